@@ -1,0 +1,1 @@
+"""The Django project that Usher ships: settings, orders and the development tools."""

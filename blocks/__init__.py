@@ -1,0 +1,1 @@
+"""The vocabulary: the block catalogue, the contract and the order handlers' workspaces."""

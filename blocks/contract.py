@@ -1,0 +1,115 @@
+"""The contract: all that the compiler, the editor and a worker know about the backend.
+
+A worker may be older than its backend, so unknown keys are ignored and new ones need a default.
+"""
+
+import hashlib
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+ValueType = Literal["text", "number", "boolean", "datetime", "money", "list", "json"]
+"""In JSON a datetime is ISO 8601 with an offset, and money is `{"amount": "12.50", "currency":
+"EUR"}`."""
+
+
+class Field(Struct, frozen=True):
+    """A value that a handler reads from the context, or gives to an action."""
+
+    name: str
+    """In a context, a dotted path such as `order.on_hold`."""
+    type: ValueType = "text"
+    help: str = ""
+    values: tuple[str, ...] = ()
+    """Every value that it can have, where they can be listed."""
+    optional: bool = False
+    """It may be null; as an argument, it may be left out."""
+
+
+class Setting(Struct, frozen=True):
+    """A number that operators set on the backend, which hands it to workers with each claim."""
+
+    name: str
+    default: float
+    help: str = ""
+    type: Literal["seconds", "number"] = "seconds"
+
+
+class Status(Struct, frozen=True):
+    name: str
+    help: str = ""
+    handled: bool = False
+    """A handler is expected. Any other status that is not final may still be given one."""
+    final: bool = False
+
+
+class Action(Struct, frozen=True):
+    name: str
+    sources: tuple[str, ...]
+    target: str | None = None
+    """With none, the ticket stays and the pass goes on."""
+    capability: str | None = None
+    """What a handler key needs. With none, the action is for people alone."""
+    refusals: tuple[str, ...] = ()
+    arguments: tuple[Field, ...] = ()
+    help: str = ""
+
+
+class TicketType(Struct, frozen=True):
+    name: str
+    statuses: tuple[Status, ...]
+    """A new ticket starts in the first."""
+    actions: tuple[Action, ...] = ()
+    context: tuple[Field, ...] = ()
+    """Includes the `ticket.` fields that every type has."""
+    settings: tuple[Setting, ...] = ()
+    """Includes the settings that every type has."""
+    label: str = ""
+    number: int | None = None
+
+    def status(self, name: str) -> Status | None:
+        return next((status for status in self.statuses if status.name == name), None)
+
+    def action(self, name: str) -> Action | None:
+        return next((action for action in self.actions if action.name == name), None)
+
+    def handler_actions(self, status: str) -> list[Action]:
+        """The actions that the handler of a status may call."""
+        return [a for a in self.actions if a.capability and status in a.sources]
+
+
+class Contract(Struct, frozen=True):
+    types: tuple[TicketType, ...] = ()
+
+    def type(self, name: str) -> TicketType | None:
+        return next((each for each in self.types if each.name == name), None)
+
+    def digest(self) -> str:
+        return hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:16]
+
+
+DEFERRED_RECHECK = Setting(
+    "DEFERRED_TICKET_RECHECK_SECONDS",
+    30,
+    "How long a ticket waits after an error, or after a pass that decided nothing.",
+)
+
+TICKET_FIELDS = (
+    Field("ticket.id", "number", "The ticket's id."),
+    Field("ticket.type", "text", "The name of the ticket's type."),
+    Field("ticket.status", "text", "The status that the ticket is in."),
+    Field("ticket.status_entered_at", "datetime", "When this stay began."),
+    Field("ticket.stay", "number", "How many stays the ticket has had, this one included."),
+    Field("ticket.created_at", "datetime", "When the ticket was created."),
+)
+
+
+def queue_name(type_name: str, status: str) -> str:
+    return f"{type_name}:{status}"
+
+
+def split_queue(queue: str) -> tuple[str, str]:
+    """The type and the status of a queue."""
+    type_name, _, status = queue.partition(":")
+    return type_name, status

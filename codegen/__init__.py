@@ -1,0 +1,1 @@
+"""The compiler: workspace to typed tree, checks, then Python and a source map."""

@@ -1,0 +1,1 @@
+"""Running a handler: the pass runtime, the wire types, XMPP and the worker."""
