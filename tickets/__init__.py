@@ -1,0 +1,22 @@
+"""The reusable Django app. Declare ticket types with these names, in an app's `ticket_types.py`;
+create, move and wake tickets with `tickets.engine`."""
+
+from blocks.contract import Field, Setting, Status
+from tickets.arguments import Money
+from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
+from tickets.types import Call, Explanation, TicketType
+
+__all__ = [
+    "BadArguments",
+    "Call",
+    "Explanation",
+    "Field",
+    "Forbidden",
+    "Money",
+    "Refused",
+    "Setting",
+    "Stale",
+    "Status",
+    "TicketError",
+    "TicketType",
+]

@@ -1,0 +1,14 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+from django.utils.module_loading import autodiscover_modules
+
+
+class TicketsConfig(AppConfig):
+    name = "tickets"
+    default_auto_field = "django.db.models.BigAutoField"
+
+    def ready(self) -> None:
+        from tickets import checks, install  # noqa: F401 (importing registers the checks)
+
+        autodiscover_modules("ticket_types")
+        post_migrate.connect(install.after_migrate, sender=self)

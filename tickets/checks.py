@@ -1,0 +1,44 @@
+"""System checks, so that a bad setting or declaration stops a start and not a pass."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
+
+from tickets import conf, registry
+
+
+@checks.register()
+def check_settings(**_: Any) -> list[checks.CheckMessage]:
+    errors: list[checks.CheckMessage] = []
+    declared = {setting for each in registry.types() for setting in each.settings.values()}
+    for setting in (*conf.ENGINE_SETTINGS, *declared):
+        try:
+            conf.value(setting)
+        except ImproperlyConfigured as error:
+            errors.append(checks.Error(str(error), id="tickets.E001"))
+    if not settings.USE_TZ:
+        errors.append(checks.Error("Usher needs USE_TZ = True.", id="tickets.E002"))
+    return errors
+
+
+@checks.register()
+def check_subjects(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Error(
+            f"The subject of ticket type {each.name!r} has no one-to-one field named 'ticket'.",
+            hint="Add `ticket = TicketField()`, from tickets.models.",
+            obj=each.subjects.model,
+            id="tickets.E003",
+        )
+        for each in registry.types()
+        if each.subjects is not None and not _has_ticket_field(each.subjects.model)
+    ]
+
+
+def _has_ticket_field(model: Any) -> bool:
+    try:
+        return bool(model._meta.get_field("ticket").one_to_one)
+    except FieldDoesNotExist:
+        return False

@@ -1,0 +1,41 @@
+"""Numbers that operators set: a Django setting if there is one, else the environment."""
+
+import os
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from blocks.contract import Setting
+
+# A century: any sum of a date and a setting stays a date.
+LARGEST = 100 * 365 * 86400
+
+LEASE_SECONDS = Setting("USHER_LEASE_SECONDS", 60, "How long a worker has for a batch.")
+BATCH_SIZE = Setting("USHER_BATCH_SIZE", 200, "The most tickets in one claim.", "number")
+LOCK_TIMEOUT = Setting("USHER_LOCK_TIMEOUT_SECONDS", 5, "How long a write waits for a row.")
+INCIDENT_AFTER = Setting(
+    "USHER_INCIDENT_AFTER", 3, "Errors or lost leases in a row that open an incident.", "number"
+)
+CIRCLE_MOVES = Setting(
+    "USHER_CIRCLE_MOVES", 50, "Moves by handlers, with no wait, that make a circle.", "number"
+)
+ENGINE_SETTINGS = (LEASE_SECONDS, BATCH_SIZE, LOCK_TIMEOUT, INCIDENT_AFTER, CIRCLE_MOVES)
+
+
+def value(setting: Setting) -> float:
+    given = getattr(settings, setting.name, None)
+    if given is None:
+        given = os.environ.get(setting.name, "").strip() or setting.default
+    lowest = 0.001 if setting in ENGINE_SETTINGS else -LARGEST
+    try:
+        number = float(given)
+        if not lowest <= number <= LARGEST:
+            raise ValueError
+    except (TypeError, ValueError):
+        kind = "positive number" if lowest > 0 else "number"
+        unit = " of seconds" if setting.type == "seconds" else ""
+        raise ImproperlyConfigured(
+            f"{setting.name} must be a {kind}{unit}, such as {setting.default:g}, "
+            f"and at most {LARGEST}. It is {given!r}."
+        ) from None
+    return int(number) if number.is_integer() else number

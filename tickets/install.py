@@ -1,0 +1,71 @@
+"""What every `migrate` leaves ready: queues, shipped handlers and groups."""
+
+import sys
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission
+from django.core.management.base import CommandError
+from django.db import DEFAULT_DB_ALIAS, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from codegen import CompileError, read_workspace
+from tickets import registry, versions
+from tickets.errors import TicketError
+from tickets.models import Queue
+from tickets.shipped import shipped_workspaces
+
+
+def _tickets(*codenames: str) -> list[str]:
+    return [f"tickets.{codename}" for codename in codenames]
+
+
+_LOOK = _tickets("view_ticket", "view_move", "view_pass", "view_note", "view_version")
+_DESK = _LOOK + _tickets(
+    "view_queue", "view_incident", "view_worker", "add_note", "recheck_ticket", "pause_ticket"
+)
+_AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")
+
+GROUPS = {
+    "Support": _DESK,
+    "Handler author": _AUTHOR,
+    "Publisher": _AUTHOR + _tickets("publish_handler"),
+    "Operator": _DESK
+    + _tickets("pause_queue", "view_handlerkey", "add_handlerkey", "change_handlerkey"),
+    "Application": _tickets("view_ticket", "add_ticket"),
+}
+"""An `AppConfig` adds its own permissions to these with `usher_groups`, of the same shape."""
+
+
+def after_migrate(using: str, verbosity: int = 1, **kwargs: Any) -> None:
+    executor = MigrationExecutor(connection)
+    if using != DEFAULT_DB_ALIAS or executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        return  # A partial or backward migrate: the tables may not be those of today's models.
+    _grant_groups()
+    Queue.objects.bulk_create(
+        [Queue(name=name) for name in registry.queues()], ignore_conflicts=True
+    )
+    for shipped in shipped_workspaces():
+        try:
+            workspace = read_workspace(shipped.path)
+            version = versions.publish(workspace, name=shipped.name, author="migrate", shipped=True)
+        except (CompileError, TicketError) as error:
+            raise CommandError(f"{shipped.path} was not published.\n{error}") from None
+        if version and verbosity:
+            kwargs.get("stdout", sys.stdout).write(f"Published {version} for {version.queue_id}.\n")
+
+
+def _grant_groups() -> None:
+    wanted = {name: set(permissions) for name, permissions in GROUPS.items()}
+    for app in apps.get_app_configs():
+        # Django makes an app's permissions in its own post_migrate, which may come after ours.
+        create_permissions(app, verbosity=0)
+        for name, permissions in getattr(app, "usher_groups", {}).items():
+            wanted.setdefault(name, set()).update(permissions)
+    rows = Permission.objects.values_list("content_type__app_label", "codename", "pk")
+    ids = {f"{label}.{codename}": pk for label, codename, pk in rows}
+    for name, permissions in wanted.items():
+        if unknown := permissions - ids.keys():
+            raise CommandError(f"usher_groups gives {name} {min(unknown)!r}, which does not exist.")
+        Group.objects.get_or_create(name=name)[0].permissions.add(*(ids[p] for p in permissions))

@@ -1,0 +1,60 @@
+"""Making and finding handler keys."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from tickets import registry
+from tickets.errors import TicketError
+from tickets.models import HandlerKey
+
+MAX_NAME = 50
+
+
+def create_key(
+    name: str,
+    *,
+    queues: Iterable[str] = (),
+    capabilities: Iterable[str] = (),
+    expires: datetime | None = None,
+) -> tuple[HandlerKey, str]:
+    """The key and its secret, which is not stored."""
+    if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
+        raise TicketError("bad_name", f"A key's name is 1 to {MAX_NAME} printable characters.")
+    key = HandlerKey(
+        name=name,
+        queues=known("queue", queues, registry.queues()),
+        capabilities=known("capability", capabilities, registry.capabilities()),
+        expiry_date=expires,
+    )
+    secret = HandlerKey.objects.assign_key(key)
+    key.save()
+    return key, secret
+
+
+def grant_everything(key: HandlerKey) -> None:
+    """Give a key every queue and capability that is declared now."""
+    key.queues, key.capabilities = registry.queues(), registry.capabilities()
+    key.save(update_fields=("queues", "capabilities"))
+
+
+def find_key(secret: str) -> HandlerKey | None:
+    """The key with this secret, even if it has expired or been revoked."""
+    prefix = secret.partition(".")[0]
+    if not (prefix.isascii() and prefix.isalnum()):
+        return None
+    for key in HandlerKey.objects.filter(prefix=prefix).order_by():
+        if isinstance(key, HandlerKey) and key.is_valid(secret):
+            return key
+    return None
+
+
+def known(kind: str, names: Iterable[str], choices: Sequence[str]) -> list[str]:
+    """The names, sorted, if each is among the choices."""
+    wanted = sorted(set(names))
+    for name in wanted:
+        if name not in choices:
+            close = difflib.get_close_matches(name, choices, 1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Choose from {list(choices)}."
+            raise TicketError(f"unknown_{kind}", f"There is no {kind} {name!r}. {advice}")
+    return wanted

@@ -1,0 +1,45 @@
+"""Handler keys, and the workers that use them."""
+
+from django.db import models
+from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
+
+
+class HandlerKeyManager(BaseAPIKeyManager):
+    def assign_key(self, obj: AbstractAPIKey) -> str:
+        # The library makes the hash part of the primary key, which would put it in admin URLs.
+        pk = obj.pk
+        secret = super().assign_key(obj)
+        obj.pk = pk
+        return secret
+
+
+class HandlerKey(AbstractAPIKey):
+    id = models.BigAutoField(primary_key=True)  # type: ignore[assignment]
+    queues = models.JSONField(default=list, blank=True)
+    capabilities = models.JSONField(default=list, blank=True)
+
+    objects = HandlerKeyManager()  # type: ignore[assignment, misc]
+
+    class Meta:
+        default_permissions = ("view", "add", "change")
+        ordering = ("-created",)
+
+    @property
+    def is_usable(self) -> bool:
+        return not self.revoked and not self.has_expired
+
+
+class Worker(models.Model):
+    """A listener's latest heartbeat."""
+
+    name = models.CharField(max_length=200, primary_key=True)
+    key = models.ForeignKey(HandlerKey, on_delete=models.CASCADE, related_name="workers")
+    queues = models.JSONField()
+    seen_at = models.DateTimeField()
+    live_until = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ("view",)
+
+    def __str__(self) -> str:
+        return self.name

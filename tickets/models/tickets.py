@@ -1,0 +1,98 @@
+"""Tickets, and the wakes that wait to be applied to them. Only the engine writes these."""
+
+from datetime import datetime
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.db.models import Q
+
+from blocks.contract import queue_name
+
+
+class Ticket(models.Model):
+    type = models.CharField(max_length=50)
+    status = models.CharField(max_length=50)
+    key = models.CharField(
+        max_length=200, null=True, help_text="The application's own name for it, if any."
+    )
+    stay = models.IntegerField(default=1)
+    status_entered_at = models.DateTimeField()
+    created_at = models.DateTimeField()
+
+    # When a worker may next claim it. Under a lease this is the lease's expiry, so a crash leaves
+    # the ticket due with nobody's help. It is set in every status that is not final, handled or
+    # not, so that a move cannot race with the first publication of a handler.
+    due_at = models.DateTimeField(null=True)
+    # Random, and not a counter, so that a database restored from a backup never repeats one.
+    lease = models.CharField(max_length=32, default="")
+    # Every wake raises the first. If they differ at the report, a wake arrived during the pass.
+    wake_count = models.BigIntegerField(default=0)
+    leased_wake_count = models.BigIntegerField(default=0)
+    paused = models.BooleanField(default=False)
+
+    # How this stay's latest pass ended, with `refused` for a defer after a refusal.
+    last_ending = models.CharField(max_length=20, default="")
+    errors = models.IntegerField(default=0, help_text="Passes in a row that ended in an error.")
+    alone = models.BooleanField(default=False, help_text="It lost a lease, so it joins no batch.")
+    lost_leases = models.IntegerField(default=0, help_text="Leases in a row that it lost alone.")
+    quick_moves = models.IntegerField(default=0, help_text="Moves in a row that no wait preceded.")
+    trouble = models.CharField(max_length=320, default="", help_text="Its incident's cause.")
+
+    class Meta:
+        default_permissions = ("view", "add")
+        permissions = (
+            ("recheck_ticket", "Can recheck a ticket now"),
+            ("pause_ticket", "Can pause and resume a ticket"),
+        )
+        indexes = (
+            models.Index(
+                fields=("type", "status", "due_at"),
+                condition=Q(due_at__isnull=False),
+                name="ticket_due",
+            ),
+            models.Index(fields=("type", "status", "status_entered_at"), name="ticket_age"),
+            models.Index(fields=("trouble",), condition=Q(trouble__gt=""), name="ticket_trouble"),
+            models.Index(fields=("id",), condition=Q(paused=True), name="ticket_paused"),
+        )
+        constraints = (
+            models.UniqueConstraint(
+                fields=("type", "key"), condition=Q(key__isnull=False), name="ticket_key"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return f"Ticket {self.pk}"
+
+    @property
+    def queue(self) -> str:
+        return queue_name(self.type, self.status)
+
+    def is_leased(self, now: datetime) -> bool:
+        return bool(self.lease) and self.due_at is not None and self.due_at > now
+
+    def holds(self, lease: str, now: datetime) -> bool:
+        """Whether a write under this lease still counts."""
+        return self.lease == lease and self.is_leased(now)
+
+
+def TicketField(**options: Any) -> Any:
+    """A subject's link to its ticket. Give `null=True` to adopt rows that exist already."""
+    return models.OneToOneField(Ticket, on_delete=models.PROTECT, editable=False, **options)
+
+
+class Wake(models.Model):
+    """A committed promise to wake some tickets, which its writer could not safely lock."""
+
+    type = models.CharField(max_length=50)
+    statuses = models.JSONField()
+    ticket_id = models.BigIntegerField(null=True)
+    # Lookups on the subjects. They are run after the commit, and so find late arrivals too.
+    lookups = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+    after = models.BigIntegerField(default=0, help_text="Tickets up to this id have been woken.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Wake {self.pk}"

@@ -1,0 +1,59 @@
+"""Queues and their published handlers."""
+
+from typing import Any
+
+from django.db import models
+
+
+class Queue(models.Model):
+    name = models.CharField(max_length=101, primary_key=True)
+    active = models.ForeignKey(
+        "Version", null=True, on_delete=models.PROTECT, related_name="+", editable=False
+    )
+    paused = models.BooleanField(default=False, editable=False)
+
+    class Meta:
+        default_permissions = ("view",)
+        permissions = (("pause_queue", "Can pause and resume a queue"),)
+        ordering = ("name",)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class VersionQuerySet(models.QuerySet["Version"]):
+    def active(self) -> "VersionQuerySet":
+        return self.filter(queue__active=models.F("pk"))
+
+
+class Version(models.Model):
+    queue = models.ForeignKey(Queue, on_delete=models.PROTECT, related_name="versions")
+    number = models.IntegerField()
+    name = models.CharField(max_length=200)
+    # Text, since a long stack of blocks nests too deeply for a JSON column.
+    workspace = models.TextField()
+    digest = models.CharField(max_length=64, help_text="Of its Python, when it was published.")
+    capabilities = models.JSONField()
+    shipped = models.BooleanField(default=False, help_text="An app ships it; migrate published it.")
+    author = models.CharField(max_length=200)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField()
+
+    objects = VersionQuerySet.as_manager()
+
+    class Meta:
+        default_permissions = ("view",)
+        permissions = (
+            ("draft_handler", "Can edit and try drafts of handlers"),
+            ("publish_handler", "Can publish and roll back handlers"),
+        )
+        constraints = (models.UniqueConstraint(fields=("queue", "number"), name="version_number"),)
+
+    def __str__(self) -> str:
+        return f"{self.name} v{self.number}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        # Workers cache a version by its id, and passes are explained by it.
+        if not self._state.adding:
+            raise ValueError("A published version never changes. Publish another.")
+        super().save(*args, **kwargs)
