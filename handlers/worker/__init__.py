@@ -1,0 +1,1 @@
+"""The worker: a listener that hears of due tickets, and Celery processes that drain queues."""

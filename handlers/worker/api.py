@@ -1,0 +1,86 @@
+"""The handler API, as a worker calls it. Nothing is ever sent twice: it may have been done."""
+
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import msgspec
+
+from handlers import wire
+from handlers.record import Answer
+
+Transport = Callable[[str, str, bytes | None], Awaitable[tuple[int, bytes]]]
+"""Method, path under `/api/v1/handler/` and JSON body, to status and body. It may raise."""
+
+T = TypeVar("T")
+
+
+class ApiError(Exception):
+    """A request failed as a whole.
+
+    `code` is `transport`, `auth`, `bad_answer`, or that of the backend's `Problem`.
+    """
+
+    def __init__(self, code: str, detail: str, status: int | None = None) -> None:
+        super().__init__(f"{code}: {detail}")
+        self.code = code
+        self.detail = detail
+        self.status = status
+        """The HTTP status, only when the backend itself gave the answer."""
+
+
+class HandlerApi:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    async def schedule(self, request: wire.ScheduleRequest) -> wire.Schedule:
+        return _decode(await self._call("POST", "schedule/", request), wire.Schedule)
+
+    async def claim(self, request: wire.ClaimRequest) -> wire.Claim:
+        return _decode(await self._call("POST", "claims/", request), wire.Claim)
+
+    async def version(self, version: int) -> wire.Version:
+        return _decode(await self._call("GET", f"versions/{version}/"), wire.Version)
+
+    async def report(self, request: wire.Reports) -> None:
+        await self._call("POST", "reports/", request, expect=204)
+
+    async def act(self, request: wire.Actions) -> list[Answer]:
+        """One answer for each action. Unlike the other calls, it raises no `ApiError`."""
+        asked = len(request.actions)
+        try:
+            answers = _decode(await self._call("POST", "actions/", request), wire.Answers).answers
+            if len(answers) != asked:
+                raise ApiError("bad_answer", f"{len(answers)} answers came for {asked} actions.")
+        except ApiError as error:
+            if (error.status, error.code) == (404, "stale"):
+                return [Answer("stale") for _ in range(asked)]
+            return [Answer("error", error.code, error.detail) for _ in range(asked)]
+        return answers
+
+    async def _call(
+        self, method: str, path: str, request: msgspec.Struct | None = None, expect: int = 200
+    ) -> bytes:
+        body = None if request is None else msgspec.json.encode(request)
+        try:
+            status, answer = await self._transport(method, path, body)
+        except Exception as error:
+            # Not its repr, in which an HTTP client may show the request's headers.
+            cause = f"{type(error).__name__}: {error}".removesuffix(": ")
+            raise ApiError("transport", f"{method} {path} got no answer ({cause}).") from error
+        if status == expect:
+            return answer
+        try:
+            problem = msgspec.json.decode(answer, type=wire.Problem)
+        except (ValueError, RecursionError):
+            code = "transport" if status >= 500 else "bad_answer"
+            detail = f"{method} {path} got HTTP {status}, with no answer of the handler API."
+            raise ApiError(code, detail) from None
+        raise ApiError("auth" if status == 401 else problem.code, problem.detail, status)
+
+
+def _decode(body: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except (ValueError, RecursionError) as error:
+        detail = f"The answer is not a {kind.__name__} that this worker can read ({error})."
+        raise ApiError("bad_answer", detail) from None

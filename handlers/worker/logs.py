@@ -1,0 +1,45 @@
+"""The worker's log."""
+
+import logging
+
+from handlers.record import Acted, Record
+
+MAX_LINE = 1000
+
+passes = logging.getLogger("usher.pass")
+
+
+def configure(level: str) -> None:
+    """Log to stderr: ours at `level`, and only warnings from libraries, which may show secrets."""
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("usher").setLevel(level)
+
+
+def one_line(text: object) -> str:
+    """Other people's text, unable to start a new line or to steer a terminal."""
+    line = str(text)
+    if len(line) > MAX_LINE:
+        line = line[:MAX_LINE] + "..."
+    if line.isprintable():
+        return line
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in line)
+
+
+def log_pass(queue: str, ticket: int, record: Record) -> None:
+    level = logging.WARNING if record.ending == "processing_error" else logging.INFO
+    if not passes.isEnabledFor(level):
+        return
+    line = f"{queue} ticket {ticket}: {record.ending}"
+    if record.due_at:
+        line += f" until {record.due_at.isoformat(' ', 'seconds')}"
+    parts = [line]
+    if record.error_code or record.error:
+        parts.append(f"{record.error_code}: {record.error}")
+    if record.reason:
+        parts.append(f"reason {record.reason}")
+    for step in record.steps:
+        if isinstance(step, Acted):
+            answer = step.answer
+            outcome = f"-> {answer.moved_to}" if answer.moved_to else answer.code
+            parts.append(f"{step.action} {answer.result} {outcome}".rstrip())
+    passes.log(level, "%s", one_line("; ".join(parts)))

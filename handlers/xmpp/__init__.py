@@ -1,0 +1,1 @@
+"""Hints over XMPP: the backend publishes them and workers listen."""
