@@ -1,0 +1,3 @@
+from handlers.worker.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""A folder as Celery's broker, for one machine.
+
+Kombu's own filesystem transport creates a message under its final name and then fills it, so a
+reader can take it half written. Here a message appears whole, and goes to one reader.
+"""
+
+import contextlib
+import os
+import time
+import uuid
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+from kombu.transport import virtual
+from kombu.utils import json
+
+
+def write_whole(path: Path, text: str) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f"{uuid.uuid4().hex}.draft")
+    draft.write_text(text, encoding="utf-8")
+    draft.replace(path)
+
+
+class Channel(virtual.Channel):
+    def _folder(self, queue: str) -> str:
+        return os.path.join(self.connection.client.transport_options["folder"], queue)
+
+    def _names(self, queue: str) -> list[str]:
+        try:
+            return sorted(name for name in os.listdir(self._folder(queue)) if name.endswith(".msg"))
+        except FileNotFoundError:
+            return []
+
+    def _put(self, queue: str, message: Any, **options: Any) -> None:
+        name = f"{time.time_ns():020d}-{uuid.uuid4().hex}.msg"
+        write_whole(Path(self._folder(queue), name), json.dumps(message))
+
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
+        for name in self._names(queue):
+            path = Path(self._folder(queue), name)
+            # Whoever removes a message has it. One that a power cut left empty is dropped.
+            with contextlib.suppress(FileNotFoundError, ValueError):
+                content = path.read_bytes()
+                path.unlink()
+                return json.loads(content)
+        raise Empty
+
+    def _size(self, queue: str) -> int:
+        return len(self._names(queue))
+
+
+class Transport(virtual.Transport):
+    Channel = Channel
+    driver_type = driver_name = "folder"
+    polling_interval = 0.05
+
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+        # Celery would wait 2 s, and notices a signal to stop only in between.
+        super().drain_events(connection, min(timeout or 0.25, 0.25))

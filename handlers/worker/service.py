@@ -1,0 +1,104 @@
+"""The worker's first process: it listens, and keeps the Celery process running."""
+
+import asyncio
+import logging
+import os
+import signal
+import tempfile
+from collections.abc import Callable
+
+import msgspec
+
+from handlers.supervisor import Supervisor, python
+from handlers.worker.settings import POOL_SETTINGS, WorkerSettings
+from handlers.xmpp.settings import SettingsError, XmppSettings
+
+logger = logging.getLogger("usher.worker")
+
+GRACE_SECONDS = 30
+"""For the batches in hand to end, after a signal to stop."""
+
+
+def serve(settings: WorkerSettings, xmpp: XmppSettings | None) -> None:
+    if folder := settings.broker_folder:
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+        except OSError as error:
+            raise SettingsError(f"USHER_BROKER_URL: cannot write in {folder}: {error}") from None
+    # Celery prefers these to any configuration, and they are meant for some other app.
+    for name in [name for name in os.environ if name.startswith("CELERY_")]:
+        del os.environ[name]
+    # The pool writes here the queue of each batch that it has run.
+    drains, drains_in = os.pipe()
+    os.set_blocking(drains_in, False)
+    with Supervisor(GRACE_SECONDS) as supervisor:
+        supervisor.start(
+            "celery",
+            python("handlers.worker.pool", str(drains_in)),
+            env={**os.environ, POOL_SETTINGS: msgspec.json.encode(settings).decode()},
+            pass_fds=[drains_in],
+        )
+        asyncio.run(_listen(settings, xmpp, supervisor, drains))
+
+
+async def _listen(
+    settings: WorkerSettings, xmpp: XmppSettings | None, supervisor: Supervisor, drains: int
+) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+
+    # These are slow to import, and the Celery process is starting meanwhile.
+    from handlers.worker.api import HandlerApi
+    from handlers.worker.broker import Broker
+    from handlers.worker.http import HttpTransport
+    from handlers.worker.listener import Listener
+    from handlers.xmpp.client import Connection
+
+    broker = Broker(settings)
+    transport = HttpTransport(settings.url, settings.key)
+    listener = Listener(settings, HandlerApi(transport), broker.wake)
+    jobs = [
+        stopping.wait(),
+        listener.run(),
+        _supervise(supervisor, listener.on_gap),
+        _read_lines(drains, listener.on_drained),
+    ]
+    if xmpp:
+        jobs.append(Connection(xmpp, listener.on_gap, listener.on_hint).run())
+    else:
+        logger.warning(
+            "USHER_XMPP_HOST is not set, so new tickets wait up to %g s", settings.interval
+        )
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in ended:
+            task.result()
+        logger.info("Stopping")
+    finally:
+        for task in tasks:
+            task.cancel()
+        await listener.leave()
+        await transport.close()
+        supervisor.stop()  # While our handlers are in place, a second signal cannot cut it short.
+
+
+async def _supervise(supervisor: Supervisor, on_restart: Callable[[], None]) -> None:
+    while True:
+        await asyncio.sleep(0.5)
+        if supervisor.check():
+            on_restart()
+
+
+async def _read_lines(pipe: int, on_line: Callable[[str], None]) -> None:
+    reader = asyncio.StreamReader()
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(pipe, "rb")
+    )
+    try:
+        async for line in reader:
+            on_line(line.decode().rstrip("\n"))
+    finally:
+        transport.close()
