@@ -107,3 +107,7 @@ def _first_line(error: Exception) -> str:
 
 def _fail(message: str) -> NoReturn:
     sys.exit(f"usher: {message}")
+
+
+if __name__ == "__main__":
+    main()

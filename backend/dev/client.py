@@ -1,0 +1,66 @@
+"""A small client of the application API, as a host application would have."""
+
+import json
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.core.management import CommandError
+
+Json = dict[str, Any]
+
+
+class ApiError(CommandError):
+    """A request got no answer, or an error."""
+
+
+class Client:
+    def __init__(self, url: str, token: str) -> None:
+        self._address = urlsplit(url).netloc
+        self._headers = {"Authorization": f"Token {token}", "Content-Type": "application/json"}
+
+    def request(self, method: str, path: str, body: Json | None = None) -> Json:
+        """`path` is under /api/v1/."""
+        connection = HTTPConnection(self._address, timeout=60)
+        try:
+            content = None if body is None else json.dumps(body)
+            connection.request(method, f"/api/v1/{path}", content, self._headers)
+            response = connection.getresponse()
+            answer = response.read().decode()
+        except (OSError, HTTPException) as error:
+            raise ApiError(f"{method} {path} got no answer: {error}") from error
+        finally:
+            connection.close()
+        if response.status >= 300:
+            raise ApiError(f"{method} {path} answered {response.status}: {answer[:300]}")
+        return dict(json.loads(answer))
+
+    def add_service(self, name: str) -> Json:
+        return self.request("POST", "services/", {"name": name})
+
+    def withdraw(self, service: Json) -> None:
+        self.request("PATCH", f"services/{service['id']}/", {"is_active": False})
+
+    def add_provider(self, name: str, *services: Json) -> Json:
+        body = {"name": name, "services": [service["id"] for service in services]}
+        return self.request("POST", "providers/", body)
+
+    def book(self, service: Json, client: str, price: str = "40.00") -> Json:
+        body = {"service": service["id"], "client": client, "price": price, "currency": "EUR"}
+        return self.request("POST", "orders/", body)
+
+    def act(self, order: Json, provider: Json, *actions: str) -> None:
+        """Act as a provider: `take`, `decline`, `start` or `complete`."""
+        for action in actions:
+            self.request("POST", f"orders/{order['id']}/{action}/", {"provider": provider["id"]})
+
+    def hold(self, order: Json) -> None:
+        self.request("PATCH", f"orders/{order['id']}/", {"on_hold": True})
+
+    def history(self, order: Json) -> list[Json]:
+        """The first page, oldest first."""
+        return list(self.request("GET", f"tickets/{order['ticket']}/history/")["results"])
+
+    def passes(self, order: Json) -> list[Json]:
+        """The first page, newest first."""
+        return list(self.request("GET", f"tickets/{order['ticket']}/passes/")["results"])

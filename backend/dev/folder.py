@@ -1,0 +1,115 @@
+"""The files that `usher dev` keeps in the data folder. Only their owner can read them."""
+
+import fcntl
+import os
+import secrets
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+from django.core.management import CommandError
+
+from backend.environment import secret_key_file
+
+
+def _password() -> str:
+    return secrets.token_hex(12)
+
+
+class Kept(msgspec.Struct):
+    """What must be the same after a restart, and cannot be read back from the database."""
+
+    admin_password: str = msgspec.field(default_factory=_password)
+    xmpp_backend_password: str = msgspec.field(default_factory=_password)
+    xmpp_worker_password: str = msgspec.field(default_factory=_password)
+    xmpp_port: int = 0
+    handler_key: str = ""
+
+
+class Login(msgspec.Struct):
+    username: str
+    password: str
+
+
+class Running(msgspec.Struct):
+    """dev.json, which exists while `usher dev` is ready."""
+
+    url: str
+    admin: Login
+    token: str
+    handler_key: str
+    pids: dict[str, int]
+    """Of the children that it runs, among `web`, `xmpp` and `worker`."""
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.dev_json = path / "dev.json"
+        self.worker_env = path / "worker.env"
+        self.broker = path / "broker"
+        self._kept = path / "secrets.json"
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        """Hold the folder. The system frees the lock however this process ends."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.path / "dev.lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                running = self.read_running()
+                raise CommandError(
+                    f"`usher dev` is already running on {self.path}"
+                    f"{f', at {running.url}' if running else ''}."
+                    " Stop it, or set USHER_DATA_DIR to another folder."
+                ) from None
+            self.dev_json.unlink(missing_ok=True)
+            try:
+                yield
+            finally:
+                self.dev_json.unlink(missing_ok=True)
+
+    def ensure_secret_key(self) -> None:
+        if not secret_key_file().exists():
+            _write(secret_key_file(), secrets.token_urlsafe(50).encode())
+
+    def read_kept(self) -> Kept:
+        try:
+            return msgspec.json.decode(self._kept.read_bytes(), type=Kept)
+        except FileNotFoundError:
+            return Kept()
+        except msgspec.DecodeError as error:
+            raise CommandError(
+                f"{self._kept} is damaged ({error}). Delete it to get new secrets."
+            ) from None
+
+    def write_kept(self, kept: Kept) -> None:
+        _write_json(self._kept, kept)
+
+    def read_running(self) -> Running | None:
+        try:
+            return msgspec.json.decode(self.dev_json.read_bytes(), type=Running)
+        except FileNotFoundError:
+            return None
+
+    def write_running(self, running: Running) -> None:
+        _write_json(self.dev_json, running)
+
+    def write_worker_env(self, variables: Mapping[str, str]) -> None:
+        lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
+        _write(self.worker_env, os.fsencode("".join(lines)))
+
+
+def _write_json(path: Path, value: msgspec.Struct) -> None:
+    _write(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def _write(path: Path, content: bytes) -> None:
+    """A reader sees the old file or the new one, never half of either."""
+    draft = path.with_name(f".{path.name}.new")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(content)
+    draft.replace(path)

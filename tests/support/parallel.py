@@ -1,0 +1,21 @@
+"""The whole suite runs on several cores. Named files run in one process, unless `-n` is given."""
+
+import os
+
+import pytest
+
+MOST_PROCESSES = 4
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    option = config.option
+    if (
+        config.args_source != pytest.Config.ArgsSource.ARGS
+        and getattr(option, "numprocesses", 0) is None
+        and not hasattr(config, "workerinput")
+        and not (option.usepdb or option.keyword)
+    ):
+        option.numprocesses = min(os.cpu_count() or 1, MOST_PROCESSES)
+        option.dist = "worksteal"
+    return (yield)
