@@ -124,7 +124,7 @@ class Session(asyncio.Protocol):
                 self._unfinished = 0
                 self._handle(element)
         if len(self._open) == 1 and data.isspace():
-            self._unfinished -= 1  # A keep-alive.
+            self._unfinished -= len(data)  # A keep-alive.
         if self._unfinished > MAX_STANZA_BYTES:
             raise StreamError("policy-violation")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 import logging
 import os
 import secrets
@@ -9,7 +10,7 @@ import ssl
 from collections.abc import Callable
 from typing import Any
 
-from slixmpp import JID, ClientXMPP
+from slixmpp import JID, ClientXMPP, features
 from slixmpp.exceptions import IqError, IqTimeout
 from slixmpp.xmlstream import StanzaBase
 from slixmpp.xmlstream.handler import Callback
@@ -24,6 +25,13 @@ logger = logging.getLogger("usher.xmpp")
 # At its debug level slixmpp logs every stanza, the login included; its errors repeat at each
 # attempt, where we report the cause once.
 logging.getLogger("slixmpp").setLevel(logging.CRITICAL)
+
+# slixmpp would import these on the publisher's thread, and a fork at that moment would leave the
+# child with half of a module.
+for _name in features.__all__:
+    importlib.import_module(f"slixmpp.features.{_name}")
+for _name in ("xep_0030", "xep_0199"):
+    importlib.import_module(f"slixmpp.plugins.{_name}")
 
 LOGIN_SECONDS = 10.0
 PING_EVERY_SECONDS = 15.0
@@ -161,12 +169,18 @@ class Connection:
             else:
                 end("the server offers neither SCRAM nor PLAIN")
 
+        def closed(cause: object) -> None:
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                end(f"its certificate is not trusted ({cause.verify_message})")
+            else:
+                end("the connection was closed")
+
         handlers: dict[str, Callable[[Any], None]] = {
             "connection_failed": lambda error: end(f"cannot connect ({error})"),
-            "ssl_invalid_chain": lambda error: end(f"its certificate is not trusted ({error})"),
+            "ssl_invalid_chain": closed,
             "failed_all_auth": no_login,
             "stream_error": lambda error: end(f"the server said {error['condition']!r}"),
-            "disconnected": lambda _: end("the connection was closed"),
+            "disconnected": closed,
         }
         for event, handler in handlers.items():
             client.add_event_handler(event, handler)
