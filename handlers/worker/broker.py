@@ -30,9 +30,13 @@ class Broker:
             task_ignore_result=True,
             task_publish_retry=False,
             task_time_limit=TASK_SECONDS,
+            # A worker takes no task that it has no free process for: another worker may have one.
+            task_acks_late=True,
+            worker_prefetch_multiplier=1,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             worker_cancel_long_running_tasks_on_connection_loss=False,
+            worker_enable_prefetch_count_reduction=False,
             worker_disable_rate_limits=True,
             worker_enable_remote_control=False,
         )
@@ -50,11 +54,9 @@ class Broker:
 
 def _on_folder(folder: Path) -> dict[str, Any]:
     return {
-        "broker_url": "filesystem://",
+        "broker_url": "filesystem://localhost",
         "broker_transport": "handlers.worker.folder:Transport",
         "broker_transport_options": {"folder": str(folder)},
-        # On a polled transport, Celery frees a prefetch slot only when its poll times out.
-        "worker_prefetch_multiplier": 0,
     }
 
 
@@ -70,7 +72,4 @@ def _on_redis(url: str) -> dict[str, Any]:
             "socket_timeout": REDIS_TIMEOUT_SECONDS * 2,
             "socket_keepalive": True,
         },
-        # A worker takes no task that it has no free process for: another worker may have one.
-        "task_acks_late": True,
-        "worker_prefetch_multiplier": 1,
     }

@@ -15,6 +15,8 @@ from typing import Any
 from kombu.transport import virtual
 from kombu.utils import json
 
+POLL_SECONDS = 0.05
+
 
 def write_whole(path: Path, text: str) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -50,12 +52,26 @@ class Channel(virtual.Channel):
     def _size(self, queue: str) -> int:
         return len(self._names(queue))
 
+    def poll(self) -> None:
+        with contextlib.suppress(Empty):
+            while True:
+                self.drain_events()
+
+    def basic_ack(self, delivery_tag: Any, multiple: bool = False) -> None:
+        super().basic_ack(delivery_tag, multiple)
+        self.poll()  # A process is free, and a backlog's next batch need not wait for the timer.
+
 
 class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "folder"
-    polling_interval = 0.05
+    # Any other transport gets Celery's blocking pool, whose processes share one lock: when the
+    # one that holds it is killed, no task ever runs again.
+    implements = virtual.Transport.implements.extend(asynchronous=True)
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        # Celery would wait 2 s, and notices a signal to stop only in between.
-        super().drain_events(connection, min(timeout or 0.25, 0.25))
+    def register_with_event_loop(self, connection: Any, loop: Any) -> None:
+        def poll() -> None:
+            for channel in self.channels:
+                channel.poll()
+
+        loop.call_repeatedly(POLL_SECONDS, poll)

@@ -7,12 +7,14 @@ import logging
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
 import msgspec
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from handlers import wire
 from handlers.worker import logs
@@ -75,6 +77,9 @@ def main() -> None:
     logs.configure(settings.log_level)
     # While anyone listens to this signal, Celery leaves logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # Both tell of Celery options that `usher-worker` does not have.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
 
     def tell_listener(queue: str) -> None:
         with contextlib.suppress(OSError):  # It is gone, or has plenty to read already.
