@@ -1,0 +1,1 @@
+"""Service requests: the ticket type that Usher ships, built on `tickets`' public API alone."""

@@ -1,0 +1,87 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from backend.orders.models import Offer, Order, Provider, Service
+
+MAX_SERVICES = 1000
+
+
+class Strict(serializers.Serializer[Any]):
+    """Refuses a field that it would not write, so that a caller never believes that it did."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        writable = [name for name, field in self.fields.items() if not field.read_only]
+        if extra := [name[:100] for name in data if name not in writable]:
+            why = f"This cannot be set here. These can: {', '.join(writable)}."
+            raise serializers.ValidationError({name: [why] for name in extra[:10]})
+        return super().to_internal_value(data)
+
+
+class IdField(serializers.PrimaryKeyRelatedField[Any]):
+    """DRF's own would take 1.5 for 1."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(pk_field=serializers.IntegerField(), **options)
+
+
+class ServiceSerializer(Strict, serializers.ModelSerializer[Service]):
+    class Meta:
+        model = Service
+        fields = ("id", "name", "is_active")
+
+
+class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
+    serializer_related_field = IdField
+
+    class Meta:
+        model = Provider
+        fields = ("id", "name", "is_active", "services")
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data.get("services"), list) and len(data["services"]) > MAX_SERVICES:
+            raise serializers.ValidationError({"services": [f"At most {MAX_SERVICES}."]})
+        return super().to_internal_value(data)
+
+
+class OrderSerializer(Strict, serializers.ModelSerializer[Order]):
+    serializer_related_field = IdField
+    status = serializers.CharField(source="ticket.status", read_only=True)
+    status_entered_at = serializers.DateTimeField(source="ticket.status_entered_at", read_only=True)
+
+    class Meta:
+        model = Order
+        exclude = ("request_digest",)
+
+
+class OrderPatchSerializer(Strict, serializers.ModelSerializer[Order]):
+    on_hold = serializers.BooleanField(required=False)
+    hold_reason = serializers.CharField(required=False, allow_blank=True, max_length=2000)
+
+    class Meta:
+        model = Order
+        fields = ("on_hold", "hold_reason", "client", "description")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "hold_reason" in attrs and "on_hold" not in attrs:
+            raise serializers.ValidationError({"hold_reason": ["Send it with on_hold."]})
+        return attrs
+
+
+class ByProviderSerializer(Strict):
+    provider = IdField(queryset=Provider.objects.all())
+
+
+class ReasonSerializer(Strict):
+    reason = serializers.CharField(required=False, allow_blank=True, max_length=2000)
+
+
+class OfferSerializer(serializers.ModelSerializer[Offer]):
+    service = serializers.IntegerField(source="order.service_id")
+    price = serializers.DecimalField(source="order.price", max_digits=12, decimal_places=2)
+    currency = serializers.CharField(source="order.currency")
+    description = serializers.CharField(source="order.description")
+
+    class Meta:
+        model = Offer
+        exclude = ("state",)

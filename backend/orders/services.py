@@ -1,0 +1,48 @@
+"""Placing an order. Everything after that is an action."""
+
+import hashlib
+from decimal import Decimal
+from typing import Any
+
+from backend.orders.actions import refuse_inactive_service
+from backend.orders.models import Order, Service
+from backend.orders.ticket_types import service_request
+from tickets import Refused, TicketError
+from tickets.engine import create
+
+
+def place_order(
+    *,
+    by: Any,
+    service: Service,
+    client: str,
+    price: Decimal,
+    currency: str,
+    description: str = "",
+    key: str | None = None,
+) -> Order:
+    """With a `key`, a repeat of the same request returns the order that the first one made."""
+    order = Order(
+        service=service, client=client, price=price, currency=currency, description=description
+    )
+    if key is not None:
+        asked = (service.pk, client, f"{Decimal(price):.2f}", currency, description)
+        order.request_digest = hashlib.sha256(repr(asked).encode()).hexdigest()
+        # Before the rules, which may have changed since the first request passed them.
+        if first := _placed_before(key, order):
+            return first
+    refuse_inactive_service(order)
+    try:
+        create(service_request, order, by=by, key=key)
+    except TicketError as error:
+        if key is not None and error.code == "duplicate_key":
+            return _placed_before(key, order) or order
+        raise
+    return order
+
+
+def _placed_before(key: str, order: Order) -> Order | None:
+    first = Order.objects.filter(ticket__type=service_request.name, ticket__key=key).first()
+    if first and first.request_digest != order.request_digest:
+        raise Refused("idempotency_key_reused", "That key was used for a different order.")
+    return first

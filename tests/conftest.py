@@ -1,0 +1,5 @@
+pytest_plugins = [
+    "tests.support.services",
+    "tests.support.databases",
+    "tests.support.backend",
+]

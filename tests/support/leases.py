@@ -1,0 +1,59 @@
+"""A worker's calls one at a time, so that a test can put things between them."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import msgspec
+from django.db import connections
+
+from handlers import wire
+from handlers.record import Record
+from tests.support.orders import DECLINED_QUEUE
+
+
+class Lease:
+    """One claim."""
+
+    def __init__(self, client, queue=DECLINED_QUEUE, **options):
+        self._client = client
+        response = client.post("claims/", {"queue": queue, **options})
+        assert response.status_code == 200, response.content
+        self.claim = msgspec.json.decode(response.content, type=wire.Claim)
+        self.ids = [ticket.id for ticket in self.claim.tickets]
+
+    def act(self, action, **arguments):
+        """Call the action for every ticket. Each answer's result and code."""
+        actions = [{"ticket": pk, "action": action, "arguments": arguments} for pk in self.ids]
+        response = self._client.post("actions/", {"lease": self.claim.lease, "actions": actions})
+        assert response.status_code == 200, response.content
+        return [(each["result"], each.get("code", "")) for each in response.json()["answers"]]
+
+    def defer(self, seconds, **fields):
+        self.report(
+            Record("deferred", due_at=self.claim.now + timedelta(seconds=seconds), **fields)
+        )
+
+    def report(self, record):
+        claim = self.claim
+        reports = [wire.Report(t.id, t.stay, t.seed, t.context, record) for t in claim.tickets]
+        shared = (claim.queue, claim.lease, claim.version, claim.now, claim.settings)
+        body = msgspec.json.encode(wire.Reports(*shared, "test", "digest", reports))
+        response = self._client.post("reports/", body)
+        assert response.status_code == 204, response.content
+
+
+def together(*jobs):
+    """Start the jobs at one instant, each in a thread with its own connection."""
+    barrier = threading.Barrier(len(jobs))
+
+    def run(job):
+        try:
+            connections["default"].ensure_connection()
+            barrier.wait(30)
+            return job()
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return list(pool.map(run, jobs))

@@ -1,0 +1,202 @@
+"""An action that refuses or raises leaves nothing, and one bad ticket harms no other."""
+
+import threading
+from dataclasses import replace
+
+import pytest
+from django.db import OperationalError, connection, transaction
+from django.test.utils import CaptureQueriesContext
+
+from backend.orders.models import Order, Service
+from backend.orders.ticket_types import service_request
+from tests.support.databases import on_postgres
+from tests.support.leases import Lease, together
+from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, status_of
+from tickets import Refused
+from tickets.engine import transactions
+from tickets.models import Note, Ticket
+
+OK, FAILED = ("ok", ""), ("error", "action_failed")
+
+
+@pytest.fixture
+def orders(shop):
+    return [shop.declined(client=client) for client in ("good", "bad", "good")]
+
+
+@pytest.fixture
+def return_does(monkeypatch):
+    """Give the return another function."""
+
+    def install(function):
+        action = replace(service_request.actions[RETURN], function=function)
+        monkeypatch.setitem(service_request.actions, RETURN, action)
+
+    return install
+
+
+def statuses(orders):
+    return [status_of(order) for order in orders]
+
+
+def refuse():
+    raise Refused("service_unavailable")
+
+
+def bad_query():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT * FROM nowhere")
+
+
+def bad_save():
+    Service.objects.bulk_create([Service(name=None)])
+
+
+@pytest.mark.parametrize(
+    ("fail", "answer"),
+    [
+        (refuse, ("refused", "service_unavailable")),
+        (lambda: 1 / 0, FAILED),
+        (bad_query, FAILED),
+        (bad_save, FAILED),
+    ],
+)
+def test_a_failed_action_leaves_no_row_field_or_hook(
+    orders, handler_api, return_does, fail, answer
+):
+    hooks = []
+
+    @return_does
+    def busy(order, call):
+        transaction.on_commit(lambda: hooks.append(order.client))
+        order.description = "touched"
+        Service.objects.bulk_create([Service(name=order.client)])
+        if order.client == "bad":
+            fail()
+
+    assert Lease(handler_api).act(RETURN) == [OK, answer, OK]
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+    assert [fresh(order).description for order in orders] == ["touched", "", "touched"]
+    assert hooks == ["good", "good"]
+    assert Service.objects.filter(name="good").count() == 2
+    assert not Service.objects.filter(name="bad").exists()
+
+
+def test_only_an_action_that_queries_pays_for_a_savepoint(orders, handler_api, return_does):
+    return_does(lambda order, call: order.client == "bad" and Service.objects.count())
+    lease = Lease(handler_api)
+    with CaptureQueriesContext(connection) as queries:
+        lease.act(RETURN)
+    assert sum(query["sql"].startswith("SAVEPOINT") for query in queries) == 1
+
+
+def test_a_hook_that_raises_does_not_repeat_the_batch(orders, handler_api, return_does):
+    return_does(lambda order, call: transaction.on_commit(lambda: 1 / 0))
+    assert Lease(handler_api).act(RETURN) == [OK] * 3
+
+
+def test_an_undeclared_refusal_is_an_error(orders, handler_api, return_does):
+    @return_does
+    def surprising(order, call):
+        raise Refused("surprise")
+
+    assert Lease(handler_api).act(RETURN) == [("error", "undeclared_refusal")] * 3
+
+
+def test_a_broken_foreign_key_fails_its_own_ticket_alone(orders, handler_api, return_does):
+    return_does(lambda o, call: setattr(o, "provider_id", 999 if o.client == "bad" else None))
+    assert Lease(handler_api).act(RETURN) == [OK, FAILED, OK]
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+
+
+@on_postgres
+def test_a_nul_fails_its_own_ticket_alone(orders, handler_api, return_does):
+    return_does(lambda o, call: setattr(o, "description", "\0" if o.client == "bad" else "x"))
+    assert Lease(handler_api).act(RETURN) == [OK, FAILED, OK]
+
+
+def test_a_nul_in_a_report_is_kept(orders, handler_api):
+    Lease(handler_api).defer(5, reason="a\0b", log=["\0"])
+    assert [passes_of(order)[0].record.reason for order in orders] == ["a\0b"] * 3
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda: 1 / 0, lambda: object(), lambda: "\ud800", lambda: "x" * 70_000, bad_query],
+    ids=["raises", "not JSON", "not Unicode", "too large", "bad query"],
+)
+def test_a_broken_context_fails_its_own_ticket_alone(orders, worker, monkeypatch, spoil):
+    read = service_request.read_context
+
+    def spoiled(order):
+        return read(order) | ({"client": spoil()} if order.client == "bad" else {})
+
+    monkeypatch.setattr(service_request, "read_context", spoiled)
+    worker.drain(DECLINED_QUEUE)
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+    [row] = passes_of(orders[1])
+    assert (row.ending, row.record.error_code) == ("processing_error", "broken_context")
+    assert worker.schedule()[DECLINED_QUEUE] > 0
+
+
+def test_a_deleted_subject_fails_its_own_ticket_alone(orders, worker):
+    Order.objects.filter(client="bad").delete()
+    worker.drain(DECLINED_QUEUE)
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+    assert passes_of(orders[1])[0].record.error_code == "no_subject"
+
+
+@on_postgres
+def test_a_row_that_stays_locked_fails_its_own_ticket_alone(orders, handler_api, settings):
+    settings.USHER_LOCK_TIMEOUT_SECONDS = 0.1
+    lease = Lease(handler_api)
+    with transaction.atomic():
+        Order.objects.select_for_update().get(client="bad")
+        assert together(lambda: lease.act(RETURN)) == [[OK, FAILED, OK]]
+
+
+@on_postgres
+def test_the_locks_let_foreign_keys_be_checked(orders, return_does, clock):
+    def refer_to_the_locked_ticket():
+        with connection.cursor() as cursor:
+            cursor.execute("SET lock_timeout = '2s'")
+        Note.objects.create(ticket_id=orders[0].ticket_id, text="x", actor="test", at=clock.now)
+        orders[0].declines.create(provider=Service.objects.get().providers.last())
+
+    return_does(lambda order, call: together(refer_to_the_locked_ticket))
+    assert do(orders[0], RETURN) == "BOOKED"
+
+
+@on_postgres
+def test_a_deadlock_is_tried_again(orders):
+    both_hold_one, attempts = threading.Barrier(2), []
+
+    def cross(first, second):
+        def work():
+            attempts.append(first)
+            transactions.lock_tickets([first.ticket_id])
+            if len(attempts) <= 2:
+                both_hold_one.wait(10)
+            return len(transactions.lock_tickets([second.ticket_id]))
+
+        return lambda: transactions.write(work)
+
+    assert together(cross(orders[0], orders[1]), cross(orders[1], orders[0])) == [1, 1]
+    assert len(attempts) == 3
+
+
+@on_postgres
+def test_a_lost_connection_is_not_tried_again(orders, return_does):
+    calls = []
+
+    @return_does
+    def hang_up(order, call):
+        calls.append(order)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_terminate_backend(pg_backend_pid())")
+
+    with pytest.raises(OperationalError):
+        do(orders[0], RETURN)
+    connection.close()
+    assert len(calls) == 1
+    assert Ticket.objects.filter(status="DECLINED").count() == 3

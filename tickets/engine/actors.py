@@ -1,0 +1,40 @@
+"""Who acts: a handler key, a Django user, or the application's own code."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from tickets.errors import Forbidden
+from tickets.models import HandlerKey
+from tickets.types import DeclaredAction
+
+MAX_NAME = 200
+
+
+@dataclass(frozen=True)
+class Actor:
+    name: str
+    """As history shows it."""
+    key: HandlerKey | None = None
+    user: Any = None
+
+    @classmethod
+    def of(cls, by: Any) -> "Actor":
+        if isinstance(by, str):
+            return cls(by[:MAX_NAME])
+        if isinstance(by, HandlerKey):
+            return cls(f"key:{by.name}", key=by)
+        return cls(f"user:{by.get_username()}"[:MAX_NAME], user=by)
+
+    def check(self, action: DeclaredAction) -> None:
+        name, capability = action.spec.name, action.spec.capability
+        if self.key is not None and capability not in self.key.capabilities:
+            needs = f"needs the capability {capability}" if capability else "is for people alone"
+            raise Forbidden("missing_capability", f"This key may not call {name}, which {needs}.")
+        if self.user is not None:
+            if not action.permission:
+                raise Forbidden("missing_permission", f"{name} is for handlers alone.")
+            self.require(action.permission)
+
+    def require(self, permission: str) -> None:
+        if self.user is not None and not self.user.has_perm(permission):
+            raise Forbidden("missing_permission", f"This needs the permission {permission}.")

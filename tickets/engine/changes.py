@@ -1,0 +1,72 @@
+"""What a batch has decided to write, gathered so that it costs a few statements."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from datetime import datetime
+from typing import Any, Literal
+
+from django.db.models import Model
+
+from handlers.wire import Hint
+from handlers.xmpp import publisher
+from tickets.engine import incidents
+from tickets.engine.transactions import after_commit
+from tickets.models import Ticket
+
+Event = Literal["ticket.changed", "ticket.moved"]
+
+
+class Changes:
+    def __init__(self, now: datetime) -> None:
+        self.now = now
+        # Rows that get the same values share one UPDATE.
+        self._updates: dict[Hashable, tuple[type[Model], dict[str, Any], list[Any]]] = {}
+        self._inserts: dict[type[Model], list[Model]] = defaultdict(list)
+        self._hints: dict[tuple[Event, str], list[int]] = defaultdict(list)
+        self._soonest: dict[str, datetime] = {}
+        self._troubles: dict[str, str] = {}
+
+    def update(self, row: Model, **values: Any) -> None:
+        """Set fields of a locked row. Call it at most once for each row."""
+        key: Hashable = (type(row), *((name, type(new), new) for name, new in values.items()))
+        try:
+            group = self._updates.get(key)
+        except TypeError:  # A list or a dict, for a JSON field.
+            key, group = object(), None
+        if group is None:
+            group = self._updates[key] = (type(row), values, [])
+        group[2].append(row.pk)
+
+    def insert(self, row: Model) -> None:
+        self._inserts[type(row)].append(row)
+
+    def due(self, queue: str, ticket: int, at: datetime) -> None:
+        """Tell the queue's workers, after the commit, when this ticket is due."""
+        self._hints["ticket.changed", queue].append(ticket)
+        self._soonest[queue] = min(at, self._soonest.get(queue, at))
+
+    def left(self, queue: str, ticket: int) -> None:
+        self._hints["ticket.moved", queue].append(ticket)
+
+    def trouble(self, ticket: Ticket, cause: str, example: str = "") -> str:
+        """Note that a ticket's trouble becomes `cause`, so that incidents follow. Returns it."""
+        if cause != ticket.trouble:
+            self._troubles.setdefault(ticket.trouble, "")
+            self._troubles[cause] = example
+        return cause
+
+    def save(self) -> None:
+        for model, values, pks in self._updates.values():
+            model._base_manager.filter(pk__in=pks).update(**values)
+        for model, rows in self._inserts.items():
+            model._base_manager.bulk_create(rows)
+        if self._hints:
+            hints = [self._hint(event, queue) for event, queue in self._hints]
+            after_commit(lambda: publisher.publish(hints))
+        if self._troubles:
+            after_commit(lambda: incidents.follow(self._troubles))
+
+    def _hint(self, event: Event, queue: str) -> Hint:
+        due_at = self._soonest[queue] if event == "ticket.changed" else self.now
+        due_in = max(0.0, (due_at - self.now).total_seconds())
+        return Hint(event, queue, tuple(self._hints[event, queue]), due_in)

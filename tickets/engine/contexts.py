@@ -1,0 +1,70 @@
+"""What a handler may read of a ticket and its subject."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from tickets.engine.transactions import is_outage
+from tickets.errors import TicketError
+from tickets.models import Ticket
+from tickets.types import TicketType
+
+logger = logging.getLogger(__name__)
+
+MAX_CONTEXT_BYTES = 64 * 1024
+
+_encoder = msgspec.json.Encoder()
+
+
+def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
+    """Each ticket's context as JSON, or why it has none. One's failure spares the others."""
+    subjects = {}
+    if ticket_type.subjects is not None:
+        try:
+            rows = ticket_type.subjects.filter(ticket__in=[ticket.pk for ticket in tickets])
+            subjects = {subject.ticket_id: subject for subject in rows.order_by()}
+        except Exception as error:
+            if len(tickets) == 1 or is_outage(error):
+                return [_broken(tickets[0], error)]
+            return [read(ticket_type, [ticket])[0] for ticket in tickets]
+    return [_encode(ticket_type, ticket, subjects.get(ticket.pk)) for ticket in tickets]
+
+
+def ticket_fields(ticket_type: TicketType, ticket: Ticket) -> dict[str, Any]:
+    return {
+        "id": ticket.pk,
+        "type": ticket.type,
+        "type_number": ticket_type.number,
+        "status": ticket.status,
+        "status_entered_at": ticket.status_entered_at,
+        "stay": ticket.stay,
+        "created_at": ticket.created_at,
+    }
+
+
+def _encode(ticket_type: TicketType, ticket: Ticket, subject: Any) -> msgspec.Raw | TicketError:
+    context = {"ticket": ticket_fields(ticket_type, ticket)}
+    if subject is None and ticket_type.subjects is not None:
+        return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
+    try:
+        if subject is not None:
+            values = ticket_type.read_context(subject)
+            # Only what is declared leaves the backend.
+            context[ticket_type.subject_name] = {f.name: values[f.name] for f in ticket_type.fields}
+        encoded = _encoder.encode(context)
+    except Exception as error:
+        return _broken(ticket, error)
+    if len(encoded) > MAX_CONTEXT_BYTES:
+        detail = f"The context is {len(encoded)} bytes, and the limit is {MAX_CONTEXT_BYTES}."
+        return TicketError("broken_context", detail)
+    return msgspec.Raw(encoded)
+
+
+def _broken(ticket: Ticket, error: Exception) -> TicketError:
+    if is_outage(error):
+        raise error
+    logger.error("The context of ticket %d could not be read", ticket.pk, exc_info=error)
+    detail = f"Reading the context failed with {type(error).__name__}. The backend's log has more."
+    return TicketError("broken_context", detail)

@@ -1,0 +1,38 @@
+"""Incidents follow tickets' `trouble`. They take no ticket's lock, so a race can leave one wrong
+for a moment; reconciliation puts it right."""
+
+from collections.abc import Mapping
+
+from django.utils import timezone
+
+from tickets.models import Incident, Ticket
+
+LEASE_LOST = "lease_lost"
+CIRCLING = "circling"
+
+
+def cause(where: str, code: str) -> str:
+    return f"{where}/{printable(code)[:200]}"
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def follow(examples: Mapping[str, str]) -> None:
+    """Open or close the incident of each cause."""
+    now = timezone.now()
+    for each, example in examples.items():
+        if not each:
+            continue
+        if Ticket.objects.filter(trouble__gt="", trouble=each).exists():
+            incident = Incident(cause=each, example=printable(example), opened_at=now)
+            Incident.objects.bulk_create([incident], ignore_conflicts=True)
+        else:
+            Incident.objects.filter(cause=each, closed_at=None).update(closed_at=now)
+
+
+def reconcile() -> None:
+    troubled = Ticket.objects.filter(trouble__gt="").values_list("trouble", flat=True).distinct()
+    opened = Incident.objects.filter(closed_at=None).values_list("cause", flat=True)
+    follow(dict.fromkeys(set(troubled) ^ set(opened), ""))

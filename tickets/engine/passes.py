@@ -1,0 +1,92 @@
+"""Storing pass records, folded, and counting them by the minute."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+from django.db import connection
+from django.db.models import OuterRef, Subquery
+from django.utils import timezone
+
+from blocks.contract import split_queue
+from handlers.record import Acted, Inputs, Record
+from handlers.wire import Report, Reports
+from tickets.models import Pass, Tally, Ticket
+
+_encoder = msgspec.json.Encoder()
+_LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
+
+
+def store(batch: Reports, reports: Sequence[Report]) -> None:
+    # A key reports only on stays that have begun, of tickets of its queue's type.
+    tickets = Ticket.objects.filter(type=split_queue(batch.queue)[0])
+    stays = dict(tickets.filter(pk__in=[r.ticket for r in reports]).values_list("pk", "stay"))
+    rows = [
+        _row(batch, report) for report in reports if report.stay <= stays.get(report.ticket, -1)
+    ]
+    # A stay has one move, so a pass that moved has no twin to fold into.
+    latest = _latest([row.ticket_id for row in rows if row.ending != "moved"])
+    new, folded = [], []
+    for row in rows:
+        previous = latest.get(row.ticket_id)
+        if previous and previous.fingerprint == row.fingerprint:
+            row.pk, row.count = previous.pk, previous.count + 1
+            folded.append(row)
+        else:
+            new.append(row)
+    Pass.objects.bulk_create(new)
+    Pass.objects.bulk_create(
+        folded, update_conflicts=True, unique_fields=("id",), update_fields=_LATEST
+    )
+    _tally(batch.queue, Counter(row.ending for row in rows))
+
+
+def _row(batch: Reports, report: Report) -> Pass:
+    inputs = Inputs(report.context, batch.settings, batch.now, report.seed)
+    return Pass(
+        ticket_id=report.ticket,
+        stay=report.stay,
+        version_id=batch.version,
+        digest=batch.digest,
+        worker=batch.worker,
+        ending=report.record.ending,
+        fingerprint=_fingerprint(report.stay, batch.version, report.record),
+        first_at=batch.now,
+        last_at=batch.now,
+        inputs_json=_encoder.encode(inputs).decode(),
+        record_json=_encoder.encode(report.record).decode(),
+    )
+
+
+def _fingerprint(stay: int, version: int, record: Record) -> str:
+    answers = [
+        (step.action, step.answer.result, step.answer.code)
+        for step in record.steps
+        if isinstance(step, Acted)
+    ]
+    same = (stay, version, record.reason, answers, record.ending, record.error_code)
+    return hashlib.blake2b(_encoder.encode(same), digest_size=16).hexdigest()
+
+
+def _latest(tickets: list[int]) -> dict[int, Pass]:
+    if not tickets:
+        return {}
+    newest = Pass.objects.filter(ticket=OuterRef("pk")).order_by("-pk").values("pk")[:1]
+    ids = Ticket.objects.filter(pk__in=tickets).values(newest=Subquery(newest))
+    rows = Pass.objects.filter(pk__in=ids).only("ticket", "fingerprint", "count")
+    return {row.ticket_id: row for row in rows}
+
+
+def _tally(queue: str, endings: Counter[str]) -> None:
+    # The ORM's upsert cannot add to the stored value. Sorted, so that two cannot deadlock.
+    table = Tally._meta.db_table
+    minute = timezone.now().replace(second=0, microsecond=0)
+    with connection.cursor() as cursor:
+        for ending, count in sorted(endings.items()):
+            cursor.execute(
+                f"INSERT INTO {table} (minute, queue, ending, count) VALUES (%s, %s, %s, %s)"
+                " ON CONFLICT (minute, queue, ending)"
+                f" DO UPDATE SET count = {table}.count + excluded.count",
+                [connection.ops.adapt_datetimefield_value(minute), queue, ending, count],
+            )

@@ -1,0 +1,45 @@
+"""Reconciliation: when each queue next needs a worker. Asking is the worker's heartbeat."""
+
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from blocks.contract import split_queue
+from handlers.wire import Schedule, ScheduleRequest
+from tickets.engine import incidents, wakes
+from tickets.models import HandlerKey, Queue, Ticket, Worker
+
+# One late heartbeat is not a death.
+GRACE = timedelta(seconds=5)
+FORGET_AFTER = timedelta(days=1)
+
+
+def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
+    queues = request.queues or key.queues
+    if request.leaving:
+        Worker.objects.filter(name=request.worker, key=key).delete()
+        return Schedule({})
+    _heartbeat(key, request, queues)
+    again = wakes.apply_pending()
+    incidents.reconcile()
+    running = Queue.objects.filter(name__in=queues, paused=False, active__isnull=False)
+    times = {name: next_due(name) for name in running.values_list("name", flat=True)}
+    now = timezone.now()
+    seconds = {name: at and max(0.0, (at - now).total_seconds()) for name, at in times.items()}
+    return Schedule({name: seconds.get(name) for name in queues}, again)
+
+
+def next_due(queue: str) -> datetime | None:
+    """The queue's first due time or lease expiry."""
+    type_name, status = split_queue(queue)
+    due = Ticket.objects.filter(type=type_name, status=status, due_at__isnull=False, paused=False)
+    return due.order_by("due_at").values_list("due_at", flat=True).first()
+
+
+def _heartbeat(key: HandlerKey, request: ScheduleRequest, queues: list[str]) -> None:
+    now = timezone.now()
+    live_until = now + 2 * timedelta(seconds=request.interval) + GRACE
+    values = {"key": key, "queues": queues, "seen_at": now, "live_until": live_until}
+    if not Worker.objects.filter(name=request.worker).update(**values):
+        Worker.objects.filter(live_until__lt=now - FORGET_AFTER).delete()
+        Worker.objects.bulk_create([Worker(name=request.worker, **values)], ignore_conflicts=True)

@@ -1,0 +1,84 @@
+"""Running an action function on a subject, so that a refusal or an error leaves nothing."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+
+from tickets.engine.transactions import never_raising
+from tickets.types import TicketType
+
+
+def lock_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, Model]:
+    """By ticket id. The tickets must be locked already."""
+    if ticket_type.subjects is None:
+        return {}
+    # Prefetched rows are shared between subjects, so one that a refused action had changed in
+    # memory would reach the next ticket.
+    rows = ticket_type.subjects.prefetch_related(None).filter(ticket__in=tickets)
+    locked = rows.select_for_update(no_key=True, of=("self",)).order_by("pk")
+    return {subject.ticket_id: subject for subject in locked}
+
+
+def snapshot(subject: Model) -> dict[str, Any]:
+    return {
+        name: copy.deepcopy(value) if isinstance(value, dict | list) else value
+        for name, value in subject.__dict__.items()
+    }
+
+
+def changed_fields(subject: Model, before: dict[str, Any]) -> dict[str, Any]:
+    values = subject.__dict__
+    names = (field.attname for field in subject._meta.concrete_fields)
+    return {
+        name: values[name]
+        for name in names
+        if name in values and (name not in before or values[name] != before[name])
+    }
+
+
+class Guard:
+    """Undoes the rows and commit hooks of an action that raises.
+
+    A savepoint for every action ran at a seventh of the speed, so one is made only when the
+    action sends its first query.
+    """
+
+    def __init__(self) -> None:
+        self._connection: Any = connections[DEFAULT_DB_ALIAS]
+        self._armed = False
+        self._savepoint: str | None = None
+
+    @contextmanager
+    def around_action(self) -> Iterator[None]:
+        connection = self._connection
+        earlier = len(connection.run_on_commit)
+        self._armed, self._savepoint = True, None
+        connection.execute_wrappers.append(self._before_query)
+        try:
+            yield
+            if self._savepoint:
+                connection.savepoint_commit(self._savepoint)
+        except Exception:
+            connection.needs_rollback = False
+            if self._savepoint:
+                connection.savepoint_rollback(self._savepoint)
+                connection.savepoint_commit(self._savepoint)
+            del connection.run_on_commit[earlier:]
+            raise
+        finally:
+            connection.execute_wrappers.remove(self._before_query)
+        connection.run_on_commit[earlier:] = [
+            (savepoints, never_raising(hook), robust)
+            for savepoints, hook, robust in connection.run_on_commit[earlier:]
+        ]
+
+    def _before_query(self, execute: Callable[..., Any], *query: Any) -> Any:
+        if self._armed:
+            self._armed = False
+            # Not `atomic`, whose stack the action may be in the middle of using.
+            self._savepoint = self._connection.savepoint()
+        return execute(*query)

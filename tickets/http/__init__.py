@@ -1,0 +1,6 @@
+"""The HTTP API. An app's own views get the same errors, paging and limits from `ApiMixin`."""
+
+from tickets.http.base import ApiMixin
+from tickets.http.errors import no_such_route
+
+__all__ = ["ApiMixin", "no_such_route"]

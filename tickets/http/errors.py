@@ -1,0 +1,77 @@
+"""Every failure as an HTTP status, a `code` and a `detail`."""
+
+import logging
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import exceptions
+from rest_framework.response import Response
+
+from tickets.engine.transactions import is_outage
+from tickets.errors import Forbidden, Refused, Stale, TicketError
+
+logger = logging.getLogger(__name__)
+
+STATUSES = {
+    "not_found": 404,
+    "unknown_action": 404,
+    "duplicate_key": 409,
+    "too_large": 413,
+    "action_failed": 500,
+    "broken_context": 500,
+    "no_subject": 500,
+    "undeclared_refusal": 500,
+}
+
+
+def answer_error(error: Exception, context: dict[str, Any]) -> Response:
+    if isinstance(error, TicketError):
+        stale_status = getattr(context["view"], "stale_status", 409)
+        return _problem(_status(error, stale_status), error.code, error.detail)
+    if isinstance(error, exceptions.ValidationError):
+        return _problem(400, "invalid", _sentence(error.detail), fields=error.detail)
+    if isinstance(error, Http404):
+        return _problem(404, "not_found", "There is nothing with that id.")
+    if isinstance(error, PermissionDenied):
+        error = exceptions.PermissionDenied()
+    if isinstance(error, exceptions.APIException):
+        response = _problem(error.status_code, str(error.get_codes()), str(error.detail))
+        if header := getattr(error, "auth_header", None):
+            response["WWW-Authenticate"] = header
+        return response
+    if is_outage(error):
+        logger.error("The database is not available: %s", error)
+        return _problem(503, "database_unavailable", "The database is not available.")
+    logger.error("A request failed", exc_info=error)
+    return _problem(500, "server_error", "The request failed. The backend's log has more.")
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    detail = "There is no such route. Routes end with a slash."
+    return JsonResponse({"code": "no_such_route", "detail": detail}, status=404)
+
+
+def _status(error: TicketError, stale_status: int) -> int:
+    match error:
+        case Stale():
+            return stale_status
+        case Refused():
+            return 409
+        case Forbidden():
+            return 403
+    return STATUSES.get(error.code, 400)
+
+
+def _problem(status: int, code: str, detail: str, **more: Any) -> Response:
+    return Response({"code": code, "detail": detail, **more}, status=status)
+
+
+def _sentence(detail: Any) -> str:
+    if isinstance(detail, dict):
+        return " ".join(f"{name}: {_sentence(why)}" for name, why in detail.items())
+    if isinstance(detail, list):
+        return " ".join(map(_sentence, detail))
+    return str(detail)

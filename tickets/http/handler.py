@@ -1,0 +1,128 @@
+"""The handler API. `handlers.wire` describes the batched routes."""
+
+from collections.abc import Iterable
+from typing import Any, TypeVar, cast
+
+import msgspec
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from handlers import wire
+from handlers.record import Answer
+from tickets import keys, registry
+from tickets.engine import actions, claims, contexts, reports, schedule
+from tickets.engine.actors import Actor
+from tickets.engine.transactions import turn
+from tickets.errors import Forbidden, Refused, Stale, TicketError
+from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
+from tickets.http.base import ApiMixin, read_json
+from tickets.models import HandlerKey, Ticket, Version
+
+Body = TypeVar("Body")
+
+
+class SingleAction(msgspec.Struct, forbid_unknown_fields=True):
+    """Strict, since a mistyped `stay` would quietly remove the fence."""
+
+    lease: wire.Name | None = None
+    stay: wire.Stay | None = None
+    arguments: dict[str, Any] = {}
+
+
+class HandlerView(ApiMixin, APIView):
+    authentication_classes = (HandlerKeyAuthentication,)
+    permission_classes = (HasHandlerAPIKey,)
+    schema = None
+    stale_status = 404
+
+    @property
+    def key(self) -> HandlerKey:
+        return cast(HandlerKey, self.request.auth)
+
+    def body(self, shape: type[Body]) -> Body:
+        return read_json(self.request.stream, shape, wire.MAX_REQUEST_BYTES)
+
+    def check_queues(self, queues: Iterable[str]) -> None:
+        for queue in queues:
+            if queue not in self.key.queues:
+                keys.known("queue", [queue], registry.queues())
+                raise Forbidden("wrong_queue", f"This key does not have the queue {queue}.")
+
+
+def _json(value: Any) -> HttpResponse:
+    return HttpResponse(msgspec.json.encode(value), content_type="application/json")
+
+
+class ScheduleView(HandlerView):
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(wire.ScheduleRequest)
+        self.check_queues(body.queues)
+        return _json(schedule.reconcile(self.key, body))
+
+
+class ClaimsView(HandlerView):
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(wire.ClaimRequest)
+        self.check_queues([body.queue])
+        return _json(claims.claim(body.queue, body.limit))
+
+
+class VersionView(HandlerView):
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        version = get_object_or_404(Version, pk=pk, queue__in=self.key.queues)
+        return _json(wire.Version(pk, version.name, version.workspace, registry.contract()))
+
+
+class ActionsView(HandlerView):
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(wire.Actions)
+        requests = [
+            actions.Request(each.ticket, each.action, each.arguments, body.lease)
+            for each in body.actions
+        ]
+        with turn():
+            outcomes = actions.perform(requests, Actor.of(self.key))
+        return _json(wire.Answers([_answer(outcome) for outcome in outcomes]))
+
+
+class ReportsView(HandlerView):
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(wire.Reports)
+        self.check_queues([body.queue])
+        reports.record(body)
+        return HttpResponse(status=204)
+
+
+class ContextView(HandlerView):
+    def get(self, request: Request, pk: int) -> HttpResponse:
+        ticket = Ticket.objects.filter(pk=pk).first()
+        ticket_type = ticket and registry.find(ticket.type)
+        if not ticket or not ticket_type or ticket.queue not in self.key.queues:
+            raise actions.out_of_scope(pk)
+        [context] = contexts.read(ticket_type, [ticket])
+        if isinstance(context, TicketError):
+            raise context
+        return _json(context)
+
+
+class ActionView(HandlerView):
+    def post(self, request: Request, pk: int, name: str) -> HttpResponse:
+        body = self.body(SingleAction)
+        call = actions.Request(pk, name, body.arguments, body.lease, body.stay)
+        [outcome] = actions.perform([call], Actor.of(self.key))
+        if isinstance(outcome, TicketError):
+            raise outcome
+        return _json({"status": outcome.status})
+
+
+def _answer(outcome: actions.Outcome) -> Answer:
+    match outcome:
+        case actions.Done():
+            return Answer("ok", moved_to=outcome.status if outcome.moved else None)
+        case Refused():
+            return Answer("refused", outcome.code, outcome.detail)
+        case Stale():
+            return Answer("stale", outcome.code, outcome.detail)
+    return Answer("error", outcome.code, outcome.detail)

@@ -1,0 +1,1 @@
+"""Running handlers inside a test's own process."""

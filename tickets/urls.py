@@ -1,0 +1,26 @@
+"""Include these at the root of a project."""
+
+from django.urls import include, path
+from rest_framework.routers import SimpleRouter
+
+from tickets.http import handler
+from tickets.http.tickets import TicketViewSet
+
+router = SimpleRouter()
+router.register("tickets", TicketViewSet)
+
+handler_routes = [
+    path("claims/", handler.ClaimsView.as_view(), name="claims"),
+    path("actions/", handler.ActionsView.as_view()),
+    path("reports/", handler.ReportsView.as_view()),
+    path("schedule/", handler.ScheduleView.as_view()),
+    path("versions/<int:pk>/", handler.VersionView.as_view()),
+    path("tickets/<int:pk>/context/", handler.ContextView.as_view()),
+    path("tickets/<int:pk>/actions/<str:name>/", handler.ActionView.as_view()),
+]
+
+app_name = "tickets"
+urlpatterns = [
+    path("api/v1/handler/", include(handler_routes)),
+    path("api/v1/", include(router.urls)),
+]
