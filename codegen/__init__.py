@@ -1,1 +1,15 @@
-"""The compiler: workspace to typed tree, checks, then Python and a source map."""
+"""The compiler: from a Blockly workspace to Python that people can review."""
+
+from codegen.compiler import Compiled, compile_workspace
+from codegen.diagnostics import CompileError, Diagnostic
+from codegen.reading import read_workspace
+from codegen.sourcemap import SourceMap
+
+__all__ = [
+    "CompileError",
+    "Compiled",
+    "Diagnostic",
+    "SourceMap",
+    "compile_workspace",
+    "read_workspace",
+]

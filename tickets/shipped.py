@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.apps import apps
+from django.apps import AppConfig, apps
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,15 @@ def shipped_workspaces() -> list[Shipped]:
     found = []
     for app in apps.get_app_configs():
         workspaces = Path(getattr(app, "usher_workspaces", Path(app.path, "workspaces")))
-        generated = Path(getattr(app, "usher_generated", Path(app.path, "generated")))
         for path in sorted(workspaces.glob("[!.]*.json")):
-            found.append(Shipped(path.stem, path, generated / f"{path.stem}.py"))
+            found.append(Shipped(path.stem, path, _generated(app) / f"{path.stem}.py"))
     return found
+
+
+def generated_folders() -> list[Path]:
+    """Of every app, including one whose last workspace has been deleted."""
+    return [_generated(app) for app in apps.get_app_configs()]
+
+
+def _generated(app: AppConfig) -> Path:
+    return Path(getattr(app, "usher_generated", Path(app.path, "generated")))

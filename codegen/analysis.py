@@ -1,0 +1,179 @@
+"""Facts about a workspace that both the checks and the emitter need."""
+
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from blocks.contract import Field, TicketType
+from blocks.model import Kind
+from codegen.tree import ACTIONS, CALLS, GETS, IFS, SETS, Node, Workspace, walk
+
+_UPDATES = ("math_change", "text_append")
+_WRITTEN: dict[str, Kind] = {
+    "math_change": "number",
+    "text_append": "text",
+    "controls_for": "number",
+}
+_OPERATORS: dict[str, Callable[[float, float], float]] = {
+    "ADD": operator.add,
+    "MINUS": operator.sub,
+    "MULTIPLY": operator.mul,
+    "DIVIDE": operator.truediv,
+}
+
+
+def constant(node: Node | None, depth: int = 4) -> float | None:
+    """The value of a number, or of a little arithmetic on numbers."""
+    if node is None or node.broken or not depth:
+        return None
+    if node.type == "math_number":
+        return float(node.number)
+    if node.type == "math_single" and node.fields["OP"] == "NEG":
+        value = constant(node.values.get("NUM"), depth - 1)
+        return None if value is None else -value
+    if node.type == "math_arithmetic" and (name := node.fields["OP"]) in _OPERATORS:
+        a, b = (constant(node.values.get(socket), depth - 1) for socket in "AB")
+        if a is not None and b is not None and (b or name != "DIVIDE"):
+            return _OPERATORS[name](a, b)
+    return None
+
+
+@dataclass
+class Scope:
+    """What the main body or one function does, apart from its own parameters."""
+
+    reads: set[str] = field(default_factory=set)
+    writes: set[str] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
+    awaits: bool = False
+
+
+class Analysis:
+    def __init__(self, workspace: Workspace, ticket_type: TicketType | None) -> None:
+        self.workspace = workspace
+        self.ticket_type = ticket_type
+        self.context: dict[str, Field] = {
+            each.name: each for each in (ticket_type.context if ticket_type else ())
+        }
+        self._folded: dict[str, list[Node]] = defaultdict(list)
+        for name, function in workspace.functions.items():
+            self._folded[name.lower()].append(function)
+        self._writers: dict[str, list[Node]] = defaultdict(list)
+        self.parameters = {name for f in workspace.functions.values() for name in f.parameters}
+        self.main = self._scope(workspace.body, ())
+        self.scopes = {
+            name: self._scope([function], function.parameters)
+            for name, function in workspace.functions.items()
+        }
+        every = [self.main, *self.scopes.values()]
+        self.read = set[str]().union(*(scope.reads for scope in every))
+        self.variables = self.read.union(*(scope.writes for scope in every))
+        self.asynchronous = self.with_callers(n for n, s in self.scopes.items() if s.awaits)
+
+        self.start_unset = set[str]().union(*(s.reads | s.writes for s in self.scopes.values()))
+        """Variables that something might read before they are set."""
+        self._find_unset(workspace.body, set())
+
+        self._kinds: dict[str, Kind] = {}
+        for name, writers in self._writers.items():
+            kinds = {self._written(writer) for writer in writers}
+            if len(kinds) == 1 and name not in self.parameters:
+                self._kinds[name] = kinds.pop()
+        self.counters = {
+            name
+            for name, writers in self._writers.items()
+            if name not in self.start_unset
+            and name not in self.parameters
+            and all(map(self._writes_a_number, writers))
+        }
+        """Variables that are sure to hold a number whenever they are read."""
+
+    def function(self, call: Node) -> Node | None:
+        """Blockly ignores the case of a name, unless two functions differ only by it."""
+        name = call.fields.get("NAME", "")
+        if name in self.workspace.functions or name in self.workspace.disabled_functions:
+            return self.workspace.functions.get(name)
+        alike = self._folded.get(name.lower(), [])
+        return alike[0] if len(alike) == 1 else None
+
+    def kind(self, node: Node | None) -> Kind:
+        """What a value block gives, as far as can be told without running it."""
+        if node is None or node.broken:
+            return "any"
+        if node.type in GETS:
+            return self._kinds.get(node.fields["VAR"], "any")
+        if node.type == "usher_context" and (found := self.context.get(node.fields["FIELD"])):
+            return "any" if found.type == "json" else found.type
+        return node.output or "any"
+
+    def with_callers(self, names: Iterable[str]) -> set[str]:
+        """These functions, and all that call them directly or through others."""
+        callers = defaultdict(list)
+        for name, scope in self.scopes.items():
+            for called in scope.calls:
+                callers[called].append(name)
+        return _closure(names, callers.__getitem__)
+
+    def called(self) -> set[str]:
+        """The functions that the main body can reach."""
+        return _closure(self.main.calls, lambda name: self.scopes[name].calls)
+
+    def _scope(self, nodes: list[Node], parameters: tuple[str, ...]) -> Scope:
+        scope = Scope()
+        own = set(parameters)
+        for node in walk(nodes):
+            name = node.fields.get("VAR")
+            if name is not None and name not in own:
+                if node.type in GETS or node.type in _UPDATES:
+                    scope.reads.add(name)
+                if node.type not in GETS:
+                    scope.writes.add(name)
+                    self._writers[name].append(node)
+            elif node.type in CALLS and (function := self.function(node)):
+                scope.calls.add(function.fields["NAME"])
+            elif node.type in ACTIONS:
+                scope.awaits = True
+        return scope
+
+    def _written(self, writer: Node) -> Kind:
+        if writer.type not in SETS:
+            return _WRITTEN.get(writer.type, "any")
+        value = writer.values.get("VALUE")
+        return "any" if value and value.type in GETS else self.kind(value)
+
+    @staticmethod
+    def _writes_a_number(writer: Node) -> bool:
+        if writer.type in SETS:
+            return constant(writer.values.get("VALUE")) is not None
+        return _WRITTEN.get(writer.type) == "number"
+
+    def _find_unset(self, stack: list[Node], known: set[str], given: str | None = None) -> set[str]:
+        """Returns what the stack is sure to set, and leaves `known` as it was."""
+        added = {given} - known if given is not None else set()
+        known |= added
+        for node in stack:
+            for part in walk([node], stacks=False):
+                reads = part.type in GETS or part.type in _UPDATES
+                if reads and (name := part.fields.get("VAR", "")) not in known:
+                    self.start_unset.add(name)
+            variable = node.fields.get("VAR")
+            inner = [self._find_unset(each, known, variable) for each in node.stacks.values()]
+            sure = set.intersection(*inner) if node.type in IFS and inner else set()
+            if node.type in SETS and variable is not None:
+                sure = {variable} - known
+            added |= sure
+            known |= sure
+        known -= added
+        return added
+
+
+def _closure(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    found = set(start)
+    pending = list(found)
+    while pending:
+        for name in neighbours(pending.pop()):
+            if name not in found:
+                found.add(name)
+                pending.append(name)
+    return found

@@ -1,0 +1,14 @@
+"""Everything that can be found wrong without running the workspace."""
+
+from blocks.contract import Contract
+from codegen.analysis import Analysis
+from codegen.checks.contract import check_contract
+from codegen.checks.flow import check_flow
+from codegen.checks.values import check_values
+from codegen.diagnostics import Problems
+
+
+def check(analysis: Analysis, contract: Contract | None, problems: Problems) -> None:
+    check_contract(analysis, contract, problems)
+    check_values(analysis, problems)
+    check_flow(analysis, problems)

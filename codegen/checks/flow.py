@@ -1,0 +1,127 @@
+"""Where control can go: what never runs, what never decides, and what nests too deeply."""
+
+from dataclasses import dataclass, replace
+
+from codegen import limits
+from codegen.analysis import Analysis
+from codegen.diagnostics import Problems, quoted
+from codegen.tree import CALLS, IFS, Node, walk
+
+_MAX_CALL_CHAIN = 10
+
+
+@dataclass(frozen=True)
+class _Place:
+    in_function: bool = False
+    loops: int = 0
+    indents: int = 0
+    branches: int = 0
+
+
+def check_flow(analysis: Analysis, problems: Problems) -> None:
+    workspace = analysis.workspace
+    flow = _Flow(analysis, problems)
+    for function in workspace.functions.values():
+        flow.check(function.stacks["STACK"], _Place(in_function=True))
+    flow.check(workspace.body, _Place())
+    if workspace.root is None:
+        return
+    called = analysis.called()
+    for name, function in workspace.functions.items():
+        if name not in called:
+            problems.warn(function, f"The handler never calls {quoted(name)}.")
+    if not any(map(flow.ends, workspace.body)):
+        problems.warn(
+            flow.open_end(workspace.body) or workspace.root,
+            "A pass can get past this block and end without a decision; "
+            "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
+            "End every path with a defer or a required action.",
+        )
+
+
+class _Flow:
+    def __init__(self, analysis: Analysis, problems: Problems) -> None:
+        self.analysis = analysis
+        self.problems = problems
+        self._ends: dict[Node, bool] = {}
+        self._deciding: set[Node] = set()
+        """Functions that never return, because each of their paths ends the pass."""
+        for _ in range(_MAX_CALL_CHAIN if analysis.workspace.root else 0):
+            found = set(filter(self._decides, analysis.workspace.functions.values()))
+            if found == self._deciding:
+                break
+            self._deciding = found
+            self._ends.clear()
+
+    def check(self, stack: list[Node], place: _Place) -> None:
+        ender = next((node for node in stack[:-1] if self.ends(node)), None)
+        if ender:
+            self.problems.warn(
+                stack[stack.index(ender) + 1],
+                f"This never runs, because nothing gets past {quoted(ender.label)} above it.",
+                "Move or delete it.",
+            )
+        for node in stack:
+            if node.type == "controls_flow_statements" and not place.loops:
+                word = node.fields.get("FLOW", "").lower()
+                self.problems.error(node, f"{quoted(word)} works only inside a loop.")
+            elif node.type == "procedures_ifreturn" and not place.in_function:
+                self.problems.error(node, '"return" works only inside a function.')
+            if node.stacks and (inner := self._enter(node, place)):
+                for each in node.stacks.values():
+                    self.check(each, inner)
+
+    def _enter(self, node: Node, place: _Place) -> _Place | None:
+        inner = replace(
+            place,
+            loops=place.loops + node.spec.loop,
+            indents=place.indents + 1,
+            branches=place.branches + node.items,
+        )
+        if inner.loops > limits.MAX_LOOPS:
+            message = f"More than {limits.MAX_LOOPS} loops are nested here."
+        elif inner.indents > limits.MAX_INDENTS:
+            message = f"More than {limits.MAX_INDENTS} statements are nested here."
+        elif inner.branches > limits.MAX_BRANCHES:
+            message = f"This and the ifs around it have more than {limits.MAX_BRANCHES} branches."
+        else:
+            return inner
+        self.problems.error(node, message, "Move a part into a function.")
+        return None
+
+    def ends(self, node: Node) -> bool:
+        """Whether control never reaches the block below."""
+        if node not in self._ends:
+            self._ends[node] = not node.broken and self._find_end(node)
+        return self._ends[node]
+
+    def _find_end(self, node: Node) -> bool:
+        if node.type in IFS:
+            for stack in node.stacks.values():
+                if True not in map(self.ends, stack):
+                    return False
+            return bool(node.stacks)
+        if node.type in CALLS:
+            return self.analysis.function(node) in self._deciding
+        if node.type == "usher_require" and self.analysis.ticket_type:
+            action = self.analysis.ticket_type.action(node.fields["ACTION"])
+            return bool(action and action.target)
+        return node.spec.ends
+
+    def _decides(self, function: Node) -> bool:
+        for node in function.stacks["STACK"]:
+            if any(each.type == "procedures_ifreturn" for each in walk([node])):
+                return False
+            if self.ends(node):
+                return True
+        return False
+
+    def open_end(self, stack: list[Node]) -> Node | None:
+        """The last block of a path that reaches the end of this stack."""
+        if not stack:
+            return None
+        last = stack[-1]
+        for branch in last.stacks.values() if last.type in IFS else ():
+            if not any(map(self.ends, branch)):
+                return self.open_end(branch) or last
+        return last

@@ -1,0 +1,48 @@
+"""Parse, check, emit."""
+
+import hashlib
+from dataclasses import dataclass
+
+from blocks.contract import Contract, split_queue
+from codegen.analysis import Analysis
+from codegen.checks import check
+from codegen.diagnostics import Diagnostic, Problems
+from codegen.emit import emit
+from codegen.parser import parse
+from codegen.sourcemap import SourceMap
+from codegen.tree import ACTIONS
+
+
+@dataclass(frozen=True)
+class Compiled:
+    python: str
+    source_map: SourceMap
+    queue: str | None
+    """With none, it is a plain program."""
+    capabilities: frozenset[str]
+    """What a handler key needs to run it."""
+    warnings: tuple[Diagnostic, ...]
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.python.encode()).hexdigest()
+
+
+def compile_workspace(text: str, contract: Contract | None = None) -> Compiled:
+    """Raises `CompileError`, with every problem that was found. A handler needs the contract."""
+    problems = Problems()
+    workspace = parse(text, problems)
+    queue = workspace.root.fields["QUEUE"] if workspace.root else None
+    ticket_type = contract.type(split_queue(queue)[0]) if contract and queue else None
+    analysis = Analysis(workspace, ticket_type)
+    check(analysis, contract, problems)
+    problems.raise_errors()
+
+    python, source_map = emit(analysis, problems)
+    called = {node.fields["ACTION"] for node in workspace.nodes() if node.type in ACTIONS}
+    capabilities = frozenset(
+        action.capability
+        for action in (ticket_type.actions if ticket_type else ())
+        if action.capability and action.name in called
+    )
+    return Compiled(python, source_map, queue, capabilities, tuple(problems.warnings))

@@ -1,0 +1,92 @@
+"""The frame around the blocks: imports, variables, functions and `handle`."""
+
+from codegen.analysis import Analysis
+from codegen.diagnostics import Problems
+from codegen.emit.code import Code, call, escape
+from codegen.emit.writer import Writer
+from codegen.sourcemap import SourceMap, Span
+from codegen.tree import Node
+
+NOTICE = "Generated from blocks: change the workspace, not this file."
+
+
+def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
+    out = Writer(analysis, problems)
+    root = analysis.workspace.root
+    if root:
+        out.comments(root)
+        start = out.page.next_position()
+        out.line(f"async def handle(ticket: {out.use('Pass')}) -> None:")
+        out.page.level = 1
+        if not _body(out):
+            out.line("pass")
+        out.page.mark_statement(root, start)
+    else:
+        _body(out)
+
+    head = _head(out, root)
+    shift = len(head)
+    spans = (
+        Span((start[0] + shift, start[1]), (end[0] + shift, end[1]), *rest)
+        for start, end, *rest in out.page.spans
+    )
+    return "\n".join([*head, *out.page.lines, ""]), SourceMap(tuple(spans))
+
+
+def _head(out: Writer, root: Node | None) -> list[str]:
+    lines = [f'"""{NOTICE}"""']
+    if root:
+        queue = escape(root.fields["QUEUE"], '"')
+        lines = [f'"""The handler of {queue}.', "", NOTICE, '"""']
+    standard = [f"import {name}" for name in ("math", "random") if name in out.imports]
+    if "Any" in out.imports:
+        standard.append("from typing import Any")
+    ours = ", ".join(name for name in ("Money", "Pass", "ops") if name in out.imports)
+    for group in (standard, [f"from handlers.runtime import {ours}"] if ours else []):
+        if group:
+            lines += ["", *group]
+    first = next((line for line in out.page.lines if not line.startswith("#")), None)
+    if first is not None:
+        lines += [""] * (2 if first.startswith(("def ", "async def ")) else 1)
+    return lines
+
+
+def _body(out: Writer) -> bool:
+    """In a handler, variables and functions are local to `handle`, and so to one pass."""
+    analysis, page = out.analysis, out.page
+    before = len(page.lines)
+    for name in sorted(out.variables[each] for each in analysis.start_unset):
+        out.line(f"{name}: {out.use('Any')} = None" if out.in_handler else f"{name} = None")
+    gap = 1 if out.in_handler else 2
+    for function in analysis.workspace.functions.values():
+        page.blank(gap if len(page.lines) > before else 0)
+        _function(function, out)
+    if analysis.workspace.body and len(page.lines) > before:
+        page.blank(gap if analysis.workspace.functions else 1)
+    out.statements(analysis.workspace.body)
+    return len(page.lines) > before
+
+
+def _function(node: Node, out: Writer) -> None:
+    name, page = node.fields["NAME"], out.page
+    annotation = f": {out.use('Any')}" if out.in_handler else ""
+    parameters = [out.variables[each] + annotation for each in node.parameters]
+    out.comments(node)
+    start = page.next_position()
+    out.line(
+        "async def " if name in out.analysis.asynchronous else "def ",
+        call(out.functions[name], *parameters),
+        " -> Any:" if out.in_handler else ":",
+    )
+    page.level += 1
+    before = len(page.lines)
+    shared = sorted(out.variables[each] for each in out.analysis.scopes[name].writes)
+    for n in range(0, len(shared), 5):
+        out.line("nonlocal " if out.in_handler else "global ", ", ".join(shared[n : n + 5]))
+    out.statements(node.stacks["STACK"])
+    if "RETURN" in node.values:
+        out.line("return ", out.value(node, "RETURN"))
+    elif len(page.lines) == before:
+        out.line(Code("pass"))
+    page.level -= 1
+    page.mark_statement(node, start)

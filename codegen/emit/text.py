@@ -1,0 +1,113 @@
+"""Text."""
+
+from codegen.emit.code import Code, binary, call, escape, literal, method, quote_for, subscript
+from codegen.emit.lists import item, part
+from codegen.emit.writer import Writer, emits
+from codegen.tree import CALLS, GETS, Node, walk
+
+_TRIMS = {"BOTH": "strip", "LEFT": "lstrip", "RIGHT": "rstrip"}
+
+
+def _may_change_a_list(node: Node) -> bool:
+    return any(
+        each.type in CALLS or each.fields.get("MODE") == "GET_REMOVE" for each in walk([node])
+    )
+
+
+def _joined(node: Node, out: Writer, sockets: list[str], first: str | None = None) -> Code:
+    """The texts of a variable, if `first` names one, and of these sockets."""
+    filled = {name: node.values[name] for name in sockets if name in node.values}
+    if all(each.type == "text" or each.type in GETS for each in filled.values()):
+        return _f_string(out, list(filled.values()), first)
+    pieces = [Code(first)] if first else []
+    pieces += [out.value(node, name) for name in filled]
+    if len(pieces) == 1:
+        return call("str", *pieces)
+    # Of two pieces, Blockly turns the first into text before it works out the second.
+    if len(sockets) + bool(first) == 2 and _may_change_a_list(filled[sockets[-1]]):
+        return binary(call("str", pieces[0]), "+", call("str", pieces[1]))
+    return out.op("join", *pieces)
+
+
+def _f_string(out: Writer, pieces: list[Node], first: str | None) -> Code:
+    words = "".join(each.fields["TEXT"] for each in pieces if each.type == "text")
+    if not first and all(each.type == "text" for each in pieces):
+        return literal(words)
+    quote = quote_for(words)
+    body = [f"{{{first}}}"] if first else []
+    for each in pieces:
+        if each.type == "text":
+            body.append(escape(each.fields["TEXT"], quote).replace("{", "{{").replace("}", "}}"))
+        else:
+            body.append(f"{{{out.variable(each)}}}")
+    return Code(f"f{quote}{''.join(body)}{quote}")
+
+
+@emits("text")
+def text(node: Node, out: Writer) -> Code:
+    return literal(node.fields["TEXT"])
+
+
+@emits("text_join")
+def join(node: Node, out: Writer) -> Code:
+    return _joined(node, out, list(node.sockets))
+
+
+@emits("text_append")
+def append(node: Node, out: Writer) -> Code:
+    name = out.variable(node)
+    return Code(f"{name} = ", _joined(node, out, ["TEXT"], name))
+
+
+@emits("text_indexOf")
+def find(node: Node, out: Writer) -> Code:
+    name = "find" if node.fields["END"] == "FIRST" else "rfind"
+    index = method(out.value(node, "VALUE", ""), name, out.value(node, "FIND", ""))
+    return binary(index, "+", literal(1))
+
+
+@emits("text_charAt")
+def letter(node: Node, out: Writer) -> Code:
+    return item(node, out, out.value(node, "VALUE", ""))
+
+
+@emits("text_getSubstring")
+def substring(node: Node, out: Writer) -> Code:
+    return part(node, out, out.value(node, "STRING", ""))
+
+
+@emits("text_changeCase")
+def change_case(node: Node, out: Writer) -> Code:
+    case, value = node.fields["CASE"], out.value(node, "TEXT", "")
+    if case == "TITLECASE":
+        return out.op("title_case", value)
+    return method(value, "upper" if case == "UPPERCASE" else "lower")
+
+
+@emits("text_trim")
+def trim(node: Node, out: Writer) -> Code:
+    return method(out.value(node, "TEXT", ""), _TRIMS[node.fields["MODE"]])
+
+
+@emits("text_print")
+def print_(node: Node, out: Writer) -> Code:
+    value = out.value(node, "TEXT", "")
+    if out.in_handler:
+        return call("ticket.log", value)
+    return call("print") if value.parts == ('""',) else call("print", value)
+
+
+@emits("text_count")
+def count(node: Node, out: Writer) -> Code:
+    return method(out.value(node, "TEXT", ""), "count", out.value(node, "SUB", ""))
+
+
+@emits("text_replace")
+def replace(node: Node, out: Writer) -> Code:
+    value, old, new = [out.value(node, socket, "") for socket in ("TEXT", "FROM", "TO")]
+    return method(value, "replace", old, new)
+
+
+@emits("text_reverse")
+def reverse(node: Node, out: Writer) -> Code:
+    return subscript(out.value(node, "TEXT", ""), "::-1")

@@ -1,0 +1,104 @@
+"""What an emit function works with, and the table of those functions."""
+
+import textwrap
+from collections.abc import Callable
+from typing import TypeVar
+
+from codegen.analysis import Analysis
+from codegen.diagnostics import Problems, printable
+from codegen.emit.code import Code, call, literal
+from codegen.emit.page import WIDTH, Page
+from codegen.limits import MAX_BRACKETS
+from codegen.names import assign_names
+from codegen.tree import CALLS, Node, walk
+
+Emit = Callable[[Node, "Writer"], Code | None]
+"""Returns a block's expression or its one line; or writes its lines and returns nothing."""
+E = TypeVar("E", bound=Emit)
+
+EMITTERS: dict[str, Emit] = {}
+
+
+def emits(*types: str) -> Callable[[E], E]:
+    def register(function: E) -> E:
+        EMITTERS.update(dict.fromkeys(types, function))
+        return function
+
+    return register
+
+
+class Writer:
+    def __init__(self, analysis: Analysis, problems: Problems) -> None:
+        self.analysis = analysis
+        self.problems = problems
+        self.page = Page()
+        self.in_handler = analysis.workspace.root is not None
+        self.imports: set[str] = set()
+        self.variables, self.functions = assign_names(
+            analysis.variables | analysis.parameters, analysis.workspace.functions
+        )
+        if self.in_handler:
+            # The usual mark of a local that nothing reads. Hooks begin with two underscores.
+            for name in analysis.variables - analysis.read - analysis.parameters:
+                self.variables[name] = f"_{self.variables[name]}"
+
+    def use(self, name: str) -> str:
+        """A name such as `math.pi`, whose first part the module must import."""
+        self.imports.add(name.partition(".")[0])
+        return name
+
+    def op(self, name: str, *arguments: Code | str) -> Code:
+        """A call of a function in `handlers.runtime.ops`."""
+        return call(self.use(f"ops.{name}"), *arguments)
+
+    def random(self) -> str:
+        return "ticket.random" if self.in_handler else self.use("random")
+
+    def variable(self, node: Node) -> str:
+        return self.variables[node.fields["VAR"]]
+
+    def value(self, node: Node, socket: str, default: Code | str | float | None = None) -> Code:
+        """The expression in a socket, or the default if it is empty."""
+        child = node.values.get(socket)
+        if child is None:
+            return default if isinstance(default, Code) else literal(default)
+        code = EMITTERS[child.type](child, self)
+        assert code is not None
+        if code.brackets > MAX_BRACKETS:
+            self.problems.error(
+                child, "This value is nested too deeply.", "Move a part into a variable."
+            )
+            self.problems.raise_errors()
+        code.node = code.node or child
+        return code
+
+    def line(self, *parts: Code | str) -> None:
+        self.page.line(Code(*parts))
+
+    def comments(self, node: Node) -> None:
+        """The author's comments on a block and on the values in it."""
+        for each in walk([node], stacks=False):
+            if not each.comment:
+                continue
+            width = max(40, WIDTH - self.page.next_position()[1] - 2)
+            for row in each.comment.strip().splitlines():
+                text = printable(row.expandtabs(4).rstrip())
+                for piece in textwrap.wrap(text, width, break_long_words=False) or [""]:
+                    self.line(f"# {piece}".rstrip())
+
+    def statements(self, stack: list[Node]) -> None:
+        for node in stack:
+            self.comments(node)
+            start = self.page.next_position()
+            if code := EMITTERS[node.type](node, self):
+                loose_value = node.output and node.type not in CALLS
+                self.line("_ = " if loose_value else "", code)
+            self.page.mark_statement(node, start)
+
+    def suite(self, header: Code, stack: list[Node]) -> None:
+        self.line(header, ":")
+        self.page.level += 1
+        self.statements(stack)
+        if not stack:
+            self.line("pass")
+        self.page.level -= 1

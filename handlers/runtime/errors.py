@@ -1,0 +1,64 @@
+"""What goes wrong while blocks run, in an author's words."""
+
+import re
+
+_KINDS = {
+    "NoneType": "null",
+    "bool": "true or false",
+    "datetime": "a date",
+    "datetime.datetime": "a date",
+    "dict": "a JSON object",
+    "float": "a number",
+    "int": "a number",
+    "list": "a list",
+    "Money": "money",
+    "str": "text",
+}
+_TYPE_NAMES = re.compile(rf"\b({'|'.join(_KINDS)})\b")
+
+
+class RunError(Exception):
+    """`code` names the kind of error and holds no ticket's data. `block` is a block's id."""
+
+    def __init__(self, code: str, message: str, block: str = "") -> None:
+        super().__init__(code, message, block)
+        self.code = code
+        self.message = message
+        self.block = block
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def kind_of(value: object) -> str:
+    return _KINDS.get(type(value).__name__, "another kind of value")
+
+
+def wrong_type(wanted: str, value: object) -> RunError:
+    return RunError("wrong_type", f"It needs {wanted}, but got {kind_of(value)}.")
+
+
+def explain(error: Exception) -> RunError:
+    match error:
+        case RunError():
+            return error
+        case ZeroDivisionError():
+            return RunError("division_by_zero", "It divides by zero.")
+        case IndexError() | KeyError():
+            return RunError("bad_position", "There is nothing at that position.")
+        case OverflowError():
+            return RunError("too_large", "A number is too large.")
+        case RecursionError():
+            return RunError("too_deep", "Calls or lists are nested too deeply.")
+        case MemoryError():
+            return RunError("too_large", "It ran out of memory.")
+        case TypeError() | AttributeError():
+            kinds = dict.fromkeys(_KINDS[name] for name in _TYPE_NAMES.findall(str(error)))
+            what = " and ".join(kinds) or "this kind of value"
+            advice = " Is a variable not set yet?" if "null" in kinds else ""
+            return RunError("wrong_type", f"It cannot work with {what}.{advice}")
+        case ValueError() if "math domain" in str(error) or "expected a" in str(error):
+            return RunError("bad_value", "It has no real value for this number.")
+        case ValueError():
+            return RunError("bad_value", f"It cannot work with this value: {error}.")
+    return RunError("internal_error", f"{type(error).__name__}: {error}")

@@ -1,0 +1,118 @@
+"""Adds the limits, and tracing, to the syntax tree of the very Python that people review."""
+
+import ast
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+from codegen import Compiled
+
+N = TypeVar("N", bound=ast.AST)
+
+_OPERATORS = {ast.Add: "add", ast.Mult: "multiply", ast.Pow: "power", ast.Mod: "remainder"}
+_METERED_OWNERS = ("math", "ops", "random", "ticket")
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_LOOPS = (ast.For, ast.While)
+_NODES_PER_STEP = 8
+
+
+def instrument(compiled: Compiled, *, traced: bool) -> ast.Module:
+    """The loader's namespace stands in for the imports."""
+    module = ast.parse(compiled.python)
+    module.body = [s for s in module.body if not isinstance(s, ast.Import | ast.ImportFrom)]
+    # Children come after their parents. There is no recursion, since values nest deeply.
+    nodes: list[ast.AST] = [module]
+    costs = {module: 0}
+    owners: list[ast.AST] = [module]
+    for node, owner in zip(nodes, owners, strict=True):
+        if isinstance(node, _FUNCTIONS + _LOOPS):
+            owner = node
+        children = list(_children(node))
+        costs[owner] = costs.get(owner, 0) + len(children)  # type: ignore[index, call-overload]
+        nodes += children
+        owners += [owner] * len(children)
+    steps = {node: 1 + cost // _NODES_PER_STEP for node, cost in costs.items()}
+    functions = {node.name: cost for node, cost in steps.items() if isinstance(node, _FUNCTIONS)}
+    blocks = {
+        span.start[0]: span.block_id
+        for span in (compiled.source_map.spans if traced else ())
+        if span.statement
+    }
+
+    replaced: dict[ast.AST, ast.AST] = {}
+    for node in reversed(nodes):
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if isinstance(value, list):
+                items = [replaced.get(item, item) for item in value]
+                setattr(node, name, list(_with_visits(items, blocks)) if blocks else items)
+            elif isinstance(value, ast.AST) and value in replaced:
+                setattr(node, name, replaced[value])
+        if isinstance(node, _LOOPS):
+            node.body.insert(0, _statement(node, "spend", steps[node]))
+        elif isinstance(node, _FUNCTIONS) and node.lineno in blocks:
+            node.body.insert(0, _statement(node, "visit", blocks[node.lineno]))
+        elif guarded := _guarded(node, functions):
+            replaced[node] = guarded
+    return module
+
+
+def _children(node: ast.AST) -> Iterator[ast.AST]:
+    for name in node._fields:
+        value = getattr(node, name, None)
+        for child in value if isinstance(value, list) else (value,):
+            if isinstance(child, ast.expr | ast.stmt | ast.keyword):
+                yield child
+
+
+def _at(place: ast.AST, node: N) -> N:
+    """An error in a hook must point at the block that the hook guards."""
+    return ast.copy_location(node, place)
+
+
+def _hook(place: ast.AST, name: str, *arguments: Any) -> ast.Call:
+    values = [a if isinstance(a, ast.expr) else _at(place, ast.Constant(a)) for a in arguments]
+    return _at(place, ast.Call(_at(place, ast.Name(f"__{name}", ast.Load())), values, []))
+
+
+def _statement(place: ast.AST, name: str, argument: object) -> ast.stmt:
+    return _at(place, ast.Expr(_hook(place, name, argument)))
+
+
+def _with_visits(items: list[Any], blocks: dict[int, str]) -> Iterator[Any]:
+    for item in items:
+        if (
+            isinstance(item, ast.stmt)
+            and item.lineno in blocks
+            and not isinstance(item, _FUNCTIONS)
+        ):
+            yield _statement(item, "visit", blocks[item.lineno])
+        yield item
+
+
+def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
+    match node:
+        case ast.Constant() | ast.Name():
+            pass
+        case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+            return _hook(node, _OPERATORS[type(operator)], left, right)
+        case ast.AugAssign(ast.Name(name) as target, ast.Add(), value):
+            total = _hook(node, "add", _at(node, ast.Name(name, ast.Load())), value)
+            return _at(node, ast.Assign([target], total))
+        case ast.BinOp(op=ast.Sub()) | ast.Subscript(slice=ast.Slice()):
+            return _hook(node, "made", node)
+        case ast.Compare(left, _, [right]):
+            if not isinstance(left, ast.Constant) and not isinstance(right, ast.Constant):
+                node.left = _hook(node, "compared", left)
+        case ast.JoinedStr(values):
+            pieces = [v.value if isinstance(v, ast.FormattedValue) else v for v in values]
+            return _hook(node, "join", *pieces)
+        case ast.Call(ast.Name(name)) if name in functions:
+            return _hook(node, "leave", _hook(node, "enter", functions[name]), node)
+        case ast.Await(ast.Call(ast.Name("__leave"), [enter, call])):
+            # A coroutine runs when it is awaited, so that is what must be counted.
+            return _hook(node, "leave", enter, _at(node, ast.Await(call)))
+        case ast.Call(ast.Attribute(owner, name), arguments):
+            metered = isinstance(owner, ast.Name) and owner.id in _METERED_OWNERS
+            if not metered and not (isinstance(owner, ast.Attribute) and owner.attr == "random"):
+                return _hook(node, "method", owner, name, *arguments)
+    return None

@@ -1,0 +1,119 @@
+"""From a workspace to code that can run, and from an error back to its block."""
+
+import math
+import warnings
+from collections.abc import Awaitable, Callable, Iterator
+from functools import cached_property
+from itertools import islice
+from types import CodeType, TracebackType
+from typing import Any
+
+from blocks.catalogue import CATALOGUE
+from blocks.contract import Contract, split_queue
+from codegen import Compiled, compile_workspace
+from codegen.diagnostics import name_block, refuse
+from codegen.sourcemap import Position, Span
+from handlers.runtime import ops
+from handlers.runtime.errors import RunError, explain
+from handlers.runtime.guards import BUILTINS, HOOKS
+from handlers.runtime.hooks import instrument
+from handlers.runtime.passes import Pass
+from handlers.runtime.values import Money
+
+_FILENAME = "<workspace>"
+_RUNAWAYS = ("too_many_steps", "too_slow")
+
+Handle = Callable[[Pass], Awaitable[None]]
+
+
+def build(compiled: Compiled, *, traced: bool = False) -> CodeType:
+    with warnings.catch_warnings():
+        # Python has opinions on what authors may well draw, such as comparing 1 with null.
+        warnings.simplefilter("ignore", SyntaxWarning)
+        try:
+            return compile(
+                instrument(compiled, traced=traced), _FILENAME, "exec", dont_inherit=True
+            )
+        except (RecursionError, MemoryError):
+            raise refuse(
+                "The blocks are nested too deeply for Python.", "Move a part into a function."
+            ) from None
+
+
+def namespace(**extra: Any) -> dict[str, Any]:
+    names = {"Any": Any, "Money": Money, "Pass": Pass, "math": math, "ops": ops}
+    return {"__builtins__": BUILTINS, **HOOKS, **names, **extra}
+
+
+class Handler:
+    """A compiled handler. It holds no state, so any number of passes can share it."""
+
+    def __init__(self, compiled: Compiled, contract: Contract) -> None:
+        if compiled.queue is None:
+            raise refuse("This workspace is a plain program.", "Put it in a handler block.")
+        self.compiled = compiled
+        self.queue = compiled.queue
+        self.digest = compiled.digest
+        type_name, self.status = split_queue(self.queue)
+        ticket_type = contract.type(type_name)
+        self.defaults = {s.name: s.default for s in (ticket_type.settings if ticket_type else ())}
+        self.handle = self._function(traced=False)
+
+    @cached_property
+    def traced_handle(self) -> Handle:
+        return self._function(traced=True)
+
+    def _function(self, *, traced: bool) -> Handle:
+        names = namespace()
+        exec(build(self.compiled, traced=traced), names)
+        return names["handle"]
+
+
+def load(workspace: str, contract: Contract) -> Handler:
+    """Raises `CompileError`."""
+    return Handler(compile_workspace(workspace, contract), contract)
+
+
+def locate(error: Exception, compiled: Compiled) -> RunError:
+    """The error in an author's words, with the block at which it happened."""
+    problem = explain(error)
+    ranges = list(dict.fromkeys(reversed(list(_ranges(error.__traceback__, compiled.python)))))
+    if not ranges:
+        return problem
+    span = next(compiled.source_map.around(*ranges[0]), None)
+    if problem.code in _RUNAWAYS:
+        span = _likely_runaway(compiled, ranges) or span
+    if span is None:
+        return problem
+    block = name_block(CATALOGUE[span.block_type].label, span.block_type, span.block_id)
+    return RunError(problem.code, f"{block}: {problem.message}", span.block_id)
+
+
+def _likely_runaway(compiled: Compiled, ranges: list[tuple[Position, Position]]) -> Span | None:
+    """The last step can fall on any block, but the one to fix is a loop around it."""
+    loops = [
+        span
+        for each in ranges[:20]
+        for span in compiled.source_map.around(*each)
+        if CATALOGUE[span.block_type].loop
+    ]
+    return min(loops, key=lambda span: span.block_type != "controls_whileUntil", default=None)
+
+
+def _ranges(traceback: TracebackType | None, python: str) -> Iterator[tuple[Position, Position]]:
+    """Where each call in the generated code stood, from the outermost."""
+    lines = python.split("\n")
+
+    def position(line: int, offset: int | None) -> Position:
+        text = lines[line - 1]
+        return line, len(text if offset is None else text.encode()[:offset].decode(errors="ignore"))
+
+    found: dict[tuple[int, int], tuple[Position, Position]] = {}
+    while traceback:
+        code, instruction = traceback.tb_frame.f_code, traceback.tb_lasti // 2
+        if code.co_filename == _FILENAME:
+            if (key := (id(code), instruction)) not in found:
+                line, end_line, column, end = next(islice(code.co_positions(), instruction, None))
+                found[key] = position(line or 1, column), position(end_line or 1, end)
+            yield found[key]
+        traceback = traceback.tb_next

@@ -1,0 +1,193 @@
+"""`Pass`: all that a handler can see and do."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from datetime import datetime
+from random import Random
+from typing import Any, NoReturn
+
+import msgspec
+
+from blocks.contract import DEFERRED_RECHECK
+from handlers.record import Acted, Answer, CheckedDeadline, Ending, Inputs, Port, Record, Step
+from handlers.runtime.errors import RunError
+from handlers.runtime.meter import METER, spend, weigh
+from handlers.runtime.ops import text_of
+from handlers.runtime.values import (
+    LATEST,
+    Money,
+    date_plus,
+    storable,
+    to_date,
+    to_json,
+    to_money,
+    to_seconds,
+)
+
+# These keep a record small, and a full batch of them within one request.
+MAX_ACTIONS = 25
+MAX_DEADLINES = 100
+MAX_ARGUMENT_BYTES = 8192
+MAX_LOG_LINES = 50
+MAX_LOG_CHARACTERS = 4000
+MAX_NAME = 200
+MAX_DETAIL = 300
+MAX_ERROR = 600
+
+_LOG_CUT = "(the rest of the log was dropped)"
+_MISSING = object()
+
+
+class Ended(BaseException):
+    """Unwinds the handler, from however deep a call, once its pass has an ending."""
+
+    def __init__(self, ending: Ending, due_at: datetime | None = None) -> None:
+        self.ending = ending
+        self.due_at = due_at
+
+
+class Pass:
+    """One run of a handler on one ticket. A method that ends the pass does not return."""
+
+    def __init__(self, inputs: Inputs, port: Port, defaults: Mapping[str, float]) -> None:
+        self.now = inputs.now
+        self.refusal = ""
+        """The code with which the last action was refused, if it was."""
+        self._inputs = inputs
+        self._port = port
+        self._defaults = defaults
+        self._reason = ""
+        self._steps: list[Step] = []
+        self._actions = 0
+        self._argument_bytes = 0
+        self._log: list[str] = []
+        self._log_room = MAX_LOG_CHARACTERS
+        self._random: Random | None = None
+
+    def _find(self, path: str) -> Any:
+        value: Any = self._inputs.context
+        for name in path.split("."):
+            if not isinstance(value, dict):
+                return None if value is None else _MISSING
+            value = value.get(name, _MISSING)
+        return value
+
+    def field(self, path: str) -> Any:
+        value = self._find(path)
+        if value is _MISSING:
+            raise RunError("bad_context", f"The context has no {path}.")
+        if isinstance(value, list | dict):
+            # The inputs are recorded after the pass, so a handler changes only its own copy.
+            spend(weigh(value) // 16)
+            return deepcopy(value)
+        return value
+
+    def date(self, path: str) -> datetime | None:
+        return to_date(self._find(path))
+
+    def money(self, path: str) -> Money | None:
+        value = self.field(path)
+        money = to_money(value)
+        if money is None and value is not None:
+            raise RunError("bad_context", f"In the context, {path} is not money.")
+        return money
+
+    def setting(self, name: str) -> float:
+        value = self._inputs.settings.get(name)
+        if value is None:
+            value = self._defaults[name]
+        # It travels as a float, but an author who prints 3 does not expect 3.0.
+        return int(value) if value % 1 == 0 else value
+
+    @property
+    def random(self) -> Random:
+        if self._random is None:
+            self._random = Random(self._inputs.seed)
+        return self._random
+
+    def entered_plus(self, seconds: float) -> datetime | None:
+        return date_plus(self._find("ticket.status_entered_at"), max(to_seconds(seconds), 0))
+
+    def is_due(self, time: datetime | None) -> bool:
+        if len(self._steps) - self._actions >= MAX_DEADLINES:
+            raise RunError("too_many_steps", f"A pass may check {MAX_DEADLINES} deadlines at most.")
+        at = to_date(time)
+        due = at is not None and at <= self.now
+        self._steps.append(CheckedDeadline(at, due))
+        return due
+
+    def reason(self, text: str) -> None:
+        self._reason = text
+
+    def log(self, value: object) -> None:
+        line = text_of(value)
+        if self._log_room > 0 and len(self._log) < MAX_LOG_LINES:
+            self._log.append(storable(line, max(self._log_room, 80)))
+            self._log_room -= len(line)
+        elif self._log[-1] is not _LOG_CUT:
+            self._log.append(_LOG_CUT)
+
+    async def attempt(self, action: str, arguments: dict[str, Any] | None = None) -> None:
+        """Returns if the action is refused, or succeeds without moving the ticket."""
+        if self._actions >= MAX_ACTIONS:
+            raise RunError("too_many_actions", f"A pass may call {MAX_ACTIONS} actions at most.")
+        arguments = self._outgoing(arguments) if arguments else {}
+        self._actions += 1
+        meter = METER.get()
+        try:
+            answer = await self._port.act(action, arguments)
+        except Exception as error:
+            answer = Answer("error", "internal_error", f"{type(error).__name__}: {error}")
+        meter.clock = None
+        if answer.code or answer.detail:
+            code, detail = storable(answer.code, MAX_NAME), storable(answer.detail, MAX_DETAIL)
+            answer = Answer(answer.result, code, detail, answer.moved_to)
+        self._steps.append(Acted(action, answer, arguments))
+
+        self.refusal = (answer.code or "refused") if answer.result == "refused" else ""
+        if answer.result == "stale":
+            raise Ended("stale")
+        if answer.result == "error":
+            code = answer.code or "error"
+            raise RunError(code, f'"{action}" failed: {answer.detail or code}')
+        if answer.result == "ok" and answer.moved_to:
+            raise Ended("moved")
+
+    async def require(self, action: str, arguments: dict[str, Any] | None = None) -> None:
+        """Returns only if the action succeeds without moving the ticket."""
+        await self.attempt(action, arguments)
+        if self.refusal:
+            raise RunError(self.refusal, f'"{action}" was refused: {self.refusal}.')
+
+    def _outgoing(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if weigh(arguments) <= MAX_ARGUMENT_BYTES:
+            plain = to_json(arguments)
+            self._argument_bytes += len(msgspec.json.encode(plain))
+            if self._argument_bytes <= MAX_ARGUMENT_BYTES:
+                return plain
+        message = f"The arguments of a pass's actions may take {MAX_ARGUMENT_BYTES:,} bytes in all."
+        raise RunError("too_large", message)
+
+    def defer(self, seconds: float) -> NoReturn:
+        raise Ended("deferred", date_plus(self.now, max(to_seconds(seconds), 0)))
+
+    def defer_until(self, time: datetime | None) -> NoReturn:
+        at = to_date(time)
+        raise Ended("deferred", at and max(at, self.now))
+
+    def record(
+        self, ending: Ending, due_at: datetime | None = None, error: RunError | None = None
+    ) -> Record:
+        """For the runtime. A ticket that stays, with no time of its own, gets the recheck."""
+        if due_at is None and ending in ("deferred", "processing_error"):
+            seconds = self._inputs.settings.get(DEFERRED_RECHECK.name)
+            if not isinstance(seconds, int | float) or seconds != seconds:
+                seconds = DEFERRED_RECHECK.default
+            due_at = date_plus(self.now, max(seconds, 0)) or LATEST
+        reason = storable(self._reason, MAX_NAME)
+        record = Record(ending, reason, self._steps, due_at, log=self._log)
+        if error:
+            record.error_code = storable(error.code, MAX_NAME)
+            record.error = storable(error.message, MAX_ERROR)
+            record.block = storable(error.block, MAX_NAME)
+        return record

@@ -1,0 +1,77 @@
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+
+from codegen import CompileError, compile_workspace, read_workspace
+from codegen.emit.module import NOTICE
+from tickets.registry import contract
+from tickets.shipped import generated_folders, shipped_workspaces
+
+
+class Command(BaseCommand):
+    help = "Print the Python of a workspace, or write or check that of every installed one."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        what = parser.add_mutually_exclusive_group(required=True)
+        what.add_argument("file", nargs="?", type=Path, help="a Blockly workspace, as JSON")
+        what.add_argument("--write", action="store_true", help="write every generated file")
+        what.add_argument("--check", action="store_true", help="fail if --write would change any")
+
+    def handle(self, *args: Any, file: Path | None, write: bool, **options: Any) -> None:
+        if file:
+            if hasattr(sys.stdout, "reconfigure"):
+                sys.stdout.reconfigure(encoding="utf-8")
+            self.stdout.write(self._python(file), ending="")
+            return
+
+        problems = []
+        shipped = shipped_workspaces()
+        for each in shipped:
+            try:
+                problems += self._bring_up_to_date(each.generated, self._python(each.path), write)
+            except (CommandError, OSError) as error:
+                problems.append(str(error))
+        for orphan in sorted(_generated_files() - {each.generated for each in shipped}):
+            if write:
+                orphan.unlink()
+                self.stdout.write(f"Removed {orphan}")
+            else:
+                problems.append(f"{orphan} has no workspace. Run `usher codegen --write`.")
+        if problems:
+            raise CommandError("\n".join(problems))
+        self.stdout.write(f"Generated Python is up to date (workspaces: {len(shipped)}).")
+
+    def _python(self, path: Path) -> str:
+        try:
+            compiled = compile_workspace(read_workspace(path), contract())
+        except CompileError as error:
+            raise CommandError(error.report(path)) from None
+        for warning in compiled.warnings:
+            self.stderr.write(f"{path}: {warning}")
+        return compiled.python
+
+    def _bring_up_to_date(self, path: Path, python: str, write: bool) -> list[str]:
+        exists = path.exists()
+        if exists and path.read_bytes() == python.encode():
+            return []
+        if not write:
+            state = "differs from its workspace" if exists else "is missing"
+            return [f"{path} {state}. Run `usher codegen --write`."]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(python.encode())
+        self.stdout.write(f"Wrote {path}")
+        return []
+
+
+def _generated_files() -> set[Path]:
+    """Only files with our notice: an app may keep other generated code in the same folder."""
+    return {
+        path
+        for folder in generated_folders()
+        for path in folder.glob("*.py")
+        if NOTICE.encode() in path.read_bytes()[:1000]
+    }
