@@ -1,0 +1,58 @@
+"""Each way in which a worker learns of work, with the others taken away."""
+
+import os
+import signal
+import socket
+import time
+from datetime import datetime, timedelta
+
+from backend.dev import wiring
+from backend.dev.demos.declined import closed_when_due, decline_an_order, exits_from_declined
+from backend.dev.folder import Kept
+from tests.support.waiting import wait_for
+from tests.system.support import ONLY_HINTS, wait_until_returned
+
+
+def test_with_reconciliation_at_an_hour_xmpp_wakes_the_worker(sandbox):
+    sandbox.env |= ONLY_HINTS
+    with sandbox.run("--no-demo") as api:
+        # The reconciliation that follows connecting may be what finds the first.
+        wait_until_returned(api, decline_an_order(api))
+        wait_until_returned(api, decline_an_order(api))
+
+        router = sandbox.running.pids["xmpp"]
+        os.kill(router, signal.SIGSTOP)
+        try:
+            order = decline_an_order(api)
+            time.sleep(1.5)  # Time for anything but XMPP to give itself away.
+            assert exits_from_declined(api.history(order)) == []
+        finally:
+            os.kill(router, signal.SIGCONT)
+        wait_until_returned(api, order)
+
+
+def test_with_xmpp_down_a_decline_succeeds_and_reconciliation_returns_it(sandbox):
+    with socket.socket() as refuses_connections:
+        refuses_connections.bind((wiring.HOST, 0))
+        sandbox.env |= wiring.embedded_xmpp(Kept(xmpp_port=refuses_connections.getsockname()[1]))
+        sandbox.env |= ONLY_HINTS | {"INTERVAL_TIME_BD_REQ": "0.5"}
+        with sandbox.run("--no-demo") as api:
+            assert "xmpp" not in sandbox.running.pids
+            for _ in range(2):
+                wait_until_returned(api, decline_an_order(api))
+
+
+def test_a_timer_brings_a_deferred_order_back_until_it_is_due_to_close(sandbox):
+    sandbox.env |= ONLY_HINTS | {
+        "SERVICE_REQUEST_DECLINED_RECHECK_SECONDS": "0.5",
+        "SERVICE_REQUEST_DECLINED_CLOSE_AFTER_SECONDS": "3",
+    }
+    with sandbox.run("--no-demo") as api:
+        wait_until_returned(api, decline_an_order(api))
+        order = decline_an_order(api, withdrawn=True)
+        wait_for(lambda: closed_when_due(api.history(order), api.passes(order)))
+
+        declined, closed = (datetime.fromisoformat(row["at"]) for row in api.history(order)[-2:])
+        assert closed - declined >= timedelta(seconds=3)
+        # Six rechecks fit in the three seconds; more would mean that it did not wait.
+        assert sum(each["count"] for each in api.passes(order) if each["ending"] == "deferred") <= 6
