@@ -71,7 +71,7 @@ class Transport(virtual.Transport):
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
         def poll() -> None:
-            for channel in self.channels:
+            for channel in self.channels or ():
                 channel.poll()
 
         loop.call_repeatedly(POLL_SECONDS, poll)
