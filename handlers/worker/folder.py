@@ -71,7 +71,8 @@ class Transport(virtual.Transport):
 
     def register_with_event_loop(self, connection: Any, loop: Any) -> None:
         def poll() -> None:
-            for channel in self.channels or ():
+            channels: list[Channel] = self.channels or []
+            for channel in channels:
                 channel.poll()
 
         loop.call_repeatedly(POLL_SECONDS, poll)
