@@ -12,8 +12,8 @@ from backend.dev.client import Client
 from backend.dev.folder import DataFolder, Running
 from handlers.supervisor import Supervisor, python
 
-# Longer than `usher dev` may need to stop each of its own children.
-STOP_SECONDS = 40
+# Longer than `usher dev` may need to stop its own children.
+STOP_SECONDS = 60
 
 
 class Sandbox:

@@ -47,4 +47,4 @@ def test_a_shipped_workspace_saved_by_blockly_compiles_to_the_committed_bytes(ch
     saved = page.evaluate(LOAD_AND_SAVE, [blocks, text])
 
     assert complaints == []
-    assert compile_workspace(saved, contract).source.encode() == shipped.generated.read_bytes()
+    assert compile_workspace(saved, contract).python.encode() == shipped.generated.read_bytes()

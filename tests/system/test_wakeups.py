@@ -9,23 +9,27 @@ from datetime import datetime, timedelta
 from backend.dev import wiring
 from backend.dev.demos.declined import closed_when_due, decline_an_order, exits_from_declined
 from backend.dev.folder import Kept
+from handlers.worker.timetable import SETTLE_SECONDS
 from tests.support.waiting import wait_for
 from tests.system.support import ONLY_HINTS, wait_until_returned
+
+
+def decline_an_order_that_stays(api):
+    time.sleep(2 * SETTLE_SECONDS)
+    order = decline_an_order(api)
+    time.sleep(3 * SETTLE_SECONDS)
+    return None if exits_from_declined(api.history(order)) else order
 
 
 def test_with_reconciliation_at_an_hour_xmpp_wakes_the_worker(sandbox):
     sandbox.env |= ONLY_HINTS
     with sandbox.run("--no-demo") as api:
-        # The reconciliation that follows connecting may be what finds the first.
         wait_until_returned(api, decline_an_order(api))
-        wait_until_returned(api, decline_an_order(api))
-
         router = sandbox.running.pids["xmpp"]
         os.kill(router, signal.SIGSTOP)
         try:
-            order = decline_an_order(api)
-            time.sleep(1.5)  # Time for anything but XMPP to give itself away.
-            assert exits_from_declined(api.history(order)) == []
+            # A worker that has just worked asks once more for work, and may so find an order.
+            order = wait_for(lambda: decline_an_order_that_stays(api), timeout=60)
         finally:
             os.kill(router, signal.SIGCONT)
         wait_until_returned(api, order)

@@ -60,8 +60,8 @@ def failed_on_hold(history: list[Json], passes: list[Json]) -> bool:
 DEMO = Demo(
     introduction=(
         "Three providers decline an order, and the DECLINED handler deals with each.\n"
-        f"Here a declined order may be closed after {CLOSE_AFTER_SECONDS} seconds."
-        " Reconciliation is hourly, so XMPP wakes the worker."
+        f"Here a declined order may be closed after {CLOSE_AFTER_SECONDS} seconds.\n"
+        "Reconciliation is hourly, so XMPP wakes the worker."
     ),
     variables={
         "SERVICE_REQUEST_DECLINED_CLOSE_AFTER_SECONDS": str(CLOSE_AFTER_SECONDS),

@@ -16,6 +16,10 @@ from backend.dev.stack import Stack
 from backend.environment import data_dir
 from backend.orders.models import Service
 from handlers.supervisor import Supervisor
+from handlers.worker.service import GRACE_SECONDS
+
+# A worker that is killed before its own grace has run out leaves its Celery processes behind.
+STOP_SECONDS = GRACE_SECONDS + 5
 
 
 class Command(BaseCommand):
@@ -39,7 +43,7 @@ class Command(BaseCommand):
         with (
             folder.occupied(),
             wiring.listen(options["port"]) as listener,
-            Supervisor() as supervisor,
+            Supervisor(grace=STOP_SECONDS) as supervisor,
         ):
             self._say(f"Starting Usher, with its data in {folder.path}")
             stack = Stack(folder, listener, supervisor)
