@@ -2,6 +2,7 @@
 
 import os
 import sys
+from argparse import ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -10,6 +11,7 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, get_commands, load_command_class
+from django.core.management.base import handle_default_options
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -37,7 +39,7 @@ def _run(arguments: list[str]) -> None:
     if arguments in (["--version"], ["version"]):
         print(version("usher"))
         return
-    _load_settings()
+    _load_settings(arguments)
     if arguments in ([], ["--help"], ["-h"]):
         print(_overview())
         return
@@ -46,8 +48,12 @@ def _run(arguments: list[str]) -> None:
     execute_from_command_line(["usher", *arguments])
 
 
-def _load_settings() -> None:
+def _load_settings(arguments: list[str]) -> None:
     """Django would hide a failure here, and then say that our commands do not exist."""
+    parser = ArgumentParser("usher", add_help=False, allow_abbrev=False)
+    parser.add_argument("--settings")
+    parser.add_argument("--pythonpath")
+    handle_default_options(parser.parse_known_args(arguments)[0])
     choose_settings()
     try:
         _ = settings.INSTALLED_APPS

@@ -22,6 +22,7 @@ def test_a_command_that_needs_no_database_creates_nothing(sandbox, tmp_path, arg
 
 def test_manage_py_is_the_same_command_and_honours_other_settings(sandbox, tmp_path):
     (tmp_path / "mine.py").write_text("from backend.settings import *\nMINE = 42\n")
+    assert "MINE = 42" in usher(sandbox, "diffsettings", "--settings=mine").stdout
     sandbox.env["DJANGO_SETTINGS_MODULE"] = "mine"
     ours = usher(sandbox, "diffsettings")
     manage = run(
