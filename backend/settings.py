@@ -1,5 +1,7 @@
 """Settings of the bundled project. docs/commands.md lists the variables that change them."""
 
+from pathlib import Path
+
 from backend import environment
 
 DEBUG = False
@@ -44,6 +46,7 @@ WSGI_APPLICATION = "backend.wsgi.application"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [Path(__file__).with_name("templates")],
         "APP_DIRS": True,
         "OPTIONS": {
             "context_processors": [
@@ -63,6 +66,8 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
+USHER_DEFAULT_TYPE = "service_request"
+
 TIME_ZONE = "UTC"
 USE_TZ = True
 
@@ -73,6 +78,11 @@ WHITENOISE_USE_FINDERS = True
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Usher",
+    "DESCRIPTION": "The application API. Send `Authorization: Token …`.",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "REDOC_DIST": "SIDECAR",

@@ -1,12 +1,16 @@
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
+from backend import staff  # noqa: F401 (importing registers its admin pages)
 from tickets.http import no_such_route
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", admin.site.urls),
+    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs/", SpectacularSwaggerView.as_view(url_name="schema")),
     path("api/v1/", include("backend.orders.urls")),
     path("", include("tickets.urls")),
     re_path(r"^api/v1/", no_such_route),

@@ -2,13 +2,16 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
+
+from django.utils import timezone
 
 from tickets import registry
 from tickets.errors import TicketError
 from tickets.models import HandlerKey
 
 MAX_NAME = 50
+ROTATION_OVERLAP = timedelta(days=1)
 
 
 def create_key(
@@ -30,6 +33,18 @@ def create_key(
     secret = HandlerKey.objects.assign_key(key)
     key.save()
     return key, secret
+
+
+def rotate_key(old: HandlerKey) -> tuple[HandlerKey, str]:
+    """A new key with the same grants. The old one works on for a while, as workers restart."""
+    new = HandlerKey(
+        name=old.name, queues=old.queues, capabilities=old.capabilities, expiry_date=old.expiry_date
+    )
+    secret = HandlerKey.objects.assign_key(new)
+    new.save()
+    old.expiry_date = min(filter(None, (old.expiry_date, timezone.now() + ROTATION_OVERLAP)))
+    old.save(update_fields=("expiry_date",))
+    return new, secret
 
 
 def grant_everything(key: HandlerKey) -> None:

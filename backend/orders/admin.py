@@ -1,36 +1,91 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
 from backend.orders.models import Order, Provider, Service
+from tickets.admin import SubjectAdmin
+
+MATCHING_PROVIDERS = 200
+SHOWN_OFFERS = 30
 
 
-@admin.register(Service)
-class ServiceAdmin(ModelAdmin):
+class DirectoryAdmin(ModelAdmin):
     list_display = ("name", "is_active")
     list_filter = ("is_active",)
     search_fields = ("name",)
     ordering = ("name",)
 
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False  # Orders refer to them for good; make one inactive instead.
 
-@admin.register(Provider)
-class ProviderAdmin(ModelAdmin):
-    list_display = ("name", "is_active")
-    list_filter = ("is_active",)
-    search_fields = ("name",)
-    ordering = ("name",)
-    autocomplete_fields = ("services",)
+
+admin.site.register(Service, DirectoryAdmin)
+admin.site.register(Provider, DirectoryAdmin, autocomplete_fields=("services",))
 
 
 @admin.register(Order)
-class OrderAdmin(ModelAdmin):
-    list_display = ("id", "client", "service", "ticket__status", "provider", "on_hold")
-    list_select_related = ("ticket", "service", "provider")
+class OrderAdmin(SubjectAdmin):
+    list_display = (
+        "__str__",
+        "client",
+        "service",
+        "provider",
+        "ticket_status",
+        "ticket_diagnosis",
+        "ticket_age",
+        "hold",
+    )
+    search_fields = ("client",)
+    search_help_text = "Order number, start of the client, or provider"
+    fields = (
+        ("client", "description"),
+        ("service", "provider"),
+        ("cost", "paid"),
+        ("hold", "closed_reason"),
+        ("created_at", "rounds_used"),
+        ("offered_to", "declined_by"),
+    )
+    readonly_fields = tuple(name for row in fields[1:] for name in row)
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
-        return False
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
+        return super().get_queryset(request).select_related("service", "provider")
 
-    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return False
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Order], search_term: str
+    ) -> tuple[QuerySet[Order], bool]:
+        """Only in ways that an index serves, so a client is not matched in the middle."""
+        if not (term := search_term.strip()):
+            return queryset, False
+        providers = Provider.objects.filter(name__icontains=term).values_list("pk", flat=True)
+        found = (
+            Q(client__startswith=term)
+            | Q(Exact(Lower("client"), Lower(Value(term))))
+            | Q(provider__in=list(providers[:MATCHING_PROVIDERS]))
+        )
+        number = term.lower().removeprefix("order").strip().removeprefix("#")
+        if number.isdecimal() and len(number) < 19:
+            found |= Q(pk=int(number))
+        return queryset.filter(found), False
+
+    def offers(self, obj: Order, action: str) -> bool:
+        return action != ("hold" if obj.on_hold else "release-hold")
+
+    @admin.display(description="price")
+    def cost(self, order: Order) -> str:
+        return f"{order.price} {order.currency}"
+
+    def hold(self, order: Order) -> str:
+        return f"Held by {order.held_by}" if order.on_hold else "-"
+
+    def offered_to(self, order: Order) -> str:
+        offers = order.offers.select_related("provider").order_by("-pk")[:SHOWN_OFFERS]
+        lines = (f"{o.provider}, round {o.round}: {o.get_state_display().lower()}" for o in offers)
+        return "\n".join(lines) or "-"
+
+    def declined_by(self, order: Order) -> str:
+        return "\n".join(order.declines.values_list("provider__name", flat=True)) or "-"

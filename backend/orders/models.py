@@ -1,6 +1,7 @@
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Lower
 
 from tickets.models import TicketField
 
@@ -55,6 +56,7 @@ class Order(models.Model):
     open_offers = models.IntegerField(default=0, editable=False)
 
     class Meta:
+        indexes = (models.Index(Lower("client"), name="order_client_any_case"),)
         default_permissions = ("view", "add", "change")
         permissions = (
             ("act_for_provider", "Can take, turn down, decline, start and complete for a provider"),

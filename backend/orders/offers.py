@@ -3,7 +3,7 @@
 from collections import Counter
 from datetime import datetime
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import QuerySet
 
 from backend.orders.models import Offer, Order, Provider
 
@@ -17,9 +17,9 @@ def eligible(order: Order) -> QuerySet[Provider]:
 def open_round(order: Order, size: int, deadline: datetime) -> bool:
     """Offer the order to those who have been asked least. False if there is nobody."""
     asked = Counter(order.offers.values_list("provider", flat=True))
-    times = Case(*(When(pk=pk, then=count) for pk, count in asked.items()), default=0)
-    ranked = eligible(order).alias(asked=times).order_by("asked", "pk")
-    chosen = list(ranked.values_list("pk", flat=True)[:size])
+    # However many have been asked, this many rows hold `size` others, if there are that many.
+    first = eligible(order).order_by("pk").values_list("pk", flat=True)[: size + len(asked)]
+    chosen = sorted(first, key=asked.__getitem__)[:size]
     if not chosen:
         return False
     order.rounds_used += 1

@@ -63,6 +63,11 @@ service_request = TicketType(
             86400,
             "How long after its creation an order with no provider is closed.",
         ),
+        Setting(
+            "SERVICE_REQUEST_CLOSE_RECHECK_SECONDS",
+            3600,
+            "How long an unpaid or held order waits, unless woken, before a close is tried again.",
+        ),
     ],
 )
 

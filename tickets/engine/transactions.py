@@ -77,7 +77,8 @@ def is_outage(error: Exception) -> bool:
 def lock_tickets(ids: Iterable[int], **filters: Any) -> dict[int, Ticket]:
     # In id order, so that two batches cannot deadlock. A plain FOR UPDATE would deadlock with the
     # foreign key checks that others make as they commit.
-    tickets = Ticket.objects.select_for_update(no_key=True).filter(pk__in=ids, **filters)
+    possible = [pk for pk in ids if abs(pk) < 2**63]  # SQLite raises on any other.
+    tickets = Ticket.objects.select_for_update(no_key=True).filter(pk__in=possible, **filters)
     return {ticket.pk: ticket for ticket in tickets.order_by("pk")}
 
 

@@ -11,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
+from tickets.diagnosis import LABELS, diagnose
 from tickets.http.base import ApiMixin
 from tickets.models import Move, Pass, Ticket
 
@@ -52,6 +53,24 @@ class PassSerializer(serializers.ModelSerializer[Pass]):
         return msgspec.to_builtins(row.inputs)
 
 
+class EvidenceSerializer(serializers.Serializer[Any]):
+    topic = serializers.CharField()
+    text = serializers.CharField()
+
+
+class DiagnosisSerializer(serializers.Serializer[Any]):
+    code = serializers.ChoiceField(list(LABELS))
+    summary = serializers.CharField()
+    next_step = serializers.CharField()
+    evidence = EvidenceSerializer(many=True)
+    ticket = serializers.IntegerField()
+    status = serializers.CharField(help_text="What is saved.")
+    reason = serializers.CharField(help_text="What this stay's last pass intended.")
+    refusal = serializers.CharField(allow_null=True)
+    deadline = serializers.DateTimeField(allow_null=True)
+    due_at = serializers.DateTimeField(allow_null=True)
+
+
 class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     queryset = Ticket.objects.all()
     lookup_value_regex = r"\d{1,18}"
@@ -69,6 +88,12 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
         """Passes, newest first. Those in a row that went the same way are one, with a count."""
         passes = self.get_object().passes.select_related("version").defer("version__workspace")
         return self._page(passes.order_by("-id"), PassSerializer)
+
+    @extend_schema(responses=DiagnosisSerializer)
+    @action(detail=True)
+    def diagnosis(self, request: Request, pk: str) -> Response:
+        """Why the ticket is where it is, and what to do next."""
+        return Response(DiagnosisSerializer(diagnose(self.get_object().pk)).data)
 
     def _page(self, rows: QuerySet[Any], serializer: type[serializers.Serializer[Any]]) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)

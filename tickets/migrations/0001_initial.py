@@ -206,7 +206,7 @@ class Migration(migrations.Migration):
                 "default_permissions": ("view", "add"),
                 "indexes": [
                     models.Index(
-                        condition=models.Q(("due_at__isnull", False)),
+                        condition=models.Q(("due_at__isnull", False), ("paused", False)),
                         fields=["type", "status", "due_at"],
                         name="ticket_due",
                     ),
@@ -218,6 +218,11 @@ class Migration(migrations.Migration):
                     ),
                     models.Index(
                         condition=models.Q(("paused", True)), fields=["id"], name="ticket_paused"
+                    ),
+                    models.Index(
+                        condition=models.Q(("last_ending", "processing_error")),
+                        fields=["type", "status"],
+                        name="ticket_error",
                     ),
                 ],
                 "constraints": [

@@ -48,12 +48,17 @@ class Ticket(models.Model):
         indexes = (
             models.Index(
                 fields=("type", "status", "due_at"),
-                condition=Q(due_at__isnull=False),
+                condition=Q(due_at__isnull=False, paused=False),
                 name="ticket_due",
             ),
             models.Index(fields=("type", "status", "status_entered_at"), name="ticket_age"),
             models.Index(fields=("trouble",), condition=Q(trouble__gt=""), name="ticket_trouble"),
             models.Index(fields=("id",), condition=Q(paused=True), name="ticket_paused"),
+            models.Index(
+                fields=("type", "status"),
+                condition=Q(last_ending="processing_error"),
+                name="ticket_error",
+            ),
         )
         constraints = (
             models.UniqueConstraint(

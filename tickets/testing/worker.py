@@ -3,11 +3,14 @@
 from asgiref.sync import async_to_sync, sync_to_async
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
+from blocks.contract import queue_name
 from handlers import wire
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
 from tickets import keys
+from tickets.models import Ticket
 
 MAX_ROUNDS = 10_000
 
@@ -38,16 +41,18 @@ class InProcessWorker:
                 return schedule.queues
 
     def run_batch(self, queue: str) -> bool:
-        """One batch of one queue. True if more may be due."""
-        return async_to_sync(self._runner.run_batch)(queue)
+        """One batch of one queue. False if there was nothing to do."""
+        claims: list[wire.Claim] = []
+        more = async_to_sync(self._runner.run_batch)(queue, claims.append)
+        return more or bool(claims[0].tickets)
 
     def drain(self, *queues: str) -> None:
-        """Make passes, in these queues or in all, until nothing is due."""
+        """Reconcile, then make passes, in these queues or in all, until nothing is due."""
+        served = [queue for queue in self.schedule() if queue in queues or not queues]
         for _ in range(MAX_ROUNDS):
-            due = [queue for queue, seconds in self.schedule().items() if seconds == 0]
-            due = [queue for queue in due if queue in queues or not queues]
-            if not due:
+            tickets = Ticket.objects.filter(due_at__lte=timezone.now(), paused=False)
+            due = {queue_name(*row) for row in tickets.values_list("type", "status").distinct()}
+            worked = [queue for queue in served if queue in due and self.run_batch(queue)]
+            if not worked:
                 return
-            for queue in due:
-                self.run_batch(queue)
-        raise AssertionError(f"{', '.join(due)} never stopped being due.")
+        raise AssertionError(f"{', '.join(worked)} never stopped being due.")

@@ -1,5 +1,6 @@
 import django.core.validators
 import django.db.models.deletion
+import django.db.models.functions.text
 from django.db import migrations, models
 
 
@@ -216,5 +217,11 @@ class Migration(migrations.Migration):
                     models.UniqueConstraint(fields=("order", "provider"), name="one_decline")
                 ],
             },
+        ),
+        migrations.AddIndex(
+            model_name="order",
+            index=models.Index(
+                django.db.models.functions.text.Lower("client"), name="order_client_any_case"
+            ),
         ),
     ]

@@ -1,0 +1,137 @@
+"""Support's day, in Chromium, against real workers."""
+
+import pytest
+from playwright.sync_api import expect
+
+from backend.orders.models import Service
+from tests.support.orders import Shop, do, fresh, status_of, ticket_of
+from tests.support.site import screenshot
+from tests.support.waiting import wait_for
+
+SCRIPT = "<script>document.title='ran'</script>"
+
+
+@pytest.fixture
+def shop(site):
+    return Shop()
+
+
+def operate(page, button, reason):
+    page.get_by_label("Why?").fill(reason)
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def look_again(page, order, ending):
+    """Commits in this process send no hint, so Support's own button wakes the worker."""
+    page.goto(f"/admin/orders/order/{order.pk}/change/")
+    operate(page, "Recheck now", "The client rang")
+    wait_for(lambda: ticket_of(order).last_ending == ending and not ticket_of(order).lease)
+    page.reload()
+
+
+def test_support_finds_a_stuck_order_reads_why_fixes_it_and_sees_it_move(site, shop):
+    page = site.page_for("Support")
+    order = shop.done(client="acme-1042")
+    shop.booked(client="globex-77"), shop.assigned(client="initech-5")
+    do(order, "hold", by="user:billing", reason="Card payment disputed")
+    do(order, "pay")
+    look_again(page, order, "refused")
+
+    page.goto("/admin/orders/order/")
+    screenshot(page, "orders")
+    page.goto("/admin/orders/order/?diagnosis=refused")
+    page.locator("#searchbar").fill("acme")
+    page.keyboard.press("Enter")
+    page.get_by_role("link", name=f"Order {order.pk}", exact=True).click()
+    diagnosis = page.get_by_label("Diagnosis")
+    expect(diagnosis).to_contain_text("put on hold by user:billing (“Card payment disputed”)")
+    expect(diagnosis).to_contain_text("Release the hold")
+
+    operate(page, "Release hold", "The bank confirmed the payment")
+    expect(page.get_by_text("Release hold: done")).to_be_visible()
+    wait_for(lambda: status_of(order) == "CLOSED")
+    page.reload()
+    expect(diagnosis).to_contain_text("CLOSED and finished")
+    expect(page.get_by_label("Timeline")).to_contain_text("The bank confirmed the payment")
+    expect(page.get_by_label("Timeline")).to_contain_text("DONE → CLOSED")
+
+
+def test_one_screen_answers_all_five_of_supports_questions(site, shop):
+    page = site.page_for("Support")
+    order = shop.assigned(client="umbrella-9")
+    shop.set_active(False)
+    shop.by_provider(order, "decline")
+    look_again(page, order, "refused")
+    screenshot(page, "order")
+    for answer in (
+        "DECLINED since",
+        "Pipes Ltd",
+        "return-declined-to-booked was refused with service_unavailable",
+        "had not come",
+        "“return_to_booked”. That is what it meant to do, not a result",
+        "It deferred until",
+        "never a reason to repeat a write",
+    ):
+        expect(page.get_by_text(answer).first).to_be_in_viewport()
+
+    page.goto("/admin/")
+    expect(page.get_by_role("row", name="service_request:DECLINED")).to_contain_text("v1")
+    expect(page.locator(".usher-chart rect.deferred").first).to_be_visible()
+    screenshot(page, "dashboard")
+
+
+def test_what_support_may_not_do(site, shop):
+    page, order = site.page_for("Support"), shop.assigned()
+    page.goto(f"/admin/orders/order/{order.pk}/change/")
+    expect(page.locator("#order_form").locator("input:visible, select:visible")).to_have_count(0)
+    expect(page.get_by_role("button", name="Write off")).to_have_count(0)
+    page.goto("/admin/")
+    page.get_by_role("link", name="service_request:DECLINED").click()
+    expect(page.get_by_role("button", name="Pause the queue")).to_have_count(0)
+    for path in ("tickets/handlerkey/", "auth/user/", "orders/service/add/"):
+        assert page.goto(f"/admin/{path}").status == 403
+
+
+def test_a_script_in_any_name_stays_text(site, shop):
+    page = site.page_for("Support")
+    order = shop.assigned(client=SCRIPT)
+    Service.objects.filter(pk=shop.service.pk).update(name=SCRIPT, is_active=False)
+    shop.by_provider(order, "decline")
+    look_again(page, order, "refused")
+    operate(page, "Add note", SCRIPT)
+    for place in (
+        page.get_by_label("Diagnosis"),
+        page.get_by_label("Timeline"),
+        page.locator("form#order_form"),
+    ):
+        expect(place).to_contain_text(SCRIPT)
+    assert page.title() != "ran"
+    page.goto("/admin/orders/order/")
+    expect(page.locator("#result_list")).to_contain_text(SCRIPT)
+    assert page.title() != "ran"
+
+
+def test_an_action_on_an_order_that_has_just_moved_gives_a_message(site, shop):
+    page, order = site.page_for("Support"), shop.assigned()
+    page.goto(f"/admin/orders/order/{order.pk}/change/")
+    shop.by_provider(order, "start")
+    operate(page, "Cancel", "No longer needed")
+    expect(page.get_by_text("It is PROCESS now")).to_be_visible()
+    assert status_of(order) == "PROCESS"
+
+
+def test_many_orders_are_held_at_once(site, shop):
+    page, orders = site.page_for("Support"), [shop.assigned(client="bulk") for _ in range(2)]
+    page.goto("/admin/orders/order/?q=bulk")
+    page.locator("#action-toggle").check()
+    page.locator("select[name=action]").select_option(label="Hold")
+    page.locator("button[name=index]").click()
+    operate(page, "Hold", "Fraud check")
+    expect(page.get_by_text("Hold: done")).to_be_visible()
+    assert [fresh(order).hold_reason for order in orders] == ["Fraud check"] * 2
+
+
+def test_the_api_docs_work_offline(site):
+    page = site.page_for("Support")
+    page.goto("/api/docs/")
+    expect(page.get_by_text("/api/v1/orders/{id}/turn-down/")).to_be_visible()

@@ -1,0 +1,80 @@
+"""One list of all that has happened to a ticket, newest first."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from tickets.diagnosis import words
+from tickets.models import Move, Note, Pass, Ticket
+
+PAGE = 100
+
+
+@dataclass(frozen=True)
+class Entry:
+    kind: str
+    at: datetime
+    order: tuple[int, ...]
+    """Among entries of one instant."""
+    title: str
+    by: str
+    lines: list[str] = field(default_factory=list)
+    row: Pass | None = None
+
+    @property
+    def time(self) -> str:
+        return words.clock(self.at)
+
+    @property
+    def inputs(self) -> str:
+        return msgspec.json.format(self.row.inputs_json) if self.row else ""
+
+
+def timeline(ticket: Ticket, before: datetime | None) -> tuple[list[Entry], datetime | None]:
+    """A page of entries, and where the next page starts if there is one."""
+
+    def latest(rows: Any, time: str) -> Any:
+        rows = rows.filter(**{f"{time}__lte": before}) if before else rows
+        return rows.order_by(f"-{time}", "-pk")[: PAGE + 1]
+
+    passes = ticket.passes.select_related("version").defer("version__workspace")
+    entries = [
+        *map(_move, latest(ticket.moves.all(), "at")),
+        *map(_pass, latest(passes, "last_at")),
+        *map(_note, latest(ticket.notes.all(), "at")),
+    ]
+    entries.sort(key=lambda entry: (entry.at, entry.order), reverse=True)
+    return entries[:PAGE], entries[PAGE].at if len(entries) > PAGE else None
+
+
+def _move(move: Move) -> Entry:
+    title = f"{move.source} → {move.target}" if move.source else f"Created in {move.target}"
+    by = f"{move.action}, by {move.actor}"
+    return Entry("move", move.at, (move.stay, 0), title, by, _arguments(move.arguments))
+
+
+def _pass(row: Pass) -> Entry:
+    record = row.record
+    title = f"Pass: {row.ending.replace('_', ' ')}"
+    if row.count > 1:
+        title += f", {row.count} times since {words.clock(row.first_at)}"
+    lines = [
+        *([f"Intent: “{record.reason}”."] if record.reason else []),
+        *map(words.step_in_words, record.steps),
+        words.ending_in_words(record),
+        *(f"Log: {line}" for line in record.log),
+    ]
+    by = f"{row.version}, on {row.worker}"
+    return Entry(f"pass {row.ending}", row.last_at, (row.stay, row.pk), title, by, lines, row)
+
+
+def _note(note: Note) -> Entry:
+    title = note.action.replace("-", " ").capitalize() or "Note"
+    lines = [*([note.text] if note.text else []), *_arguments(note.arguments)]
+    return Entry("note", note.at, (2**31, note.pk), title, f"by {note.actor}", lines)
+
+
+def _arguments(arguments: dict[str, Any] | None) -> list[str]:
+    return [f"{name.capitalize()}: {value}" for name, value in (arguments or {}).items()]

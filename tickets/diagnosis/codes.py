@@ -1,0 +1,92 @@
+"""The diagnosis codes, as SQL. A ticket's code is the first that fits."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.db.models import Case, Q, Value, When
+from django.utils import timezone
+
+from tickets import registry
+from tickets.diagnosis.queues import QueueState, queue_states
+
+LABELS = {
+    "finished": "Finished",
+    "paused": "Paused",
+    "no_handler": "No handler",
+    "running": "Running",
+    "missing_capability": "Missing capability",
+    "no_worker": "No worker",
+    "processing_error": "Processing error",
+    "due": "Due",
+    "refused": "Refused",
+    "deferred": "Deferred",
+    "waiting_for_event": "Waiting for an event",
+    "waiting_for_person": "Waiting for a person",
+}
+
+
+class Codes:
+    """The codes at this moment. `path` leads from the queried model to its ticket: `ticket__`."""
+
+    def __init__(self, path: str = "") -> None:
+        self.now = timezone.now()
+        self.queues = queue_states(self.now)
+        self._path = path
+        self._conditions = self._build()
+
+    def expression(self) -> Case:
+        """For `annotate`. What fits none is in a status that is no longer declared."""
+        whens = (When(condition, then=Value(code)) for code, condition in self._conditions.items())
+        return Case(*whens, default=Value("no_handler"))
+
+    def having(self, code: str) -> Q:
+        """For `filter`. Unlike a comparison with `expression`, it can use an index."""
+        earlier = Q()
+        for each, condition in self._conditions.items():
+            if each == code:
+                return condition & earlier
+            earlier &= ~condition
+        raise ValueError(f"There is no diagnosis code {code!r}.")
+
+    def _build(self) -> dict[str, Q]:
+        field, queues = self._field, self._queues
+        finished = self._statuses(
+            (ticket_type.name, status.name)
+            for ticket_type in registry.types()
+            for status in ticket_type.statuses.values()
+            if status.final
+        )
+        handled = queues(lambda queue: queue.version)
+        # Repeating "not paused" lets the due index, which leaves paused tickets out, serve.
+        timed = handled & field(paused=False, due_at__isnull=False)
+        return {
+            "finished": finished,
+            "paused": field(paused=True) | queues(lambda queue: queue.paused),
+            "no_handler": queues(lambda queue: queue.status.handled and not queue.version),
+            "running": timed & field(due_at__gt=self.now) & ~field(lease=""),
+            "missing_capability": queues(lambda queue: queue.missing),
+            "no_worker": queues(lambda queue: queue.version and not queue.workers),
+            "processing_error": handled & field(last_ending="processing_error"),
+            "due": timed & field(due_at__lte=self.now),
+            "refused": timed & field(last_ending="refused"),
+            "deferred": timed & ~field(last_ending="waiting"),
+            "waiting_for_event": handled & field(last_ending="waiting"),
+            "waiting_for_person": queues(lambda queue: not queue.version),
+        }
+
+    def _field(self, **lookups: Any) -> Q:
+        return Q(**{self._path + name: value for name, value in lookups.items()})
+
+    def _queues(self, test: Callable[[QueueState], object]) -> Q:
+        chosen = filter(test, self.queues.values())
+        return self._statuses((queue.type.name, queue.status.name) for queue in chosen)
+
+    def _statuses(self, pairs: Iterable[tuple[str, str]]) -> Q:
+        statuses = defaultdict(list)
+        for type_name, status in pairs:
+            statuses[type_name].append(status)
+        condition = self._field(pk__in=[])
+        for type_name, names in statuses.items():
+            condition |= self._field(type=type_name, status__in=names)
+        return condition

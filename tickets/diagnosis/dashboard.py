@@ -1,0 +1,86 @@
+"""The dashboard's figures. Its queries grow with the queues, never with the tickets."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import QuerySet, Sum
+from django.utils import timezone
+
+from tickets.diagnosis import words
+from tickets.diagnosis.queues import QueueState, queue_states
+from tickets.models import Incident, Tally, Ticket
+
+COUNT_LIMIT = 10_000
+MINUTES = 60
+CHART_HEIGHT = 100
+ENDINGS = ("moved", "deferred", "waiting", "stale", "processing_error")
+
+
+@dataclass(frozen=True)
+class QueueRow:
+    queue: QueueState
+    depth: str
+    due: str = ""
+    errors: str = ""
+    oldest: int | None = None
+    overdue: str = ""
+
+
+def figures() -> dict[str, Any]:
+    now = timezone.now()
+    states = queue_states(now).values()
+    return {
+        "queues": [_row(state, now) for state in states],
+        "workers": len({worker.name for state in states for worker in state.workers}),
+        "incidents": list(Incident.objects.filter(closed_at=None).order_by("opened_at")[:20]),
+        "chart": _chart(now),
+    }
+
+
+def count_up_to_limit(rows: QuerySet[Any]) -> int:
+    """Counting a million rows would take longer than the rest of a page."""
+    return rows.order_by().values("pk")[:COUNT_LIMIT].count()
+
+
+def shown_count(rows: QuerySet[Any]) -> str:
+    count = count_up_to_limit(rows)
+    return f"{count:,}{'+' * (count == COUNT_LIMIT)}"
+
+
+def _row(queue: QueueState, now: datetime) -> QueueRow:
+    tickets = Ticket.objects.filter(type=queue.type.name, status=queue.status.name)
+    if not queue.version and not queue.status.handled:
+        return QueueRow(queue, shown_count(tickets))
+    due = tickets.filter(due_at__lte=now, paused=False)
+    oldest = due.order_by("due_at").first()
+    return QueueRow(
+        queue,
+        depth=shown_count(tickets),
+        due=shown_count(due),
+        errors=shown_count(tickets.filter(last_ending="processing_error")),
+        oldest=oldest.pk if oldest else None,
+        overdue=words.span(oldest.due_at or now, now) if oldest else "",
+    )
+
+
+def _chart(now: datetime) -> dict[str, Any]:
+    """Stacked bars, one for each minute."""
+    first = now.replace(second=0, microsecond=0) - timedelta(minutes=MINUTES - 1)
+    minutes = [first + timedelta(minutes=n) for n in range(MINUTES)]
+    rows = Tally.objects.filter(minute__gte=first).values_list("minute", "ending")
+    counts = {(minute, ending): n for minute, ending, n in rows.annotate(Sum("count"))}
+    peak = max(sum(counts.get((minute, each), 0) for each in ENDINGS) for minute in minutes)
+    bars = []
+    for x, minute in enumerate(minutes):
+        top = float(CHART_HEIGHT)
+        for ending in ENDINGS:
+            if count := counts.get((minute, ending)):
+                height = CHART_HEIGHT * count / peak
+                top -= height
+                title = f"{timezone.localtime(minute):%H:%M}: {count} {ending}"
+                shape = {"x": str(x), "y": f"{top:.2f}", "height": f"{height:.2f}"}
+                bars.append({**shape, "ending": ending, "title": title})
+    totals = {each: sum(counts.get((minute, each), 0) for minute in minutes) for each in ENDINGS}
+    legend = [(each, each.replace("_", " "), f"{total:,}") for each, total in totals.items()]
+    return {"bars": bars, "peak": f"{peak:,}", "legend": legend, "start": first}

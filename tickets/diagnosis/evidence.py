@@ -1,0 +1,74 @@
+"""What a diagnosis rests on. It keeps what a pass intended apart from what was saved."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from tickets.diagnosis import words
+from tickets.diagnosis.facts import Facts
+
+
+class Evidence(Struct, frozen=True):
+    topic: str
+    text: str
+
+
+def gather(facts: Facts) -> list[Evidence]:
+    return [*_saved(facts), *_last_pass(facts), *_next_look(facts)]
+
+
+def _saved(facts: Facts) -> Iterator[Evidence]:
+    ticket, move = facts.ticket, facts.arrival
+    text = f"{ticket.status} since {words.when(ticket.status_entered_at, facts.now)}."
+    if move:
+        origin = f" from {move.source}" if move.source else ""
+        text += f" It came{origin} through {move.action}, by {move.actor}."
+    yield Evidence("Saved status", text)
+    if move and move.source and move.source != ticket.status:
+        here = {action.name for action in facts.ways_out(ticket.status)}
+        others = [
+            action.name
+            for action in facts.ways_out(move.source)
+            if action.capability and action.name != move.action and action.name not in here
+        ]
+        if others:
+            yield Evidence(
+                "Not to be expected",
+                f"{move.action} was saved, so that stay in {move.source} is over. "
+                f"{words.listed(others, 'or')} will not follow from it, even past a deadline.",
+            )
+
+
+def _last_pass(facts: Facts) -> Iterator[Evidence]:
+    row = facts.last_pass
+    if row is None:
+        return
+    times = f", the same way {row.count} times in a row" if row.count > 1 else ""
+    earlier = "" if facts.record else " That was in an earlier stay."
+    ran = f"{row.version} ran at {words.when(row.last_at, facts.now)}{times}.{earlier}"
+    yield Evidence("Last pass", ran)
+    if row.record.reason:
+        yield Evidence(
+            "Its intent",
+            f"“{row.record.reason}”. That is what it meant to do, not a result: "
+            f"the saved status is {facts.ticket.status}.",
+        )
+    for number, step in enumerate(row.record.steps, 1):
+        yield Evidence(f"Step {number}", words.step_in_words(step))
+    yield Evidence("Its ending", words.ending_in_words(row.record))
+
+
+def _next_look(facts: Facts) -> Iterator[Evidence]:
+    queue, ticket = facts.queue, facts.ticket
+    if not queue or not queue.version:
+        return
+    if ticket.due_at and facts.code != "paused":
+        topic = "Lease ends" if facts.code == "running" else "Next pass"
+        yield Evidence(topic, f"{words.when(ticket.due_at, facts.now)}.")
+    workers = words.count(len(queue.workers), "live worker")
+    yield Evidence("Queue", f"{queue.name} runs {queue.version}, with {workers}.")
+    yield Evidence(
+        "Lost messages",
+        "A missing XMPP event is never a reason to repeat a write. "
+        "The due time is saved, and workers find it when they reconcile.",
+    )

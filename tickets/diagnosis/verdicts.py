@@ -1,0 +1,208 @@
+"""For each code, a summary and the next step."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from msgspec import Struct
+
+from tickets.diagnosis import evidence, words
+from tickets.diagnosis.facts import Facts
+from tickets.models import Note
+
+Verdict = tuple[str, str]
+
+NOTHING = "Nothing needs doing."
+
+
+class Diagnosis(Struct):
+    code: str
+    summary: str
+    next_step: str
+    evidence: list[evidence.Evidence]
+    ticket: int
+    status: str
+    reason: str
+    refusal: str | None
+    deadline: datetime | None
+    due_at: datetime | None
+
+
+def diagnose(ticket_id: int) -> Diagnosis:
+    facts = Facts.of(ticket_id)
+    summary, next_step = VERDICTS[facts.code](facts)
+    return Diagnosis(
+        code=facts.code,
+        summary=summary,
+        next_step=next_step,
+        evidence=evidence.gather(facts),
+        ticket=ticket_id,
+        status=facts.ticket.status,
+        reason=facts.record.reason if facts.record else "",
+        refusal=facts.refusals[-1].answer.code if facts.refusals else None,
+        deadline=facts.deadline,
+        due_at=facts.ticket.due_at if facts.queue and facts.queue.version else None,
+    )
+
+
+def _is(facts: Facts) -> str:
+    return f"The {facts.noun} is {facts.ticket.status}"
+
+
+def _next_pass(facts: Facts) -> str:
+    due_at = facts.ticket.due_at
+    if due_at is None or due_at <= facts.now:
+        return "now"
+    return f"in {words.span(facts.now, due_at)}"
+
+
+def _deadline(facts: Facts) -> str:
+    return f" Its deadline is {words.when(facts.deadline, facts.now)}." if facts.deadline else ""
+
+
+def _refusals(facts: Facts) -> Verdict:
+    """Each refusal of the last pass with its cause, and what would remove the causes."""
+    said, advice = [], []
+    for step in {(s.action, s.answer.code): s for s in facts.refusals}.values():
+        cause = facts.explain(step)
+        why = f" because {cause.why}" if cause else ", for a cause that has gone since"
+        said.append(f"{step.action} was refused ({step.answer.code}){why}.")
+        advice.append(cause.next_step if cause else "")
+    # The last refusal is the one that stopped the pass.
+    return " ".join(said), next(filter(None, reversed(advice)), "")
+
+
+def _finished(facts: Facts) -> Verdict:
+    move = facts.arrival
+    how = f", through {move.action} by {move.actor}" if move else ""
+    reason = move and move.arguments and move.arguments.get("reason")
+    return f"{_is(facts)} and finished{how}{f' (“{reason}”)' if reason else ''}.", NOTHING
+
+
+def _paused(facts: Facts) -> Verdict:
+    ticket = facts.ticket
+    notes = ticket.notes.all() if ticket.paused else Note.objects.filter(queue=ticket.queue)
+    note = notes.filter(action="pause").order_by("pk").last()
+    who = f" by {note.actor} at {words.clock(note.at)} (“{note.text}”)" if note else ""
+    if ticket.paused:
+        return f"{_is(facts)} and was paused{who}, so no handler looks at it.", "Resume it."
+    return (
+        f"{_is(facts)}, and its whole queue was paused{who}.",
+        f"Ask an operator to resume {ticket.queue}.",
+    )
+
+
+def _no_handler(facts: Facts) -> Verdict:
+    if facts.queue is None:
+        return (
+            f"{_is(facts)}, but no installed app declares {facts.ticket.queue}.",
+            "Ask a developer to bring that type or status back.",
+        )
+    return (
+        f"{_is(facts)}, which needs a handler, but none is published.",
+        f"Ask a publisher to publish a handler for {facts.ticket.queue}.",
+    )
+
+
+def _running(facts: Facts) -> Verdict:
+    return (
+        f"{_is(facts)}, and a worker is making a pass on it now.",
+        f"Look again in a moment. If the worker has died, it is due again {_next_pass(facts)}.",
+    )
+
+
+def _missing_capability(facts: Facts) -> Verdict:
+    assert facts.queue
+    missing = words.listed(facts.queue.missing)
+    keys = words.listed((f"“{key.name}”" for key in facts.queue.keys), "or")
+    return (
+        f"{_is(facts)}, and its handler needs {missing}, which the workers' key does not grant.",
+        f"Ask an operator to add {missing} to the key {keys}.",
+    )
+
+
+def _no_worker(facts: Facts) -> Verdict:
+    assert facts.queue
+    key = "" if facts.queue.keys else "create a key for it and "
+    return (
+        f"{_is(facts)}, but no live worker serves {facts.queue.name}.",
+        f"Ask an operator to {key}start one: usher-worker --queue {facts.queue.name}",
+    )
+
+
+def _processing_error(facts: Facts) -> Verdict:
+    ticket, record = facts.ticket, facts.record
+    again = f"It is tried again {_next_pass(facts)}."
+    if ticket.lost_leases or not record:
+        passes = words.count(ticket.lost_leases or 1, "pass", "passes")
+        return (
+            f"{_is(facts)}. {passes} on it never reported back, so it may be what stops its worker.",
+            f"Ask an operator to read the workers' log. {again}",
+        )
+    failed = f"{_is(facts)}, and its last {words.count(ticket.errors, 'pass', 'passes')} failed."
+    failed = failed.replace("last 1 pass", "last pass")
+    if facts.refusals and facts.refusals[-1].answer.code == record.error_code:
+        said, advice = _refusals(facts)
+        return f"{failed} {said}", f"{advice} {again}".strip()
+    if record.error_code in words.FAILURES:
+        return (
+            f"{failed} The cause ({record.error_code}): {words.FAILURES[record.error_code]}.",
+            f"Do not repeat the action by hand. {again} If it goes on, tell an operator.",
+        )
+    who = "the handler's author" if record.block else "an operator"
+    return f"{failed} {words.sentence(record.error)}", f"Tell {who}. {again}"
+
+
+def _due(facts: Facts) -> Verdict:
+    waited = words.span(facts.ticket.due_at or facts.now, facts.now)
+    return (
+        f"{_is(facts)}, and has been due for a pass for {waited}.",
+        "A worker will take it in its turn. If the wait grows, ask an operator for more workers.",
+    )
+
+
+def _refused(facts: Facts) -> Verdict:
+    said, advice = _refusals(facts)
+    return (
+        f"The {facts.noun} is still {facts.ticket.status}: {said}{_deadline(facts)}",
+        f"{advice} The handler tries again {_next_pass(facts)}.".strip(),
+    )
+
+
+def _deferred(facts: Facts) -> Verdict:
+    if facts.ticket.trouble:
+        return (
+            f"{_is(facts)}. Handlers have moved it {facts.ticket.quick_moves} times with no wait, "
+            "so it is going round in a circle and has been slowed.",
+            "Ask a handler author to look at its history. Meanwhile you can pause it.",
+        )
+    reason = f" (“{facts.record.reason}”)" if facts.record and facts.record.reason else ""
+    return (
+        f"{_is(facts)}, and its handler chose to wait{reason}.{_deadline(facts)}",
+        f"{NOTHING} The handler looks again {_next_pass(facts)}, or sooner if something changes.",
+    )
+
+
+def _waiting_for_person(facts: Facts) -> Verdict:
+    assert facts.queue
+    declared = facts.queue.type.actions
+    ways = [each for each in facts.ways_out(facts.ticket.status) if declared[each.name].permission]
+    names = words.listed((action.name for action in ways), "or")
+    return (
+        f"{_is(facts)}, and waits for a person. {facts.queue.status.help}".strip(),
+        f"No handler runs here. It moves when somebody calls {names or 'one of its actions'}.",
+    )
+
+
+VERDICTS: dict[str, Callable[[Facts], Verdict]] = {
+    "finished": _finished,
+    "paused": _paused,
+    "no_handler": _no_handler,
+    "running": _running,
+    "missing_capability": _missing_capability,
+    "no_worker": _no_worker,
+    "processing_error": _processing_error,
+    "due": _due,
+    "refused": _refused,
+    "deferred": _deferred,
+    "waiting_for_person": _waiting_for_person,
+}

@@ -1,0 +1,86 @@
+"""Times, steps and endings in plain words, for the diagnosis and the timeline."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+from django.utils.timesince import timesince
+
+from handlers.record import Acted, Record, Step
+
+FAILURES = {
+    "transport": "the worker could not reach the backend",
+    "auth": "the backend did not accept the worker's key",
+    "bad_answer": "the worker could not read the backend's answer",
+    "missing_capability": "the worker's key lacks the capability",
+    "action_failed": "the action's own code failed",
+}
+
+
+def span(start: datetime, end: datetime) -> str:
+    seconds = int((end - start).total_seconds())
+    if seconds < 60:
+        return count(max(seconds, 0), "second")
+    return timesince(start, end).replace("\N{NO-BREAK SPACE}", " ")
+
+
+def clock(at: datetime) -> str:
+    # Within a day of the calendar's ends there may be no local time.
+    local = timezone.localtime(at) if 1 < at.year < 9999 else at
+    return f"{local:%Y-%m-%d %H:%M:%S %Z}"
+
+
+def when(at: datetime, now: datetime) -> str:
+    if abs(at - now) < timedelta(seconds=1):
+        return f"{clock(at)} (now)"
+    if not 1 < at.year < 9999:
+        return clock(at)
+    return f"{clock(at)} (in {span(now, at)})" if at > now else f"{clock(at)} ({span(at, now)} ago)"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: Iterable[str], last: str = "and") -> str:
+    *most, final = list(names) or [""]
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def step_in_words(step: Step) -> str:
+    if not isinstance(step, Acted):
+        if step.at is None:
+            return "The deadline was missing or invalid, so it counted as not due."
+        return f"The deadline, {clock(step.at)}, had {'come' if step.due else 'not come'}."
+    answer = step.answer
+    match answer.result:
+        case "ok":
+            moved = f", and moved it to {answer.moved_to}" if answer.moved_to else ""
+            return f"{step.action} was saved{moved}."
+        case "refused":
+            return (
+                f"{step.action} was refused with {answer.code}. {sentence(answer.detail)}".strip()
+            )
+        case "stale":
+            return f"{step.action} came too late, and changed nothing. {answer.detail}".strip()
+    why = f", as {FAILURES[answer.code]}" if answer.code in FAILURES else ""
+    return f"{step.action} failed with {answer.code}{why}. {sentence(answer.detail)}".strip()
+
+
+def ending_in_words(record: Record) -> str:
+    until = f" until {clock(record.due_at)}" if record.due_at else ""
+    match record.ending:
+        case "moved":
+            return "It ended by moving the ticket."
+        case "stale":
+            return "It ended as stale, which proves no move of its own."
+        case "deferred":
+            return f"It deferred{until}."
+        case "waiting":
+            return f"It waits for an event{until}."
+    return f"It ended in a processing error ({record.error_code}). {sentence(record.error)}".strip()

@@ -1,0 +1,94 @@
+"""What staff can do to a ticket of any type, or to a queue. Each is recorded with who and why."""
+
+from collections.abc import Mapping, Sequence
+
+from django.utils import timezone
+
+from blocks.contract import Field, split_queue
+from tickets import arguments, registry
+from tickets.engine.actors import Actor
+from tickets.engine.changes import Changes
+from tickets.engine.transactions import lock_tickets, write
+from tickets.engine.wakes import wake, wake_locked
+from tickets.errors import Refused, Stale, TicketError
+from tickets.models import Note, Queue, Ticket
+
+PERMISSIONS = {
+    "note": "tickets.add_note",
+    "recheck": "tickets.recheck_ticket",
+    "pause": "tickets.pause_ticket",
+    "resume": "tickets.pause_ticket",
+}
+
+
+def control(
+    name: str, stays: Mapping[int, int], actor: Actor, reason: str
+) -> Sequence[TicketError | None]:
+    """Apply one of `PERMISSIONS` to tickets, each given with the stay that the person saw."""
+    actor.require(PERMISSIONS[name])
+    _check(reason)
+
+    def work() -> list[TicketError | None]:
+        tickets, changes = lock_tickets(stays), Changes(timezone.now())
+        outcomes = [_objection(name, tickets.get(pk), stay) for pk, stay in stays.items()]
+        for pk, objection in zip(stays, outcomes, strict=True):
+            if objection is None:
+                _apply(name, tickets[pk], changes)
+                action = "" if name == "note" else name
+                changes.insert(
+                    Note(ticket_id=pk, action=action, text=reason, actor=actor.name, at=changes.now)
+                )
+        changes.save()
+        return outcomes
+
+    return write(work)
+
+
+def applies(name: str, ticket: Ticket) -> bool:
+    return _objection(name, ticket, ticket.stay) is None
+
+
+def pause_queue(queue: str, paused: bool, actor: Actor, reason: str) -> None:
+    """A paused queue gives out no leases. Passes that are under way finish."""
+    actor.require("tickets.pause_queue")
+    _check(reason)
+
+    def work() -> None:
+        if not Queue.objects.filter(name=queue, paused=not paused).update(paused=paused):
+            raise Refused("unchanged", f"{queue} is {'already' if paused else 'not'} paused.")
+        action, now = "pause" if paused else "resume", timezone.now()
+        Note.objects.create(queue_id=queue, action=action, text=reason, actor=actor.name, at=now)
+        type_name, status = split_queue(queue)
+        if not paused and queue in registry.queues():
+            wake(registry.get(type_name), statuses=[status])
+
+    write(work)
+
+
+def _check(reason: str) -> None:
+    arguments.parse([Field("reason")], {"reason": reason})
+
+
+def _objection(name: str, ticket: Ticket | None, stay: int) -> TicketError | None:
+    if ticket is None:
+        return TicketError("not_found", "It no longer exists.")
+    if name == "note":
+        return None
+    if ticket.stay != stay:
+        return Stale("stale", f"It has moved since, and is {ticket.status} now.")
+    if ticket.queue not in registry.queues():
+        return Refused("finished", "It is finished.")
+    if ticket.paused != (name == "resume"):
+        return Refused("paused", "It is paused." if ticket.paused else "It is not paused.")
+    return None
+
+
+def _apply(name: str, ticket: Ticket, changes: Changes) -> None:
+    if name == "recheck":
+        wake_locked(ticket, changes)
+    elif name == "pause":
+        # Voiding the lease stops a pass that is under way.
+        changes.update(ticket, paused=True, lease="")
+    elif name == "resume":
+        changes.update(ticket, paused=False, due_at=changes.now)
+        changes.due(ticket.queue, ticket.pk, changes.now)
