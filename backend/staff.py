@@ -9,6 +9,8 @@ from rest_framework_api_key.models import APIKey
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
+admin.site.index_title = "Dashboard"
+
 # Usher accepts only its own handler keys, so the library's would mislead.
 admin.site.unregister([User, Group, TokenProxy, APIKey])
 

@@ -38,7 +38,7 @@ GROUPS = {
 """An `AppConfig` adds its own permissions to these with `usher_groups`, of the same shape."""
 
 
-def after_migrate(using: str, verbosity: int = 1, **kwargs: Any) -> None:
+def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_: Any) -> None:
     executor = MigrationExecutor(connection)
     if using != DEFAULT_DB_ALIAS or executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return  # A partial or backward migrate: the tables may not be those of today's models.
@@ -53,7 +53,7 @@ def after_migrate(using: str, verbosity: int = 1, **kwargs: Any) -> None:
         except (CompileError, TicketError) as error:
             raise CommandError(f"{shipped.path} was not published.\n{error}") from None
         if version and verbosity:
-            kwargs.get("stdout", sys.stdout).write(f"Published {version} for {version.queue_id}.\n")
+            stdout.write(f"Published {version} for {version.queue_id}.\n")
 
 
 def _grant_groups() -> None:

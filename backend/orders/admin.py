@@ -42,15 +42,18 @@ class OrderAdmin(SubjectAdmin):
     )
     search_fields = ("client",)
     search_help_text = "Order number, start of the client, or provider"
-    fields = (
-        ("client", "description"),
-        ("service", "provider"),
-        ("cost", "paid"),
-        ("hold", "closed_reason"),
-        ("created_at", "rounds_used"),
-        ("offered_to", "declined_by"),
+    readonly_fields = (
+        "service",
+        "provider",
+        "cost",
+        "paid",
+        "hold",
+        "closed_reason",
+        "created_at",
+        "offered_to",
+        "declined_by",
     )
-    readonly_fields = tuple(name for row in fields[1:] for name in row)
+    fields = ("client", *readonly_fields, "description")
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Order]:
         return super().get_queryset(request).select_related("service", "provider")

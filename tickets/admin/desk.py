@@ -31,8 +31,8 @@ class Desk(Page):
     """The lookup from this admin's model to its ticket."""
 
     change_form_template = "usher/desk/ticket.html"
-    list_filter: Any = (filters.StatusFilter, filters.DiagnosisFilter, filters.AgeFilter)
-    ordering: Any = ("-pk",)
+    list_filter = (filters.StatusFilter, filters.DiagnosisFilter, filters.AgeFilter)
+    ordering = ("-pk",)
     # Any other order would sort the whole table.
     sortable_by = ()
 
@@ -56,17 +56,17 @@ class Desk(Page):
     @admin.display(description="status")
     def ticket_status(self, obj: Any) -> str | None:
         ticket = self.ticket_of(obj)
-        return ticket and ticket.status
+        return ticket.status if ticket else None
 
     @admin.display(description="diagnosis")
     def ticket_diagnosis(self, obj: Any) -> str | None:
         code, badge = obj.diagnosis_code, '<span class="usher-badge {}">{}</span>'
-        return self.ticket_of(obj) and format_html(badge, code, LABELS[code])
+        return format_html(badge, code, LABELS[code]) if self.ticket_of(obj) else None
 
     @admin.display(description="in status for")
     def ticket_age(self, obj: Any) -> str | None:
         ticket = self.ticket_of(obj)
-        return ticket and words.span(ticket.status_entered_at, timezone.now())
+        return words.span(ticket.status_entered_at, timezone.now()) if ticket else None
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
@@ -93,7 +93,7 @@ class Desk(Page):
         return super().render_change_form(request, context, *args, **kwargs)
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
-        found = super().get_actions(request)
+        found: dict[str, Any] = super().get_actions(request)
         for name, each in operations.operations_for(request.user, self.ticket_types()).items():
             found[name] = (partial(Desk._ask_why, operation=each), name, each.label)
         return found

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -73,7 +74,7 @@ class QueueAdmin(ReadOnlyPage):
     ) -> HttpResponse:
         if request.method != "POST":
             return super().change_view(request, object_id, *args, **kwargs)
-        queue = self.get_object(request, admin.utils.unquote(object_id))
+        queue = self.get_object(request, unquote(object_id))
         if queue is None or not request.user.has_perm("tickets.pause_queue"):
             raise PermissionDenied
         paused, reason = request.POST.get("operation") == "pause", request.POST.get("reason", "")
@@ -98,7 +99,7 @@ class IncidentAdmin(ReadOnlyPage):
     list_filter = (("closed_at", admin.EmptyFieldListFilter),)
     fields = ("cause", "state", "example", "opened_at", "closed_at", "tickets")
     readonly_fields = ("state", "tickets")
-    ordering = (F("closed_at").desc(nulls_first=True), "-pk")
+    ordering = (F("closed_at").desc(nulls_first=True), "-pk")  # type: ignore[assignment]
 
     def state(self, incident: Incident) -> str:
         style, label = ("finished", "Closed") if incident.closed_at else ("no_worker", "Open")

@@ -49,7 +49,7 @@ class Facts:
 
     @property
     def noun(self) -> str:
-        subjects = self.type and self.type.subjects
+        subjects = self.type.subjects if self.type else None
         return "ticket" if subjects is None else str(subjects.model._meta.verbose_name)
 
     @property
@@ -70,7 +70,7 @@ class Facts:
         times = (s.at for s in steps if isinstance(s, CheckedDeadline) and s.at and not s.due)
         return min(times, default=None)
 
-    def ways_out(self, status: str) -> list[Action]:
+    def ways_out(self, status: str | None) -> list[Action]:
         actions = (each.spec for each in (self.type.actions.values() if self.type else ()))
         return [action for action in actions if action.target and status in action.sources]
 

@@ -135,11 +135,11 @@ def _processing_error(facts: Facts) -> Verdict:
     if ticket.lost_leases or not record:
         passes = words.count(ticket.lost_leases or 1, "pass", "passes")
         return (
-            f"{_is(facts)}. {passes} on it never reported back, so it may be what stops its worker.",
+            f"{_is(facts)}. {passes} on it never reported back, so it may be killing its worker.",
             f"Ask an operator to read the workers' log. {again}",
         )
-    failed = f"{_is(facts)}, and its last {words.count(ticket.errors, 'pass', 'passes')} failed."
-    failed = failed.replace("last 1 pass", "last pass")
+    passes = f"{ticket.errors} passes" if ticket.errors > 1 else "pass"
+    failed = f"{_is(facts)}, and its last {passes} failed."
     if facts.refusals and facts.refusals[-1].answer.code == record.error_code:
         said, advice = _refusals(facts)
         return f"{failed} {said}", f"{advice} {again}".strip()
