@@ -25,6 +25,8 @@ class Field(Struct, frozen=True):
     """Every value that it can have, where they can be listed."""
     optional: bool = False
     """It may be null; as an argument, it may be left out."""
+    secret: bool = False
+    """Its value is kept out of pass records."""
 
 
 class Setting(Struct, frozen=True):
@@ -42,6 +44,8 @@ class Status(Struct, frozen=True):
     handled: bool = False
     """A handler is expected. Any other status that is not final may still be given one."""
     final: bool = False
+    resting: bool = False
+    """It counts as finished, but the events declared for it still run its handler."""
 
 
 class Action(Struct, frozen=True):
@@ -53,6 +57,67 @@ class Action(Struct, frozen=True):
     """What a handler key needs. With none, the action is for people alone."""
     refusals: tuple[str, ...] = ()
     arguments: tuple[Field, ...] = ()
+    help: str = ""
+    outcome: str = ""
+    """How the ticket has ended, if the target is final or resting."""
+
+
+CANCEL = "cancel"
+"""The event that a type declares if its tickets can be cancelled."""
+
+
+class Event(Struct, frozen=True):
+    """A message from outside, which waits in a ticket's inbox until a pass takes it."""
+
+    name: str
+    fields: tuple[Field, ...] = ()
+    """Of its payload. Other keys of a payload are kept too, unchecked."""
+    statuses: tuple[str, ...] = ()
+    """Whose handlers may take it. Declared with none: every status but the final and resting."""
+    expires_after: float | None = None
+    """The seconds for which it can be taken."""
+    help: str = ""
+
+
+class Message(Struct, frozen=True):
+    """Something that a handler may have delivered: a webhook, a command or a mail."""
+
+    name: str
+    destination: str
+    """A name for which workers have an address. One ticket's messages to it arrive in order."""
+    fields: tuple[Field, ...] = ()
+    kind: Literal["webhook", "mail"] = "webhook"
+    help: str = ""
+
+
+class Http(Struct, frozen=True):
+    service: str
+    """A name for which workers have a base URL and credentials."""
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
+    path: str
+    """`{name}` is one segment, from the argument of that name. The other arguments are the query
+    of a GET or DELETE, and otherwise the JSON body."""
+    errors: tuple[tuple[int, str], ...] = ()
+    """HTTP statuses, each with the declared error that it means."""
+
+
+class Operation(Struct, frozen=True):
+    """An outside call."""
+
+    name: str
+    http: Http | None = None
+    """With none, it is the Python function that the worker has under this name."""
+    arguments: tuple[Field, ...] = ()
+    result: tuple[Field, ...] = ()
+    errors: tuple[str, ...] = ()
+    """Answers that a handler can act on. They are never retried."""
+    timeout: float = 10
+    retries: tuple[float | str, ...] = ()
+    """The wait before each retry of a failure: seconds, or the name of a setting."""
+    changes: bool = True
+    """It may change something outside."""
+    key: Literal["ticket", "stay"] | None = None
+    """How long a repeat of the call keeps its idempotency key."""
     help: str = ""
 
 
@@ -67,6 +132,13 @@ class TicketType(Struct, frozen=True):
     """Includes the settings that every type has."""
     label: str = ""
     number: int | None = None
+    inputs: tuple[Field, ...] = ()
+    """What creating or spawning one takes. With no subject, they are context fields too."""
+    events: tuple[Event, ...] = ()
+    messages: tuple[Message, ...] = ()
+    operations: tuple[Operation, ...] = ()
+    children: tuple[str, ...] = ()
+    """The types that its handlers may spawn."""
 
     def status(self, name: str) -> Status | None:
         return next((status for status in self.statuses if status.name == name), None)
@@ -101,8 +173,16 @@ TICKET_FIELDS = (
     Field("ticket.status", "text", "The status that the ticket is in."),
     Field("ticket.status_entered_at", "datetime", "When this stay began."),
     Field("ticket.stay", "number", "How many stays the ticket has had, this one included."),
+    Field("ticket.key", "text", "The name that its creator gave it.", optional=True),
     Field("ticket.created_at", "datetime", "When the ticket was created."),
 )
+
+CHILDREN_FIELDS = (
+    Field("children.spawned", "number", "How many children it has spawned."),
+    Field("children.ended", "number", "How many of them have finished."),
+    Field("children.outcomes", "json", "For each outcome, how many ended with it."),
+)
+"""In the context of a type that has children."""
 
 
 def queue_name(type_name: str, status: str) -> str:

@@ -11,7 +11,12 @@ Ending = Literal["moved", "stale", "deferred", "waiting", "processing_error"]
 
 
 class Inputs(Struct):
-    """All that a pass may read. It is fixed at the claim."""
+    """All that a pass may read. It is fixed at the claim.
+
+    Beside the contract's fields, the context has each of these that is not empty: `memory` and
+    `stay_memory`, as `Effects` last set them, and `events`, the inbox, oldest first, as
+    `{"id", "name", "payload", "at"}`.
+    """
 
     context: dict[str, Any]
     settings: dict[str, float]
@@ -45,7 +50,87 @@ class CheckedDeadline(Struct, tag="deadline", tag_field="step"):
     due: bool
 
 
-Step = Acted | CheckedDeadline
+class Reply(Struct, omit_defaults=True):
+    """The answer to one outside call."""
+
+    result: Literal["ok", "error", "failed"]
+    """An `error` is one that the operation declares. A call that `failed` may be retried."""
+    value: Any = None
+    code: str = ""
+    detail: str = ""
+    retry_after: float | None = None
+    """The least wait, in seconds, that the other side asked for."""
+    permanent: bool = False
+    """It failed in a way that no retry can mend."""
+
+
+class Called(Struct, tag="call", tag_field="step", omit_defaults=True):
+    """The pass made an outside call."""
+
+    operation: str
+    reply: Reply
+    arguments: dict[str, Any] = {}
+    attempt: int = 1
+
+
+class Looked(Struct, tag="event", tag_field="step"):
+    """The pass looked in the inbox."""
+
+    event: str
+    found: int | None
+    """The id of the event that it took, if there was one."""
+
+
+class Queued(Struct, tag="queued", tag_field="step"):
+    """The pass asked for deliveries or children. They exist only once its effects commit."""
+
+    kind: Literal["delivery", "child"]
+    name: str
+    count: int = 1
+
+
+Step = Acted | CheckedDeadline | Called | Looked | Queued
+
+MAX_MEMORY_BYTES = 16 * 1024
+MAX_DELIVERIES = 100
+MAX_SPAWNS = 1000
+
+CHILDREN = "(children)"
+"""Among what a pass awaits: the end of all its children. No event can have this name."""
+
+
+class Progress(Struct):
+    percent: Annotated[float, Meta(ge=0, le=100)]
+    text: Annotated[str, Meta(max_length=200)] = ""
+
+
+class Delivery(Struct):
+    message: str
+    fields: dict[str, Any] = {}
+
+
+class Spawn(Struct):
+    type: str
+    key: str
+    """A parent has at most one child of a type for each key."""
+    inputs: dict[str, Any] = {}
+
+
+class Effects(Struct, omit_defaults=True):
+    """What a pass has changed. It commits whole and once, with an ok action or a `deferred` or
+    `waiting` ending. A refusal leaves it pending, and any other ending drops it."""
+
+    memory: dict[str, Any] | None = None
+    """All of it, if it changed. It lasts for the ticket's life."""
+    stay_memory: dict[str, Any] | None = None
+    """The same for the runtime's own notes, such as what ran once. A move clears it."""
+    progress: Progress | None = None
+    taken: list[int] = []
+    missed: list[str] = []
+    """Events that the pass went on without. If one has arrived since, nothing commits: the action
+    is stale, and the ticket is due at once."""
+    deliveries: Annotated[list[Delivery], Meta(max_length=MAX_DELIVERIES)] = []
+    spawns: Annotated[list[Spawn], Meta(max_length=MAX_SPAWNS)] = []
 
 
 class Record(Struct, omit_defaults=True):
@@ -62,10 +147,20 @@ class Record(Struct, omit_defaults=True):
     block: str = ""
     """The id of the block at which an error happened."""
     log: list[str] = []
+    awaiting: list[str] = []
+    """For `waiting`, the events that it waits for. With no `due_at`, it waits with no deadline."""
+    effects: Effects | None = None
+    """Those still pending at the end. They are reported, and not kept with the pass."""
 
 
 class Port(Protocol):
     """A pass's only way out: the handler API, a recording or a script."""
 
-    async def act(self, action: str, arguments: dict[str, Any]) -> Answer:
+    async def act(
+        self, action: str, arguments: dict[str, Any], effects: Effects | None = None
+    ) -> Answer:
         """Call an action on this pass's ticket. A failure is an `error` answer, never raised."""
+
+    async def call(self, operation: str, arguments: dict[str, Any], key: str) -> Reply:
+        """Make one attempt at an outside call. `key` is the author's part of its idempotency
+        key, if any. A failure is a `failed` reply, never raised."""

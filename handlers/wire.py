@@ -16,7 +16,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from blocks.contract import Contract
-from handlers.record import Answer, Instant, Record
+from handlers.record import Answer, Effects, Instant, Record
 
 MAX_BATCH = 500
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
@@ -84,12 +84,15 @@ class Version(Struct):
     name: str
     workspace: str
     contract: Contract
+    installation: str = ""
+    """Random, and the same for the database's whole life. It is part of idempotency keys."""
 
 
 class ActionRequest(Struct, omit_defaults=True):
     ticket: Id
     action: Name
     arguments: dict[str, Any] = {}
+    effects: Effects | None = None
 
 
 class Actions(Struct):
