@@ -54,7 +54,7 @@ _DECISIONS = (
         (Pick("NAME", "arguments"), Value("VALUE", required=True), Value("MORE", ("arguments",))),
         "arguments",
         needs_pass=True,
-        message="with %1 = %2\nand %3",
+        message="with %1 = %2 and %3",
         help="Gives an action one argument. Plug the next argument into this one.",
     ),
     BlockType(

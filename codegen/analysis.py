@@ -125,9 +125,9 @@ class Analysis:
         for node in walk(nodes):
             name = node.fields.get("VAR")
             if name is not None and name not in own:
-                if node.type in GETS or node.type in _UPDATES:
+                if node.type in GETS:
                     scope.reads.add(name)
-                if node.type not in GETS:
+                else:
                     scope.writes.add(name)
                     self._writers[name].append(node)
             elif node.type in CALLS and (function := self.function(node)):

@@ -28,6 +28,11 @@ def _identifier(name: str, fallback: str) -> str:
     return f"{word}_" if word in _RESERVED else word
 
 
+def _precedence(wanted: tuple[str, str, str]) -> tuple[bool, bool, str]:
+    word, group, name = wanted
+    return word != name, group == "function", name
+
+
 def assign_names(
     variables: Iterable[str], functions: Iterable[str]
 ) -> tuple[dict[str, str], dict[str, str]]:
@@ -40,7 +45,7 @@ def assign_names(
     ]
     spoken_for = {word for word, _, _ in wanted}
     last_number: dict[str, int] = {}
-    for word, group, name in sorted(wanted, key=lambda each: (each[0] != each[2], each)):
+    for word, group, name in sorted(wanted, key=_precedence):
         chosen = word
         if word in last_number:
             while chosen in spoken_for:

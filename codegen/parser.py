@@ -18,7 +18,7 @@ T = TypeVar("T")
 _DEFINITIONS = ("procedures_defnoreturn", "procedures_defreturn")
 _NUMERAL = re.compile(r"\s*[+-]?(Infinity|([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)\s*")
 _RETURNS_NOTHING = re.compile(r"""\bvalue=["']0["']""")
-_SHAPES = {dict: "an object", list: "a list", str: "text"}
+_SHAPES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 # Blockly reads its top-level stacks along a line that leans by three degrees.
 _LEAN = math.sin(math.radians(3))
 

@@ -51,8 +51,19 @@ def decode(text: str) -> Any:
     except json.JSONDecodeError as error:
         raise refuse(
             f"This is not valid JSON: {error.msg.removesuffix(' at')} "
-            f"at line {error.lineno}, column {error.colno}."
+            f"at line {error.lineno}, column {error.colno}.",
+            _likely_cause(text[: error.pos].rstrip()[-1:], text[error.pos : error.pos + 3]),
         ) from None
+
+
+def _likely_cause(before: str, found: str) -> str:
+    if found == "```":
+        return "Remove the Markdown fence around it."
+    if found.startswith(("//", "/*", "#")):
+        return "JSON cannot have comments."
+    if before == "," and found.startswith(("}", "]")):
+        return "Remove the comma before the closing bracket."
+    return "" if found else "The file seems to be cut short."
 
 
 def _too_large() -> CompileError:

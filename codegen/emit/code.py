@@ -112,6 +112,9 @@ def binary(left: Code, operator: str, right: Code) -> Code:
     binds = _OPERATORS[operator]
     # Python would read a < b < c as two comparisons.
     left = at_least(binds + (binds == Binds.COMPARISON), left)
+    if operator == "or":
+        # Not every reader knows that `and` binds tighter.
+        left, right = (at_least(Binds.NOT, e) if e.binds == Binds.AND else e for e in (left, right))
     right = at_least(binds + (operator not in ("and", "or")), right)
     return Code(left, operator, right, binds=binds, layout="chain")
 

@@ -26,6 +26,13 @@ def number_in(node: Node, socket: str, default: int) -> int | float | None:
     return child.number if child.type == "math_number" and math.isfinite(child.number) else None
 
 
+def whole(node: Node, out: Writer, socket: str) -> Code:
+    """The number in a filled socket, without its fraction."""
+    value = out.value(node, socket)
+    already = node.values[socket].type in ("math_round", "lists_length", "text_length")
+    return value if already else call("int", value)
+
+
 @emits(*IFS)
 def if_(node: Node, out: Writer) -> None:
     for n in range(node.items):
@@ -84,7 +91,7 @@ def repeat(node: Node, out: Writer) -> None:
     elif (typed := number_in(node, "TIMES", 0)) is not None:
         times = literal(int(typed))
     else:
-        times = call("int", out.value(node, "TIMES"))
+        times = whole(node, out, "TIMES")
     out.suite(Code("for _ in ", call("range", times)), node.stacks["DO"])
 
 

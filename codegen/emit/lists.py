@@ -1,7 +1,6 @@
 """Lists, and the positions that lists and texts share. Authors count from 1."""
 
 from codegen.emit.code import (
-    Binds,
     Code,
     binary,
     call,
@@ -12,7 +11,7 @@ from codegen.emit.code import (
     negative,
     subscript,
 )
-from codegen.emit.control import number_in
+from codegen.emit.control import number_in, whole
 from codegen.emit.writer import Writer, emits
 from codegen.tree import Node
 
@@ -67,7 +66,7 @@ def create(node: Node, out: Writer) -> Code:
 def repeat(node: Node, out: Writer) -> Code:
     one = collection("[]", [out.value(node, "ITEM")])
     typed = number_in(node, "NUM", 0)
-    times = call("int", out.value(node, "NUM")) if typed is None else literal(int(typed))
+    times = whole(node, out, "NUM") if typed is None else literal(int(typed))
     return binary(one, "*", times)
 
 
@@ -104,7 +103,7 @@ def put(node: Node, out: Writer) -> Code:
     if where == "RANDOM":
         return out.op(f"{mode.lower()}_random", out.random(), items, value)
     if mode == "SET":
-        return Code(subscript(items, _index(node, out)), " = ", value, binds=Binds.TERNARY)
+        return Code(subscript(items, _index(node, out)), " = ", value)
     if where == "LAST":
         return method(items, "append", value)
     return method(items, "insert", _index(node, out), value)
@@ -133,4 +132,4 @@ def split(node: Node, out: Writer) -> Code:
 
 @emits("lists_reverse")
 def reverse(node: Node, out: Writer) -> Code:
-    return call("list", call("reversed", _list(node, out, "LIST")))
+    return out.op("reverse", _list(node, out, "LIST"))

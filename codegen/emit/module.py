@@ -2,7 +2,8 @@
 
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems
-from codegen.emit.code import Code, call, escape
+from codegen.emit.code import call, escape
+from codegen.emit.lints import excused
 from codegen.emit.writer import Writer
 from codegen.sourcemap import SourceMap, Span
 from codegen.tree import Node
@@ -27,8 +28,8 @@ def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
     head = _head(out, root)
     shift = len(head)
     spans = (
-        Span((start[0] + shift, start[1]), (end[0] + shift, end[1]), *rest)
-        for start, end, *rest in out.page.spans
+        Span((start[0] + shift, start[1]), (end[0] + shift, end[1]), block, kind, statement)
+        for start, end, block, kind, statement in out.page.spans
     )
     return "\n".join([*head, *out.page.lines, ""]), SourceMap(tuple(spans))
 
@@ -38,6 +39,11 @@ def _head(out: Writer, root: Node | None) -> list[str]:
     if root:
         queue = escape(root.fields["QUEUE"], '"')
         lines = [f'"""The handler of {queue}.', "", NOTICE, '"""']
+    if rules := excused(out.analysis, out.page.lines):
+        lines += [
+            "",
+            *(f"# ruff: noqa: {', '.join(rules[n : n + 9])}" for n in range(0, len(rules), 9)),
+        ]
     standard = [f"import {name}" for name in ("math", "random") if name in out.imports]
     if "Any" in out.imports:
         standard.append("from typing import Any")
@@ -87,6 +93,6 @@ def _function(node: Node, out: Writer) -> None:
     if "RETURN" in node.values:
         out.line("return ", out.value(node, "RETURN"))
     elif len(page.lines) == before:
-        out.line(Code("pass"))
+        out.line("pass")
     page.level -= 1
     page.mark_statement(node, start)

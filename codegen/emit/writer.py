@@ -1,5 +1,6 @@
 """What an emit function works with, and the table of those functions."""
 
+import re
 import textwrap
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,6 +19,12 @@ E = TypeVar("E", bound=Emit)
 
 EMITTERS: dict[str, Emit] = {}
 
+# A comment that a tool would obey. In quotes it is only text.
+_DIRECTIVE = re.compile(
+    r"(#\s*)(noqa|(?:type|fmt|ruff|flake8|isort|mypy|pylint|pyright|pragma|yapf)(?=\s*:))",
+    re.IGNORECASE,
+)
+
 
 def emits(*types: str) -> Callable[[E], E]:
     def register(function: E) -> E:
@@ -25,6 +32,12 @@ def emits(*types: str) -> Callable[[E], E]:
         return function
 
     return register
+
+
+def _readable(comment: str) -> str:
+    """Odd spaces become plain ones. Joiners stay, since Persian and emoji are spelt with them."""
+    spaced = re.sub(r"\s", " ", comment)
+    return re.sub("[^\u200c\u200d]+", lambda run: printable(run[0]), spaced)
 
 
 class Writer:
@@ -37,10 +50,6 @@ class Writer:
         self.variables, self.functions = assign_names(
             analysis.variables | analysis.parameters, analysis.workspace.functions
         )
-        if self.in_handler:
-            # The usual mark of a local that nothing reads. Hooks begin with two underscores.
-            for name in analysis.variables - analysis.read - analysis.parameters:
-                self.variables[name] = f"_{self.variables[name]}"
 
     def use(self, name: str) -> str:
         """A name such as `math.pi`, whose first part the module must import."""
@@ -82,9 +91,11 @@ class Writer:
                 continue
             width = max(40, WIDTH - self.page.next_position()[1] - 2)
             for row in each.comment.strip().splitlines():
-                text = printable(row.expandtabs(4).rstrip())
-                for piece in textwrap.wrap(text, width, break_long_words=False) or [""]:
-                    self.line(f"# {piece}".rstrip())
+                text = _readable(row.expandtabs(4)).rstrip()
+                for piece in textwrap.wrap(
+                    text, width, break_long_words=False, break_on_hyphens=False
+                ) or [""]:
+                    self.line(_DIRECTIVE.sub(r'\1"\2"', f"# {piece}".rstrip()))
 
     def statements(self, stack: list[Node]) -> None:
         for node in stack:

@@ -126,11 +126,6 @@ def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
     return extreme
 
 
-def _reversed(items: Any) -> Any:
-    allow_list(len(items))
-    return reversed(items)
-
-
 def _whole(value: Any) -> int:
     if type(value) is not str and not isinstance(value, int | float):
         raise wrong_type("a number", value)
@@ -147,11 +142,10 @@ HOOKS: dict[str, Any] = {
 }
 
 BUILTINS: dict[str, Any] = {
-    **{each.__name__: each for each in (float, len, list, range, round)},
+    **{each.__name__: each for each in (float, len, range, round)},
     "int": _whole,
     "max": _extreme(max),
     "min": _extreme(min),
-    "reversed": _reversed,
     "sorted": _walking(sorted),
     "str": ops.text_of,
     "sum": _walking(sum),

@@ -21,13 +21,13 @@ def instrument(compiled: Compiled, *, traced: bool) -> ast.Module:
     module.body = [s for s in module.body if not isinstance(s, ast.Import | ast.ImportFrom)]
     # Children come after their parents. There is no recursion, since values nest deeply.
     nodes: list[ast.AST] = [module]
-    costs = {module: 0}
+    costs: dict[ast.AST, int] = {}
     owners: list[ast.AST] = [module]
     for node, owner in zip(nodes, owners, strict=True):
         if isinstance(node, _FUNCTIONS + _LOOPS):
             owner = node
         children = list(_children(node))
-        costs[owner] = costs.get(owner, 0) + len(children)  # type: ignore[index, call-overload]
+        costs[owner] = costs.get(owner, 0) + len(children)
         nodes += children
         owners += [owner] * len(children)
     steps = {node: 1 + cost // _NODES_PER_STEP for node, cost in costs.items()}
@@ -89,6 +89,11 @@ def _with_visits(items: list[Any], blocks: dict[int, str]) -> Iterator[Any]:
         yield item
 
 
+def _trivial(node: ast.expr) -> bool:
+    """A comparison with it takes no longer than reading it did."""
+    return isinstance(node, ast.Constant) or (isinstance(node, ast.List) and not node.elts)
+
+
 def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
     match node:
         case ast.Constant() | ast.Name():
@@ -101,7 +106,7 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
         case ast.BinOp(op=ast.Sub()) | ast.Subscript(slice=ast.Slice()):
             return _hook(node, "made", node)
         case ast.Compare(left, _, [right]):
-            if not isinstance(left, ast.Constant) and not isinstance(right, ast.Constant):
+            if not _trivial(left) and not _trivial(right):
                 node.left = _hook(node, "compared", left)
         case ast.JoinedStr(values):
             pieces = [v.value if isinstance(v, ast.FormattedValue) else v for v in values]

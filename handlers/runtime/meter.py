@@ -6,11 +6,9 @@ import sys
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from handlers.runtime.errors import RunError
-
-T = TypeVar("T")
 
 CHARACTERS_PER_STEP = 128
 ITEMS_PER_STEP = 8
@@ -119,7 +117,7 @@ def allow_number(bits: float) -> None:
         spend(int(bits) // 256)
 
 
-def made(value: T) -> T:
+def made(value: Any) -> Any:
     """Charges for a new value that cannot be much larger than what it was made from."""
     if type(value) is int:
         allow_number(value.bit_length())

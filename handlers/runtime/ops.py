@@ -155,6 +155,11 @@ def find_last(items: Any, wanted: Any) -> int:
     return found and len(items) + 1 - found
 
 
+def reverse(items: Any) -> list[Any]:
+    allow_list(len(items))
+    return list(reversed(items))
+
+
 def remove_random(random: Any, items: Any) -> Any:
     spend(len(items) // 1024)
     return items.pop(int(random.random() * len(items)))
@@ -211,16 +216,12 @@ def split(text: Any, delimiter: Any = None) -> list[str]:
     """With no delimiter, at white space; with an empty one, into letters."""
     allow_text(len(_text(text)))
     if delimiter is None:
-        return made(text.split(maxsplit=_most_items()))
+        return made(text.split(maxsplit=METER.get().limits.items))
     if not _text(delimiter):
         allow_list(len(text))
         return list(text)
     allow_list(text.count(delimiter) + 1)
     return text.split(delimiter)
-
-
-def _most_items() -> int:
-    return METER.get().limits.items
 
 
 def title_case(text: Any) -> str:

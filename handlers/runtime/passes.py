@@ -15,7 +15,6 @@ from handlers.runtime.meter import METER, spend, weigh
 from handlers.runtime.ops import text_of
 from handlers.runtime.values import (
     LATEST,
-    Money,
     date_plus,
     storable,
     to_date,
@@ -82,10 +81,12 @@ class Pass:
             return deepcopy(value)
         return value
 
-    def date(self, path: str) -> datetime | None:
+    def date(self, path: str) -> Any:
+        """A `datetime`, or None if it is missing or invalid."""
         return to_date(self._find(path))
 
-    def money(self, path: str) -> Money | None:
+    def money(self, path: str) -> Any:
+        """`Money`, or None if the field is null."""
         value = self.field(path)
         money = to_money(value)
         if money is None and value is not None:

@@ -102,8 +102,6 @@ def to_json(value: Any) -> Any:
             return {storable(key): to_json(item) for key, item in value.items()}
         case datetime():
             return value.isoformat()
-        case timedelta():
-            return value.total_seconds()
         case Money():
             return {"amount": str(value.amount), "currency": storable(value.currency)}
         case float() if not math.isfinite(value):

@@ -1,0 +1,145 @@
+"""Linter rules that would object to what the author drew, rather than to how we write it.
+
+The Python must mirror the blocks, so it cannot take such advice. A file names the rules that its
+own blocks may set off, and most name none.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from codegen.analysis import Analysis
+from codegen.emit.page import WIDTH
+from codegen.tree import GETS, IFS, SETS, Node, walk
+
+_LITERALS = ("math_number", "math_constant", "text", "logic_boolean", "logic_null")
+_WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
+_BUILT = ("lists_create_with", "lists_create_empty", "text_join")
+_NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
+_EQUALITIES = ("logic_compare", "math_number_property", "usher_refused_with")
+
+
+def excused(analysis: Analysis, lines: list[str]) -> list[str]:
+    rules = {rule for node in analysis.workspace.nodes() for rule in _of_block(node, analysis)}
+    if analysis.workspace.root and analysis.variables - analysis.read:
+        rules.add("F841")
+    for line in lines:
+        if not line.isascii() and _WORDS_BEYOND_ASCII.search(line):
+            rules.add("RUF003" if line.lstrip().startswith("#") else "RUF001")
+        # A character beyond ASCII may be two columns wide.
+        wide = 0 if line.isascii() else sum(char > "\u10ff" for char in line)
+        if len(line) + wide > WIDTH:
+            rules.add("E501")
+    # The tests below err towards excusing, and RUF100 objects to an excuse that is not needed.
+    return sorted(rules | {"RUF100"}) if rules else []
+
+
+def _type(node: Node | None) -> str:
+    """An empty socket gives a literal."""
+    return node.type if node else "logic_null"
+
+
+def _shape(nodes: Sequence[Node | None]) -> list[object]:
+    return [
+        (each.type.removesuffix("_dynamic"), each.fields, each.number)
+        for each in walk(filter(None, nodes))
+        if each.type != "logic_null"
+    ]
+
+
+def _is_fixed(node: Node) -> bool:
+    return not any(each.type in GETS or each.spec.needs_pass for each in walk([node]))
+
+
+def _reads(nodes: list[Node], name: str) -> bool:
+    return any(each.type in GETS and each.fields["VAR"] == name for each in walk(nodes))
+
+
+def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
+    values = node.values
+    if node.type in ("controls_repeat_ext", "lists_repeat"):
+        times = values.get("TIMES") or values.get("NUM")
+        if times and times.type != "math_number" and _is_fixed(times):
+            yield from ("RUF046", "UP018")
+    if node.type in IFS:
+        yield from _of_if(node)
+    elif node.spec.loop and (name := node.fields.get("VAR")) is not None:
+        if not _reads(node.stacks["DO"], name):
+            yield "B007"
+        if _reads(list(values.values()), name):
+            yield "B020"
+        if name in analysis.parameters:
+            yield "PLR1704"
+    elif node.type == "logic_negate" or node.fields.get("MODE") == "UNTIL":
+        if _type(values.get("BOOL")) in _EQUALITIES:
+            yield from ("SIM201", "SIM202")
+        elif _type(values.get("BOOL")) in _NEGATIONS:
+            yield "SIM208"
+    elif node.type == "logic_operation":
+        if any(_type(values.get(each)) in _LITERALS + _BUILT for each in "AB"):
+            yield from ("SIM222", "SIM223")
+    elif node.type == "logic_compare":
+        if _type(values.get("A")) in _LITERALS + _BUILT:
+            yield from ("PLR0133", "SIM300")
+        if "logic_boolean" in map(_type, values.values()):
+            yield "E712"
+    elif node.type == "logic_ternary":
+        branches = [values.get("THEN"), values.get("ELSE")]
+        if all(_type(each) == "logic_boolean" for each in branches):
+            yield from ("SIM210", "SIM211")
+        if _shape(branches[:1]) == _shape(branches[1:]):
+            yield "RUF034"
+    elif node.type == "math_number_property":
+        if _type(values.get("NUMBER_TO_CHECK")) in _LITERALS:
+            yield "PLR0133"
+    elif node.type == "math_round" and _is_fixed(node):
+        yield "RUF057"
+    elif node.type == "math_single" and node.fields["OP"] == "NEG":
+        inner = values.get("NUM")
+        if inner and (inner.number < 0 or inner.fields.get("OP") == "NEG"):
+            yield "B002"
+    elif node.type in SETS and "VALUE" in values and values["VALUE"].fields == node.fields:
+        yield "PLW0127"
+    elif "STACK" in node.stacks:
+        yield from _of_function(node)
+
+
+def _of_function(node: Node) -> Iterator[str]:
+    if node.parameters:
+        uses = [(each.type in GETS, each.fields.get("VAR")) for each in walk([node])]
+        only_set = {name for read, name in uses if not read} - {name for read, name in uses if read}
+        if only_set.intersection(node.parameters):
+            yield "F841"
+    early = [each for each in walk([node]) if each.type == "procedures_ifreturn"]
+    given = {_type(each.values.get("VALUE")) for each in early if "VALUE" in each.sockets}
+    if "RETURN" in node.values:
+        last = node.values["RETURN"].type
+        if last == "logic_boolean" in given:
+            yield "SIM103"
+        given.add(last)
+    elif given:
+        yield "RET503"
+    if given == {"logic_null"}:
+        yield from ("PLR1711", "RET501")
+    if given and any("VALUE" not in each.sockets for each in early):
+        yield "RET502"
+
+
+def _of_if(node: Node) -> Iterator[str]:
+    *branches, otherwise = node.stacks.values()
+    for one, other in pairwise(branches):
+        if len(one) == len(other) and _shape(one) == _shape(other):
+            yield "SIM114"
+    if (otherwise or branches[1:]) and any(
+        branch and branch[-1].type == "controls_flow_statements" for branch in branches
+    ):
+        yield from ("RET507", "RET508")
+    last = branches[-1]
+    if len(last) == 1 and not otherwise and last[0].type in (*IFS, "procedures_ifreturn"):
+        yield "SIM102"
+    if len(last) == len(otherwise) == 1 and _assigned(last[0]) == _assigned(otherwise[0]) != "":
+        yield "SIM108"
+
+
+def _assigned(node: Node) -> str:
+    return node.fields.get("VAR", "")

@@ -1,0 +1,35 @@
+import re
+
+from blocks.catalogue import CATALOGUE, definitions
+from blocks.contract import Contract
+from codegen.emit.writer import EMITTERS
+from tests.codegen.build import CONTRACT, QUEUE
+
+
+def options(type, contract=CONTRACT, queue=QUEUE):
+    (definition,) = (each for each in definitions(contract, queue) if each["type"] == type)
+    return [value for _, value in definition["args0"][0]["options"]]
+
+
+def test_every_block_that_is_not_part_of_another_has_an_emit_function():
+    parts = {"usher_argument"} | {name for name, block in CATALOGUE.items() if block.top}
+    assert EMITTERS.keys() == CATALOGUE.keys() - parts
+
+
+def test_each_face_shows_each_part_once_and_has_a_tooltip():
+    for each in definitions(CONTRACT, QUEUE):
+        shown = sorted(map(int, re.findall(r"%(\d)", each["message0"])))
+        assert shown == list(range(1, len(each["args0"]) + 1)), each["type"]
+        assert each["tooltip"]
+
+
+def test_dropdowns_offer_only_what_the_queue_may_use():
+    assert options("usher_attempt") == ["send", "weigh", "note"]
+    assert options("usher_attempt", queue="parcel:SENT") == ["close"]
+    assert options("usher_handler") == ["parcel:HELD", "parcel:SENT"]
+    assert options("usher_refused_with") == ["no_courier", "no_scales", "too_heavy"]
+    assert "parcel.value" in options("usher_context")
+
+
+def test_no_dropdown_is_empty_since_blockly_would_refuse_it():
+    assert options("usher_attempt", Contract()) == [""]
