@@ -1,18 +1,23 @@
 """The reusable Django app. Declare ticket types with these names, in an app's `ticket_types.py`;
 create, move and wake tickets with `tickets.engine`."""
 
-from blocks.contract import Field, Setting, Status
+from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
 from tickets.arguments import Money
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
 from tickets.types import Call, Explanation, TicketType
 
 __all__ = [
+    "CANCEL",
     "BadArguments",
     "Call",
+    "Event",
     "Explanation",
     "Field",
     "Forbidden",
+    "Http",
+    "Message",
     "Money",
+    "Operation",
     "Refused",
     "Setting",
     "Stale",

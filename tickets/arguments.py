@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from blocks.contract import Field, ValueType
 from handlers.record import Instant
-from tickets.errors import BadArguments
+from tickets.errors import BadArguments, TicketError
 
 MAX_TEXT = 2000
 
@@ -39,6 +39,23 @@ def parse(fields: Sequence[Field], given: Mapping[str, Any]) -> dict[str, Any]:
     if unknown := given.keys() - {field.name for field in fields}:
         raise BadArguments("bad_arguments", f"Nothing is named {min(unknown)[:100]!r} here.")
     return {field.name: _parse_one(field, given.get(field.name)) for field in fields}
+
+
+def bounded(value: Mapping[str, Any], what: str, size: int, depth: int = 50) -> dict[str, Any]:
+    """A JSON object as plain values, if it is within these limits of bytes and nesting."""
+    try:
+        encoded = msgspec.json.encode(dict(value))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadArguments("bad_arguments", f"The {what} cannot be JSON: {error}.") from None
+    if len(encoded) > size:
+        raise TicketError("too_large", f"The {what} may take {size} bytes, not {len(encoded)}.")
+    plain = msgspec.json.decode(encoded)
+    level = [plain]
+    for _ in range(depth):
+        inner = (x for each in level for x in (each.values() if isinstance(each, dict) else each))
+        if not (level := [each for each in inner if isinstance(each, dict | list)]):
+            return plain
+    raise TicketError("too_large", f"The {what} may nest {depth} deep at most.")
 
 
 def _parse_one(field: Field, value: Any) -> Any:

@@ -37,6 +37,21 @@ def check_subjects(**_: Any) -> list[checks.CheckMessage]:
     ]
 
 
+@checks.register()
+def check_names(**_: Any) -> list[checks.CheckMessage]:
+    errors: list[checks.CheckMessage] = []
+    for each in registry.types():
+        waits = (wait for operation in each.operations for wait in operation.retries)
+        unknown = [f"child type {name!r}" for name in each.children if not registry.find(name)]
+        unknown += [
+            f"setting {w!r}" for w in waits if isinstance(w, str) and w not in each.settings
+        ]
+        for what in unknown:
+            message = f"Ticket type {each.name!r} names the {what}, which is not declared."
+            errors.append(checks.Error(message, id="tickets.E004"))
+    return errors
+
+
 def _has_ticket_field(model: Any) -> bool:
     try:
         return bool(model._meta.get_field("ticket").one_to_one)

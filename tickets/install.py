@@ -13,7 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from codegen import CompileError, read_workspace
 from tickets import registry, versions
 from tickets.errors import TicketError
-from tickets.models import Queue
+from tickets.models import Installation, Queue
 from tickets.shipped import shipped_workspaces
 
 
@@ -28,12 +28,13 @@ _DESK = _LOOK + _tickets(
 _AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")
 
 GROUPS = {
-    "Support": _DESK,
+    "Support": _DESK + _tickets("cancel_ticket", "view_schedule"),
     "Handler author": _AUTHOR,
     "Publisher": _AUTHOR + _tickets("publish_handler"),
     "Operator": _DESK
-    + _tickets("pause_queue", "view_handlerkey", "add_handlerkey", "change_handlerkey"),
-    "Application": _tickets("view_ticket", "add_ticket"),
+    + _tickets("pause_queue", "view_handlerkey", "add_handlerkey", "change_handlerkey")
+    + _tickets("view_schedule", "add_schedule", "change_schedule"),
+    "Application": _tickets("view_ticket", "add_ticket", "add_event"),
 }
 """An `AppConfig` adds its own permissions to these with `usher_groups`, of the same shape."""
 
@@ -43,6 +44,7 @@ def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_:
     if using != DEFAULT_DB_ALIAS or executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return  # A partial or backward migrate: the tables may not be those of today's models.
     _grant_groups()
+    Installation.objects.get_or_create(pk=1)
     Queue.objects.bulk_create(
         [Queue(name=name) for name in registry.queues()], ignore_conflicts=True
     )

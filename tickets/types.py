@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,7 +12,18 @@ from django.core.exceptions import ImproperlyConfigured
 from msgspec.structs import replace
 
 from blocks import contract
-from blocks.contract import DEFERRED_RECHECK, TICKET_FIELDS, Field, Setting, Status
+from blocks.contract import (
+    CHILDREN_FIELDS,
+    DEFERRED_RECHECK,
+    TICKET_FIELDS,
+    Event,
+    Field,
+    Message,
+    Operation,
+    Setting,
+    Status,
+)
+from handlers.record import Spawn
 from tickets import conf, registry
 
 if TYPE_CHECKING:
@@ -33,6 +44,13 @@ class Call:
     arguments: Mapping[str, Any]
     actor: str
     now: datetime
+    memory: Mapping[str, Any]
+    """The ticket's memory, with what the calling pass has just changed."""
+    _spawns: list[Spawn] = field(default_factory=list)
+
+    def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
+        """Create a child if the action succeeds, unless the ticket has one with this key."""
+        self._spawns.append(Spawn(ticket_type.name, key, inputs))
 
     def setting(self, name: str) -> float:
         return conf.value(registry.get(self.ticket.type).settings[name])
@@ -59,6 +77,7 @@ class TicketType:
 
     `subjects` is a queryset of a model with a one-to-one field, `ticket`. Contexts and actions get
     their subjects from it, so `select_related` there saves a query for each ticket.
+    `create_permission` is what the API asks of a user who creates one; None allows nobody.
     """
 
     def __init__(
@@ -69,6 +88,12 @@ class TicketType:
         subjects: QuerySet[Any] | None = None,
         context: Sequence[Field] = (),
         settings: Sequence[Setting] = (),
+        inputs: Sequence[Field] = (),
+        events: Sequence[Event] = (),
+        messages: Sequence[Message] = (),
+        operations: Sequence[Operation] = (),
+        children: Sequence[str] = (),
+        create_permission: str | None = "tickets.add_ticket",
         label: str = "",
         number: int | None = None,
     ) -> None:
@@ -76,6 +101,10 @@ class TicketType:
         self._check_names("ticket type", [name])
         self._check_names("status", [status.name for status in statuses])
         self._check_names("context field", [field.name for field in context])
+        self._check_names("input", [field.name for field in inputs])
+        self._check_names("event", [event.name for event in events])
+        self._check_names("message", [message.name for message in messages])
+        self._check_names("operation", [operation.name for operation in operations])
         if not statuses:
             raise self._mistake("it needs at least one status")
         if context and subjects is None:
@@ -86,10 +115,17 @@ class TicketType:
         self.initial = statuses[0].name
         self.subjects = subjects
         self.subject_name = "" if subjects is None else str(subjects.model._meta.model_name)
-        if self.subject_name == "ticket":
+        if self.subject_name in ("ticket", "children", "memory", "stay_memory", "events"):
             self.subject_name = "subject"
         self.fields = tuple(context)
         self.settings = {setting.name: setting for setting in (*settings, DEFERRED_RECHECK)}
+        self.inputs = tuple(inputs)
+        self.events = {event.name: self._with_statuses(event) for event in events}
+        self.messages = {message.name: message for message in messages}
+        self.operations = tuple(operations)
+        self.children = tuple(children)
+        self.create_permission = create_permission
+        self.make_subject: Callable[[Mapping[str, Any], Ticket | None], Any] | None = None
         self.actions: dict[str, DeclaredAction] = {}
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
         self.read_context: Callable[[Any], Mapping[str, Any]] = self._read_attributes
@@ -105,6 +141,7 @@ class TicketType:
         permission: str | None = None,
         refusals: Iterable[str] = (),
         arguments: Iterable[Field] = (),
+        outcome: str = "",
     ) -> Callable[[Function], Function]:
         """Declare `function(subject, call)` as an action; its docstring is the help.
 
@@ -119,6 +156,10 @@ class TicketType:
                 raise self._mistake(f"action {name!r} names {status!r}, which is not a status")
             if status in sources and self.statuses[status].final:
                 raise self._mistake(f"action {name!r} starts from {status}, which is final")
+        if outcome and not (target and self.is_finished(target) and len(outcome) <= 50):
+            raise self._mistake(
+                f"the outcome of {name!r} needs a final or resting target, and at most 50 letters"
+            )
 
         def declare(function: Function) -> Function:
             spec = contract.Action(
@@ -129,12 +170,27 @@ class TicketType:
                 refusals=tuple(refusals),
                 arguments=tuple(arguments),
                 help=" ".join((function.__doc__ or "").split()),
+                outcome=outcome,
             )
             self.actions[name] = DeclaredAction(spec, function, permission)
             registry.changed()
             return function
 
         return declare
+
+    def move(self, name: str, *, help: str = "", **options: Any) -> None:
+        """Declare an action that has no function. It takes the options of `action`."""
+
+        def nothing(subject: Any, call: Call) -> None: ...
+
+        nothing.__doc__ = help
+        self.action(name, **options)(nothing)
+
+    def creator(self, function: Function) -> Function:
+        """Declare `function(inputs, parent)` as making a subject, not yet saved, for the API and
+        for spawns. The subject is then validated as a form's would be."""
+        self.make_subject = function
+        return function
 
     def context(self, function: Function) -> Function:
         """Declare `function(subject)` as giving the context fields. Without one, each field is
@@ -155,20 +211,50 @@ class TicketType:
     def queue(self, status: str) -> str:
         return contract.queue_name(self.name, status)
 
+    def is_finished(self, status: str) -> bool:
+        return self.statuses[status].final or self.statuses[status].resting
+
+    def events_in(self, status: str) -> list[str]:
+        return [name for name, event in self.events.items() if status in event.statuses]
+
+    def events_ahead(self, status: str) -> set[str]:
+        """The events that this status, or one that can follow it, may take."""
+        reachable = [status]
+        for each in reachable:
+            specs = (action.spec for action in self.actions.values())
+            targets = {spec.target for spec in specs if spec.target and each in spec.sources}
+            reachable += targets.difference(reachable)
+        return {name for each in reachable for name in self.events_in(each)}
+
     def setting_values(self) -> dict[str, float]:
         return {name: conf.value(setting) for name, setting in self.settings.items()}
 
     def describe(self) -> contract.TicketType:
-        own = (replace(field, name=f"{self.subject_name}.{field.name}") for field in self.fields)
+        prefix, fields = (self.subject_name or "input"), self.fields
+        if self.subjects is None:
+            fields = self.inputs
+        own = [replace(field, name=f"{prefix}.{field.name}") for field in fields]
         return contract.TicketType(
             name=self.name,
             label=self.label,
             number=self.number,
             statuses=tuple(self.statuses.values()),
             actions=tuple(action.spec for action in self.actions.values()),
-            context=(*TICKET_FIELDS, *own),
+            context=(*TICKET_FIELDS, *own, *(CHILDREN_FIELDS if self.children else ())),
             settings=tuple(self.settings.values()),
+            inputs=self.inputs,
+            events=tuple(self.events.values()),
+            messages=tuple(self.messages.values()),
+            operations=self.operations,
+            children=self.children,
         )
+
+    def _with_statuses(self, event: Event) -> Event:
+        for status in event.statuses:
+            if status not in self.statuses or self.statuses[status].final:
+                raise self._mistake(f"event {event.name!r} cannot be taken in {status!r}")
+        unfinished = (status for status in self.statuses if not self.is_finished(status))
+        return replace(event, statuses=tuple(event.statuses or unfinished))
 
     def _read_attributes(self, subject: Any) -> dict[str, Any]:
         return {field.name: getattr(subject, field.name) for field in self.fields}

@@ -42,7 +42,9 @@ def place_order(
 
 
 def _placed_before(key: str, order: Order) -> Order | None:
-    first = Order.objects.filter(ticket__type=service_request.name, ticket__key=key).first()
+    first = Order.objects.filter(
+        ticket__type=service_request.name, ticket__key=key, ticket__parent=None
+    ).first()
     if first and first.request_digest != order.request_digest:
         raise Refused("idempotency_key_reused", "That key was used for a different order.")
     return first

@@ -60,7 +60,7 @@ def test_a_type_needs_no_subject_and_an_action_no_target(declare, database):
     assert act(ticket, "knock", by="caller", arguments={"times": 2}) == "SHUT"
     assert calls == [(None, {"times": 2}, "caller")]
     assert ticket.moves.count() == 1
-    with pytest.raises(TicketError, match="has this key already"):
+    with pytest.raises(TicketError, match="has the key .front. already"):
         create(door, by="test", key="front")
 
 

@@ -9,6 +9,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest
 
+from blocks.contract import CANCEL
 from tickets import registry
 from tickets.arguments import MAX_TEXT
 from tickets.diagnosis import words
@@ -25,6 +26,7 @@ CONTROLS = {
     "recheck": ("Recheck now", "Have the handler look at it now."),
     "pause": ("Pause", "Keep handlers from it, until it is resumed."),
     "resume": ("Resume", "Let handlers look at it again."),
+    "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
     "note": ("Add note", "Write in its timeline."),
 }
 
@@ -56,11 +58,12 @@ class Operation:
         return actions.perform(requests, Actor.of(user))
 
 
-def operations_for(user: Any, types: Iterable[TicketType]) -> dict[str, Operation]:
+def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operation]:
+    cancellable = any(CANCEL in each.events for each in types)
     found = [
         Operation(name, *CONTROLS[name])
         for name in CONTROLS
-        if user.has_perm(controls.PERMISSIONS[name])
+        if user.has_perm(controls.PERMISSIONS[name]) and (cancellable or name != "cancel")
     ]
     for action in (action for each in types for action in each.actions.values()):
         spec = action.spec

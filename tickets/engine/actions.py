@@ -1,7 +1,7 @@
 """Actions: the one way in which a ticket moves, for handlers and for people."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -11,13 +11,13 @@ import msgspec
 from django.db.models import Model
 from django.utils import timezone
 
-from blocks.contract import DEFERRED_RECHECK
+from blocks.contract import DEFERRED_RECHECK, Action
+from handlers.record import Effects
 from tickets import arguments, conf, registry
-from tickets.engine import incidents, subjects
+from tickets.engine import creation, effects, events, incidents, subjects, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import is_deadlock, is_outage, lock_tickets, write_each
-from tickets.engine.wakes import wake_locked
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Move, Note, Ticket
 from tickets.types import Call, DeclaredAction
@@ -32,6 +32,7 @@ class Request:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     lease: str | None = None
     stay: int | None = None
+    effects: Effects | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,8 @@ class _Batch:
         self.changes = Changes(self.now)
         self.guard = subjects.Guard()
         self.circle_moves = conf.value(conf.CIRCLE_MOVES)
+        self.ended: dict[int, Counter[str]] = defaultdict(Counter)
+        """For each parent, the outcomes of its children that finish in this batch."""
 
     def run(self) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -110,6 +113,8 @@ class _Batch:
             for pk, (request, action) in calls.items():
                 outcomes[pk] = self._call(request, action, locked.get(pk))
         self.changes.save()
+        for parent, ended in self.ended.items():
+            wakes.tell_parent(parent, ended)
         return [outcomes[request.ticket] for request in self.requests]
 
     def _admit(self, request: Request) -> DeclaredAction:
@@ -135,6 +140,8 @@ class _Batch:
             raise Stale("stale", f"It has moved since, and is {ticket.status} now.")
         if request.lease is not None and not ticket.holds(request.lease, self.now):
             raise Stale("stale", "The lease has expired or been replaced.")
+        if request.effects and effects.is_overtaken(ticket, request.effects, self.now):
+            raise Stale("stale", "An event that the pass went on without has arrived since.")
         if key and ticket.paused:
             raise Refused("paused", "The ticket is paused.")
         return action
@@ -150,11 +157,13 @@ class _Batch:
         before = subjects.snapshot(subject) if subject else {}
         try:
             with self.guard.around_action():
-                action.function(subject, Call(ticket, parsed, self.actor.name, self.now))
-        except Refused as refusal:
-            if refusal.code in spec.refusals:
-                return refusal
-            detail = f"{spec.name} refused with {refusal.code!r}, which it does not declare."
+                values = self._run(request, action, subject, parsed)
+        except TicketError as error:
+            if not isinstance(error, Refused):
+                return TicketError(error.code, error.detail)
+            if error.code in spec.refusals:
+                return error
+            detail = f"{spec.name} refused with {error.code!r}, which it does not declare."
             return TicketError("undeclared_refusal", detail)
         except Exception as error:
             if is_outage(error) or is_deadlock(error):
@@ -162,13 +171,14 @@ class _Batch:
             return _failed(request, error)
         if subject and (changed := subjects.changed_fields(subject, before)):
             self.changes.update(subject, **changed)
-        given = {name: value for name, value in parsed.items() if value is not None}
+        shown = (each.name for each in spec.arguments if not each.secret)
+        given = {name: parsed[name] for name in shown if parsed[name] is not None}
         recorded = msgspec.to_builtins(given) if given else None
         if spec.target:
-            self._move(ticket, spec.name, spec.target, recorded)
+            self._move(ticket, spec, spec.target, recorded, values)
         elif request.lease is None:
             # A pass knows of its own action, and its record has it. Anyone else's is news.
-            wake_locked(ticket, self.changes)
+            self.changes.wake(ticket, **values)
             self.changes.insert(
                 Note(
                     ticket_id=ticket.pk,
@@ -178,43 +188,70 @@ class _Batch:
                     at=self.now,
                 )
             )
+        elif values:
+            self.changes.update(ticket, **values)
         return Done(spec.target or ticket.status, moved=bool(spec.target))
 
-    def _move(self, ticket: Ticket, action: str, target: str, recorded: Any) -> None:
+    def _run(
+        self, request: Request, action: DeclaredAction, subject: Model | None, parsed: Any
+    ) -> dict[str, Any]:
+        """The function, then the effects that go with it. Returns the ticket's new values."""
+        ticket, pending = self.tickets[request.ticket], request.effects
+        memory = pending.memory if pending and pending.memory is not None else ticket.memory
+        call = Call(ticket, parsed, self.actor.name, self.now, memory or {})
+        action.function(subject, call)
+        values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
+        if pending:
+            values |= effects.commit(ticket, pending, self.now, moving=bool(action.spec.target))
+        return values
+
+    def _move(
+        self, ticket: Ticket, action: Action, target: str, recorded: Any, values: dict[str, Any]
+    ) -> None:
         ticket_type, changes = registry.get(ticket.type), self.changes
-        final = ticket_type.statuses[target].final
+        final, finished = ticket_type.statuses[target].final, ticket_type.is_finished(target)
         quick_moves = ticket.quick_moves + 1 if self.actor.key and not final else 0
+        # At rest, only an event gives the handler anything to do.
+        idle = finished and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
         due_at, trouble, example = self.now, "", ""
-        if quick_moves >= self.circle_moves:
+        if quick_moves >= self.circle_moves and not idle:
             due_at += timedelta(seconds=conf.value(DEFERRED_RECHECK))
             trouble = incidents.cause(ticket.type, incidents.CIRCLING)
             example = f"Handlers moved ticket {ticket.pk} {quick_moves} times without a wait."
+        if finished and not ticket.finished_at:
+            values["finished_at"] = self.now
+            if ticket.parent_id:
+                self.ended[ticket.parent_id][action.outcome or target] += 1
+        values["stay_memory"] = None
         changes.update(
             ticket,
             status=target,
             stay=ticket.stay + 1,
             status_entered_at=self.now,
-            due_at=None if final else due_at,
+            outcome=action.outcome,
+            due_at=None if idle else due_at,
             lease="",
             paused=ticket.paused and not final,
             last_ending="",
             errors=0,
             alone=False,
             lost_leases=0,
-            quick_moves=quick_moves,
+            quick_moves=0 if idle else quick_moves,
             trouble=changes.trouble(ticket, trouble, example),
+            **values,
         )
-        changes.insert(
+        changes.move(
+            ticket,
             Move(
                 ticket_id=ticket.pk,
                 stay=ticket.stay + 1,
                 source=ticket.status,
                 target=target,
-                action=action,
+                action=action.name,
                 arguments=recorded,
                 actor=self.actor.name,
                 at=self.now,
-            )
+            ),
         )
         changes.due(ticket_type.queue(target), ticket.pk, due_at)
         changes.left(ticket.queue, ticket.pk)

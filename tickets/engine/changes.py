@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from datetime import datetime
 from typing import Any, Literal
 
-from django.db.models import Model
+from django.db.models import F, Model
 
 from handlers.wire import Hint
 from handlers.xmpp import publisher
-from tickets.engine import incidents
+from tickets.engine import incidents, signals
 from tickets.engine.transactions import after_commit
-from tickets.models import Ticket
+from tickets.models import Move, Ticket
 
 Event = Literal["ticket.changed", "ticket.moved"]
 
@@ -24,6 +24,7 @@ class Changes:
         self._inserts: dict[type[Model], list[Model]] = defaultdict(list)
         self._hints: dict[tuple[Event, str], list[int]] = defaultdict(list)
         self._soonest: dict[str, datetime] = {}
+        self._moves: list[tuple[Ticket, Move]] = []
         self._troubles: dict[str, str] = {}
 
     def update(self, row: Model, **values: Any) -> None:
@@ -39,6 +40,19 @@ class Changes:
 
     def insert(self, row: Model) -> None:
         self._inserts[type(row)].append(row)
+
+    def move(self, ticket: Ticket, move: Move) -> None:
+        self.insert(move)
+        self._moves.append((ticket, move))
+
+    def wake(self, ticket: Ticket, **values: Any) -> None:
+        """Make a locked ticket due, and update it with these values besides."""
+        values["wake_count"] = F("wake_count") + 1
+        # Under a lease the due time is the lease's expiry; the report will see the count instead.
+        if not ticket.lease and (ticket.due_at is None or ticket.due_at > self.now):
+            values["due_at"] = self.now
+        self.update(ticket, **values)
+        self.due(ticket.queue, ticket.pk, self.now)
 
     def due(self, queue: str, ticket: int, at: datetime) -> None:
         """Tell the queue's workers, after the commit, when this ticket is due."""
@@ -60,6 +74,8 @@ class Changes:
             model._base_manager.filter(pk__in=pks).update(**values)
         for model, rows in self._inserts.items():
             model._base_manager.bulk_create(rows)
+        if self._moves:
+            signals.moved.send(None, moves=self._moves)
         if self._hints:
             hints = [self._hint(event, queue) for event, queue in self._hints]
             after_commit(lambda: publisher.publish(hints))

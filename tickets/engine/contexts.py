@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from django.utils import timezone
 
+from tickets.engine import events
 from tickets.engine.transactions import is_outage
 from tickets.errors import TicketError
 from tickets.models import Ticket
@@ -29,7 +31,8 @@ def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw
             if len(tickets) == 1 or is_outage(error):
                 return [_broken(tickets[0], error)]
             return [read(ticket_type, [ticket])[0] for ticket in tickets]
-    return [_encode(ticket_type, ticket, subjects.get(ticket.pk)) for ticket in tickets]
+    inboxes = events.inboxes(ticket_type, tickets, timezone.now()) if ticket_type.events else {}
+    return [_encode(ticket_type, t, subjects.get(t.pk), inboxes.get(t.pk)) for t in tickets]
 
 
 def ticket_fields(ticket_type: TicketType, ticket: Ticket) -> dict[str, Any]:
@@ -40,20 +43,38 @@ def ticket_fields(ticket_type: TicketType, ticket: Ticket) -> dict[str, Any]:
         "status": ticket.status,
         "status_entered_at": ticket.status_entered_at,
         "stay": ticket.stay,
+        "key": ticket.key,
         "created_at": ticket.created_at,
     }
 
 
-def _encode(ticket_type: TicketType, ticket: Ticket, subject: Any) -> msgspec.Raw | TicketError:
-    context = {"ticket": ticket_fields(ticket_type, ticket)}
-    if subject is None and ticket_type.subjects is not None:
+def _encode(
+    ticket_type: TicketType, ticket: Ticket, subject: Any, inbox: list[Any] | None
+) -> msgspec.Raw | TicketError:
+    context: dict[str, Any] = {"ticket": ticket_fields(ticket_type, ticket)}
+    if ticket_type.subjects is not None:
+        own = _read_subject(ticket_type, ticket, subject)
+        if isinstance(own, TicketError):
+            return own
+        context[ticket_type.subject_name] = own
+    elif ticket_type.inputs:
+        context["input"] = {f.name: (ticket.inputs or {}).get(f.name) for f in ticket_type.inputs}
+    if ticket_type.children or ticket.children:
+        context["children"] = ticket.child_counts
+    kept = {"memory": ticket.memory, "stay_memory": ticket.stay_memory, "events": inbox}
+    context |= {name: value for name, value in kept.items() if value}
+    return msgspec.Raw(_encoder.encode(context))
+
+
+def _read_subject(
+    ticket_type: TicketType, ticket: Ticket, subject: Any
+) -> msgspec.Raw | TicketError:
+    if subject is None:
         return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
     try:
-        if subject is not None:
-            values = ticket_type.read_context(subject)
-            # Only what is declared leaves the backend.
-            context[ticket_type.subject_name] = {f.name: values[f.name] for f in ticket_type.fields}
-        encoded = _encoder.encode(context)
+        values = ticket_type.read_context(subject)
+        # Only what is declared leaves the backend.
+        encoded = _encoder.encode({field.name: values[field.name] for field in ticket_type.fields})
     except Exception as error:
         return _broken(ticket, error)
     if len(encoded) > MAX_CONTEXT_BYTES:

@@ -1,15 +1,17 @@
 """What staff can do to a ticket of any type, or to a queue. Each is recorded with who and why."""
 
 from collections.abc import Mapping, Sequence
+from uuid import uuid4
 
 from django.utils import timezone
 
-from blocks.contract import Field, split_queue
+from blocks.contract import CANCEL, Field, split_queue
 from tickets import arguments, registry
+from tickets.engine import events
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import lock_tickets, write
-from tickets.engine.wakes import wake, wake_locked
+from tickets.engine.wakes import wake
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Note, Queue, Ticket
 
@@ -18,6 +20,7 @@ PERMISSIONS = {
     "recheck": "tickets.recheck_ticket",
     "pause": "tickets.pause_ticket",
     "resume": "tickets.pause_ticket",
+    "cancel": "tickets.cancel_ticket",
 }
 
 
@@ -33,7 +36,7 @@ def control(
         outcomes = [_objection(name, tickets.get(pk), stay) for pk, stay in stays.items()]
         for pk, objection in zip(stays, outcomes, strict=True):
             if objection is None:
-                _apply(name, tickets[pk], changes)
+                _apply(name, tickets[pk], actor, changes)
                 action = "" if name == "note" else name
                 changes.insert(
                     Note(ticket_id=pk, action=action, text=reason, actor=actor.name, at=changes.now)
@@ -78,14 +81,19 @@ def _objection(name: str, ticket: Ticket | None, stay: int) -> TicketError | Non
         return Stale("stale", f"It has moved since, and is {ticket.status} now.")
     if ticket.queue not in registry.queues():
         return Refused("finished", "It is finished.")
+    if name == "cancel":
+        cancellable = CANCEL in registry.get(ticket.type).events_ahead(ticket.status)
+        return None if cancellable else Refused("not_cancellable", "It cannot be cancelled now.")
     if ticket.paused != (name == "resume"):
         return Refused("paused", "It is paused." if ticket.paused else "It is not paused.")
     return None
 
 
-def _apply(name: str, ticket: Ticket, changes: Changes) -> None:
+def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
     if name == "recheck":
-        wake_locked(ticket, changes)
+        changes.wake(ticket)
+    elif name == "cancel":
+        events.receive(ticket, events.Incoming(CANCEL, str(uuid4()), {}, actor.name), changes)
     elif name == "pause":
         # Voiding the lease stops a pass that is under way.
         changes.update(ticket, paused=True, lease="")

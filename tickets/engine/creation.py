@@ -1,16 +1,25 @@
 """A ticket's first stay."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
-from django.db import transaction
+import msgspec
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
 from django.db.models import Model
 from django.utils import timezone
 
+from handlers.record import MAX_MEMORY_BYTES, Spawn
+from tickets import arguments, registry
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.errors import TicketError
+from tickets.errors import BadArguments, TicketError
 from tickets.models import Move, Ticket
 from tickets.types import TicketType
+
+MAX_KEY = 200
 
 
 def create(
@@ -19,9 +28,10 @@ def create(
     *,
     by: Any,
     key: str | None = None,
+    inputs: Mapping[str, Any] | None = None,
     status: str | None = None,
 ) -> Ticket:
-    """Create a ticket, and save the subject with it.
+    """Create a ticket, from a subject, which is saved with it, or else from the type's `inputs`.
 
     `by` is a user or a name, for history; permissions are the caller's to check. `key` is the
     application's own name for the ticket, unique within the type. A subject that is saved already
@@ -30,38 +40,105 @@ def create(
     status = status or ticket_type.initial
     if status not in ticket_type.statuses:
         raise TicketError("unknown_status", f"{ticket_type.name} has no status {status!r}.")
-    if (subject is None) != (ticket_type.subjects is None):
-        needs = "needs a" if subject is None else "takes no"
-        raise TicketError("bad_subject", f"A {ticket_type.name} ticket {needs} subject.")
-    now = timezone.now()
-    fields = {
-        "status": status,
-        "status_entered_at": now,
-        "created_at": now,
-        "due_at": None if ticket_type.statuses[status].final else now,
-    }
+    if subject is not None and (ticket_type.subjects is None or inputs):
+        raise TicketError("bad_subject", f"Make a {ticket_type.name} ticket from inputs alone.")
+    changes = Changes(timezone.now())
+    ticket = _new(ticket_type, status, key, changes.now)
     with transaction.atomic():
-        if key is None:
-            ticket = Ticket.objects.create(type=ticket_type.name, **fields)
-        else:
-            ticket, new = Ticket.objects.get_or_create(fields, type=ticket_type.name, key=key)
-            if not new:
-                raise TicketError("duplicate_key", f"Ticket {ticket.pk} has this key already.")
-        if subject is not None:
-            _link(subject, ticket)
-        changes, actor = Changes(now), Actor.of(by).name
-        changes.insert(
-            Move(ticket=ticket, stay=1, target=status, action="create", actor=actor, at=now)
-        )
-        changes.due(ticket.queue, ticket.pk, now)
+        # First, so that a repeat is told of its key, and not of the subject that it made before.
+        _insert(ticket)
+        if subject is None:
+            subject = _from_inputs(ticket_type, ticket, inputs or {})
+            if ticket.inputs:
+                ticket.save(update_fields=("inputs",))
+        _begin(ticket, subject, Actor.of(by).name, changes)
         changes.save()
     return ticket
 
 
-def _link(subject: Any, ticket: Ticket) -> None:
-    unlinked = type(subject)._base_manager.filter(pk=subject.pk, ticket=None)
-    if not subject._state.adding and not unlinked.update(ticket=ticket):
-        raise TicketError("has_ticket", f"{subject._meta.label} {subject.pk} has a ticket already.")
-    subject.ticket = ticket
-    if subject._state.adding:
-        subject.save()
+def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, Any]:
+    """Create the children that a locked parent does not have yet. Returns its new counts."""
+    wanted: dict[str, dict[str, Spawn]] = defaultdict(dict)
+    for each in spawns:
+        wanted[each.type].setdefault(_checked(each.key), each)
+    born = []
+    for type_name, by_key in wanted.items():
+        child_type = registry.get(type_name)
+        siblings = Ticket.objects.filter(parent=parent, type=type_name, key__in=by_key)
+        existing = set(siblings.values_list("key", flat=True))
+        for key, each in by_key.items():
+            if key not in existing:
+                child = _new(child_type, child_type.initial, key, now)
+                child.parent = parent
+                born.append((child, _from_inputs(child_type, child, each.inputs)))
+    Ticket.objects.bulk_create(child for child, _ in born)
+    changes = Changes(now)
+    for child, subject in born:
+        _begin(child, subject, f"ticket:{parent.pk}", changes)
+    changes.save()
+    counts = parent.child_counts
+    parent.children = counts | {"spawned": counts["spawned"] + len(born)}
+    return {"children": parent.children}
+
+
+def _new(ticket_type: TicketType, status: str, key: str | None, now: datetime) -> Ticket:
+    finished = ticket_type.is_finished(status)
+    return Ticket(
+        type=ticket_type.name,
+        key=None if key is None else _checked(key),
+        status=status,
+        status_entered_at=now,
+        created_at=now,
+        due_at=None if finished else now,
+        finished_at=now if finished else None,
+    )
+
+
+def _checked(key: str) -> str:
+    if not (0 < len(key) <= MAX_KEY and key.isprintable()):
+        raise BadArguments("bad_arguments", f"A key is 1 to {MAX_KEY} printable characters.")
+    return key
+
+
+def _insert(ticket: Ticket) -> None:
+    try:
+        ticket.save()
+    except IntegrityError:
+        detail = f"A {ticket.type} ticket has the key {ticket.key!r} already."
+        raise TicketError("duplicate_key", detail) from None
+
+
+def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, Any]) -> Model | None:
+    """The subject that the inputs make. With no subject, the ticket keeps them itself."""
+    arguments.bounded(given, "inputs", MAX_MEMORY_BYTES)
+    inputs = arguments.parse(ticket_type.inputs, given)
+    if ticket_type.subjects is None:
+        ticket.inputs = msgspec.to_builtins(inputs) or None
+        return None
+    if ticket_type.make_subject is None:
+        detail = f"A {ticket_type.name} ticket is made from its subject, by its own app."
+        raise BadArguments("bad_subject", detail)
+    try:
+        subject = ticket_type.make_subject(inputs, ticket.parent)
+        subject.full_clean(exclude=["ticket"])
+    except ValidationError as error:
+        problems = error.update_error_dict({})
+        said = (f"{name}: {' '.join(ValidationError(each))}" for name, each in problems.items())
+        raise BadArguments("bad_arguments", " ".join(said).replace("__all__: ", "")) from None
+    return subject
+
+
+def _begin(ticket: Ticket, subject: Any, actor: str, changes: Changes) -> None:
+    if subject is not None:
+        unlinked = type(subject)._base_manager.filter(pk=subject.pk, ticket=None)
+        if not subject._state.adding and not unlinked.update(ticket=ticket):
+            detail = f"{subject._meta.label} {subject.pk} has a ticket already."
+            raise TicketError("has_ticket", detail)
+        subject.ticket = ticket
+        if subject._state.adding:
+            subject.save()
+    move = Move(
+        ticket=ticket, stay=1, target=ticket.status, action="create", actor=actor, at=changes.now
+    )
+    changes.move(ticket, move)
+    changes.due(ticket.queue, ticket.pk, changes.now)

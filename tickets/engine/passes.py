@@ -8,9 +8,10 @@ import msgspec
 from django.db import connection
 from django.db.models import OuterRef, Subquery
 from django.utils import timezone
+from msgspec.structs import replace
 
 from blocks.contract import split_queue
-from handlers.record import Acted, Inputs, Record
+from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
 from tickets.models import Pass, Tally, Ticket
 
@@ -55,16 +56,19 @@ def _row(batch: Reports, report: Report) -> Pass:
         first_at=batch.now,
         last_at=batch.now,
         inputs_json=_encoder.encode(inputs).decode(),
-        record_json=_encoder.encode(report.record).decode(),
+        record_json=_encoder.encode(replace(report.record, effects=None)).decode(),
     )
 
 
 def _fingerprint(stay: int, version: int, record: Record) -> str:
-    answers = [
-        (step.action, step.answer.result, step.answer.code)
-        for step in record.steps
-        if isinstance(step, Acted)
-    ]
+    answers: list[object] = []
+    for step in record.steps:
+        if isinstance(step, Acted):
+            answers.append((step.action, step.answer.result, step.answer.code))
+        elif isinstance(step, Called):
+            answers.append((step.operation, step.reply.result, step.reply.code))
+        elif not isinstance(step, CheckedDeadline):
+            answers.append(step)
     same = (stay, version, record.reason, answers, record.ending, record.error_code)
     return hashlib.blake2b(_encoder.encode(same), digest_size=16).hexdigest()
 

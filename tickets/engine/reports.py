@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.utils import timezone
+from msgspec.structs import replace
 
 from blocks.contract import DEFERRED_RECHECK, split_queue
 from handlers.record import Acted, Record
 from handlers.wire import Report, Reports
 from tickets import conf
-from tickets.engine import incidents, passes
+from tickets.engine import effects, incidents, passes
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import lock_tickets, turn, write_each
 from tickets.errors import TicketError
@@ -18,7 +19,8 @@ from tickets.models import Queue, Ticket
 
 logger = logging.getLogger(__name__)
 
-# A handler that keeps deferring to a time gone by would otherwise spin.
+# A handler that keeps deferring to a time gone by would otherwise spin. One that spawns
+# its children a part at a time is not spinning.
 REPEAT_AFTER = timedelta(seconds=1)
 
 
@@ -30,7 +32,15 @@ def record(batch: Reports) -> None:
     if len({report.ticket for report in batch.reports}) < len(batch.reports):
         raise TicketError("bad_request", "A batch holds at most one report for each ticket.")
     with turn():
-        write_each(batch.reports, lambda some: _write(batch, some, active), _failed)
+        _write_each(batch, batch.reports, active)
+
+
+def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> None:
+    write_each(
+        reports,
+        lambda some: _write(batch, some, active),
+        lambda report, error: _failed(batch, report, active, error),
+    )
 
 
 def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[None]:
@@ -41,26 +51,48 @@ def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[None]
     for report in reports:
         ticket = leased.get(report.ticket)
         if ticket and ticket.stay == report.stay and ticket.holds(batch.lease, changes.now):
-            _release(ticket, report.record, active != batch.version, changes)
+            _release(ticket, report, active != batch.version, changes)
     changes.save()
     passes.store(batch, reports)
     return [None] * len(reports)
 
 
-def _failed(report: Report, error: Exception) -> None:
-    # Its lease will run out, which makes the ticket due again.
-    logger.error("The report on ticket %d could not be stored", report.ticket, exc_info=error)
+def _failed(batch: Reports, report: Report, active: int, error: Exception) -> None:
+    if report.record.effects is None:
+        # Its lease will run out, which makes the ticket due again.
+        logger.error("The report on ticket %d could not be stored", report.ticket, exc_info=error)
+        return
+    if not isinstance(error, TicketError):
+        logger.error("The effects on ticket %d were not saved", report.ticket, exc_info=error)
+        detail = f"Saving it failed with {type(error).__name__}. The backend's log has more."
+        error = TicketError("bad_effects", detail)
+    report.record = replace(
+        report.record,
+        ending="processing_error",
+        due_at=None,
+        effects=None,
+        error_code=error.code,
+        error=f"Nothing that the pass changed was kept. {error.detail}",
+    )
+    _write_each(batch, [report], active)
 
 
-def _release(ticket: Ticket, record: Record, replaced: bool, changes: Changes) -> None:
-    now = changes.now
-    due_at: datetime
+def _release(ticket: Ticket, report: Report, replaced: bool, changes: Changes) -> None:
+    now, record, values = changes.now, report.record, {}
+    if record.effects and record.ending in ("deferred", "waiting"):
+        if effects.is_overtaken(ticket, record.effects, now):
+            record = report.record = replace(record, ending="stale", due_at=now)
+        else:
+            values = effects.commit(ticket, record.effects, now, moving=False)
+    due_at: datetime | None
     if replaced or ticket.wake_count != ticket.leased_wake_count:
         due_at = now  # The pass decided on something that is no longer so.
     elif record.due_at is None:
-        due_at = now + timedelta(seconds=conf.value(DEFERRED_RECHECK))
+        recheck = now + timedelta(seconds=conf.value(DEFERRED_RECHECK))
+        due_at = None if record.ending == "waiting" else recheck
     elif record.due_at <= now:
-        due_at = now + REPEAT_AFTER if ticket.last_ending else now
+        spinning = ticket.last_ending and "children" not in values
+        due_at = now + REPEAT_AFTER if spinning else now
     else:
         due_at = min(record.due_at, now + timedelta(seconds=conf.LARGEST))
     errors = ticket.errors + 1 if record.ending == "processing_error" else 0
@@ -77,8 +109,10 @@ def _release(ticket: Ticket, record: Record, replaced: bool, changes: Changes) -
         lost_leases=0,
         quick_moves=0,
         trouble=changes.trouble(ticket, cause, record.error),
+        **values,
     )
-    changes.due(ticket.queue, ticket.pk, due_at)
+    if due_at:
+        changes.due(ticket.queue, ticket.pk, due_at)
 
 
 def _last_ending(record: Record) -> str:

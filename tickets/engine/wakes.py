@@ -2,18 +2,30 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
+import msgspec
 from django.core.exceptions import FieldError
 from django.db import DatabaseError
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from blocks.contract import CANCEL
 from tickets import registry
+from tickets.engine import events
+from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.transactions import after_commit, batch_limit, is_outage, turn, write
+from tickets.engine.transactions import (
+    after_commit,
+    batch_limit,
+    is_outage,
+    lock_tickets,
+    turn,
+    write,
+)
 from tickets.errors import TicketError
 from tickets.models import Ticket, Wake
 from tickets.types import TicketType
@@ -48,17 +60,30 @@ def wake(
         lookups=lookups,
     )
     _matching(row)  # A wrong lookup raises here, in its caller.
-    row.save()
-    after_commit(partial(_apply, row.pk, time.monotonic() + BUDGET_SECONDS))
+    _enqueue(row)
 
 
-def wake_locked(ticket: Ticket, changes: Changes) -> None:
-    values: dict[str, Any] = {"wake_count": F("wake_count") + 1}
-    # Under a lease the due time is the lease's expiry; the report will see the count instead.
-    if not ticket.lease and (ticket.due_at is None or ticket.due_at > changes.now):
-        values["due_at"] = changes.now
-    changes.update(ticket, **values)
-    changes.due(ticket.queue, ticket.pk, changes.now)
+def post_event(
+    ticket: Ticket, name: str, *, id: str, by: Any, payload: Mapping[str, Any] | None = None
+) -> None:
+    """`send_event` for when you hold other locks: it arrives just after your commit."""
+    ticket_type = registry.get(ticket.type)
+    incoming = events.check(ticket_type, name, id, payload, Actor.of(by).name)
+    statuses = list(ticket_type.statuses)
+    _enqueue(Wake(type=ticket.type, statuses=statuses, ticket_id=ticket.pk, event=incoming))
+
+
+def cancel_children(parent: Ticket) -> None:
+    incoming = events.Incoming(CANCEL, f"parent:{parent.pk}", {}, f"ticket:{parent.pk}")
+    for each in registry.types():
+        if CANCEL in each.events:
+            statuses = [status for status in each.statuses if not each.is_finished(status)]
+            _enqueue(Wake(type=each.name, statuses=statuses, parent_id=parent.pk, event=incoming))
+
+
+def tell_parent(parent: int, outcomes: Mapping[str, int]) -> None:
+    """Locking the parent here would deadlock with its cancel, which goes the other way."""
+    _enqueue(Wake(type="", statuses=[], ticket_id=parent, ended=dict(outcomes)))
 
 
 def apply_pending() -> bool:
@@ -69,6 +94,11 @@ def apply_pending() -> bool:
         if time.monotonic() > deadline:
             return True
     return False
+
+
+def _enqueue(row: Wake) -> None:
+    row.save()
+    after_commit(lambda: _apply(row.pk, time.monotonic() + BUDGET_SECONDS))
 
 
 def _apply(pk: int, deadline: float) -> None:
@@ -88,6 +118,9 @@ def _apply_chunk(pk: int) -> bool:
     row = Wake.objects.select_for_update(skip_locked=True).filter(pk=pk).first()
     if row is None:
         return True
+    if row.ended:
+        _count_children(row)
+        return True
     try:
         matching = _matching(row)
     except (FieldError, KeyError):
@@ -98,8 +131,12 @@ def _apply_chunk(pk: int) -> bool:
     locking = matching.select_for_update(no_key=True, of=("self",))
     tickets = list(locking.filter(pk__gt=row.after).order_by("pk")[:limit])
     changes = Changes(timezone.now())
+    incoming = row.event and msgspec.convert(row.event, events.Incoming)
     for ticket in tickets:
-        wake_locked(ticket, changes)
+        if not incoming:
+            changes.wake(ticket)
+        elif (ticket_type := registry.find(ticket.type)) and incoming.name in ticket_type.events:
+            events.receive(ticket, incoming, changes)
     changes.save()
     if len(tickets) < limit:
         row.delete()
@@ -109,10 +146,31 @@ def _apply_chunk(pk: int) -> bool:
     return False
 
 
+def _count_children(row: Wake) -> None:
+    """The row goes in the same transaction, so each child counts once."""
+    changes = Changes(timezone.now())
+    for parent in lock_tickets([row.ticket_id or 0]).values():
+        counts = parent.child_counts
+        outcomes = Counter(counts["outcomes"]) + Counter(row.ended)
+        counts = counts | {"ended": outcomes.total(), "outcomes": dict(outcomes)}
+        if parent.queue not in registry.queues():
+            changes.update(parent, children=counts)
+        else:
+            changes.wake(parent, children=counts)
+    changes.save()
+    row.delete()
+
+
 def _matching(row: Wake) -> QuerySet[Ticket]:
     tickets = Ticket.objects.filter(type=row.type, status__in=row.statuses)
     if row.ticket_id is not None:
         tickets = tickets.filter(pk=row.ticket_id)
+    elif ticket_type := registry.find(row.type):
+        # What is at rest has nothing to decide, and there may be millions of them.
+        resting = [name for name, status in ticket_type.statuses.items() if status.resting]
+        tickets = tickets.exclude(status__in=resting, due_at=None)
+    if row.parent_id is not None:
+        tickets = tickets.filter(parent=row.parent_id)
     if row.lookups:
         subjects = registry.get(row.type).subjects
         if subjects is None:

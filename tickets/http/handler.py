@@ -18,7 +18,7 @@ from tickets.engine.transactions import turn
 from tickets.errors import Forbidden, Refused, Stale, TicketError
 from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
 from tickets.http.base import ApiMixin, read_json
-from tickets.models import HandlerKey, Ticket, Version
+from tickets.models import HandlerKey, Installation, Ticket, Version
 
 Body = TypeVar("Body")
 
@@ -72,14 +72,17 @@ class ClaimsView(HandlerView):
 class VersionView(HandlerView):
     def get(self, request: Request, pk: int) -> HttpResponse:
         version = get_object_or_404(Version, pk=pk, queue__in=self.key.queues)
-        return _json(wire.Version(pk, version.name, version.workspace, registry.contract()))
+        contract, installation = registry.contract(), str(Installation.objects.get())
+        return _json(wire.Version(pk, version.name, version.workspace, contract, installation))
 
 
 class ActionsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.Actions)
         requests = [
-            actions.Request(each.ticket, each.action, each.arguments, body.lease)
+            actions.Request(
+                each.ticket, each.action, each.arguments, body.lease, None, each.effects
+            )
             for each in body.actions
         ]
         with turn():

@@ -1,6 +1,10 @@
+import uuid
+
 import django.core.serializers.json
 import django.db.models.deletion
 from django.db import migrations, models
+
+import tickets.models.fields
 
 
 class Migration(migrations.Migration):
@@ -50,6 +54,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Installation",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("uuid", models.UUIDField(default=uuid.uuid4)),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Queue",
             fields=[
                 ("name", models.CharField(max_length=101, primary_key=True, serialize=False)),
@@ -77,6 +96,22 @@ class Migration(migrations.Migration):
                     "lookups",
                     models.JSONField(
                         default=dict, encoder=django.core.serializers.json.DjangoJSONEncoder
+                    ),
+                ),
+                (
+                    "parent_id",
+                    models.BigIntegerField(help_text="Only this ticket's children.", null=True),
+                ),
+                (
+                    "event",
+                    tickets.models.fields.JsonText(
+                        help_text="To put in each ticket's inbox.", null=True
+                    ),
+                ),
+                (
+                    "ended",
+                    tickets.models.fields.JsonText(
+                        help_text="Children that finished, by outcome.", null=True
                     ),
                 ),
                 (
@@ -170,6 +205,23 @@ class Migration(migrations.Migration):
                 ("wake_count", models.BigIntegerField(default=0)),
                 ("leased_wake_count", models.BigIntegerField(default=0)),
                 ("paused", models.BooleanField(default=False)),
+                (
+                    "inputs",
+                    tickets.models.fields.JsonText(
+                        help_text="For a type with no subject.", null=True
+                    ),
+                ),
+                ("memory", tickets.models.fields.JsonText(null=True)),
+                ("stay_memory", tickets.models.fields.JsonText(null=True)),
+                ("progress", tickets.models.fields.JsonText(null=True)),
+                ("outcome", models.CharField(default="", max_length=50)),
+                (
+                    "finished_at",
+                    models.DateTimeField(
+                        help_text="When it was first final or resting.", null=True
+                    ),
+                ),
+                ("children", tickets.models.fields.JsonText(null=True)),
                 ("last_ending", models.CharField(default="", max_length=20)),
                 (
                     "errors",
@@ -197,41 +249,82 @@ class Migration(migrations.Migration):
                     "trouble",
                     models.CharField(default="", help_text="Its incident's cause.", max_length=320),
                 ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tickets.ticket",
+                    ),
+                ),
             ],
             options={
                 "permissions": (
                     ("recheck_ticket", "Can recheck a ticket now"),
                     ("pause_ticket", "Can pause and resume a ticket"),
+                    ("cancel_ticket", "Can ask a ticket's handler to cancel it"),
                 ),
                 "default_permissions": ("view", "add"),
-                "indexes": [
-                    models.Index(
-                        condition=models.Q(("due_at__isnull", False), ("paused", False)),
-                        fields=["type", "status", "due_at"],
-                        name="ticket_due",
+            },
+        ),
+        migrations.CreateModel(
+            name="Schedule",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
-                    models.Index(fields=["type", "status", "status_entered_at"], name="ticket_age"),
-                    models.Index(
-                        condition=models.Q(("trouble__gt", "")),
-                        fields=["trouble"],
-                        name="ticket_trouble",
+                ),
+                ("cron", models.CharField(help_text="Such as 30 2 * * MON-FRI.", max_length=200)),
+                (
+                    "time_zone",
+                    models.CharField(
+                        default="UTC", help_text="Such as Europe/Berlin.", max_length=64
                     ),
-                    models.Index(
-                        condition=models.Q(("paused", True)), fields=["id"], name="ticket_paused"
+                ),
+                ("child", models.CharField(help_text="The ticket type to spawn.", max_length=50)),
+                ("inputs", models.JSONField(blank=True, default=dict, help_text="For each child.")),
+                (
+                    "overlap",
+                    models.CharField(
+                        choices=[
+                            ("wait", "Start it when the earlier ones have finished"),
+                            ("skip", "Leave this time out"),
+                            ("allow", "Start it anyway"),
+                        ],
+                        default="wait",
+                        help_text="When a time comes while a child is unfinished.",
+                        max_length=10,
                     ),
-                    models.Index(
-                        condition=models.Q(("last_ending", "processing_error")),
-                        fields=["type", "status"],
-                        name="ticket_error",
+                ),
+                (
+                    "missed",
+                    models.CharField(
+                        choices=[
+                            ("latest", "Run only the latest"),
+                            ("all", "Run each, oldest first"),
+                        ],
+                        default="latest",
+                        help_text="When several times have gone by.",
+                        max_length=10,
                     ),
-                ],
-                "constraints": [
-                    models.UniqueConstraint(
-                        condition=models.Q(("key__isnull", False)),
-                        fields=("type", "key"),
-                        name="ticket_key",
-                    )
-                ],
+                ),
+                ("next_at", models.DateTimeField(editable=False, null=True)),
+                ("last_at", models.DateTimeField(editable=False, null=True)),
+                (
+                    "ticket",
+                    models.OneToOneField(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="tickets.ticket",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": ("view", "add", "change"),
             },
         ),
         migrations.CreateModel(
@@ -268,6 +361,72 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="notes",
+                        to="tickets.ticket",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": ("view", "add"),
+            },
+        ),
+        migrations.CreateModel(
+            name="Move",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("stay", models.IntegerField()),
+                (
+                    "source",
+                    models.CharField(help_text="None for the creation.", max_length=50, null=True),
+                ),
+                ("target", models.CharField(max_length=50)),
+                ("action", models.CharField(max_length=50)),
+                ("arguments", models.JSONField(null=True)),
+                ("actor", models.CharField(max_length=200)),
+                ("at", models.DateTimeField()),
+                (
+                    "ticket",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="moves",
+                        to="tickets.ticket",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": ("view",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Event",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sender_id", models.CharField(max_length=200)),
+                ("name", models.CharField(max_length=50)),
+                ("payload", tickets.models.fields.JsonText()),
+                ("size", models.IntegerField(help_text="Of the payload, in bytes.")),
+                ("actor", models.CharField(max_length=200)),
+                ("at", models.DateTimeField()),
+                ("expires_at", models.DateTimeField(null=True)),
+                ("used_at", models.DateTimeField(null=True)),
+                ("duplicate", models.BooleanField(default=False)),
+                ("count", models.IntegerField(default=1)),
+                (
+                    "ticket",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="events",
                         to="tickets.ticket",
                     ),
                 ),
@@ -398,41 +557,79 @@ class Migration(migrations.Migration):
                 "default_permissions": ("view",),
             },
         ),
-        migrations.CreateModel(
-            name="Move",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("stay", models.IntegerField()),
-                (
-                    "source",
-                    models.CharField(help_text="None for the creation.", max_length=50, null=True),
-                ),
-                ("target", models.CharField(max_length=50)),
-                ("action", models.CharField(max_length=50)),
-                ("arguments", models.JSONField(null=True)),
-                ("actor", models.CharField(max_length=200)),
-                ("at", models.DateTimeField()),
-                (
-                    "ticket",
-                    models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="moves",
-                        to="tickets.ticket",
-                    ),
-                ),
-            ],
-            options={
-                "default_permissions": ("view",),
-                "constraints": [
-                    models.UniqueConstraint(fields=("ticket", "stay"), name="one_move_a_stay")
-                ],
-            },
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(
+                condition=models.Q(("due_at__isnull", False), ("paused", False)),
+                fields=["type", "status", "due_at"],
+                name="ticket_due",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(fields=["type", "status", "status_entered_at"], name="ticket_age"),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(
+                condition=models.Q(("trouble__gt", "")), fields=["trouble"], name="ticket_trouble"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(
+                condition=models.Q(("paused", True)), fields=["id"], name="ticket_paused"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(
+                condition=models.Q(("finished_at__isnull", False)),
+                fields=["finished_at"],
+                name="ticket_finished",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="ticket",
+            index=models.Index(
+                condition=models.Q(("last_ending", "processing_error")),
+                fields=["type", "status"],
+                name="ticket_error",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="ticket",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("key__isnull", False), ("parent", None)),
+                fields=("type", "key"),
+                name="ticket_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="ticket",
+            constraint=models.UniqueConstraint(
+                condition=models.Q(("parent__isnull", False)),
+                fields=("parent", "type", "key"),
+                name="ticket_child_key",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="move",
+            constraint=models.UniqueConstraint(fields=("ticket", "stay"), name="one_move_a_stay"),
+        ),
+        migrations.AddIndex(
+            model_name="event",
+            index=models.Index(
+                condition=models.Q(("duplicate", False), ("used_at", None)),
+                fields=["ticket"],
+                name="event_unused",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.UniqueConstraint(
+                fields=("ticket", "sender_id", "duplicate"), name="one_event_an_id"
+            ),
         ),
         migrations.AddConstraint(
             model_name="version",

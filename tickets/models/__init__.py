@@ -1,15 +1,20 @@
-from tickets.models.keys import HandlerKey, Worker
+from tickets.models.events import Event
+from tickets.models.keys import HandlerKey, Installation, Worker
 from tickets.models.records import Incident, Move, Note, Pass, Tally
+from tickets.models.schedules import Schedule
 from tickets.models.tickets import Ticket, TicketField, Wake
 from tickets.models.versions import Queue, Version
 
 __all__ = [
+    "Event",
     "HandlerKey",
     "Incident",
+    "Installation",
     "Move",
     "Note",
     "Pass",
     "Queue",
+    "Schedule",
     "Tally",
     "Ticket",
     "TicketField",

@@ -1,5 +1,7 @@
 """Handler keys, and the workers that use them."""
 
+from uuid import uuid4
+
 from django.db import models
 from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
 
@@ -27,6 +29,18 @@ class HandlerKey(AbstractAPIKey):
     @property
     def is_usable(self) -> bool:
         return not self.revoked and not self.has_expired
+
+
+class Installation(models.Model):
+    """One row. It keeps the idempotency keys of two databases apart, whose ticket ids overlap."""
+
+    uuid = models.UUIDField(default=uuid4)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.uuid.hex
 
 
 class Worker(models.Model):

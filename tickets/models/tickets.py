@@ -8,6 +8,7 @@ from django.db import models
 from django.db.models import Q
 
 from blocks.contract import queue_name
+from tickets.models.fields import JsonText
 
 
 class Ticket(models.Model):
@@ -31,6 +32,18 @@ class Ticket(models.Model):
     leased_wake_count = models.BigIntegerField(default=0)
     paused = models.BooleanField(default=False)
 
+    inputs: models.Field = JsonText(null=True, help_text="For a type with no subject.")
+    memory: models.Field = JsonText(null=True)
+    stay_memory: models.Field = JsonText(null=True)
+    progress: models.Field = JsonText(null=True)
+    outcome = models.CharField(max_length=50, default="")
+    finished_at = models.DateTimeField(null=True, help_text="When it was first final or resting.")
+    parent = models.ForeignKey(
+        "self", null=True, on_delete=models.PROTECT, related_name="+", db_index=False
+    )
+    # Running counts, so that no pass has to count the children themselves.
+    children: models.Field = JsonText(null=True)
+
     # How this stay's latest pass ended, with `refused` for a defer after a refusal.
     last_ending = models.CharField(max_length=20, default="")
     errors = models.IntegerField(default=0, help_text="Passes in a row that ended in an error.")
@@ -44,6 +57,7 @@ class Ticket(models.Model):
         permissions = (
             ("recheck_ticket", "Can recheck a ticket now"),
             ("pause_ticket", "Can pause and resume a ticket"),
+            ("cancel_ticket", "Can ask a ticket's handler to cancel it"),
         )
         indexes = (
             models.Index(
@@ -55,6 +69,11 @@ class Ticket(models.Model):
             models.Index(fields=("trouble",), condition=Q(trouble__gt=""), name="ticket_trouble"),
             models.Index(fields=("id",), condition=Q(paused=True), name="ticket_paused"),
             models.Index(
+                fields=("finished_at",),
+                condition=Q(finished_at__isnull=False),
+                name="ticket_finished",
+            ),
+            models.Index(
                 fields=("type", "status"),
                 condition=Q(last_ending="processing_error"),
                 name="ticket_error",
@@ -62,7 +81,14 @@ class Ticket(models.Model):
         )
         constraints = (
             models.UniqueConstraint(
-                fields=("type", "key"), condition=Q(key__isnull=False), name="ticket_key"
+                fields=("type", "key"),
+                condition=Q(key__isnull=False, parent=None),
+                name="ticket_key",
+            ),
+            models.UniqueConstraint(
+                fields=("parent", "type", "key"),
+                condition=Q(parent__isnull=False),
+                name="ticket_child_key",
             ),
         )
 
@@ -72,6 +98,10 @@ class Ticket(models.Model):
     @property
     def queue(self) -> str:
         return queue_name(self.type, self.status)
+
+    @property
+    def child_counts(self) -> dict[str, Any]:
+        return self.children or {"spawned": 0, "ended": 0, "outcomes": {}}
 
     def is_leased(self, now: datetime) -> bool:
         return bool(self.lease) and self.due_at is not None and self.due_at > now
@@ -94,6 +124,9 @@ class Wake(models.Model):
     ticket_id = models.BigIntegerField(null=True)
     # Lookups on the subjects. They are run after the commit, and so find late arrivals too.
     lookups = models.JSONField(default=dict, encoder=DjangoJSONEncoder)
+    parent_id = models.BigIntegerField(null=True, help_text="Only this ticket's children.")
+    event: models.Field = JsonText(null=True, help_text="To put in each ticket's inbox.")
+    ended: models.Field = JsonText(null=True, help_text="Children that finished, by outcome.")
     after = models.BigIntegerField(default=0, help_text="Tickets up to this id have been woken.")
 
     class Meta:

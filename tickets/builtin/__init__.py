@@ -1,0 +1,1 @@
+"""Ticket types that every project has."""

@@ -1,0 +1,119 @@
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from cronsim import CronSimError
+from django.core.exceptions import ValidationError
+from django.utils import timezone
+
+from tickets import BadArguments, Call, Field, Refused, Status, TicketType, arguments, registry
+from tickets.builtin.schedules import times
+from tickets.models import Schedule
+
+ACTIVE, STOPPED = "ACTIVE", "STOPPED"
+
+schedule = TicketType(
+    "schedule",
+    statuses=[
+        Status(ACTIVE, "It spawns a child at each of its times.", handled=True),
+        Status(STOPPED, "It spawns no more.", final=True),
+    ],
+    subjects=Schedule.objects.select_related("ticket"),
+    inputs=[
+        Field("cron"),
+        Field("child"),
+        Field("time_zone", optional=True),
+        Field("inputs", "json", optional=True),
+        Field("overlap", values=tuple(Schedule.Overlap.values), optional=True),
+        Field("missed", values=tuple(Schedule.Missed.values), optional=True),
+    ],
+    context=[
+        Field("next_at", "datetime", "Its next time, if it has one.", optional=True),
+        Field("overlap", "text", "What to do while a child runs.", tuple(Schedule.Overlap.values)),
+        Field("running", "number", "How many of its children are unfinished."),
+    ],
+    create_permission="tickets.add_schedule",
+)
+
+
+@schedule.context
+def schedule_context(row: Schedule) -> dict[str, Any]:
+    counts = row.ticket.child_counts
+    running = counts["spawned"] - counts["ended"]
+    return {"next_at": row.next_at, "overlap": row.overlap, "running": running}
+
+
+@schedule.creator
+def new_schedule(inputs: Mapping[str, Any], parent: Any) -> Schedule:
+    row = Schedule(**{name: value for name, value in inputs.items() if value is not None})
+    plan(row)
+    return row
+
+
+def plan(row: Schedule) -> None:
+    """Check a new or edited schedule, and set its next time. Raises `ValidationError`."""
+    now = timezone.now()
+    try:
+        ZoneInfo(row.time_zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValidationError({"time_zone": "Use a name such as Europe/Berlin."}) from None
+    try:
+        row.next_at = next(times.after(row.cron, row.time_zone, now))
+    except (CronSimError, StopIteration) as error:
+        raise ValidationError({"cron": f"{str(error) or 'That time never comes'}."}) from None
+    choices = [each.name for each in registry.types() if can_be_scheduled(each)]
+    if row.child not in choices:
+        raise ValidationError({"child": f"Choose from: {', '.join(choices) or 'none'}."})
+    if not isinstance(row.inputs, dict):
+        raise ValidationError({"inputs": "Give a JSON object."})
+    try:
+        arguments.parse(registry.get(row.child).inputs, _child_inputs(row, now))
+    except BadArguments as error:
+        raise ValidationError({"inputs": error.detail}) from None
+
+
+def can_be_scheduled(each: TicketType) -> bool:
+    has_maker = each.subjects is None or each.make_subject is not None
+    return has_maker and each.create_permission is not None and each is not schedule
+
+
+@schedule.action("fire", capability="schedule.fire", source=ACTIVE, refusals=["not_due"])
+def fire(row: Schedule, call: Call) -> None:
+    """Spawn the child for the time that has come, and go on to the next time."""
+    at = _advance(row, call.now)
+    call.spawn(registry.get(row.child), at.isoformat(), **_child_inputs(row, at))
+    row.last_at = at
+
+
+@schedule.action("skip", capability="schedule.fire", source=ACTIVE, refusals=["not_due"])
+def skip(row: Schedule, call: Call) -> None:
+    """Go on to the next time, and spawn nothing."""
+    _advance(row, call.now)
+
+
+schedule.move(
+    "stop",
+    help="Spawn no more children.",
+    permission="tickets.change_schedule",
+    source=ACTIVE,
+    target=STOPPED,
+    arguments=[Field("reason", optional=True)],
+)
+
+
+def _advance(row: Schedule, now: datetime) -> datetime:
+    at = row.next_at
+    if at is None or at > now:
+        raise Refused("not_due", "Its next time has not come.")
+    if row.missed == Schedule.Missed.LATEST:
+        at = times.latest(row.cron, row.time_zone, at, now)
+    row.next_at = next(times.after(row.cron, row.time_zone, at), None)
+    return at
+
+
+def _child_inputs(row: Schedule, at: datetime) -> dict[str, Any]:
+    previous = row.last_at or (row.ticket.created_at if row.ticket_id else at)
+    offered = {"scheduled_at": at, "previous_at": previous}
+    declared = {field.name for field in registry.get(row.child).inputs}
+    return row.inputs | {name: value for name, value in offered.items() if name in declared}

@@ -1,0 +1,66 @@
+"""Committing what a pass changed: memory, progress, taken events, deliveries and children."""
+
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from blocks.contract import CANCEL
+from handlers.record import MAX_MEMORY_BYTES, Effects
+from tickets import arguments, registry
+from tickets.engine import creation, events, signals, wakes
+from tickets.errors import TicketError
+from tickets.models import Ticket
+
+# The runtime's notes hold the answers of calls and events, and so need more room than memory.
+MAX_STAY_MEMORY_BYTES = 16 * MAX_MEMORY_BYTES
+
+
+def is_overtaken(ticket: Ticket, effects: Effects, now: datetime) -> bool:
+    """Whether an event has arrived that the pass went on without."""
+    missed = set(effects.missed) & set(registry.get(ticket.type).events_in(ticket.status))
+    return bool(missed) and events.is_waiting(ticket, missed, now, besides=effects.taken)
+
+
+def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> dict[str, Any]:
+    """Write the effects of a locked ticket. Returns those that are columns of its own, for the
+    caller's one update. If it raises, the caller must roll back."""
+    ticket_type = registry.get(ticket.type)
+    values: dict[str, Any] = {}
+    if effects.memory is not None:
+        values["memory"] = arguments.bounded(effects.memory, "memory", MAX_MEMORY_BYTES)
+    if effects.stay_memory is not None:
+        limit = MAX_STAY_MEMORY_BYTES
+        values["stay_memory"] = arguments.bounded(effects.stay_memory, "stay's memory", limit)
+    if effects.progress is not None:
+        values["progress"] = msgspec.to_builtins(effects.progress)
+    if effects.deliveries:
+        asked = []
+        for delivery in effects.deliveries:
+            if (message := ticket_type.messages.get(delivery.message)) is None:
+                raise _undeclared(ticket, "message", delivery.message)
+            asked.append((message, arguments.parse(message.fields, delivery.fields)))
+        signals.deliveries_asked.send(None, ticket=ticket, deliveries=asked, now=now)
+    if effects.spawns:
+        for spawn in effects.spawns:
+            if spawn.type not in ticket_type.children:
+                raise _undeclared(ticket, "child", spawn.type)
+        values |= creation.spawn(ticket, effects.spawns, now)
+    if effects.taken:
+        _take(ticket, effects.taken, now, moving)
+    return values
+
+
+def _take(ticket: Ticket, ids: list[int], now: datetime, moving: bool) -> None:
+    names = registry.get(ticket.type).events_in(ticket.status)
+    taken = ticket.events.filter(pk__in=ids, name__in=names, used_at=None, duplicate=False)
+    # A cancel that is taken with no move is one that the handler has turned down.
+    cancelled = moving and ticket.children and taken.filter(name=CANCEL).exists()
+    if taken.update(used_at=now) != len(set(ids)):
+        raise TicketError("bad_effects", "The pass took an event that was not in the inbox.")
+    if cancelled:
+        wakes.cancel_children(ticket)
+
+
+def _undeclared(ticket: Ticket, kind: str, name: str) -> TicketError:
+    return TicketError("bad_effects", f"{ticket.type} declares no {kind} {name[:100]!r}.")

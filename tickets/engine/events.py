@@ -1,0 +1,140 @@
+"""The inbox. An event goes in under its ticket's lock, once for each id of the sender's."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import msgspec
+from django.db.models import Count, F, Sum
+from django.utils import timezone
+from msgspec import Struct
+
+from tickets import arguments, registry
+from tickets.engine.actors import Actor
+from tickets.engine.changes import Changes
+from tickets.engine.transactions import lock_tickets, write
+from tickets.errors import BadArguments, Refused, TicketError
+from tickets.models import Event, Ticket
+from tickets.types import TicketType
+
+MAX_ID = 200
+MAX_PAYLOAD_BYTES = 16 * 1024
+MAX_PAYLOAD_DEPTH = 20
+# The whole inbox travels in the context, so that a pass that finds no event has truly seen none.
+MAX_WAITING = 100
+MAX_WAITING_BYTES = 128 * 1024
+
+
+class Incoming(Struct):
+    """An event that has been checked, and is yet to reach an inbox."""
+
+    name: str
+    id: str
+    payload: dict[str, Any]
+    actor: str
+
+
+def send_event(
+    ticket: Ticket | int,
+    name: str,
+    *,
+    id: str,
+    by: Any,
+    payload: Mapping[str, Any] | None = None,
+) -> str:
+    """Put an event in a ticket's inbox, and wake it. Returns `waiting`, `duplicate` or `late`.
+
+    It locks the ticket, so call it before you lock or save any subject in the same transaction.
+    From inside an action, use `post_event`.
+    """
+    ticket_id, actor = ticket.pk if isinstance(ticket, Ticket) else ticket, Actor.of(by)
+    actor.require("tickets.add_event")
+
+    def work() -> str:
+        locked = lock_tickets([ticket_id]).get(ticket_id)
+        if not locked or not (ticket_type := registry.find(locked.type)):
+            raise TicketError("not_found", f"There is no ticket {ticket_id}.")
+        changes = Changes(timezone.now())
+        incoming = check(ticket_type, name, id, payload, actor.name)
+        state = receive(locked, incoming, changes)
+        if state == "waiting":
+            _check_room(ticket_type, locked, changes.now)
+        changes.save()
+        return state
+
+    return write(work)
+
+
+def check(
+    ticket_type: TicketType, name: str, id: str, payload: Mapping[str, Any] | None, actor: str
+) -> Incoming:
+    event = ticket_type.events.get(name)
+    if event is None:
+        known = ", ".join(ticket_type.events) or "none"
+        detail = f"{ticket_type.name} has no event {name[:100]!r}. Its events are: {known}."
+        raise BadArguments("unknown_event", detail)
+    if not (0 < len(id) <= MAX_ID and id.isprintable()):
+        raise BadArguments("bad_arguments", f"An event's id is 1 to {MAX_ID} printable characters.")
+    plain = arguments.bounded(payload or {}, "payload", MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH)
+    arguments.parse(event.fields, {field.name: plain.get(field.name) for field in event.fields})
+    return Incoming(name, id, plain, actor)
+
+
+def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
+    """The ticket must be locked."""
+    ticket_type, now = registry.get(ticket.type), changes.now
+    same_id = ticket.events.filter(sender_id=incoming.id)
+    duplicate = same_id.exists()
+    if not (duplicate and same_id.filter(duplicate=True).update(count=F("count") + 1, at=now)):
+        lifetime = ticket_type.events[incoming.name].expires_after
+        ticket.events.create(
+            sender_id=incoming.id,
+            name=incoming.name,
+            payload=incoming.payload,
+            size=len(msgspec.json.encode(incoming.payload)),
+            actor=incoming.actor,
+            at=now,
+            expires_at=None if lifetime is None else now + timedelta(seconds=lifetime),
+            duplicate=duplicate,
+        )
+    if duplicate:
+        return "duplicate"
+    if incoming.name not in ticket_type.events_ahead(ticket.status):
+        return "late"
+    changes.wake(ticket)
+    return "waiting"
+
+
+def inboxes(
+    ticket_type: TicketType, tickets: Sequence[Ticket], now: datetime
+) -> dict[int, list[dict[str, Any]]]:
+    """For each ticket, the events that its present status may take, oldest first."""
+    found: dict[int, list[dict[str, Any]]] = defaultdict(list)
+    statuses = {ticket.status for ticket in tickets}
+    if names := {name for status in statuses for name in ticket_type.events_in(status)}:
+        rows = Event.objects.unused(now).filter(ticket__in=tickets, name__in=names)
+        for row in rows.order_by("pk").values("ticket", "id", "name", "payload", "at"):
+            found[row["ticket"]].append({key: v for key, v in row.items() if key != "ticket"})
+    return found
+
+
+def is_waiting(
+    ticket: Ticket, names: Collection[str], now: datetime, besides: Iterable[int] = ()
+) -> bool:
+    if not names:
+        return False
+    unused = Event.objects.unused(now).filter(ticket=ticket, name__in=names)
+    return unused.exclude(pk__in=besides).exists()
+
+
+def _check_room(ticket_type: TicketType, ticket: Ticket, now: datetime) -> None:
+    ahead = ticket_type.events_ahead(ticket.status)
+    waiting = Event.objects.unused(now).filter(ticket=ticket, name__in=ahead)
+    inbox = waiting.aggregate(events=Count("pk"), bytes=Sum("size", default=0))
+    if inbox["events"] > MAX_WAITING or inbox["bytes"] > MAX_WAITING_BYTES:
+        raise Refused(
+            "inbox_full",
+            f"An inbox holds {MAX_WAITING} waiting events, of {MAX_WAITING_BYTES} bytes in all. "
+            "Send this one again once the handler has taken some.",
+        )

@@ -1,0 +1,62 @@
+from datetime import datetime
+
+from django.db import models
+from django.db.models import Q
+
+from tickets import registry
+from tickets.models.fields import JsonText
+from tickets.models.tickets import Ticket
+
+
+class EventQuerySet(models.QuerySet["Event"]):
+    def unused(self, now: datetime) -> "EventQuerySet":
+        """Those that are neither used, duplicates nor expired."""
+        return self.filter(used_at=None, duplicate=False).exclude(expires_at__lte=now)
+
+
+class Event(models.Model):
+    """One message in a ticket's inbox. Written only under the ticket's lock."""
+
+    ticket = models.ForeignKey(
+        Ticket, on_delete=models.CASCADE, related_name="events", db_index=False
+    )
+    sender_id = models.CharField(max_length=200)
+    name = models.CharField(max_length=50)
+    payload: models.Field = JsonText()
+    size = models.IntegerField(help_text="Of the payload, in bytes.")
+    actor = models.CharField(max_length=200)
+    at = models.DateTimeField()
+    expires_at = models.DateTimeField(null=True)
+    used_at = models.DateTimeField(null=True)
+    # All the repeats of one id share a second row, so a sender that never stops fills nothing.
+    duplicate = models.BooleanField(default=False)
+    count = models.IntegerField(default=1)
+
+    objects = EventQuerySet.as_manager()
+
+    class Meta:
+        default_permissions = ("view", "add")
+        constraints = (
+            models.UniqueConstraint(
+                fields=("ticket", "sender_id", "duplicate"), name="one_event_an_id"
+            ),
+        )
+        indexes = (
+            models.Index(
+                fields=("ticket",), condition=Q(used_at=None, duplicate=False), name="event_unused"
+            ),
+        )
+
+    def __str__(self) -> str:
+        return self.name
+
+    def state(self, ticket: Ticket, now: datetime) -> str:
+        """`waiting`, `used`, `duplicate`, `expired`, or `late` if nothing can take it any more."""
+        if self.duplicate or self.used_at:
+            return "duplicate" if self.duplicate else "used"
+        ticket_type = registry.find(ticket.type)
+        takeable = ticket_type and self.name in ticket_type.events_ahead(ticket.status)
+        # Whichever happened first. It became late, if it is, when the ticket last moved or before.
+        if self.expires_at and self.expires_at <= (now if takeable else ticket.status_entered_at):
+            return "expired"
+        return "waiting" if takeable else "late"
