@@ -13,7 +13,7 @@ from django.db.migrations.executor import MigrationExecutor
 from codegen import CompileError, read_workspace
 from tickets import registry, versions
 from tickets.errors import TicketError
-from tickets.models import Installation, Queue
+from tickets.models import Installation, Queue, Version
 from tickets.shipped import shipped_workspaces
 
 
@@ -43,19 +43,28 @@ def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_:
     executor = MigrationExecutor(connection)
     if using != DEFAULT_DB_ALIAS or executor.migration_plan(executor.loader.graph.leaf_nodes()):
         return  # A partial or backward migrate: the tables may not be those of today's models.
+    for version in prepare():
+        if verbosity:
+            stdout.write(f"Published {version} for {version.queue_id}.\n")
+
+
+def prepare() -> list[Version]:
+    """Returns the versions that it published."""
     _grant_groups()
     Installation.objects.get_or_create(pk=1)
     Queue.objects.bulk_create(
         [Queue(name=name) for name in registry.queues()], ignore_conflicts=True
     )
+    published = []
     for shipped in shipped_workspaces():
         try:
             workspace = read_workspace(shipped.path)
             version = versions.publish(workspace, name=shipped.name, author="migrate", shipped=True)
         except (CompileError, TicketError) as error:
             raise CommandError(f"{shipped.path} was not published.\n{error}") from None
-        if version and verbosity:
-            stdout.write(f"Published {version} for {version.queue_id}.\n")
+        if version:
+            published.append(version)
+    return published
 
 
 def _grant_groups() -> None:

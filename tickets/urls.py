@@ -3,6 +3,7 @@
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
+from tickets import links
 from tickets.http import handler
 from tickets.http.tickets import TicketViewSet
 
@@ -23,4 +24,5 @@ app_name = "tickets"
 urlpatterns = [
     path("api/v1/handler/", include(handler_routes)),
     path("api/v1/", include(router.urls)),
+    path("confirm/<str:token>/", links.confirm, name="confirm"),
 ]

@@ -18,7 +18,7 @@ from backend.orders.services import place_order
 from backend.orders.ticket_types import service_request
 from tickets import Forbidden
 from tickets.engine import act
-from tickets.http import ApiMixin
+from tickets.http import ApiMixin, Strict
 
 MAX_IDEMPOTENCY_KEY = 150
 
@@ -99,7 +99,7 @@ def _order_action(name: str, body: Any) -> Any:
     view.__name__ = name.replace("-", "_")
     view.__doc__ = service_request.actions[name].spec.help
     routed = action(detail=True, methods=["post"], url_path=name)(view)
-    documented = None if body is serializers.Strict else body
+    documented = None if body is Strict else body
     return extend_schema(request=documented, responses=serializers.OrderSerializer)(routed)
 
 
@@ -115,7 +115,7 @@ class OrderViewSet(Resource):
     decline = _order_action("decline", serializers.ByProviderSerializer)
     start = _order_action("start", serializers.ByProviderSerializer)
     complete = _order_action("complete", serializers.ByProviderSerializer)
-    pay = _order_action("pay", serializers.Strict)
+    pay = _order_action("pay", Strict)
     cancel = _order_action("cancel", serializers.ReasonSerializer)
 
     @extend_schema(parameters=[OpenApiParameter("Idempotency-Key", location="header")])

@@ -31,4 +31,4 @@ class OrdersConfig(AppConfig):
 
     def ready(self) -> None:
         # Importing them declares the actions and connects the receivers.
-        from backend.orders import actions, explanations, wakes  # noqa: F401
+        from backend.orders import actions, explanations, services, wakes  # noqa: F401

@@ -3,19 +3,9 @@ from typing import Any
 from rest_framework import serializers
 
 from backend.orders.models import Offer, Order, Provider, Service
+from tickets.http import Strict
 
 MAX_SERVICES = 1000
-
-
-class Strict(serializers.Serializer[Any]):
-    """Refuses a field that it would not write, so that a caller never believes that it did."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        writable = [name for name, field in self.fields.items() if not field.read_only]
-        if extra := [name[:100] for name in data if name not in writable]:
-            why = f"This cannot be set here. These can: {', '.join(writable)}."
-            raise serializers.ValidationError({name: [why] for name in extra[:10]})
-        return super().to_internal_value(data)
 
 
 class IdField(serializers.PrimaryKeyRelatedField[Any]):

@@ -1,13 +1,14 @@
 """Placing an order. Everything after that is an action."""
 
 import hashlib
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
 from backend.orders.actions import refuse_inactive_service
 from backend.orders.models import Order, Service
 from backend.orders.ticket_types import service_request
-from tickets import Refused, TicketError
+from tickets import BadArguments, Refused, TicketError
 from tickets.engine import create
 
 
@@ -38,6 +39,22 @@ def place_order(
         if key is not None and error.code == "duplicate_key":
             return _placed_before(key, order) or order
         raise
+    return order
+
+
+@service_request.creator
+def order_from_inputs(inputs: Mapping[str, Any], parent: Any) -> Order:
+    service = Service.objects.filter(pk=inputs["service"]).first()
+    if service is None or service.pk != inputs["service"]:
+        raise BadArguments("bad_arguments", f"There is no service {inputs['service']}.")
+    order = Order(
+        service=service,
+        client=inputs["client"],
+        price=inputs["price"].amount,
+        currency=inputs["price"].currency,
+        description=inputs["description"] or "",
+    )
+    refuse_inactive_service(order)
     return order
 
 

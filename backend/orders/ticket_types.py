@@ -30,6 +30,13 @@ service_request = TicketType(
         Status(CLOSED, "Nothing more will happen.", final=True),
     ],
     subjects=Order.objects.select_related("service"),
+    inputs=[
+        Field("service", "number"),
+        Field("client"),
+        Field("price", "money"),
+        Field("description", optional=True),
+    ],
+    create_permission="orders.add_order",
     context=[
         Field("id", "number", "The order's id."),
         Field("service", "number", "The id of the service ordered."),

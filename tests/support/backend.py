@@ -1,10 +1,8 @@
 """Fixtures for tests of the backend in this process."""
 
 import json
-from datetime import UTC, datetime, timedelta
 
 import pytest
-import time_machine
 from django.contrib.auth.models import Group, User
 from django.test import Client
 from rest_framework.authtoken.models import Token
@@ -12,26 +10,21 @@ from rest_framework.authtoken.models import Token
 from handlers.xmpp import publisher
 from tests.support.orders import Shop
 from tickets import keys
+from tickets.testing.kit import Kit, stopped_clock
 from tickets.testing.worker import InProcessWorker
-
-
-class Clock:
-    def __init__(self, traveller):
-        self._traveller = traveller
-
-    @property
-    def now(self):
-        return datetime.now(UTC)
-
-    def advance(self, **duration):
-        self._traveller.shift(timedelta(**duration))
 
 
 @pytest.fixture
 def clock():
     """Time stands still until the test moves it."""
-    with time_machine.travel(datetime(2030, 1, 7, 9, tzinfo=UTC), tick=False) as traveller:
-        yield Clock(traveller)
+    with stopped_clock() as stopped:
+        yield stopped
+
+
+@pytest.fixture
+def usher(database, clock):
+    """The public test kit, on our own databases."""
+    return Kit(clock)
 
 
 @pytest.fixture

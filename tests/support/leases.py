@@ -22,9 +22,18 @@ class Lease:
         self.claim = msgspec.json.decode(response.content, type=wire.Claim)
         self.ids = [ticket.id for ticket in self.claim.tickets]
 
-    def act(self, action, **arguments):
+    @property
+    def context(self):
+        [ticket] = self.claim.tickets
+        return ticket.context
+
+    def wait(self, *awaiting, **fields):
+        self.report(Record("waiting", awaiting=list(awaiting), **fields))
+
+    def act(self, action, effects=None, **arguments):
         """Call the action for every ticket. Each answer's result and code."""
-        actions = [{"ticket": pk, "action": action, "arguments": arguments} for pk in self.ids]
+        shared = {"action": action, "arguments": arguments, "effects": msgspec.to_builtins(effects)}
+        actions = [{"ticket": pk, **shared} for pk in self.ids]
         response = self._client.post("actions/", {"lease": self.claim.lease, "actions": actions})
         assert response.status_code == 200, response.content
         return [(each["result"], each.get("code", "")) for each in response.json()["answers"]]

@@ -8,14 +8,9 @@ from tickets.engine import act, create
 
 
 @pytest.fixture
-def declare():
-    names = {each.name for each in registry.types()}
-    yield lambda **options: TicketType(
-        "door", **{"statuses": [Status("SHUT"), Status("GONE", final=True)], **options}
-    )
-    for each in registry.types():
-        if each.name not in names:
-            registry.unregister(each.name)
+def declare(own_types):
+    statuses = [Status("SHUT"), Status("GONE", final=True)]
+    return lambda **options: TicketType("door", statuses=statuses, **options)
 
 
 def test_the_contract_needs_no_query():
@@ -60,7 +55,7 @@ def test_a_type_needs_no_subject_and_an_action_no_target(declare, database):
     assert act(ticket, "knock", by="caller", arguments={"times": 2}) == "SHUT"
     assert calls == [(None, {"times": 2}, "caller")]
     assert ticket.moves.count() == 1
-    with pytest.raises(TicketError, match="has the key .front. already"):
+    with pytest.raises(TicketError, match="has the key 'front' already"):
         create(door, by="test", key="front")
 
 

@@ -4,6 +4,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
+import msgspec
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
@@ -76,6 +77,7 @@ class Desk(Page):
             diagnosis = diagnose(ticket.pk)
             allowed = operations.operations_for(request.user, operations.types_of(ticket))
             entries, older = timeline(ticket, _time(request.GET.get("before")))
+            memory = ticket.memory or {}
             context["desk"] = {
                 "ticket": ticket,
                 "diagnosis": diagnosis,
@@ -87,6 +89,8 @@ class Desk(Page):
                 ],
                 "stays": operations.encode_stays([(ticket.pk, ticket.stay)]),
                 "operate_url": self._url("operate"),
+                "memory": [(k, msgspec.json.encode(v).decode()) for k, v in memory.items()],
+                "outcomes": sorted(ticket.child_counts["outcomes"].items()),
                 "timeline": entries,
                 "older": older and older.isoformat(),
             }

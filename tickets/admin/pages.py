@@ -30,7 +30,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
     list_filter = (filters.TypeFilter, *Desk.list_filter)
     search_fields = ("key",)
     search_help_text = "A ticket's id or key"
-    fields = ("type", "key", "status", "stay", "created_at", "subject")
+    fields = ("type", "key", "status", "outcome", "stay", "created_at", "subject")
     readonly_fields = ("subject",)
 
     def get_search_results(
@@ -38,7 +38,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
     ) -> tuple[QuerySet[Ticket], bool]:
         if not (term := search_term.strip()):
             return queryset, False
-        found = Q(type__in=[each.name for each in registry.types()], key=term)
+        found = Q(type__in=[each.name for each in registry.types()], key=term, parent=None)
         if term.isdecimal() and len(term) < 19:
             found |= Q(pk=int(term))
         return queryset.filter(found), False

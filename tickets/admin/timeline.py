@@ -5,11 +5,20 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
+from django.utils import timezone
 
 from tickets.diagnosis import words
-from tickets.models import Move, Note, Pass, Ticket
+from tickets.models import Event, Move, Note, Pass, Ticket
 
 PAGE = 100
+
+EVENT_STATES = {
+    "waiting": "It is in the inbox, and no pass has taken it yet.",
+    "used": "A pass took it at {at}.",
+    "duplicate": "An event with this id had come before, so this one changed nothing.",
+    "expired": "No pass had taken it by {at}.",
+    "late": "No status that the ticket can still reach takes it.",
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ def timeline(ticket: Ticket, before: datetime | None) -> tuple[list[Entry], date
     entries = [
         *map(_move, latest(ticket.moves.all(), "at")),
         *map(_pass, latest(passes, "last_at")),
+        *(_event(event, ticket) for event in latest(ticket.events.all(), "at")),
         *map(_note, latest(ticket.notes.all(), "at")),
     ]
     entries.sort(key=lambda entry: (entry.at, entry.order), reverse=True)
@@ -68,6 +78,18 @@ def _pass(row: Pass) -> Entry:
     ]
     by = f"{row.version}, on {row.worker}"
     return Entry(f"pass {row.ending}", row.last_at, (row.stay, row.pk), title, by, lines, row)
+
+
+def _event(event: Event, ticket: Ticket) -> Entry:
+    state = event.state(ticket, timezone.now())
+    times = f", {event.count} times" if event.count > 1 else ""
+    lines = [
+        EVENT_STATES[state].format(at=words.clock(event.used_at or event.expires_at or event.at)),
+        *([f"Payload: {msgspec.json.encode(event.payload).decode()}"] if event.payload else []),
+    ]
+    by = f"id {event.sender_id}, by {event.actor}"
+    title = f"Event {event.name}: {state}{times}"
+    return Entry(f"event {state}", event.at, (2**31, event.pk), title, by, lines)
 
 
 def _note(note: Note) -> Entry:

@@ -57,6 +57,8 @@ class Codes:
             for status in ticket_type.statuses.values()
             if status.final
         )
+        # A resting ticket is due only while it has an event to deal with.
+        finished |= queues(lambda queue: queue.status.resting) & field(due_at__isnull=True)
         handled = queues(lambda queue: queue.version)
         # Repeating "not paused" lets the due index, which leaves paused tickets out, serve.
         timed = handled & field(paused=False, due_at__isnull=False)

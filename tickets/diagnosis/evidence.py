@@ -24,6 +24,8 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
         origin = f" from {move.source}" if move.source else ""
         text += f" It came{origin} through {move.action}, by {move.actor}."
     yield Evidence("Saved status", text)
+    if progress := ticket.progress:
+        yield Evidence("Progress", f"{progress['percent']:g}%. {progress['text']}".strip())
     left = facts.ways_out(move.source) if move and move.source != ticket.status else []
     if move and any(action.name == move.action and action.capability for action in left):
         here = {action.name for action in facts.ways_out(ticket.status)}

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from handlers.record import CHILDREN, Called
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.facts import Facts
 from tickets.models import Note
@@ -75,7 +76,12 @@ def _finished(facts: Facts) -> Verdict:
     move = facts.arrival
     how = f", through {move.action} by {move.actor}" if move else ""
     reason = move and move.arguments and move.arguments.get("reason")
-    return f"{_is(facts)} and finished{how}{f' (“{reason}”)' if reason else ''}.", NOTHING
+    outcome = f" as “{facts.ticket.outcome}”" if facts.ticket.outcome else ""
+    late = words.listed(facts.type.events_in(facts.ticket.status) if facts.type else [], "or")
+    return (
+        f"{_is(facts)} and finished{outcome}{how}{f' (“{reason}”)' if reason else ''}.",
+        f"{NOTHING} If {late} still arrives, its handler deals with it." if late else NOTHING,
+    )
 
 
 def _paused(facts: Facts) -> Verdict:
@@ -175,11 +181,30 @@ def _deferred(facts: Facts) -> Verdict:
             "so it is going round in a circle and has been slowed.",
             "Ask a handler author to look at its history. Meanwhile you can pause it.",
         )
+    last = facts.record.steps[-1] if facts.record and facts.record.steps else None
+    if isinstance(last, Called) and last.reply.result == "failed":
+        return (
+            f"{_is(facts)}, and waits to retry. {words.step_in_words(last)}",
+            f"It is tried again {_next_pass(facts)}. If that system is down, tell an operator.",
+        )
     reason = f" (“{facts.record.reason}”)" if facts.record and facts.record.reason else ""
     return (
         f"{_is(facts)}, and its handler chose to wait{reason}.{_deadline(facts)}",
         f"{NOTHING} The handler looks again {_next_pass(facts)}, or sooner if something changes.",
     )
+
+
+def _waiting_for_event(facts: Facts) -> Verdict:
+    record, due_at = facts.record, facts.ticket.due_at
+    summary = f"{_is(facts)}, and waits for {words.awaited(record) if record else 'an event'}"
+    summary += f" until {words.when(due_at, facts.now)}." if due_at else ", with no deadline."
+    if record and CHILDREN in record.awaiting:
+        counts = facts.ticket.child_counts
+        return (
+            f"{summary} {counts['ended']} of {counts['spawned']} have.",
+            "If it takes too long, see why the unfinished children wait.",
+        )
+    return summary, "It moves when that arrives. If it was sent, look for it among the events."
 
 
 def _waiting_for_person(facts: Facts) -> Verdict:
@@ -204,5 +229,6 @@ VERDICTS: dict[str, Callable[[Facts], Verdict]] = {
     "due": _due,
     "refused": _refused,
     "deferred": _deferred,
+    "waiting_for_event": _waiting_for_event,
     "waiting_for_person": _waiting_for_person,
 }

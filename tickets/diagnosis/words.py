@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from django.utils.timesince import timesince
 
-from handlers.record import Acted, Record, Step
+from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Looked, Queued, Record, Step
 
 FAILURES = {
     "transport": "the worker could not reach the backend",
@@ -53,10 +53,42 @@ def sentence(text: str) -> str:
 
 
 def step_in_words(step: Step) -> str:
-    if not isinstance(step, Acted):
-        if step.at is None:
+    match step:
+        case CheckedDeadline(at=None):
             return "The deadline was missing or invalid, so it counted as not due."
-        return f"The deadline, {clock(step.at)}, had {'come' if step.due else 'not come'}."
+        case CheckedDeadline(at=datetime() as at):
+            return f"The deadline, {clock(at)}, had {'come' if step.due else 'not come'}."
+        case Looked():
+            return (
+                f"It took the event {step.event}." if step.found else f"No {step.event} had come."
+            )
+        case Queued(kind="delivery"):
+            return f"It asked to send {step.name}{f' {step.count} times' * (step.count > 1)}."
+        case Queued():
+            return f"It asked for {count(step.count, 'child', 'children')} of type {step.name}."
+        case Called():
+            return _call_in_words(step)
+    assert isinstance(step, Acted)
+    return _action_in_words(step)
+
+
+def awaited(record: Record) -> str:
+    names = (
+        "its children to finish" if n == CHILDREN else f"the event {n}" for n in record.awaiting
+    )
+    return listed(names, "or") or "an event"
+
+
+def _call_in_words(step: Called) -> str:
+    reply = step.reply
+    call = f"The call {step.operation}{f', at attempt {step.attempt},' * (step.attempt > 1)}"
+    if reply.result == "ok":
+        return f"{call} succeeded."
+    how = "answered" if reply.result == "error" else "failed with"
+    return f"{call} {how} {reply.code}. {sentence(reply.detail)}".strip()
+
+
+def _action_in_words(step: Acted) -> str:
     answer = step.answer
     match answer.result:
         case "ok":
@@ -82,5 +114,5 @@ def ending_in_words(record: Record) -> str:
         case "deferred":
             return f"It deferred{until}."
         case "waiting":
-            return f"It waits for an event{until}."
+            return f"It waits for {awaited(record)}{until}."
     return f"It ended in a processing error ({record.error_code}). {sentence(record.error)}".strip()

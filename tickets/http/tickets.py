@@ -2,98 +2,133 @@
 
 from typing import Any
 
-import msgspec
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema
-from rest_framework import serializers
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import CharField, ChoiceField, IntegerField, Serializer
 from rest_framework.viewsets import GenericViewSet
 
-from tickets.diagnosis import LABELS, diagnose
+from tickets import keys, registry
+from tickets.diagnosis import LABELS, Codes, diagnose
+from tickets.engine import act, create, send_event
+from tickets.engine.actors import Actor
+from tickets.errors import Forbidden
+from tickets.http import serializers
 from tickets.http.base import ApiMixin
-from tickets.models import Move, Pass, Ticket
+from tickets.models import Ticket
+
+ID = OpenApiParameter("id", str, "path", description="The ticket's id, or `TYPE:KEY`.")
+BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "call")
 
 
-class MoveSerializer(serializers.ModelSerializer[Move]):
-    class Meta:
-        model = Move
-        fields = ("action", "actor", "at", "stay", "arguments")
-
-    def get_fields(self) -> dict[str, Any]:
-        return {
-            "from": serializers.CharField(source="source", allow_null=True),
-            "to": serializers.CharField(source="target"),
-            **super().get_fields(),
-        }
+class Filters(Serializer[Any]):
+    type = CharField(required=False)
+    status = CharField(required=False)
+    key = CharField(required=False, trim_whitespace=False)
+    parent = IntegerField(required=False, min_value=0, max_value=2**63 - 1)
+    diagnosis = ChoiceField(list(LABELS), required=False)
 
 
-class PassSerializer(serializers.ModelSerializer[Pass]):
-    handler = serializers.CharField(source="version.name")
-    queue = serializers.CharField(source="version.queue_id")
-    version = serializers.IntegerField(source="version.number")
-    reason = serializers.CharField(source="record.reason", help_text="An intent, not a result.")
-    steps = serializers.SerializerMethodField()
-    due_at = serializers.DateTimeField(source="record.due_at", allow_null=True)
-    error_code = serializers.CharField(source="record.error_code")
-    error = serializers.CharField(source="record.error")
-    block = serializers.CharField(source="record.block")
-    log = serializers.ListField(source="record.log", child=serializers.CharField())
-    inputs = serializers.SerializerMethodField()
-
-    class Meta:
-        model = Pass
-        exclude = ("ticket", "fingerprint", "inputs_json", "record_json")
-
-    def get_steps(self, row: Pass) -> list[dict[str, Any]]:
-        return msgspec.to_builtins(row.record.steps)
-
-    def get_inputs(self, row: Pass) -> dict[str, Any]:
-        return msgspec.to_builtins(row.inputs)
-
-
-class EvidenceSerializer(serializers.Serializer[Any]):
-    topic = serializers.CharField()
-    text = serializers.CharField()
-
-
-class DiagnosisSerializer(serializers.Serializer[Any]):
-    code = serializers.ChoiceField(list(LABELS))
-    summary = serializers.CharField()
-    next_step = serializers.CharField()
-    evidence = EvidenceSerializer(many=True)
-    ticket = serializers.IntegerField()
-    status = serializers.CharField(help_text="What is saved.")
-    reason = serializers.CharField(help_text="What this stay's last pass intended.")
-    refusal = serializers.CharField(allow_null=True)
-    deadline = serializers.DateTimeField(allow_null=True)
-    due_at = serializers.DateTimeField(allow_null=True)
-
-
+@extend_schema_view(**{name: extend_schema(parameters=[ID]) for name in BY_ID})
 class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     queryset = Ticket.objects.all()
-    lookup_value_regex = r"\d{1,18}"
+    serializer_class = serializers.TicketSerializer
+    lookup_value_regex = r"\d{1,18}|[A-Za-z][^/:\x00]*:[^/\x00]+"
+    # Creating, sending and acting each need a permission besides, which depends on what is asked.
     needs = {"*": "tickets.view_ticket"}
 
-    @extend_schema(responses=MoveSerializer(many=True))
+    def get_object(self) -> Ticket:
+        type_name, by_key, key = self.kwargs["pk"].partition(":")
+        if by_key:
+            return get_object_or_404(Ticket, type=type_name, key=key, parent=None)
+        return get_object_or_404(Ticket, pk=self.kwargs["pk"])
+
+    @extend_schema(parameters=[Filters])
+    def list(self, request: Request) -> Response:
+        """Tickets, newest first."""
+        filters, codes = _checked(Filters, request.query_params), Codes()
+        tickets = Ticket.objects.annotate(diagnosis=codes.expression())
+        if code := filters.pop("diagnosis", None):
+            tickets = tickets.filter(codes.having(code))
+        if "type" not in filters and "parent" not in filters and filters:
+            filters["type__in"] = [each.name for each in registry.types()]  # For the indexes.
+        if "key" in filters and "parent" not in filters:
+            filters["parent"] = None
+        return self._page(tickets.filter(**filters).order_by("-id"), serializers.TicketSerializer)
+
+    @extend_schema(request=serializers.NewTicketSerializer)
+    def create(self, request: Request) -> Response:
+        """Create a ticket of any type, from that type's inputs."""
+        body = _checked(serializers.NewTicketSerializer, request.data)
+        [name] = keys.known("type", [body.pop("type")], [each.name for each in registry.types()])
+        ticket_type = registry.get(name)
+        if ticket_type.create_permission is None:
+            raise Forbidden(
+                "missing_permission", f"A {name} ticket is not created through the API."
+            )
+        Actor.of(request.user).require(ticket_type.create_permission)
+        return self._show(create(ticket_type, by=request.user, **body), status=201)
+
+    def retrieve(self, request: Request, pk: str) -> Response:
+        return self._show(self.get_object())
+
+    @extend_schema(responses=serializers.MoveSerializer(many=True))
     @action(detail=True)
     def history(self, request: Request, pk: str) -> Response:
         """Every move, oldest first."""
-        return self._page(self.get_object().moves.order_by("stay"), MoveSerializer)
+        return self._page(self.get_object().moves.order_by("stay"), serializers.MoveSerializer)
 
-    @extend_schema(responses=PassSerializer(many=True))
+    @extend_schema(responses=serializers.PassSerializer(many=True))
     @action(detail=True)
     def passes(self, request: Request, pk: str) -> Response:
         """Passes, newest first. Those in a row that went the same way are one, with a count."""
         passes = self.get_object().passes.select_related("version").defer("version__workspace")
-        return self._page(passes.order_by("-id"), PassSerializer)
+        return self._page(passes.order_by("-id"), serializers.PassSerializer)
 
-    @extend_schema(responses=DiagnosisSerializer)
+    @extend_schema(responses=serializers.DiagnosisSerializer)
     @action(detail=True)
     def diagnosis(self, request: Request, pk: str) -> Response:
         """Why the ticket is where it is, and what to do next."""
-        return Response(DiagnosisSerializer(diagnose(self.get_object().pk)).data)
+        return Response(serializers.DiagnosisSerializer(diagnose(self.get_object().pk)).data)
 
-    def _page(self, rows: QuerySet[Any], serializer: type[serializers.Serializer[Any]]) -> Response:
+    @extend_schema(responses=serializers.EventSerializer(many=True))
+    @action(detail=True)
+    def events(self, request: Request, pk: str) -> Response:
+        """Every event that was sent to the ticket, oldest first, and what became of it."""
+        return self._page(self.get_object().events.order_by("id"), serializers.EventSerializer)
+
+    @extend_schema(
+        parameters=[ID],
+        request=serializers.EventSerializer,
+        responses={202: serializers.AcceptedSerializer},
+    )
+    @events.mapping.post
+    def send_event(self, request: Request, pk: str) -> Response:
+        """Put an event in the ticket's inbox."""
+        ticket, body = self.get_object(), _checked(serializers.EventSerializer, request.data)
+        state = send_event(ticket, id=body.pop("sender_id"), by=request.user, **body)
+        return Response({"state": state}, status=202)
+
+    @extend_schema(request=serializers.ActionSerializer)
+    @action(detail=True, methods=["post"], url_path=r"actions/(?P<name>[^/]+)")
+    def call(self, request: Request, pk: str, name: str) -> Response:
+        """Call an action for which you have the permission."""
+        ticket, body = self.get_object(), _checked(serializers.ActionSerializer, request.data)
+        act(ticket, name, by=request.user, **body)
+        return self._show(ticket)
+
+    def _show(self, ticket: Ticket, status: int = 200) -> Response:
+        fresh = Ticket.objects.annotate(diagnosis=Codes().expression()).get(pk=ticket.pk)
+        return Response(serializers.TicketSerializer(fresh).data, status=status)
+
+    def _page(self, rows: QuerySet[Any], serializer: type[Serializer[Any]]) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)
+
+
+def _checked(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
+    given = serializer(data=data)
+    given.is_valid(raise_exception=True)
+    return dict(given.validated_data)

@@ -1,0 +1,40 @@
+"""A small ticket type with events and children, whose passes a test makes by hand."""
+
+import json
+
+from tests.support.backend import client_with_key
+from tickets import CANCEL, Event, Field, Status, TicketType, install, keys, versions
+
+WORKING, RESTING = "job:WORKING", "job:RESTING"
+
+
+def declare_jobs():
+    """The type, and a handler API client that may do all of it."""
+    job = TicketType(
+        "job",
+        statuses=[
+            Status("WORKING", handled=True),
+            Status("RESTING", handled=True, resting=True),
+            Status("DONE", final=True),
+        ],
+        inputs=[Field("size", "number", optional=True)],
+        events=[
+            Event("reply", (Field("ok", "boolean", optional=True),), ("WORKING", "RESTING")),
+            Event("ping", expires_after=60),
+            Event(CANCEL),
+        ],
+        children=["job"],
+    )
+    both = ["WORKING", "RESTING"]
+    job.move("finish", capability="job.move", source=both, target="DONE", outcome="finished")
+    job.move("rest", capability="job.move", source="WORKING", target="RESTING", outcome="gave up")
+    job.move("again", capability="job.move", source=both, target="WORKING")
+    job.move("note", capability="job.move", permission="tickets.add_event", source=both)
+    install.prepare()
+    for queue in (WORKING, RESTING):
+        root = {"type": "usher_handler", "fields": {"QUEUE": queue}}
+        versions.publish(json.dumps({"blocks": {"blocks": [root]}}), name="job", author="test")
+    _, secret = keys.create_key("jobs", queues=[WORKING, RESTING], capabilities=["job.move"])
+    client = client_with_key(secret)
+    client.post("schedule/", {"worker": "jobs", "interval": 86400})
+    return job, client

@@ -1,0 +1,19 @@
+import pytest
+
+from tests.support.jobs import declare_jobs
+from tickets import registry
+
+
+@pytest.fixture
+def own_types():
+    """The ticket types that a test declares are forgotten after it."""
+    names = {each.name for each in registry.types()}
+    yield
+    for each in registry.types():
+        if each.name not in names:
+            registry.unregister(each.name)
+
+
+@pytest.fixture
+def jobs(database, clock, own_types):
+    return declare_jobs()

@@ -1,0 +1,52 @@
+from datetime import timedelta
+from functools import partial
+
+import pytest
+from django.test import Client
+
+from tests.support.databases import on_sqlite
+from tests.support.leases import together
+from tickets.engine import act, create
+from tickets.links import confirmation_link
+
+
+@pytest.fixture
+def ticket(jobs):
+    return create(jobs[0], by="test")
+
+
+@pytest.fixture
+def link(ticket, settings):
+    settings.USHER_PUBLIC_URL = "http://testserver/"
+    question, week = "Is <b>this</b> you?", timedelta(weeks=1)
+    return confirmation_link(ticket, "reply", expires=week, question=question, payload={"ok": True})
+
+
+@on_sqlite
+def test_opening_a_link_only_asks(ticket, link):
+    page = Client().get(link)
+    assert "Is &lt;b&gt;this&lt;/b&gt; you?" in page.text and "<button" in page.text
+    assert (page["Referrer-Policy"], ticket.events.count()) == ("no-referrer", 0)
+
+
+def test_a_link_works_once_even_in_a_race(ticket, link):
+    posts = [partial(Client(enforce_csrf_checks=True).post, link) for _ in range(3)]
+    assert sorted(page.status_code for page in together(*posts)) == [200, 410, 410]
+    assert [(event.name, event.payload) for event in ticket.events.all()] == [
+        ("reply", {"ok": True})
+    ]
+    assert "Already confirmed" in Client().get(link).text
+
+
+@on_sqlite
+@pytest.mark.parametrize("spoiled", ["has expired", "no longer needed", "not valid"])
+def test_a_link_that_cannot_work_says_why(ticket, link, clock, spoiled):
+    if spoiled == "has expired":
+        clock.advance(weeks=1, seconds=1)
+    elif spoiled == "no longer needed":
+        act(ticket, "finish", by="test")
+    else:
+        link = f"{link[:-3]}/"
+    for page in (Client().get(link), Client().post(link)):
+        assert spoiled in page.text and "<button" not in page.text
+    assert not ticket.events.exists()

@@ -1,0 +1,147 @@
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+from zoneinfo import ZoneInfo
+
+import pytest
+from django.test import Client
+
+from tests.support.backend import client_with_key, member_of
+from tests.support.databases import on_sqlite
+from tests.support.leases import together
+from tickets import BadArguments, Field, Status, TicketType, keys
+from tickets.builtin.schedules import times
+from tickets.builtin.schedules.ticket_type import schedule
+from tickets.engine import act, create
+from tickets.models import Schedule, Ticket
+from tickets.testing.kit import Kit
+
+CHANGES = {
+    "Berlin spring": ("Europe/Berlin", "2030-03-31", "30 2 * * *", "03:00+02:00", 23),
+    "Berlin autumn": ("Europe/Berlin", "2030-10-27", "30 2 * * *", "02:30+02:00", 25),
+    "New York spring": ("America/New_York", "2030-03-10", "30 2 * * *", "03:00-04:00", 23),
+    "New York autumn": ("America/New_York", "2030-11-03", "30 1 * * *", "01:30-04:00", 25),
+}
+
+
+@pytest.fixture
+def kit(database, own_types, clock):
+    """With a type to schedule, whose tickets run until the test ends them."""
+    inputs = [Field("scheduled_at", "datetime"), Field("previous_at", "datetime")]
+    report = TicketType(
+        "report", statuses=[Status("OPEN"), Status("DONE", final=True)], inputs=inputs
+    )
+    report.move("end", source="OPEN", target="DONE")
+    return Kit(clock)
+
+
+def start(cron="0 * * * *", **options):
+    return create(schedule, by="test", inputs={"cron": cron, "child": "report", **options})
+
+
+def runs():
+    return list(Ticket.objects.filter(type="report").order_by("pk"))
+
+
+def hours():
+    return [datetime.fromisoformat(run.inputs["scheduled_at"]).hour for run in runs()]
+
+
+def day_of(zone, day):
+    midnight = datetime.fromisoformat(day).replace(tzinfo=ZoneInfo(zone))
+    return midnight.astimezone(UTC), (midnight + timedelta(days=1)).astimezone(UTC)
+
+
+@on_sqlite
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_time_of_day_runs_once_on_the_day_that_clocks_change(kit, change):
+    zone, day, cron, expected, _ = CHANGES[change]
+    kit.clock.move_to(day_of(zone, day)[0])
+    start(cron, time_zone=zone, overlap="allow")
+    kit.skip(hours=24)
+    assert [run.created_at for run in runs()] == [datetime.fromisoformat(f"{day}T{expected}")]
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_hourly_schedule_follows_real_time_and_no_start_repeats_a_time(change):
+    zone, day, cron, expected, length = CHANGES[change]
+    first, last = day_of(zone, day)
+    assert len(list(takewhile(last.__ge__, times.after("0 * * * *", zone, first)))) == length
+    once = datetime.fromisoformat(f"{day}T{expected}")
+    for minutes in range(0, 180, 10):
+        assert next(times.after(cron, zone, once + timedelta(minutes=minutes))) > last
+
+
+@pytest.mark.parametrize("cron", ["* * * * * *", "*/7 * * * *", "0 9 * * MON", "0 0 29 2 *"])
+def test_the_latest_time_is_found_after_an_outage_of_any_length(cron):
+    first = next(times.after(cron, "Europe/Berlin", datetime(2030, 1, 1, tzinfo=UTC)))
+    for gap in (0, 1, 419.5, 420, 86400 * 7, 86400 * 3000):
+        now = first + timedelta(seconds=gap)
+        found = times.latest(cron, "Europe/Berlin", first, now)
+        assert found <= now < next(times.after(cron, "Europe/Berlin", found))
+        assert found == next(times.after(cron, "Europe/Berlin", found - timedelta(seconds=1)))
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("overlap", "expected"), [("allow", [10, 11, 12]), ("skip", [10]), ("wait", [10, 12])]
+)
+def test_a_time_that_comes_while_a_run_is_unfinished(kit, overlap, expected):
+    start(overlap=overlap)
+    kit.skip(hours=3, minutes=30)
+    act(runs()[0], "end", by="test")
+    kit.skip(minutes=1)
+    assert hours() == expected
+
+
+@on_sqlite
+@pytest.mark.parametrize(("missed", "expected"), [("latest", [12]), ("all", [10, 11, 12])])
+def test_times_that_went_by_while_the_workers_were_down(kit, missed, expected):
+    start(missed=missed, overlap="allow")
+    kit.clock.advance(hours=3, minutes=30)
+    kit.skip(minutes=1)
+    assert hours() == expected
+    assert runs()[0].inputs["previous_at"] == "2030-01-07T09:00:00Z"
+
+
+def test_a_time_fires_once_however_many_try(kit):
+    ticket = start()
+    key, secret = keys.create_key("racer")
+    keys.grant_everything(key)
+    kit.clock.advance(hours=1)
+    answers = together(
+        *[lambda: client_with_key(secret).post(f"tickets/{ticket.pk}/actions/fire/")] * 5
+    )
+    assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409, 409]
+    assert hours() == [10]
+
+
+@on_sqlite
+def test_a_wrong_schedule_names_what_is_wrong(kit):
+    for name, value in (
+        ("cron", "61 * * * *"),
+        ("cron", "0 0 30 2 *"),
+        ("time_zone", "../Berlin"),
+        ("time_zone", "Europe"),
+        ("child", "delivery"),
+        ("inputs", {"colour": 1}),
+    ):
+        with pytest.raises(BadArguments, match=f"^{name}: "):
+            start(**{name: value})
+    assert not Ticket.objects.exists()
+
+
+@on_sqlite
+def test_an_operator_adds_retimes_and_stops_a_schedule(kit):
+    operator, page = Client(), "/admin/tickets/schedule/"
+    operator.force_login(member_of("Operator"))
+    form = {"time_zone": "UTC", "child": "report", "overlap": "allow", "missed": "latest"}
+    assert "Bad" in operator.post(f"{page}add/", form | {"cron": "x * * * *"}).text
+    operator.post(f"{page}add/", form | {"cron": "0 20 * * *"})
+    kit.run()
+    row = Schedule.objects.get()
+    operator.post(f"{page}{row.pk}/change/", form | {"cron": "0 * * * *"})
+    kit.skip(hours=1)
+    stop = {"operation": "action-stop", "tickets": f"{row.ticket_id}:1", "reason": "Not needed"}
+    operator.post(f"{page}operate/", stop)
+    kit.skip(hours=2)
+    assert hours() == [10]

@@ -1,0 +1,1 @@
+"""Python generated from the built-in handlers, committed for review."""

@@ -1,0 +1,134 @@
+from typing import Any
+
+import msgspec
+from django.utils import timezone
+from rest_framework import serializers
+
+from tickets.diagnosis import LABELS
+from tickets.models import Event, Move, Pass, Ticket
+
+
+class Strict(serializers.Serializer[Any]):
+    """Refuses a field that it would not write, so that a caller never believes that it did."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        writable = [name for name, field in self.fields.items() if not field.read_only]
+        if extra := [name[:100] for name in data if name not in writable]:
+            why = f"This cannot be set here. These can: {', '.join(writable) or 'none'}."
+            raise serializers.ValidationError({name: [why] for name in extra[:10]})
+        return super().to_internal_value(data)
+
+
+class NewTicketSerializer(Strict):
+    type = serializers.CharField()
+    key = serializers.RegexField(
+        r"^[^/]*\Z",
+        required=False,
+        trim_whitespace=False,
+        error_messages={"invalid": "A key is part of an address, so it has no slash."},
+    )
+    inputs = serializers.DictField(required=False)
+
+
+class TicketSerializer(serializers.ModelSerializer[Ticket]):
+    finished = serializers.SerializerMethodField()
+    diagnosis = serializers.CharField(help_text="The code of its diagnosis.")
+    outcome = serializers.SerializerMethodField()
+    memory = serializers.SerializerMethodField()
+    progress = serializers.JSONField(allow_null=True)
+    children = serializers.JSONField(source="child_counts")
+
+    class Meta:
+        model = Ticket
+        fields = (
+            *("id", "type", "key", "status", "status_entered_at", "stay", "created_at"),
+            *("finished", "outcome", "diagnosis", "paused", "memory", "progress"),
+            *("parent", "children"),
+        )
+
+    def get_finished(self, ticket: Any) -> bool:
+        return ticket.diagnosis == "finished"
+
+    def get_outcome(self, ticket: Ticket) -> str | None:
+        return ticket.outcome or None
+
+    def get_memory(self, ticket: Ticket) -> dict[str, Any]:
+        return ticket.memory or {}
+
+
+class EventSerializer(Strict, serializers.ModelSerializer[Event]):
+    id = serializers.CharField(source="sender_id", help_text="Yours. A repeat changes nothing.")
+    payload = serializers.DictField(required=False, allow_null=True)
+    state = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Event
+        fields = ("id", "name", "payload", "state", "count", "actor", "at", "used_at", "expires_at")
+        read_only_fields = ("count", "actor", "at", "used_at", "expires_at")
+
+    def get_state(self, event: Event) -> str:
+        return event.state(event.ticket, timezone.now())
+
+
+class AcceptedSerializer(serializers.Serializer[Any]):
+    state = serializers.ChoiceField(["waiting", "duplicate", "late"])
+
+
+class ActionSerializer(Strict):
+    arguments = serializers.DictField(required=False)
+    stay = serializers.IntegerField(required=False, help_text="Act only in this stay.")
+
+
+class MoveSerializer(serializers.ModelSerializer[Move]):
+    class Meta:
+        model = Move
+        fields = ("action", "actor", "at", "stay", "arguments")
+
+    def get_fields(self) -> dict[str, Any]:
+        return {
+            "from": serializers.CharField(source="source", allow_null=True),
+            "to": serializers.CharField(source="target"),
+            **super().get_fields(),
+        }
+
+
+class PassSerializer(serializers.ModelSerializer[Pass]):
+    handler = serializers.CharField(source="version.name")
+    queue = serializers.CharField(source="version.queue_id")
+    version = serializers.IntegerField(source="version.number")
+    reason = serializers.CharField(source="record.reason", help_text="An intent, not a result.")
+    steps = serializers.SerializerMethodField()
+    due_at = serializers.DateTimeField(source="record.due_at", allow_null=True)
+    error_code = serializers.CharField(source="record.error_code")
+    error = serializers.CharField(source="record.error")
+    block = serializers.CharField(source="record.block")
+    log = serializers.ListField(source="record.log", child=serializers.CharField())
+    inputs = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Pass
+        exclude = ("ticket", "fingerprint", "inputs_json", "record_json")
+
+    def get_steps(self, row: Pass) -> list[dict[str, Any]]:
+        return msgspec.to_builtins(row.record.steps)
+
+    def get_inputs(self, row: Pass) -> dict[str, Any]:
+        return msgspec.to_builtins(row.inputs)
+
+
+class EvidenceSerializer(serializers.Serializer[Any]):
+    topic = serializers.CharField()
+    text = serializers.CharField()
+
+
+class DiagnosisSerializer(serializers.Serializer[Any]):
+    code = serializers.ChoiceField(list(LABELS))
+    summary = serializers.CharField()
+    next_step = serializers.CharField()
+    evidence = EvidenceSerializer(many=True)
+    ticket = serializers.IntegerField()
+    status = serializers.CharField(help_text="What is saved.")
+    reason = serializers.CharField(help_text="What this stay's last pass intended.")
+    refusal = serializers.CharField(allow_null=True)
+    deadline = serializers.DateTimeField(allow_null=True)
+    due_at = serializers.DateTimeField(allow_null=True)

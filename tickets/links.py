@@ -1,0 +1,106 @@
+"""Confirmation links: signed, expiring addresses with which a person sends one event, once."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.core import signing
+from django.core.exceptions import ImproperlyConfigured
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from tickets import registry
+from tickets.engine import events
+from tickets.engine.transactions import lock_tickets, write
+from tickets.errors import Refused
+from tickets.models import Ticket
+
+SALT = "usher.confirmation"
+ACTOR = "link"
+
+PAGES = {
+    "ask": (200, "Please confirm", ""),
+    "done": (200, "Confirmed", "Thank you. You can close this page."),
+    "used": (410, "Already confirmed", "This link has been used, and works only once."),
+    "expired": (410, "This link has expired", "Please start again, to get a new one."),
+    "late": (410, "This link is no longer needed", "What it was for has ended since it was sent."),
+    "invalid": (404, "This link is not valid", "Check that you copied all of it."),
+    "busy": (503, "Please try again", "It could not be confirmed just now."),
+}
+
+
+def confirmation_link(
+    ticket: Ticket,
+    event: str,
+    *,
+    expires: datetime | timedelta,
+    question: str,
+    payload: Mapping[str, Any] | None = None,
+) -> str:
+    """An address whose page shows `question`, and whose button sends the event to the ticket.
+
+    Whoever holds the link can read the question and the payload: it is signed, not encrypted.
+    """
+    base = getattr(settings, "USHER_PUBLIC_URL", None) or os.environ.get("USHER_PUBLIC_URL")
+    if not base:
+        raise ImproperlyConfigured(
+            "A confirmation link needs USHER_PUBLIC_URL, the site's address."
+        )
+    at = timezone.now() + expires if isinstance(expires, timedelta) else expires
+    event_id = f"link:{secrets.token_urlsafe(9)}"
+    incoming = events.check(registry.get(ticket.type), event, event_id, payload, ACTOR)
+    signed = [ticket.pk, event, event_id, incoming.payload, question, at.timestamp()]
+    token = signing.dumps(signed, salt=SALT, compress=True)
+    return base.rstrip("/") + reverse("tickets:confirm", args=[token])
+
+
+# The token is the proof, and no cookie is read, so there is no request to forge.
+@csrf_exempt
+@never_cache
+@transaction.non_atomic_requests
+@require_http_methods(["GET", "HEAD", "POST"])
+def confirm(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a POST acts, since mail scanners open every link."""
+    try:
+        pk, event, event_id, payload, question, expires = signing.loads(token, salt=SALT)
+    except signing.BadSignature:
+        return _page(request, "invalid")
+
+    def objection(ticket: Ticket | None) -> str | None:
+        if not ticket or not (ticket_type := registry.find(ticket.type)):
+            return "invalid"
+        if ticket.events.filter(sender_id=event_id).exists():
+            return "used"
+        if timezone.now().timestamp() > expires:
+            return "expired"
+        return None if event in ticket_type.events_ahead(ticket.status) else "late"
+
+    def send() -> str:
+        if problem := objection(lock_tickets([pk]).get(pk)):
+            return problem
+        events.send_event(pk, event, id=event_id, payload=payload, by=ACTOR)
+        return "done"
+
+    if request.method != "POST":
+        return _page(request, objection(Ticket.objects.filter(pk=pk).first()) or "ask", question)
+    try:
+        return _page(request, write(send))
+    except Refused:
+        return _page(request, "busy")
+
+
+def _page(request: HttpRequest, state: str, question: str = "") -> HttpResponse:
+    status, title, text = PAGES[state]
+    context = {"state": state, "title": title, "text": text or question}
+    response = render(request, "usher/confirm.html", context, status=status)
+    response["Referrer-Policy"] = "no-referrer"
+    return response

@@ -1,0 +1,75 @@
+"""Real handlers on the real engine, in the test's own process, on a clock that skips."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import time_machine
+from django.utils import timezone
+
+from codegen import read_workspace
+from tickets import versions
+from tickets.diagnosis import Diagnosis, diagnose
+from tickets.models import Ticket
+from tickets.testing.worker import InProcessWorker
+
+START = datetime(2030, 1, 7, 9, tzinfo=UTC)
+
+
+class Clock:
+    def __init__(self, traveller: Any) -> None:
+        self._traveller = traveller
+
+    @property
+    def now(self) -> datetime:
+        return timezone.now()
+
+    def advance(self, **duration: float) -> None:
+        """Move on, with `timedelta`'s arguments, and run nothing: as if the workers were down."""
+        self._traveller.shift(timedelta(**duration))
+
+    def move_to(self, at: datetime) -> None:
+        self._traveller.shift(at - self.now)
+
+
+@contextmanager
+def stopped_clock() -> Iterator[Clock]:
+    with time_machine.travel(START, tick=False) as traveller:
+        yield Clock(traveller)
+
+
+class Kit:
+    def __init__(self, clock: Clock) -> None:
+        self.clock = clock
+        self._worker = InProcessWorker()
+
+    def run(self, *queues: str) -> None:
+        """Make passes, in these queues or in all, until nothing is due."""
+        self._worker.drain(*queues)
+
+    def skip(self, **duration: float) -> None:
+        """Let this much time pass, and make each pass at the moment when it is due."""
+        end = self.clock.now + timedelta(**duration)
+        self.run()
+        while self.clock.now < end:
+            waits = [each for each in self._worker.schedule().values() if each]
+            soonest = timedelta(seconds=min(waits)) if waits else end - self.clock.now
+            self.clock.move_to(min(end, self.clock.now + soonest))
+            self.run()
+
+    def publish(self, path: str | Path) -> None:
+        """Use this workspace instead of the one that its app ships."""
+        versions.publish(read_workspace(Path(path)), name=Path(path).stem, author="test")
+
+    def ticket(self, of: Any) -> Ticket:
+        """The ticket as it is now, given it or its subject."""
+        return Ticket.objects.get(pk=of.pk if isinstance(of, Ticket) else of.ticket_id)
+
+    def statuses(self, of: Any) -> list[str]:
+        """Every status that it has been in, oldest first."""
+        return list(self.ticket(of).moves.order_by("stay").values_list("target", flat=True))
+
+    def why(self, of: Any) -> Diagnosis:
+        return diagnose(self.ticket(of).pk)
