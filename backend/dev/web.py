@@ -10,6 +10,7 @@ from django.core.servers.basehttp import get_internal_wsgi_application
 from gunicorn.app.base import BaseApplication
 
 from backend.environment import choose_settings
+from handlers.xmpp import publisher
 
 
 class Web(BaseApplication):
@@ -22,6 +23,7 @@ class Web(BaseApplication):
             "keepalive": 75,
             "graceful_timeout": 3,
             "control_socket_disable": True,
+            "post_fork": lambda server, worker: publisher.connect(),
             "loglevel": "warning",
         }
         for name, value in options.items():

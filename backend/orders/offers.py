@@ -2,10 +2,14 @@
 
 from collections import Counter
 from datetime import datetime
+from typing import Any
 
 from django.db.models import QuerySet
 
 from backend.orders.models import Offer, Order, Provider
+from tickets.deliveries import Topic
+
+TOPIC = Topic("offers")
 
 
 def eligible(order: Order) -> QuerySet[Provider]:
@@ -25,10 +29,11 @@ def open_round(order: Order, size: int, deadline: datetime) -> bool:
     order.rounds_used += 1
     order.round_deadline = deadline
     order.open_offers = len(chosen)
-    Offer.objects.bulk_create(
+    made = Offer.objects.bulk_create(
         Offer(order=order, provider_id=pk, round=order.rounds_used, deadline=deadline)
         for pk in chosen
     )
+    TOPIC.announce(order.ticket_id, "offer.made", map(_describe, made))
     return True
 
 
@@ -36,12 +41,30 @@ def answer(order: Order, provider: int, state: Offer.State) -> bool:
     """Settle one provider's open offer. False if there is none."""
     if not order.open_offers:
         return False
-    settled = order.offers.filter(provider=provider, state=Offer.State.OPEN).update(state=state)
+    settled = _close(order, order.offers.filter(provider=provider), state)
     order.open_offers -= settled
     return bool(settled)
 
 
 def end_round(order: Order) -> None:
     if order.open_offers:
-        order.offers.filter(state=Offer.State.OPEN).update(state=Offer.State.LAPSED)
+        _close(order, order.offers.all(), Offer.State.LAPSED)
     order.open_offers, order.round_deadline = 0, None
+
+
+def _close(order: Order, offers: QuerySet[Offer], state: Offer.State) -> int:
+    still_open = offers.filter(state=Offer.State.OPEN)
+    if TOPIC.destinations:
+        closed = [_describe(offer) | {"state": state.value} for offer in still_open.order_by("pk")]
+        TOPIC.announce(order.ticket_id, "offer.closed", closed)
+    return still_open.update(state=state)
+
+
+def _describe(offer: Offer) -> dict[str, Any]:
+    return {
+        "order": offer.order_id,
+        "offer": offer.pk,
+        "provider": offer.provider_id,
+        "round": offer.round,
+        "deadline": offer.deadline,
+    }

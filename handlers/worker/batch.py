@@ -2,22 +2,27 @@
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from blocks.contract import DEFERRED_RECHECK
+from blocks.contract import DEFERRED_RECHECK, Operation, split_queue
 from codegen import CompileError
 from handlers import runtime, wire
+from handlers.outside.calls import Caller
 from handlers.record import Answer, Inputs, Record
 from handlers.worker.api import ApiError, HandlerApi
 from handlers.worker.logs import log_pass, one_line
 from handlers.worker.parcels import Parcels, Unsendable, pack
+from handlers.worker.port import Outside, WorkerPort
 
 logger = logging.getLogger("usher.worker")
 
 KEPT_VERSIONS = 256
+CALLING_SHARE = 0.8
+"""Of a lease. The rest is for acting on the answer, and reporting."""
 
 
 @dataclass(frozen=True)
@@ -37,46 +42,76 @@ class _Failure:
         )
 
 
+@dataclass(frozen=True)
+class _Version:
+    handler: runtime.Handler | _Failure
+    operations: dict[str, Operation] = field(default_factory=dict)
+    installation: str = ""
+
+
 class Runner:
     """Runs batches. It keeps compiled handlers, so make one for each process."""
 
     def __init__(self, api: HandlerApi, worker_name: str) -> None:
         self._api = api
         self._name = worker_name
-        self._handlers: dict[tuple[int, str], runtime.Handler | _Failure] = {}
+        self._versions: dict[tuple[int, str], _Version] = {}
+        self._caller = Caller()
+        self.running: Counter[str] = Counter()
+        """For each queue, the passes that have not ended."""
 
     async def run_batch(
-        self, queue: str, on_claim: Callable[[wire.Claim], None] = lambda claim: None
+        self,
+        queue: str,
+        on_claim: Callable[[wire.Claim], None] = lambda claim: None,
+        on_call: Callable[[], None] = lambda: None,
+        limit: int = wire.MAX_BATCH,
     ) -> bool:
         """Run one batch, and say whether more tickets may be due.
 
-        It raises `ApiError` when the claim fails. `on_claim` is called before the passes begin.
+        It raises `ApiError` when the claim fails. `on_claim` is called before the passes begin,
+        and `on_call` before each outside call.
         """
-        claim = await self._api.claim(wire.ClaimRequest(queue))
+        asked_at = asyncio.get_running_loop().time()  # The lease begins no sooner.
+        claim = await self._api.claim(wire.ClaimRequest(queue, limit))
         on_claim(claim)
         if claim.tickets:
-            handler = await self._handler(claim)
-            async with asyncio.TaskGroup() as tasks:
-                batch = _Batch(self._api, self._name, claim, handler, tasks)
+            version = await self._version(claim)
+            deadline = asked_at + claim.lease_seconds * CALLING_SHARE
+            outside = Outside(
+                self._caller, version.operations, version.installation, deadline, on_call
+            )
+            async with self._caller.in_use(), asyncio.TaskGroup() as tasks:
+                batch = _Batch(self._api, self._name, claim, version.handler, outside, tasks)
                 for ticket in claim.tickets:
-                    tasks.create_task(batch.make_pass(ticket))
+                    self.running[queue] += 1
+                    tasks.create_task(self._counted(queue, batch, ticket))
         return claim.more
 
-    async def _handler(self, claim: wire.Claim) -> runtime.Handler | _Failure:
+    async def _counted(self, queue: str, batch: "_Batch", ticket: wire.Leased) -> None:
+        try:
+            await batch.make_pass(ticket)
+        finally:
+            self.running[queue] -= 1
+
+    async def _version(self, claim: wire.Claim) -> _Version:
         key = (claim.version, claim.contract)
-        handler = self._handlers.pop(key, None)
-        if handler is None:
+        version = self._versions.pop(key, None)
+        if version is None:
             try:
-                handler = _compile(await self._api.version(claim.version))
+                fetched = await self._api.version(claim.version)
             except ApiError as error:
                 message = f"Version {claim.version} could not be fetched. {error.detail}"
                 if error.code == "bad_answer":
                     message += " This worker may be too old for the backend."
-                return _Failure(error.code, message)
-        self._handlers[key] = handler
-        if len(self._handlers) > KEPT_VERSIONS:
-            del self._handlers[next(iter(self._handlers))]
-        return handler
+                return _Version(_Failure(error.code, message))
+            ticket_type = fetched.contract.type(split_queue(claim.queue)[0])
+            operations = {each.name: each for each in ticket_type.operations} if ticket_type else {}
+            version = _Version(_compile(fetched), operations, fetched.installation)
+        self._versions[key] = version
+        if len(self._versions) > KEPT_VERSIONS:
+            del self._versions[next(iter(self._versions))]
+        return version
 
 
 def _compile(version: wire.Version) -> runtime.Handler | _Failure:
@@ -101,9 +136,11 @@ class _Batch:
         worker: str,
         claim: wire.Claim,
         handler: runtime.Handler | _Failure,
+        outside: Outside,
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._api, self._worker, self._claim, self._handler = api, worker, claim, handler
+        self._outside = outside
         self._actions: Parcels[asyncio.Future[Answer]] = Parcels(tasks, self._send_actions)
         self._reports: Parcels[None] = Parcels(tasks, self._send_reports)
 
@@ -117,8 +154,9 @@ class _Batch:
         if isinstance(self._handler, _Failure):
             return self._handler.record(claim)
         inputs = Inputs(ticket.context, claim.settings, claim.now, ticket.seed)
+        port = WorkerPort(ticket, self._actions, self._outside)
         try:
-            return await runtime.run_pass(self._handler, inputs, _Port(ticket.id, self._actions))
+            return await runtime.run_pass(self._handler, inputs, port)
         except Exception as error:
             logger.exception("The runtime failed on ticket %d", ticket.id)
             return _Failure("internal", f"{type(error).__name__}: {error}").record(claim)
@@ -166,18 +204,3 @@ class _Batch:
                 len(reports),
                 one_line(error),
             )
-
-
-@dataclass(slots=True)
-class _Port:
-    ticket: int
-    actions: Parcels[asyncio.Future[Answer]]
-
-    async def act(self, action: str, arguments: dict[str, Any]) -> Answer:
-        try:
-            packed = pack(wire.ActionRequest(self.ticket, action, arguments))
-        except Unsendable as error:
-            return Answer("error", "bad_arguments", f"The action cannot be sent: {error}.")
-        answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
-        self.actions.add(packed, answer)
-        return await answer

@@ -2,7 +2,7 @@
 
 import logging
 
-from handlers.record import Acted, Record
+from handlers.record import Acted, Called, Record
 
 MAX_LINE = 1000
 
@@ -42,4 +42,6 @@ def log_pass(queue: str, ticket: int, record: Record) -> None:
             answer = step.answer
             outcome = f"-> {answer.moved_to}" if answer.moved_to else answer.code
             parts.append(f"{step.action} {answer.result} {outcome}".rstrip())
+        elif isinstance(step, Called):
+            parts.append(f"{step.operation} {step.reply.result} {step.reply.code}".rstrip())
     passes.log(level, "%s", one_line("; ".join(parts)))

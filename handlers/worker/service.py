@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import msgspec
 
+from handlers.outside import functions
 from handlers.supervisor import Supervisor, python
 from handlers.worker.settings import POOL_SETTINGS, WorkerSettings
 from handlers.xmpp.settings import SettingsError, XmppSettings
@@ -26,6 +27,11 @@ def serve(settings: WorkerSettings, xmpp: XmppSettings | None) -> None:
             tempfile.TemporaryFile(dir=folder).close()
         except OSError as error:
             raise SettingsError(f"USHER_BROKER_URL: cannot write in {folder}: {error}") from None
+    try:
+        functions.import_modules()  # Here too, or the Celery process would fail again and again.
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise SettingsError(f"{functions.MODULES}: a module cannot be imported. {cause}") from None
     # Celery prefers these to any configuration, and they are meant for some other app.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]

@@ -56,6 +56,20 @@ def create(
     return ticket
 
 
+def create_many(
+    ticket_type: TicketType, subjects: Sequence[tuple[Any, str]], now: datetime
+) -> None:
+    """For built-in types: save new subjects, each with its actor's name, in a few statements."""
+    tickets = [_new(ticket_type, ticket_type.initial, None, now) for _ in subjects]
+    Ticket.objects.bulk_create(tickets)
+    changes = Changes(now)
+    for ticket, (subject, actor) in zip(tickets, subjects, strict=True):
+        subject.ticket = ticket
+        changes.insert(subject)
+        _begin(ticket, None, actor, changes)
+    changes.save()
+
+
 def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, Any]:
     """Create the children that a locked parent does not have yet. Returns its new counts."""
     wanted: dict[str, dict[str, Spawn]] = defaultdict(dict)

@@ -14,6 +14,18 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Queue",
+            fields=[
+                ("name", models.CharField(max_length=101, primary_key=True, serialize=False)),
+                ("paused", models.BooleanField(default=False, editable=False)),
+            ],
+            options={
+                "ordering": ("name",),
+                "permissions": (("pause_queue", "Can pause and resume a queue"),),
+                "default_permissions": ("view",),
+            },
+        ),
+        migrations.CreateModel(
             name="HandlerKey",
             fields=[
                 ("prefix", models.CharField(editable=False, max_length=8, unique=True)),
@@ -66,18 +78,6 @@ class Migration(migrations.Migration):
             ],
             options={
                 "default_permissions": (),
-            },
-        ),
-        migrations.CreateModel(
-            name="Queue",
-            fields=[
-                ("name", models.CharField(max_length=101, primary_key=True, serialize=False)),
-                ("paused", models.BooleanField(default=False, editable=False)),
-            ],
-            options={
-                "ordering": ("name",),
-                "permissions": (("pause_queue", "Can pause and resume a queue"),),
-                "default_permissions": ("view",),
             },
         ),
         migrations.CreateModel(
@@ -436,6 +436,59 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Delivery",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("message", models.CharField(max_length=50)),
+                ("destination", models.CharField(max_length=100)),
+                ("kind", models.CharField(max_length=10)),
+                ("fields", tickets.models.fields.JsonText(default=dict)),
+                (
+                    "secrets",
+                    tickets.models.fields.JsonText(
+                        default=dict, help_text="Its secret fields, until it ends."
+                    ),
+                ),
+                (
+                    "error",
+                    models.TextField(default="", help_text="Why it was last dead or refused."),
+                ),
+                (
+                    "ended",
+                    models.BooleanField(
+                        default=False, help_text="It holds back no later delivery."
+                    ),
+                ),
+                (
+                    "sender",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="deliveries",
+                        to="tickets.ticket",
+                    ),
+                ),
+                (
+                    "ticket",
+                    models.OneToOneField(
+                        editable=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="delivery",
+                        to="tickets.ticket",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "deliveries",
+                "permissions": (("resolve_delivery", "Can retry and discard a delivery"),),
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
             name="Version",
             fields=[
                 (
@@ -557,6 +610,44 @@ class Migration(migrations.Migration):
                 "default_permissions": ("view",),
             },
         ),
+        migrations.CreateModel(
+            name="Draft",
+            fields=[
+                (
+                    "queue",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        serialize=False,
+                        to="tickets.queue",
+                    ),
+                ),
+                (
+                    "workspace",
+                    models.TextField(blank=True, help_text="Empty when it has no changes."),
+                ),
+                ("revision", models.IntegerField(default=0)),
+                (
+                    "tab",
+                    models.CharField(help_text="The open editor that saved it.", max_length=64),
+                ),
+                ("author", models.CharField(max_length=200)),
+                ("saved_at", models.DateTimeField(null=True)),
+                (
+                    "base",
+                    models.ForeignKey(
+                        help_text="The version that was active when it was begun.",
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="tickets.version",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
         migrations.AddIndex(
             model_name="ticket",
             index=models.Index(
@@ -629,6 +720,14 @@ class Migration(migrations.Migration):
             model_name="event",
             constraint=models.UniqueConstraint(
                 fields=("ticket", "sender_id", "duplicate"), name="one_event_an_id"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="delivery",
+            index=models.Index(
+                condition=models.Q(("ended", False)),
+                fields=["sender", "destination", "id"],
+                name="delivery_line",
             ),
         ),
         migrations.AddConstraint(

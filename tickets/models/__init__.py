@@ -1,3 +1,5 @@
+from tickets.models.deliveries import Delivery
+from tickets.models.drafts import Draft
 from tickets.models.events import Event
 from tickets.models.keys import HandlerKey, Installation, Worker
 from tickets.models.records import Incident, Move, Note, Pass, Tally
@@ -6,6 +8,8 @@ from tickets.models.tickets import Ticket, TicketField, Wake
 from tickets.models.versions import Queue, Version
 
 __all__ = [
+    "Delivery",
+    "Draft",
     "Event",
     "HandlerKey",
     "Incident",

@@ -1,0 +1,25 @@
+"""What the backend's built-in delivery type and a worker agree on."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+DELIVER = "usher.deliver"
+"""The operation. It has no arguments: it sends what its ticket holds, and nothing else."""
+RECIPIENT_REFUSED = "recipient_refused"
+
+
+class Envelope(Struct):
+    """The `delivery` of a delivery ticket's context."""
+
+    message: str
+    destination: str
+    kind: Literal["webhook", "mail"]
+    sender: dict[str, Any]
+    created_at: str
+    fields: dict[str, Any]
+    secrets: dict[str, Any]
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return self.fields | self.secrets

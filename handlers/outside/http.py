@@ -1,0 +1,179 @@
+"""HTTP operations, and the client that webhooks share with them."""
+
+import os
+import re
+import time
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+from urllib.parse import quote
+
+import aiohttp
+import msgspec
+from yarl import URL
+
+from blocks.contract import Http, Operation
+from handlers.outside.errors import DeclaredError, Failure
+from handlers.outside.results import bad_answer
+from handlers.outside.settings import Variables
+
+MAX_ANSWER_BYTES = 1024 * 1024
+MAX_SEGMENT = 500
+KEEP_ALIVE_SECONDS = 1
+"""Shorter than most servers', so that none closes a connection just as it is used again."""
+
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+# Escaping these is not enough: many servers and proxies decode a path before they route it, and
+# some drop what follows a semicolon.
+_SEPARATORS = re.compile(r"[/\\%?#;]")
+
+
+class Client:
+    """Use it on one event loop. After `close` it may be used again, on any."""
+
+    def __init__(self) -> None:
+        self._session: aiohttp.ClientSession | None = None
+
+    async def request(
+        self, method: str, url: URL, headers: dict[str, str], body: bytes | None, *, read: bool
+    ) -> tuple[aiohttp.ClientResponse, bytes]:
+        """The response and, if it is a success and `read` is set, its body."""
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(
+                    limit=0,
+                    keepalive_timeout=KEEP_ALIVE_SECONDS,
+                    resolver=aiohttp.ThreadedResolver(),
+                ),
+                headers={"user-agent": "Usher", "accept": "application/json"},
+                timeout=aiohttp.ClientTimeout(),
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
+        if body is not None:
+            headers = {"content-type": "application/json"} | headers
+        try:
+            async with self._session.request(
+                method, url, headers=headers, data=body, allow_redirects=False
+            ) as response:
+                return response, await _read(response) if read and succeeded(response) else b""
+        except (aiohttp.ClientError, OSError) as error:
+            raise unreachable(error) from None
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+
+async def _read(response: aiohttp.ClientResponse) -> bytes:
+    body = bytearray()
+    async for chunk in response.content.iter_chunked(64 * 1024):
+        body += chunk
+        if len(body) > MAX_ANSWER_BYTES:
+            raise bad_answer(f"The answer is longer than {MAX_ANSWER_BYTES:,} bytes.")
+    return bytes(body)
+
+
+def unreachable(error: Exception) -> Failure:
+    # Not its message, which may quote the address or what the other side sent.
+    cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+    known = isinstance(cause, ConnectionError) and cause.errno
+    why = os.strerror(getattr(cause, "errno", 0)) if known else type(error).__name__
+    return Failure(f"No answer came ({why}).", code="unreachable")
+
+
+def succeeded(response: aiohttp.ClientResponse) -> bool:
+    return 200 <= response.status < 300
+
+
+def failure(response: aiohttp.ClientResponse, *, permanent: bool) -> Failure:
+    status = response.status
+    note = " Redirects are not followed." if 300 <= status < 400 else ""
+    return Failure(
+        f"The answer was HTTP {status}.{note}",
+        code=f"http_{status}",
+        retry_after=_retry_after(response),
+        permanent=permanent,
+    )
+
+
+def _retry_after(response: aiohttp.ClientResponse) -> float | None:
+    asked = response.headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked):
+        return float(asked)
+    if (until := _instant(asked)) is None:
+        return None
+    # By the server's own clock, if it tells it.
+    return max(0.0, until - (_instant(response.headers.get("Date", "")) or time.time()))
+
+
+def _instant(text: str) -> float | None:
+    try:
+        parts = parsedate_tz(text)
+        return mktime_tz(parts) if parts else None
+    except (ValueError, OverflowError):
+        return None
+
+
+async def call(
+    client: Client, operation: Operation, http: Http, arguments: dict[str, Any], key: str | None
+) -> Any:
+    base, headers = Variables("SERVICE", http.service).endpoint()
+    in_path = _PLACEHOLDER.findall(http.path)
+    rest = {k: v for k, v in arguments.items() if k not in in_path and v is not None}
+    url, body = _url(base, http.path, arguments), None
+    if http.method in ("GET", "DELETE"):
+        url = url.extend_query(_query(rest))
+    else:
+        body = msgspec.json.encode(rest)
+    if key:
+        headers["idempotency-key"] = key
+    wanted = bool(operation.result)
+    response, answer = await client.request(http.method, url, headers, body, read=wanted)
+    status = response.status
+    if code := dict(http.errors).get(status):
+        raise DeclaredError(code, f"The answer was HTTP {status}.")
+    if not succeeded(response):
+        passing = status in (408, 425, 429) or (status >= 500 and status not in (501, 505))
+        raise failure(response, permanent=not passing)
+    try:
+        return msgspec.json.decode(answer or b"{}")
+    except (ValueError, RecursionError):
+        raise bad_answer("The answer is not JSON.") from None
+
+
+def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:
+    declared, _, query = template.partition("?")
+    # Odd parts are the names of arguments.
+    path = "".join(
+        _segment(part, arguments.get(part)) if index % 2 else quote(part, safe="/:@,=$%")
+        for index, part in enumerate(_PLACEHOLDER.split(declared.removeprefix("/")))
+    )
+    url = base.with_path(f"{base.raw_path.rstrip('/')}/{path}", encoded=True, keep_query=True)
+    return url.extend_query(query)
+
+
+def _segment(name: str, value: Any) -> str:
+    text = _text(value) if isinstance(value, str | int | float) else ""
+    fits = text.strip(". ") and len(text) <= MAX_SEGMENT and text.isprintable()
+    if not fits or _SEPARATORS.search(text):
+        raise Failure(
+            f"{name} goes in the path, so it must be a number or up to {MAX_SEGMENT} printable "
+            "characters, not only dots, and none of / \\ % ? # ;",
+            code="bad_arguments",
+            permanent=True,
+        )
+    return quote(text, safe="")
+
+
+def _query(arguments: dict[str, Any]) -> list[tuple[str, str]]:
+    return [
+        (name, _text(each))
+        for name, value in arguments.items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # Arithmetic in blocks may give 7.0 for order 7.
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()

@@ -1,0 +1,68 @@
+"""Checking an answer against the result that its operation declares."""
+
+from decimal import Decimal
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from blocks.contract import Field, Operation, ValueType
+from handlers.outside.errors import Failure
+from handlers.record import Instant
+
+MAX_RESULT_BYTES = 16 * 1024
+"""Of the declared fields together. They travel in the pass's record."""
+
+
+class _Money(Struct):
+    amount: Decimal
+    currency: Annotated[str, Meta(pattern=r"^[A-Z]{3}\Z")]
+
+    def __post_init__(self) -> None:
+        if not self.amount.is_finite():
+            raise ValueError("An amount must be a finite number")
+
+
+_TYPES: dict[ValueType, Any] = {
+    "text": str,
+    "number": int | float,
+    "boolean": bool,
+    "datetime": Instant,
+    "money": _Money,
+    "list": list,
+    "json": Any,
+}
+
+
+def bad_answer(why: str) -> Failure:
+    return Failure(why, code="bad_answer", permanent=True)
+
+
+def checked(operation: Operation, answer: Any) -> dict[str, Any] | None:
+    """The declared fields as JSON values. Whatever else the answer holds goes no further."""
+    if not operation.result:
+        return None
+    if not isinstance(answer, dict):
+        raise bad_answer("The answer is not a JSON object.")
+    try:
+        encoded = msgspec.json.encode({f.name: _value(f, answer) for f in operation.result})
+        if len(encoded) > MAX_RESULT_BYTES:
+            raise bad_answer(f"The result may take {MAX_RESULT_BYTES:,} bytes at most.")
+        return msgspec.json.decode(encoded)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise bad_answer(f"The result cannot be JSON ({type(error).__name__}).") from None
+
+
+def _value(field: Field, answer: dict[str, Any]) -> Any:
+    value = answer.get(field.name)
+    if value is None:
+        if field.optional:
+            return None
+        raise bad_answer(f"The answer has no {field.name}.")
+    try:
+        value = msgspec.convert(value, _TYPES[field.type], from_attributes=True)
+    except msgspec.ValidationError:
+        raise bad_answer(f"In the answer, {field.name} is not of type {field.type}.") from None
+    if field.values and value not in field.values:
+        raise bad_answer(f"In the answer, {field.name} is none of {', '.join(field.values)}.")
+    return value

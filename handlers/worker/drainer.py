@@ -1,0 +1,101 @@
+"""The work of the task "drain this queue", in one process of the pool.
+
+Batches run on the process's event loop, which has a thread of its own. A task waits for its batch
+only until that makes an outside call. The batch then goes on in the background and the process
+takes the next task, so a service that hangs holds coroutines, and never a process.
+"""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from queue import SimpleQueue
+
+from handlers import wire
+from handlers.worker.api import ApiError
+from handlers.worker.batch import Runner
+from handlers.worker.broker import Broker
+from handlers.worker.logs import one_line
+
+logger = logging.getLogger("usher.worker")
+
+BUSY_PAUSE_SECONDS = 0.05
+MAX_BACKGROUND_PASSES = 200
+"""Of one queue. More would only wait in line for a call while their leases ran out."""
+
+
+class Drainer:
+    def __init__(self, broker: Broker, runner: Runner, on_drained: Callable[[str], None]) -> None:
+        self._broker, self._runner, self._on_drained = broker, runner, on_drained
+        self._batches: list[concurrent.futures.Future[None]] = []
+        self._turned_away: set[str] = set()
+        """Queues whose task found no room. The end of their next batch sends it again."""
+
+    @cached_property
+    def _loop(self) -> asyncio.AbstractEventLoop:
+        """Made at the first task, and so after the fork."""
+        loop = asyncio.new_event_loop()
+        threading.Thread(target=loop.run_forever, name="passes", daemon=True).start()
+        return loop
+
+    def drain(self, queue: str, task: str) -> None:
+        with _surviving_the_broker():
+            self._broker.begin(queue, task)
+        # The claim, if one is made; then None, when the task may end.
+        news: SimpleQueue[wire.Claim | None] = SimpleQueue()
+        batch = asyncio.run_coroutine_threadsafe(self._run(queue, news.put), self._loop)
+        self._batches = [each for each in self._batches if not each.done()] + [batch]
+        while claim := news.get():
+            if claim.more:
+                if not claim.tickets:
+                    time.sleep(BUSY_PAUSE_SECONDS)
+                # While the passes run, so that a free process starts on the next batch meanwhile.
+                self._wake(queue)
+
+    def finish(self) -> None:
+        """Wait for the batches in the background. Each ends within its lease."""
+        concurrent.futures.wait(self._batches)
+
+    async def _run(self, queue: str, tell: Callable[[wire.Claim | None], None]) -> None:
+        worked = False
+
+        def on_claim(claim: wire.Claim) -> None:
+            nonlocal worked
+            worked = bool(claim.tickets)
+            tell(claim)
+
+        try:
+            running = self._runner.running[queue]
+            limit = MAX_BACKGROUND_PASSES - running if running else wire.MAX_BATCH
+            if limit > 0:
+                await self._runner.run_batch(queue, on_claim, lambda: tell(None), limit)
+            else:
+                self._turned_away.add(queue)
+        except ApiError as error:
+            logger.warning("%s: the claim failed (%s)", one_line(queue), one_line(error))
+        except Exception:
+            logger.exception("%s: the batch failed", one_line(queue))
+        finally:
+            if worked:
+                self._on_drained(queue)
+            tell(None)
+        if worked and queue in self._turned_away:
+            self._turned_away.remove(queue)
+            await asyncio.to_thread(self._wake, queue)
+
+    def _wake(self, queue: str) -> None:
+        with _surviving_the_broker():
+            self._broker.wake(queue)
+
+
+@contextlib.contextmanager
+def _surviving_the_broker() -> Iterator[None]:
+    """The batch in hand needs no broker, and the listener finds whatever stays due."""
+    try:
+        yield
+    except Exception as error:
+        logger.warning("The broker failed (%s)", one_line(error))

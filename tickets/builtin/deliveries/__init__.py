@@ -1,0 +1,1 @@
+"""Deliveries: tickets whose handler sends one webhook or mail."""

@@ -1,0 +1,72 @@
+"""Making deliveries, for a pass's effects and for Python."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.dispatch import receiver
+from django.utils import timezone
+from msgspec.structs import replace
+
+from blocks.contract import Message
+from tickets import BadArguments, TicketError, arguments, registry
+from tickets.builtin.deliveries.ticket_type import delivery
+from tickets.engine import creation, signals
+from tickets.engine.transactions import lock_tickets, write
+from tickets.models import Delivery, Ticket
+
+MAX_BYTES = 48 * 1024
+"""A delivery travels in its ticket's context, which has a limit of its own."""
+
+
+def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
+    """Send one of the messages that the ticket's type declares, if the present transaction
+    commits. Returns the delivery's own ticket.
+
+    It locks the ticket, so outside an action call it before you lock or save any subject.
+    """
+    declared = registry.get(ticket.type).messages.get(message)
+    if declared is None:
+        raise BadArguments("unknown_message", f"{ticket.type} declares no message {message!r}.")
+    # A letter may be longer than other texts.
+    long = [n for n in ("body", "html") if declared.kind == "mail" and _has_text(fields.get(n))]
+    specs = [replace(each, type="json") if each.name in long else each for each in declared.fields]
+    row = new_delivery(ticket.pk, declared, arguments.parse(specs, fields))
+
+    def work() -> Ticket:
+        if not lock_tickets([ticket.pk]):
+            raise TicketError("not_found", f"There is no ticket {ticket.pk}.")
+        row.pk = None  # It may run again, after a deadlock.
+        enqueue([row], timezone.now())
+        return row.ticket
+
+    return write(work)
+
+
+def _has_text(value: Any) -> bool:
+    return isinstance(value, str) and "\x00" not in value
+
+
+@receiver(signals.deliveries_asked)
+def _on_asked(
+    ticket: Ticket, deliveries: Sequence[tuple[Message, dict[str, Any]]], now: datetime, **_: Any
+) -> None:
+    enqueue([new_delivery(ticket.pk, message, fields) for message, fields in deliveries], now)
+
+
+def new_delivery(sender: int, message: Message, fields: Mapping[str, Any]) -> Delivery:
+    plain = arguments.bounded(fields, "message", MAX_BYTES)
+    secret = {field.name for field in message.fields if field.secret}
+    return Delivery(
+        sender_id=sender,
+        message=message.name,
+        destination=message.destination,
+        kind=message.kind,
+        fields={name: value for name, value in plain.items() if name not in secret},
+        secrets={name: value for name, value in plain.items() if name in secret},
+    )
+
+
+def enqueue(rows: Sequence[Delivery], now: datetime) -> None:
+    """Their senders must be locked."""
+    creation.create_many(delivery, [(row, f"ticket:{row.sender_id}") for row in rows], now)

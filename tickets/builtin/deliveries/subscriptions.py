@@ -1,0 +1,88 @@
+"""Webhooks that the host application asks for in a setting, and that no handler has to send."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.dispatch import receiver
+from django.utils import timezone
+
+from blocks.contract import Message, queue_name
+from tickets import registry
+from tickets.builtin.deliveries.sending import enqueue, new_delivery
+from tickets.engine import signals
+from tickets.models import Move, Ticket
+
+SETTING = "USHER_SUBSCRIPTIONS"
+STATUS_CHANGED = "ticket.status_changed"
+
+declared_topics: set[str] = set()
+
+
+class Topic:
+    """Something beside status changes that destinations can subscribe to."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        declared_topics.add(name)
+
+    @property
+    def destinations(self) -> list[str]:
+        return [name for name, topics in subscriptions().items() if self.name in topics]
+
+    def announce(self, ticket: int, message: str, each: Iterable[Mapping[str, Any]]) -> None:
+        """Send subscribers a webhook for each item, from an action of this ticket. With no
+        subscriber, the items are never read."""
+        if destinations := self.destinations:
+            rows = [
+                new_delivery(ticket, Message(message, destination), data)
+                for data in each
+                for destination in destinations
+            ]
+            enqueue(rows, timezone.now())
+
+
+def subscriptions() -> Mapping[str, Sequence[str]]:
+    """For each destination, its topics."""
+    given = getattr(settings, SETTING, None)
+    if given is None:
+        given = os.environ.get(SETTING, "")
+    if isinstance(given, str):
+        pairs = [part.partition("=") for part in given.split(";") if part.strip()]
+        given = {}
+        for name, _, topics in pairs:
+            given.setdefault(name.strip(), []).extend(topics.replace(",", " ").split())
+    if not isinstance(given, Mapping) or not all(
+        topics and isinstance(topics, list | tuple) for topics in given.values()
+    ):
+        raise ImproperlyConfigured(
+            f"{SETTING} gives each destination a list of topics: 'shop=service_request,offers' "
+            "in the environment, or {'shop': ['service_request', 'offers']} in Python."
+        )
+    return given
+
+
+@receiver(signals.moved)
+def _on_moved(moves: Sequence[tuple[Ticket, Move]], **_: Any) -> None:
+    rows = [
+        new_delivery(ticket.pk, Message(STATUS_CHANGED, destination), _describe(ticket, move))
+        for destination, topics in subscriptions().items()
+        for ticket, move in moves
+        if ticket.type in topics or queue_name(ticket.type, move.target) in topics
+        if ticket.type != "delivery"  # Each would cause another.
+    ]
+    if rows:
+        enqueue(rows, moves[0][1].at)
+
+
+def _describe(ticket: Ticket, move: Move) -> dict[str, Any]:
+    action = registry.get(ticket.type).actions.get(move.action) if move.source else None
+    return {
+        "from": move.source or None,
+        "to": move.target,
+        "stay": move.stay,
+        "action": move.action,
+        "outcome": (action and action.spec.outcome) or None,
+    }
