@@ -18,6 +18,8 @@ T = TypeVar("T")
 _DEFINITIONS = ("procedures_defnoreturn", "procedures_defreturn")
 _NUMERAL = re.compile(r"\s*[+-]?(Infinity|([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)\s*")
 _RETURNS_NOTHING = re.compile(r"""\bvalue=["']0["']""")
+# Standard until Blockly 11. Only its editing differs.
+_ALIASES = {"text_multiline": "text"}
 _SHAPES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 # Blockly reads its top-level stacks along a line that leans by three degrees.
 _LEAN = math.sin(math.radians(3))
@@ -38,7 +40,15 @@ def parse(text: str, problems: Problems) -> Workspace:
     tops = section.get("blocks", []) if isinstance(section, dict) else None
     if not isinstance(tops, list) or not all(isinstance(top, dict) for top in tops):
         raise refuse('This is not a Blockly workspace: "blocks.blocks" must be a list of blocks.')
-    return _Parser(_variables(data.get("variables") or []), problems).workspace(tops)
+    workspace = _Parser(_variables(data.get("variables") or []), problems).workspace(tops)
+    workspace.comments = _comments(data.get("workspaceComments"))
+    return workspace
+
+
+def _comments(saved: Any) -> tuple[str, ...]:
+    notes = saved if isinstance(saved, list) else []
+    texts = (_text(note.get("text")) or "" for note in notes if isinstance(note, dict))
+    return tuple(sorted(filter(None, map(str.strip, texts))))
 
 
 def _variables(declared: Any) -> dict[str, str]:
@@ -164,6 +174,7 @@ class _Parser:
         if self.blocks > limits.MAX_BLOCKS:
             raise refuse(f"The workspace has more than the limit of {limits.MAX_BLOCKS:,} blocks.")
         name = _text(block.get("type")) or ""
+        name = _ALIASES.get(name, name)
         spec = CATALOGUE.get(name) or BlockType("", name or "?", "", output="any")
         node = Node(spec, _text(block.get("id")) or "", spec.output)
         if _disabled(block):
@@ -196,6 +207,8 @@ class _Parser:
             self._damaged(
                 node, "Nobody is there to answer a prompt.", "Use a variable or a context field."
             )
+        elif name.startswith("colour_"):
+            self._damaged(node, "Usher has no colour blocks.", 'Use a text such as "#ff0000".')
         elif name:
             suggestion = self.problems.did_you_mean(name, CATALOGUE)
             self._damaged(node, f"There is no block of the type {quoted(name)}.", suggestion)
@@ -215,6 +228,12 @@ class _Parser:
                 node.number = number or 0
             else:
                 node.fields[part.name] = self._words(node, part, fields)
+        named = {part.name for part in node.spec.parts if not isinstance(part, Value | Stack)}
+        # Plugins add fields of their own, so a strange one matters only where another is missing.
+        if missing := named - fields.keys():
+            for name in sorted(fields.keys() - named):
+                suggestion = self.problems.did_you_mean(name, missing)
+                self.problems.warn(node, f"Its field {quoted(name)} is ignored.", suggestion)
         for (name, option), output in node.spec.output_when.items():
             if node.fields[name] == option:
                 node.output = output
@@ -261,6 +280,13 @@ class _Parser:
     def _state(self, node: Node, block: Json) -> None:
         items = node.spec.items
         if not items and node.type not in _DEFINITIONS:
+            return
+        if (_text(block.get("extraState")) or "").lstrip().startswith("<mutation"):
+            self._damaged(
+                node,
+                'Its "extraState" is XML, which Blockly does not read from JSON for this block.',
+                "Load the original XML workspace in Blockly, and save it as JSON.",
+            )
             return
         state = self._member(node, block, "extraState", dict)
         if node.type in CALLS:

@@ -51,6 +51,8 @@ class Workspace:
     functions: dict[str, Node]
     """In the order of their names, so that moving one changes nothing."""
     disabled_functions: set[str]
+    comments: tuple[str, ...] = ()
+    """Those that are on no block. They are sorted, so that moving one changes nothing."""
 
     def nodes(self) -> Iterator[Node]:
         return walk([*([self.root] if self.root else self.body), *self.functions.values()])

@@ -14,6 +14,7 @@ NOTICE = "Generated from blocks: change the workspace, not this file."
 def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
     out = Writer(analysis, problems)
     root = analysis.workspace.root
+    _workspace_comments(out)
     if root:
         out.comments(root)
         start = out.page.next_position()
@@ -34,6 +35,16 @@ def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
     return "\n".join([*head, *out.page.lines, ""]), SourceMap(tuple(spans))
 
 
+def _workspace_comments(out: Writer) -> None:
+    workspace = out.analysis.workspace
+    for n, comment in enumerate(workspace.comments):
+        out.page.blank(1 if n else 0)
+        out.comment(comment)
+    if workspace.comments and (workspace.root or workspace.functions or workspace.body):
+        before_def = workspace.root or (workspace.functions and not out.analysis.start_unset)
+        out.page.blank(2 if before_def else 1)
+
+
 def _head(out: Writer, root: Node | None) -> list[str]:
     lines = [f'"""{NOTICE}"""']
     if root:
@@ -51,8 +62,8 @@ def _head(out: Writer, root: Node | None) -> list[str]:
     for group in (standard, [f"from handlers.runtime import {ours}"] if ours else []):
         if group:
             lines += ["", *group]
-    first = next((line for line in out.page.lines if not line.startswith("#")), None)
-    if first is not None:
+    first = next((line for line in out.page.lines if not line.startswith("#")), "")
+    if out.page.lines:
         lines += [""] * (2 if first.startswith(("def ", "async def ")) else 1)
     return lines
 

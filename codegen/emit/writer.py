@@ -87,15 +87,17 @@ class Writer:
     def comments(self, node: Node) -> None:
         """The author's comments on a block and on the values in it."""
         for each in walk([node], stacks=False):
-            if not each.comment:
-                continue
-            width = max(40, WIDTH - self.page.next_position()[1] - 2)
-            for row in each.comment.strip().splitlines():
-                text = _readable(row.expandtabs(4)).rstrip()
-                for piece in textwrap.wrap(
-                    text, width, break_long_words=False, break_on_hyphens=False
-                ) or [""]:
-                    self.line(_DIRECTIVE.sub(r'\1"\2"', f"# {piece}".rstrip()))
+            if each.comment:
+                self.comment(each.comment)
+
+    def comment(self, words: str) -> None:
+        width = max(40, WIDTH - self.page.next_position()[1] - 2)
+        for row in words.strip().splitlines():
+            text = _readable(row.expandtabs(4)).rstrip()
+            for piece in textwrap.wrap(
+                text, width, break_long_words=False, break_on_hyphens=False
+            ) or [""]:
+                self.line(_DIRECTIVE.sub(r'\1"\2"', f"# {piece}".rstrip()))
 
     def statements(self, stack: list[Node]) -> None:
         for node in stack:

@@ -59,6 +59,8 @@ def explain(error: Exception) -> RunError:
             return RunError("wrong_type", f"It cannot work with {what}.{advice}")
         case ValueError() if "math domain" in str(error) or "expected a" in str(error):
             return RunError("bad_value", "It has no real value for this number.")
+        case ValueError() if "float NaN" in str(error):
+            return RunError("bad_value", "Its number is undefined, as infinity minus infinity is.")
         case ValueError():
             return RunError("bad_value", f"It cannot work with this value: {error}.")
     return RunError("internal_error", f"{type(error).__name__}: {error}")

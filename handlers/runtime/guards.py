@@ -127,9 +127,10 @@ def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _whole(value: Any) -> int:
-    if type(value) is not str and not isinstance(value, int | float):
+    if type(value) is str:
+        return made(ops.number_from(value, int))
+    if not isinstance(value, int | float):
         raise wrong_type("a number", value)
-    weigh(value)
     return made(int(value))
 
 

@@ -4,6 +4,7 @@ import math
 import resource
 import sys
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
@@ -128,7 +129,7 @@ def made(value: Any) -> Any:
     return value
 
 
-def weigh(value: Any) -> int:
+def weigh(value: Any, measure: Callable[[str], int] = len) -> int:
     """Charges for a walk through a value, and returns about how long it is as text.
 
     A list can hold another twice, and that one a third, so a few steps make a value that would
@@ -155,7 +156,7 @@ def weigh(value: Any) -> int:
             spend(1 + len(items) // 2)
             for item in items:
                 if type(item) is str:
-                    length += len(item)
+                    length += measure(item)
                 elif type(item) is int:
                     length += item.bit_length() // 4
                 elif type(item) is list or type(item) is dict:

@@ -13,12 +13,22 @@ from handlers.runtime.values import date_plus as date_plus
 _NUMBERS = (int, float)
 # An apostrophe between letters is part of the word.
 _AFTER_APOSTROPHE = re.compile(r"(?<=\w['\u2019])\w")
+_PIECE = 2**16
 
 
 def _number(value: Any) -> Any:
     if not isinstance(value, _NUMBERS):
         raise wrong_type("a number", value)
     return value
+
+
+def number_from(text: str, kind: type[int | float] = float) -> Any:
+    """As in Blockly's Python, a text of digits may stand for a position or a count."""
+    weigh(text)
+    try:
+        return kind(text)
+    except ValueError:
+        raise wrong_type("a number", text) from None
 
 
 def _text(value: Any) -> str:
@@ -125,7 +135,7 @@ def random_integer(random: Any, one: Any, other: Any) -> int:
 def position(number: Any) -> int:
     """Python would take position 0 for the last item."""
     if isinstance(number, str):
-        number = float(number)
+        number = number_from(number)
     if not _number(number) >= 1:
         raise RunError("bad_position", f"There is no position {number}. Positions count from 1.")
     return int(number)
@@ -176,6 +186,8 @@ def insert_random(random: Any, items: Any, value: Any) -> None:
 
 def numeric(item: Any) -> float:
     """A sort key: what is not a number counts as 0."""
+    if type(item) is str:
+        weigh(item)
     try:
         return float(item)
     except (TypeError, ValueError, OverflowError):
@@ -190,11 +202,20 @@ def ignoring_case(item: Any) -> str:
     return made(text_of(item).lower())
 
 
+def _escaped_length(text: str) -> int:
+    """In a list, one odd character can be written as ten."""
+    length = 0
+    for at in range(0, len(text), _PIECE):
+        length += len(repr(text[at : at + _PIECE])) - 2
+        allow_text(length)
+    return length
+
+
 def text_of(value: Any) -> str:
     if type(value) is str:
         return value
     if type(value) is list or type(value) is dict:
-        allow_text(weigh(value))
+        allow_text(weigh(value, _escaped_length))
     return made(str(value))
 
 
@@ -226,6 +247,10 @@ def split(text: Any, delimiter: Any = None) -> list[str]:
 
 def title_case(text: Any) -> str:
     spend(len(_text(text)) // 8)
+    # Each apostrophe cuts the text into two more pieces, which are held until they are joined.
+    apostrophes = text.count("'") + text.count("\u2019")
+    if 2 * apostrophes > METER.get().limits.items:
+        raise RunError("too_large", "The text has too many apostrophes to change its case.")
     return made(_AFTER_APOSTROPHE.sub(lambda letter: letter[0].lower(), text.title()))
 
 

@@ -1,6 +1,7 @@
 """The generated Python, as a reviewer sees it."""
 
 import ast
+import json
 
 from codegen import compile_workspace
 from tests.codegen.build import (
@@ -118,3 +119,15 @@ def test_names_that_differ_stay_different_whatever_they_are():
     text = program(*map(call, names), say([get(name) for name in names]), beside=functions)
     assert output(text) == f"{list(range(len(names)))}\n"
     assert "число = " in compile_workspace(text).python
+
+
+def test_comments_on_no_block_are_kept_as_comments_wherever_they_lie():
+    def python(*texts):
+        notes = [{"text": text, "x": 0, "y": y} for y, text in enumerate(texts)]
+        text = json.dumps({**json.loads(HANDLER), "workspaceComments": notes})
+        return compile_workspace(text, CONTRACT).python
+
+    kept = "# Ask first.\n\n# Why\n# we wait.\n\n\nasync def handle"
+    assert python("Why\rwe wait.", " ", "Ask first.") == PYTHON.replace("async def handle", kept)
+    assert python("a", "b") == python("b", "a")
+    assert ast.dump(ast.parse(python(*AWKWARD_TEXT))) == ast.dump(ast.parse(PYTHON))

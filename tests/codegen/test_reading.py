@@ -67,6 +67,8 @@ def test_the_reader_accepts_and_refuses_what_json_does():
         (program(say(say(1))), "gives no value"),
         (program(say(1), get("a")), "cannot be in a stack"),
         (program(say(block("text_prompt_ext"))), "Nobody is there"),
+        (program(say(block("colour_picker"))), "no colour blocks"),
+        (program(block("controls_if", state='<mutation else="1"/>', ELSE=say(1))), "is XML"),
     ],
     ids=lambda value: value[:30],
 )
@@ -87,6 +89,17 @@ def test_input_past_a_limit_is_refused():
 def test_an_empty_workspace_does_nothing():
     assert output("{}") == ""
     assert "does nothing" in compile_workspace('{"name": "x"}').warnings[0].message
+
+
+def test_a_misspelt_field_is_a_warning_but_a_field_from_a_plugin_is_not():
+    [warning] = compile_workspace(program(say(block("math_number", {"num": 5})))).warnings
+    assert 'Its field "num" is ignored' in warning.message
+    assert '"NUM"' in warning.suggestion
+    assert not compile_workspace(program(say(block("text", {"TEXT": "a", "MORE": 1})))).warnings
+
+
+def test_the_multiline_text_of_older_versions_is_text():
+    assert output(program(say(block("text_multiline", {"TEXT": "a\nb"})))) == "a\nb\n"
 
 
 def test_a_stack_of_2000_statements_compiles_and_runs():

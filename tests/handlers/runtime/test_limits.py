@@ -1,5 +1,6 @@
 """A workspace that would never end, or fill the memory, stops at the block to blame."""
 
+import tracemalloc
 from dataclasses import replace
 
 import pytest
@@ -92,6 +93,51 @@ def test_a_runaway_program_is_an_error_at_its_block(name):
         output(text, limits=replace(PROGRAM, steps=300_000, items=100_000))
     assert caught.value.block == "x"
     assert caught.value.code in LIMIT_CODES
+
+
+def long_text(piece, times):
+    return put("a", piece), put("a", calc(A, "MULTIPLY", times))
+
+
+READERS_OF_NUMBERS = {
+    "prime": say(block("math_number_property", {"PROPERTY": "PRIME"}, NUMBER_TO_CHECK=A)),
+    "position": say(block("lists_getIndex", VALUE=[1], AT=A)),
+}
+
+
+@pytest.mark.parametrize("name", READERS_OF_NUMBERS)
+def test_reading_a_long_text_as_a_number_costs_steps(name):
+    text = program(
+        *long_text("0", 100_000), put("a", join(A, "1")), repeat(20, READERS_OF_NUMBERS[name])
+    )
+    with pytest.raises(RunError, match="10,000 steps"):
+        output(text, limits=replace(PROGRAM, steps=10_000))
+
+
+@pytest.mark.parametrize(
+    ("piece", "times", "value"),
+    [
+        ("\U000e0001", 900_000, join([A, "\N{SNAKE}"])),
+        ("\u0436'\u0436 ", 200_000, block("text_changeCase", {"CASE": "TITLECASE"}, TEXT=A)),
+    ],
+    ids=["escapes", "apostrophes"],
+)
+def test_a_text_that_would_swell_is_refused_before_it_does(piece, times, value):
+    text = program(*long_text(piece, times), put("b", value))
+    tracemalloc.start()
+    try:
+        with pytest.raises(RunError) as caught:
+            output(text, limits=replace(PROGRAM, characters=1_000_000, items=100_000))
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+    assert caught.value.code == "too_large"
+
+
+@pytest.mark.parametrize("statement", [READERS_OF_NUMBERS["position"], repeat(A)])
+def test_a_text_that_is_no_number_is_explained_and_not_repeated(statement):
+    with pytest.raises(RunError, match=r"\): It needs a number, but got text\.$"):
+        output(program(put("a", "private"), statement))
 
 
 def test_recursion_through_actions_is_counted_too():
