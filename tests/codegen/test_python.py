@@ -127,7 +127,7 @@ def test_comments_on_no_block_are_kept_as_comments_wherever_they_lie():
         text = json.dumps({**json.loads(HANDLER), "workspaceComments": notes})
         return compile_workspace(text, CONTRACT).python
 
-    kept = "# Ask first.\n\n# Why\n# we wait.\n\n\nasync def handle"
-    assert python("Why\rwe wait.", " ", "Ask first.") == PYTHON.replace("async def handle", kept)
+    kept = "# Ask first.\n\n# Why\n# we wait.\n\n\nasync def"
+    assert python("Why\rwe wait.", " ", "Ask first.") == PYTHON.replace("\nasync def", kept)
     assert python("a", "b") == python("b", "a")
     assert ast.dump(ast.parse(python(*AWKWARD_TEXT))) == ast.dump(ast.parse(PYTHON))
