@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from blocks.contract import Contract, queue_name, split_queue
+from blocks.contract import Contract, TicketType, queue_name, split_queue
 from blocks.handler import HANDLER
 from blocks.model import (
     BlockType,
@@ -18,11 +18,21 @@ from blocks.model import (
     Value,
     Variable,
 )
+from blocks.process import PROCESS, awaitable_in, payload_fields, result_fields
 from blocks.standard import STANDARD
 
-CATALOGUE: Mapping[str, BlockType] = {block.type: block for block in (*HANDLER, *STANDARD)}
+_OWN = (*HANDLER, *PROCESS)
+CATALOGUE: Mapping[str, BlockType] = {block.type: block for block in (*_OWN, *STANDARD)}
 
-HUES = {"Decisions": 20, "Ticket": 185, "Time": 45}
+HUES = {
+    "Decisions": 20,
+    "Ticket": 185,
+    "Time": 45,
+    "Waiting": 65,
+    "Memory": 310,
+    "Outside": 0,
+    "Children": 100,
+}
 
 _CHECKS: Mapping[Kind, str] = {
     "arguments": "Arguments",
@@ -41,8 +51,14 @@ Names = Mapping[Source, list[str]]
 def names(contract: Contract, queue: str) -> Names:
     """What the handler of a queue may pick in each dropdown."""
     type_name, status = split_queue(queue)
-    ticket_type = contract.type(type_name)
-    actions = ticket_type.handler_actions(status) if ticket_type else []
+    ticket_type = contract.type(type_name) or TicketType(type_name, ())
+    actions = ticket_type.handler_actions(status)
+    arguments = [
+        *(each.arguments for each in actions),
+        *(each.arguments for each in ticket_type.operations),
+        *(each.fields for each in ticket_type.messages),
+        *(each.inputs for each in contract.types if each.name in ticket_type.children),
+    ]
     return {
         "queues": [
             queue_name(each.name, state.name)
@@ -51,17 +67,25 @@ def names(contract: Contract, queue: str) -> Names:
             if not state.final
         ],
         "actions": [action.name for action in actions],
-        "arguments": sorted({each.name for action in actions for each in action.arguments}),
+        "arguments": sorted({each.name for fields in arguments for each in fields}),
         "refusals": sorted({code for action in actions for code in action.refusals}),
-        "context": [each.name for each in ticket_type.context] if ticket_type else [],
-        "settings": [each.name for each in ticket_type.settings] if ticket_type else [],
+        "context": [each.name for each in ticket_type.context],
+        "settings": [each.name for each in ticket_type.settings],
+        "outcomes": list(dict.fromkeys(action.outcome for action in actions if action.outcome)),
+        "events": [each.name for each in awaitable_in(ticket_type, status)],
+        "payloads": list(payload_fields(ticket_type, status)),
+        "operations": [each.name for each in ticket_type.operations],
+        "results": list(result_fields(ticket_type)),
+        "errors": sorted({code for each in ticket_type.operations for code in each.errors}),
+        "messages": [each.name for each in ticket_type.messages],
+        "children": list(ticket_type.children),
     }
 
 
 def definitions(contract: Contract, queue: str) -> list[dict[str, Any]]:
     """Our own blocks for the handler of a queue, for Blockly's `defineBlocksWithJsonArray`."""
     picks = names(contract, queue)
-    return [_definition(block, picks) for block in HANDLER]
+    return [_definition(block, picks) for block in _OWN]
 
 
 def _definition(block: BlockType, picks: Names) -> dict[str, Any]:

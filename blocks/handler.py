@@ -55,7 +55,8 @@ _DECISIONS = (
         "arguments",
         needs_pass=True,
         message="with %1 = %2 and %3",
-        help="Gives an action one argument. Plug the next argument into this one.",
+        help="Gives an action, a call, a message or a child one argument. "
+        "Plug the next argument into this one.",
     ),
     BlockType(
         "usher_refused_with",

@@ -9,7 +9,22 @@ from blocks.contract import ValueType
 Kind = ValueType | Literal["any", "arguments"]
 """What a value block gives. `any` is known only when the block runs."""
 
-Source = Literal["queues", "actions", "arguments", "refusals", "context", "settings"]
+Source = Literal[
+    "queues",
+    "actions",
+    "arguments",
+    "refusals",
+    "context",
+    "settings",
+    "outcomes",
+    "events",
+    "payloads",
+    "operations",
+    "results",
+    "errors",
+    "messages",
+    "children",
+]
 """A list of names in the contract."""
 
 KIND_WORDS: Mapping[Kind, str] = {

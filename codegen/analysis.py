@@ -1,13 +1,14 @@
 """Facts about a workspace that both the checks and the emitter need."""
 
 import operator
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from blocks.contract import Field, TicketType
+from blocks.contract import Action, Field, TicketType, split_queue
 from blocks.model import Kind
-from codegen.tree import ACTIONS, CALLS, GETS, IFS, SETS, Node, Workspace, walk
+from blocks.process import payload_fields, result_fields
+from codegen.tree import ACTIONS, CALLS, GETS, SETS, Node, Workspace, walk
 
 _UPDATES = ("math_change", "text_append")
 _WRITTEN: dict[str, Kind] = {
@@ -56,12 +57,17 @@ class Analysis:
         self.context: dict[str, Field] = {
             each.name: each for each in (ticket_type.context if ticket_type else ())
         }
+        self.status = split_queue(workspace.root.fields["QUEUE"])[1] if workspace.root else ""
+        self._answer_fields = {
+            "usher_payload": payload_fields(ticket_type, self.status) if ticket_type else {},
+            "usher_result": result_fields(ticket_type) if ticket_type else {},
+        }
         self._folded: dict[str, list[Node]] = defaultdict(list)
         for name, function in workspace.functions.items():
             self._folded[name.lower()].append(function)
         self._writers: dict[str, list[Node]] = defaultdict(list)
         self.parameters = {name for f in workspace.functions.values() for name in f.parameters}
-        self.main = self._scope(workspace.body, ())
+        self.main = self._scope(workspace.main, ())
         self.scopes = {
             name: self._scope([function], function.parameters)
             for name, function in workspace.functions.items()
@@ -73,7 +79,11 @@ class Analysis:
 
         self.start_unset = set[str]().union(*(s.reads | s.writes for s in self.scopes.values()))
         """Variables that something might read before they are set."""
-        self._find_unset(workspace.body, set())
+        for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
+            self._find_unset(stack, set())
+        self.kept = self._find_kept() if workspace.long else {}
+        """For each once, the variables that it sets and that something outside it reads."""
+        self.start_unset.update(*self.kept.values())
 
         self._kinds: dict[str, Kind] = {}
         for name, writers in self._writers.items():
@@ -97,13 +107,36 @@ class Analysis:
         alike = self._folded.get(name.lower(), [])
         return alike[0] if len(alike) == 1 else None
 
+    def action(self, node: Node) -> Action | None:
+        """The action that a block calls."""
+        if self.ticket_type and node.type in ACTIONS:
+            return self.ticket_type.action(node.fields.get("ACTION", ""))
+        if self.ticket_type and node.type == "usher_end":
+            outcome = node.fields.get("OUTCOME")
+            actions = self.ticket_type.handler_actions(self.status)
+            return next((each for each in actions if outcome and each.outcome == outcome), None)
+        return None
+
+    def answer_field(self, node: Node) -> tuple[str, Field] | None:
+        """The event or operation that a block reads from, and the field."""
+        return self._answer_fields.get(node.type, {}).get(node.fields.get("FIELD", ""))
+
+    def field(self, node: Node) -> Field | None:
+        """The field of the context, a payload or a result that a block reads."""
+        if node.type == "usher_context":
+            return self.context.get(node.fields["FIELD"])
+        found = self.answer_field(node)
+        return found[1] if found else None
+
     def kind(self, node: Node | None) -> Kind:
         """What a value block gives, as far as can be told without running it."""
         if node is None or node.broken:
             return "any"
         if node.type in GETS:
             return self._kinds.get(node.fields["VAR"], "any")
-        if node.type == "usher_context" and (found := self.context.get(node.fields["FIELD"])):
+        if node.type == "usher_first_value":
+            return self.kind(node.values.get("VALUE"))
+        if found := self.field(node):
             return "any" if found.type == "json" else found.type
         return node.output or "any"
 
@@ -117,7 +150,29 @@ class Analysis:
 
     def called(self) -> set[str]:
         """The functions that the main body can reach."""
-        return _closure(self.main.calls, lambda name: self.scopes[name].calls)
+        return self.with_callees(self.main.calls)
+
+    def with_callees(self, names: Iterable[str]) -> set[str]:
+        """These functions, and all that they call directly or through others."""
+        return _closure(names, lambda name: self.scopes[name].calls)
+
+    def _find_kept(self) -> dict[Node, list[str]]:
+        def reads(nodes: Iterable[Node]) -> Counter[str]:
+            return Counter(n.fields.get("VAR", "") for n in nodes if n.type in (*GETS, *_UPDATES))
+
+        workspace, kept = self.workspace, {}
+        everywhere = reads(workspace.nodes())
+        owners = [([f], self.scopes[name], f.parameters) for name, f in workspace.functions.items()]
+        for nodes, scope, parameters in [(workspace.main, self.main, ()), *owners]:
+            for once in (node for node in walk(nodes) if node.type == "usher_once"):
+                inside = list(walk(once.stacks.get("DO", ())))
+                written = {n.fields["VAR"] for n in inside if "VAR" in n.fields and not n.output}
+                calls = filter(None, (self.function(n) for n in inside if n.type in CALLS))
+                for name in self.with_callees(each.fields["NAME"] for each in calls):
+                    written |= self.scopes[name].writes.difference(parameters)
+                kept[once] = sorted(written.intersection(everywhere - reads(inside)))
+                scope.writes.update(set(kept[once]).difference(parameters))
+        return kept
 
     def _scope(self, nodes: list[Node], parameters: tuple[str, ...]) -> Scope:
         scope = Scope()
@@ -132,7 +187,7 @@ class Analysis:
                     self._writers[name].append(node)
             elif node.type in CALLS and (function := self.function(node)):
                 scope.calls.add(function.fields["NAME"])
-            elif node.type in ACTIONS:
+            elif node.type in (*ACTIONS, "usher_end", "usher_call"):
                 scope.awaits = True
         return scope
 
@@ -158,8 +213,9 @@ class Analysis:
                 if reads and (name := part.fields.get("VAR", "")) not in known:
                     self.start_unset.add(name)
             variable = node.fields.get("VAR")
-            inner = [self._find_unset(each, known, variable) for each in node.stacks.values()]
-            sure = set.intersection(*inner) if node.type in IFS and inner else set()
+            inner = {n: self._find_unset(each, known, variable) for n, each in node.stacks.items()}
+            taken = [inner[name] for name in node.branches()]
+            sure = set.intersection(*taken) if taken else set()
             if node.type in SETS and variable is not None:
                 sure = {variable} - known
             added |= sure

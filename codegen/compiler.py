@@ -10,7 +10,6 @@ from codegen.diagnostics import Diagnostic, Problems
 from codegen.emit import emit
 from codegen.parser import parse
 from codegen.sourcemap import SourceMap
-from codegen.tree import ACTIONS
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,8 @@ class Compiled:
     capabilities: frozenset[str]
     """What a handler key needs to run it."""
     warnings: tuple[Diagnostic, ...]
+    long: bool = False
+    """It has a block of long processes."""
 
     @property
     def digest(self) -> str:
@@ -39,10 +40,8 @@ def compile_workspace(text: str, contract: Contract | None = None) -> Compiled:
     problems.raise_errors()
 
     python, source_map = emit(analysis, problems)
-    called = {node.fields["ACTION"] for node in workspace.nodes() if node.type in ACTIONS}
-    capabilities = frozenset(
-        action.capability
-        for action in (ticket_type.actions if ticket_type else ())
-        if action.capability and action.name in called
+    called = map(analysis.action, workspace.nodes())
+    capabilities = frozenset(each.capability for each in called if each and each.capability)
+    return Compiled(
+        python, source_map, queue, capabilities, tuple(problems.warnings), workspace.long
     )
-    return Compiled(python, source_map, queue, capabilities, tuple(problems.warnings))

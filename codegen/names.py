@@ -11,7 +11,7 @@ _BUILTINS = """abs aiter all anext any ascii bin bool breakpoint bytearray bytes
     issubclass iter len license list locals map max memoryview min next object oct open ord pow
     print property quit range repr reversed round set setattr slice sorted staticmethod str sum
     super tuple type vars zip"""
-_OURS = "Any Money Pass handle math ops random ticket"
+_OURS = "Any CallFailed LongPass Money Pass handle math ops random ticket"
 # Linters refuse these, since they look like digits.
 _AMBIGUOUS = "l I O"
 _RESERVED = frozenset([*keyword.kwlist, *f"{_BUILTINS} {_OURS} {_AMBIGUOUS}".split()])

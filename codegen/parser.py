@@ -10,7 +10,7 @@ from blocks.model import BlockType, Choice, Number, Pick, Stack, Text, Value, Va
 from codegen import limits
 from codegen.diagnostics import Diagnostic, Problems, quoted, refuse
 from codegen.reading import decode
-from codegen.tree import CALLS, Node, Workspace
+from codegen.tree import CALLS, CLAUSES, Node, Workspace
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -97,11 +97,17 @@ class _Parser:
         others = [top for top in tops if top.get("type") not in _DEFINITIONS]
         roots: list[Node] = []
         functions: dict[str, Node] = {}
+        clauses: dict[str, Node] = {}
         loose: list[list[Node]] = []
         for top in (*definitions, *others):
             stack = self._stack(top, 0, top=True)
             if stack and stack[0].type == "usher_handler":
                 roots.append(stack.pop(0))
+            elif stack and stack[0].type in CLAUSES:
+                clause = stack.pop(0)
+                if clauses.setdefault(clause.type, clause) is not clause:
+                    message = f"A workspace holds one {quoted(clause.label)}."
+                    self.problems.error(clause, message, "Merge the two.")
             elif stack and stack[0].type in _DEFINITIONS:
                 function = stack.pop(0)
                 if functions.setdefault(name := function.fields["NAME"], function) is not function:
@@ -128,6 +134,8 @@ class _Parser:
                 for top in definitions
                 if _disabled(top) and isinstance(top.get("fields"), dict)
             },
+            on_cancel=clauses.get("usher_on_cancel"),
+            on_failure=clauses.get("usher_on_failure"),
         )
 
     @staticmethod

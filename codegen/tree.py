@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from blocks.model import BlockType, Kind, Value
+from blocks.process import PROCESS
 
 GETS = ("variables_get", "variables_get_dynamic")
 SETS = ("variables_set", "variables_set_dynamic")
 CALLS = ("procedures_callnoreturn", "procedures_callreturn")
 IFS = ("controls_if", "controls_ifelse")
 ACTIONS = ("usher_attempt", "usher_require")
+DEFERS = ("usher_defer", "usher_defer_until")
+EVENT_WAITS = ("usher_wait_event", "usher_wait_either")
+CLAUSES = ("usher_on_cancel", "usher_on_failure")
+_LONG = frozenset(block.type for block in PROCESS)
 
 
 @dataclass(slots=True, eq=False)
@@ -42,6 +48,18 @@ class Node:
     def label(self) -> str:
         return self.spec.label
 
+    def branches(self) -> dict[str, list["Node"]]:
+        """The stacks of which exactly one runs before the block below does. A block that may run
+        none of its stacks, such as a loop or a once, has no branches."""
+        if self.type in IFS:
+            return self.stacks
+        if self.type == "usher_call":
+            return {name: each for name, each in self.stacks.items() if each or name == "OK"}
+        if "TIMEOUT" in self.stacks:
+            timed = "DEADLINE" in self.values
+            return {name: each for name, each in self.stacks.items() if timed or name != "TIMEOUT"}
+        return {}
+
 
 @dataclass
 class Workspace:
@@ -53,9 +71,26 @@ class Workspace:
     disabled_functions: set[str]
     comments: tuple[str, ...] = ()
     """Those that are on no block. They are sorted, so that moving one changes nothing."""
+    on_cancel: Node | None = None
+    on_failure: Node | None = None
+
+    @property
+    def clauses(self) -> list[Node]:
+        return [each for each in (self.on_cancel, self.on_failure) if each]
+
+    @property
+    def main(self) -> list[Node]:
+        """All that is in no function."""
+        return [*self.body, *self.clauses]
+
+    @cached_property
+    def long(self) -> bool:
+        """It has a block of long processes."""
+        return any(node.type in _LONG for node in self.nodes())
 
     def nodes(self) -> Iterator[Node]:
-        return walk([*([self.root] if self.root else self.body), *self.functions.values()])
+        tops = [self.root] if self.root else self.body
+        return walk([*tops, *self.clauses, *self.functions.values()])
 
 
 def walk(nodes: Iterable[Node], *, stacks: bool = True) -> Iterator[Node]:

@@ -4,6 +4,7 @@ from blocks.contract import Contract
 from codegen.analysis import Analysis
 from codegen.checks.contract import check_contract
 from codegen.checks.flow import check_flow
+from codegen.checks.process import check_process
 from codegen.checks.values import check_values
 from codegen.diagnostics import Problems
 
@@ -12,3 +13,4 @@ def check(analysis: Analysis, contract: Contract | None, problems: Problems) -> 
     check_contract(analysis, contract, problems)
     check_values(analysis, problems)
     check_flow(analysis, problems)
+    check_process(analysis, problems)

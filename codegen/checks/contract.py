@@ -1,13 +1,26 @@
 """A handler names only what its queue has: actions, arguments, refusals, fields and settings."""
 
 from blocks.catalogue import Names, names
-from blocks.contract import Action, Contract, TicketType, split_queue
+from blocks.contract import CANCEL, Action, Contract, Field, TicketType, split_queue
 from blocks.model import KIND_WORDS, Pick
+from blocks.process import events_in
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, quoted
 from codegen.tree import ACTIONS, Node, arguments_of
 
-_NOUNS = {"context": "context field", "settings": "setting", "refusals": "refusal"}
+_NOUNS = {
+    "context": "context field",
+    "settings": "setting",
+    "refusals": "refusal",
+    "outcomes": "outcome",
+    "payloads": "event field",
+    "operations": "operation",
+    "results": "result field",
+    "errors": "declared error",
+    "messages": "message",
+    "children": "child type",
+}
+_OF_A_STATUS = ("refusals", "outcomes", "payloads")
 
 
 def check_contract(analysis: Analysis, contract: Contract | None, problems: Problems) -> None:
@@ -38,14 +51,19 @@ def check_contract(analysis: Analysis, contract: Contract | None, problems: Prob
     for node in nodes:
         if node.type in ACTIONS:
             if action := _action(node, ticket_type, status, picks, problems):
-                _arguments(node, action, analysis, problems)
+                _arguments(node, action.name, action.arguments, analysis, problems)
+        elif taker := _taker(node, analysis, contract):
+            _arguments(node, *taker, analysis, problems)
         elif node.type == "logic_compare":
             _listed_values(node, analysis, picks, problems)
+        _offered(node, ticket_type, status, problems)
         for part in node.spec.parts:
-            if isinstance(part, Pick) and part.source in _NOUNS:
+            if isinstance(part, Pick) and part.source == "events":
+                _event(node, node.fields[part.name], ticket_type, status, picks, problems)
+            elif isinstance(part, Pick) and part.source in _NOUNS:
                 name, known = node.fields[part.name], picks[part.source]
                 if name not in known:
-                    owner = status if part.source == "refusals" else ticket_type.name
+                    owner = status if part.source in _OF_A_STATUS else ticket_type.name
                     message = f"{owner} has no {_NOUNS[part.source]} {quoted(name)}."
                     problems.error(node, message, problems.did_you_mean(name, known))
 
@@ -70,8 +88,59 @@ def _action(
     return None
 
 
-def _arguments(node: Node, action: Action, analysis: Analysis, problems: Problems) -> None:
-    declared = {each.name: each for each in action.arguments}
+def _event(
+    node: Node, name: str, ticket_type: TicketType, status: str, picks: Names, problems: Problems
+) -> None:
+    if name in picks["events"]:
+        return
+    suggestion = problems.did_you_mean(name, picks["events"])
+    if name == CANCEL:
+        problems.error(node, "A cancel cannot be waited for.", 'Add an "on cancel" block.')
+    elif any(each.name == name for each in ticket_type.events):
+        problems.error(node, f"The handler of {status} may not take {quoted(name)}.", suggestion)
+    else:
+        problems.error(node, f"{ticket_type.name} has no event {quoted(name)}.", suggestion)
+
+
+def _offered(node: Node, ticket_type: TicketType, status: str, problems: Problems) -> None:
+    """Some blocks pick no name, yet need something of the contract."""
+    if node.type == "usher_on_cancel":
+        if all(each.name != CANCEL for each in events_in(ticket_type, status)):
+            message = f"A {ticket_type.name} cannot be cancelled in {status}."
+            problems.error(node, message, f"Declare the event {quoted(CANCEL)} for this status.")
+    elif node.type == "usher_wait_children" and not ticket_type.children:
+        problems.error(node, f"{ticket_type.name} declares no children.")
+    elif node.type == "usher_end" and (outcome := node.fields["OUTCOME"]):
+        actions = [a.name for a in ticket_type.handler_actions(status) if a.outcome == outcome]
+        if len(actions) > 1:
+            message = f"Several actions end it as {quoted(outcome)}: {', '.join(actions)}."
+            problems.error(node, message, 'Pick one of them in a "require" block.')
+
+
+def _taker(
+    node: Node, analysis: Analysis, contract: Contract
+) -> tuple[str, tuple[Field, ...]] | None:
+    """What a block of long processes gives its arguments to, and which that declares."""
+    ticket_type = analysis.ticket_type
+    assert ticket_type is not None
+    if node.type == "usher_end" and (action := analysis.action(node)):
+        return action.name, action.arguments
+    if node.type == "usher_call":
+        name, declared = "OPERATION", {o.name: o.arguments for o in ticket_type.operations}
+    elif node.type == "usher_send":
+        name, declared = "MESSAGE", {m.name: m.fields for m in ticket_type.messages}
+    elif node.type == "usher_spawn":
+        name, declared = "TYPE", {t.name: t.inputs for t in contract.types}
+    else:
+        return None
+    picked = node.fields[name]
+    return (picked, declared[picked]) if picked in declared else None
+
+
+def _arguments(
+    node: Node, owner: str, fields: tuple[Field, ...], analysis: Analysis, problems: Problems
+) -> None:
+    declared = {each.name: each for each in fields}
     given = set()
     for argument in arguments_of(node):
         if argument.broken:
@@ -79,7 +148,7 @@ def _arguments(node: Node, action: Action, analysis: Analysis, problems: Problem
         name, value = argument.fields["NAME"], argument.values.get("VALUE")
         field = declared.get(name)
         if field is None:
-            message = f"{quoted(action.name)} has no argument {quoted(name)}."
+            message = f"{quoted(owner)} has no argument {quoted(name)}."
             problems.error(argument, message, problems.did_you_mean(name, declared))
         elif name in given:
             problems.error(argument, f"The argument {quoted(name)} is given twice.", "Remove one.")
@@ -93,7 +162,7 @@ def _arguments(node: Node, action: Action, analysis: Analysis, problems: Problem
         if name not in given and not field.optional:
             problems.error(
                 node,
-                f"{quoted(action.name)} needs the argument {quoted(name)}.",
+                f"{quoted(owner)} needs the argument {quoted(name)}.",
                 "Plug an argument block into this one.",
             )
 
@@ -108,7 +177,9 @@ def _listed_values(node: Node, analysis: Analysis, picks: Names, problems: Probl
             continue
         if one.type == "usher_refusal":
             _one_of(other, "The refusal code", ("", *picks["refusals"]), problems)
-        elif one.type == "usher_context" and (field := analysis.context.get(one.fields["FIELD"])):
+        elif one.type == "usher_call_operation":
+            _one_of(other, "The operation", ("", *picks["operations"]), problems)
+        elif field := analysis.field(one):
             _one_of(other, field.name, field.values, problems)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from codegen import limits
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, quoted
-from codegen.tree import CALLS, IFS, Node, walk
+from codegen.tree import CALLS, Node, walk
 
 _MAX_CALL_CHAIN = 10
 
@@ -16,6 +16,8 @@ class _Place:
     loops: int = 0
     indents: int = 0
     branches: int = 0
+    reserved: int = 0
+    """Python counts the `try` of an "on failure" against its limit on loops."""
 
 
 def check_flow(analysis: Analysis, problems: Problems) -> None:
@@ -23,20 +25,26 @@ def check_flow(analysis: Analysis, problems: Problems) -> None:
     flow = _Flow(analysis, problems)
     for function in workspace.functions.values():
         flow.check(function.stacks["STACK"], _Place(in_function=True))
-    flow.check(workspace.body, _Place())
+    main = _Place(reserved=3 if workspace.on_failure else 0)
+    for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
+        flow.check(stack, main)
     if workspace.root is None:
         return
     called = analysis.called()
     for name, function in workspace.functions.items():
         if name not in called:
             problems.warn(function, f"The handler never calls {quoted(name)}.")
-    if not any(map(flow.ends, workspace.body)):
-        problems.warn(
-            flow.open_end(workspace.body) or workspace.root,
-            "A pass can get past this block and end without a decision; "
-            "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
-            "End every path with a defer or a required action.",
-        )
+    status = analysis.ticket_type and analysis.ticket_type.status(analysis.status)
+    if status and status.resting:
+        return
+    for top in filter(None, (workspace.root, workspace.on_failure)):
+        if not any(map(flow.ends, top.stacks["DO"])):
+            problems.warn(
+                flow.open_end(top.stacks["DO"]) or top,
+                "A pass can get past this block and end without a decision; "
+                "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
+                "End every path with a defer or a required action.",
+            )
 
 
 class _Flow:
@@ -78,8 +86,8 @@ class _Flow:
             indents=place.indents + 1,
             branches=place.branches + node.items,
         )
-        if inner.loops > limits.MAX_LOOPS:
-            message = f"More than {limits.MAX_LOOPS} loops are nested here."
+        if inner.loops > (most := limits.MAX_LOOPS - place.reserved):
+            message = f"More than {most} loops are nested here."
         elif inner.indents > limits.MAX_INDENTS:
             message = f"More than {limits.MAX_INDENTS} statements are nested here."
         elif inner.branches > limits.MAX_BRANCHES:
@@ -96,11 +104,11 @@ class _Flow:
         return self._ends[node]
 
     def _find_end(self, node: Node) -> bool:
-        if node.type in IFS:
-            for stack in node.stacks.values():
+        if branches := node.branches():
+            for stack in branches.values():
                 if True not in map(self.ends, stack):
                     return False
-            return bool(node.stacks)
+            return bool(branches)
         if node.type in CALLS:
             return self.analysis.function(node) in self._deciding
         if node.type == "usher_require" and self.analysis.ticket_type:
@@ -121,7 +129,7 @@ class _Flow:
         if not stack:
             return None
         last = stack[-1]
-        for branch in last.stacks.values() if last.type in IFS else ():
+        for branch in last.branches().values():
             if not any(map(self.ends, branch)):
                 return self.open_end(branch) or last
         return last

@@ -8,6 +8,15 @@ from codegen.tree import ACTIONS, Node, arguments_of
 _READERS = {"datetime": "ticket.date", "money": "ticket.money"}
 
 
+def arguments(node: Node, out: Writer) -> list[Code]:
+    """The dictionary of a block's arguments, if it has any."""
+    pairs = [
+        Code(literal(each.fields["NAME"]), ": ", out.value(each, "VALUE"))
+        for each in arguments_of(node)
+    ]
+    return [collection("{}", pairs)] if pairs else []
+
+
 @emits("usher_reason")
 def reason(node: Node, out: Writer) -> Code:
     return call("ticket.reason", literal(node.fields["REASON"].strip()))
@@ -15,13 +24,8 @@ def reason(node: Node, out: Writer) -> Code:
 
 @emits(*ACTIONS)
 def action(node: Node, out: Writer) -> Code:
-    pairs = [
-        Code(literal(each.fields["NAME"]), ": ", out.value(each, "VALUE"))
-        for each in arguments_of(node)
-    ]
-    arguments = [collection("{}", pairs)] if pairs else []
     function = "ticket.attempt" if node.type == "usher_attempt" else "ticket.require"
-    return awaited(call(function, literal(node.fields["ACTION"]), *arguments))
+    return awaited(call(function, literal(node.fields["ACTION"]), *arguments(node, out)))
 
 
 @emits("usher_refusal")

@@ -16,7 +16,7 @@ _LITERALS = ("math_number", "math_constant", "text", "logic_boolean", "logic_nul
 _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
-_EQUALITIES = ("logic_compare", "math_number_property", "usher_refused_with")
+_EQUALITIES = ("logic_compare", "math_number_property", "usher_refused_with", "usher_call_error_is")
 
 
 def excused(analysis: Analysis, lines: list[str]) -> list[str]:
@@ -62,7 +62,12 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
         if times and times.type != "math_number" and _is_fixed(times):
             yield from ("RUF046", "UP018")
     if node.type in IFS:
-        yield from _of_if(node)
+        yield from _of_branches(list(node.stacks.values()))
+    elif filled := [each for each in node.branches().values() if each]:
+        if node.type in ("usher_wait_event", "usher_wait_children") and len(filled) == 2:
+            yield from _of_branches(filled)
+        else:
+            yield from _of_branches([*filled, []])
     elif node.spec.loop and (name := node.fields.get("VAR")) is not None:
         if not _reads(node.stacks["DO"], name):
             yield "B007"
@@ -125,8 +130,8 @@ def _of_function(node: Node) -> Iterator[str]:
         yield "RET502"
 
 
-def _of_if(node: Node) -> Iterator[str]:
-    *branches, otherwise = node.stacks.values()
+def _of_branches(stacks: list[list[Node]]) -> Iterator[str]:
+    *branches, otherwise = stacks
     for one, other in pairwise(branches):
         if len(one) == len(other) and _shape(one) == _shape(other):
             yield "SIM114"
@@ -135,7 +140,8 @@ def _of_if(node: Node) -> Iterator[str]:
     ):
         yield from ("RET507", "RET508")
     last = branches[-1]
-    if len(last) == 1 and not otherwise and last[0].type in (*IFS, "procedures_ifreturn"):
+    tests = (*IFS, "procedures_ifreturn", "usher_once", "usher_wait_event", "usher_wait_children")
+    if len(last) == 1 and not otherwise and last[0].type in tests:
         yield "SIM102"
     if len(last) == len(otherwise) == 1 and _assigned(last[0]) == _assigned(otherwise[0]) != "":
         yield "SIM108"

@@ -4,6 +4,7 @@ from codegen.analysis import Analysis
 from codegen.diagnostics import Problems
 from codegen.emit.code import call, escape
 from codegen.emit.lints import excused
+from codegen.emit.process import main_body
 from codegen.emit.writer import Writer
 from codegen.sourcemap import SourceMap, Span
 from codegen.tree import Node
@@ -18,7 +19,8 @@ def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
     if root:
         out.comments(root)
         start = out.page.next_position()
-        out.line(f"async def handle(ticket: {out.use('Pass')}) -> None:")
+        kind = out.use("LongPass" if analysis.workspace.long else "Pass")
+        out.line(f"async def handle(ticket: {kind}) -> None:")
         out.page.level = 1
         if not _body(out):
             out.line("pass")
@@ -58,7 +60,8 @@ def _head(out: Writer, root: Node | None) -> list[str]:
     standard = [f"import {name}" for name in ("math", "random") if name in out.imports]
     if "Any" in out.imports:
         standard.append("from typing import Any")
-    ours = ", ".join(name for name in ("Money", "Pass", "ops") if name in out.imports)
+    exported = ("CallFailed", "LongPass", "Money", "Pass", "ops")
+    ours = ", ".join(name for name in exported if name in out.imports)
     for group in (standard, [f"from handlers.runtime import {ours}"] if ours else []):
         if group:
             lines += ["", *group]
@@ -78,9 +81,9 @@ def _body(out: Writer) -> bool:
     for function in analysis.workspace.functions.values():
         page.blank(gap if len(page.lines) > before else 0)
         _function(function, out)
-    if analysis.workspace.body and len(page.lines) > before:
+    if analysis.workspace.main and len(page.lines) > before:
         page.blank(gap if analysis.workspace.functions else 1)
-    out.statements(analysis.workspace.body)
+    main_body(out)
     return len(page.lines) > before
 
 

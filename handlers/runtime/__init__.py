@@ -4,7 +4,19 @@ from handlers.runtime import ops
 from handlers.runtime.errors import RunError
 from handlers.runtime.loader import Handler, load
 from handlers.runtime.passes import Pass
+from handlers.runtime.process import CallFailed, LongPass
 from handlers.runtime.running import run_pass, run_program
 from handlers.runtime.values import Money
 
-__all__ = ["Handler", "Money", "Pass", "RunError", "load", "ops", "run_pass", "run_program"]
+__all__ = [
+    "CallFailed",
+    "Handler",
+    "LongPass",
+    "Money",
+    "Pass",
+    "RunError",
+    "load",
+    "ops",
+    "run_pass",
+    "run_program",
+]

@@ -49,7 +49,7 @@ def instrument(compiled: Compiled, *, traced: bool) -> ast.Module:
                 setattr(node, name, replaced[value])
         if isinstance(node, _LOOPS):
             node.body.insert(0, _statement(node, "spend", steps[node]))
-        elif isinstance(node, _FUNCTIONS) and node.lineno in blocks:
+        elif isinstance(node, (*_FUNCTIONS, ast.ExceptHandler)) and node.lineno in blocks:
             node.body.insert(0, _statement(node, "visit", blocks[node.lineno]))
         elif guarded := _guarded(node, functions):
             replaced[node] = guarded
@@ -60,7 +60,7 @@ def _children(node: ast.AST) -> Iterator[ast.AST]:
     for name in node._fields:
         value = getattr(node, name, None)
         for child in value if isinstance(value, list) else (value,):
-            if isinstance(child, ast.expr | ast.stmt | ast.keyword):
+            if isinstance(child, ast.expr | ast.stmt | ast.keyword | ast.ExceptHandler):
                 yield child
 
 

@@ -13,11 +13,14 @@ from blocks.contract import Contract, split_queue
 from codegen import Compiled, compile_workspace
 from codegen.diagnostics import name_block, refuse
 from codegen.sourcemap import Position, Span
+from handlers.record import Inputs, Port
 from handlers.runtime import ops
 from handlers.runtime.errors import RunError, explain
 from handlers.runtime.guards import BUILTINS, HOOKS
 from handlers.runtime.hooks import instrument
 from handlers.runtime.passes import Pass
+from handlers.runtime.process import CallFailed, LongPass
+from handlers.runtime.secrets import has_secrets
 from handlers.runtime.values import Money
 
 _FILENAME = "<workspace>"
@@ -41,7 +44,8 @@ def build(compiled: Compiled, *, traced: bool = False) -> CodeType:
 
 
 def namespace(**extra: Any) -> dict[str, Any]:
-    names = {"Any": Any, "Money": Money, "Pass": Pass, "math": math, "ops": ops}
+    classes = {each.__name__: each for each in (CallFailed, LongPass, Money, Pass)}
+    names = {"Any": Any, "math": math, "ops": ops, **classes}
     return {"__builtins__": BUILTINS, **HOOKS, **names, **extra}
 
 
@@ -57,7 +61,17 @@ class Handler:
         type_name, self.status = split_queue(self.queue)
         ticket_type = contract.type(type_name)
         self.defaults = {s.name: s.default for s in (ticket_type.settings if ticket_type else ())}
+        status = ticket_type.status(self.status) if ticket_type else None
+        self._resting = bool(status and status.resting)
+        long = ticket_type and (compiled.long or self._resting or has_secrets(ticket_type))
+        self._long_type = ticket_type if long else None
         self.handle = self._function(traced=False)
+
+    def begin(self, inputs: Inputs, port: Port) -> Pass:
+        """A handler that needs nothing of long processes pays nothing for them."""
+        if self._long_type is None:
+            return Pass(inputs, port, self.defaults)
+        return LongPass(inputs, port, self.defaults, self._long_type, self._resting)
 
     @cached_property
     def traced_handle(self) -> Handle:

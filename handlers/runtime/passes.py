@@ -1,6 +1,6 @@
 """`Pass`: all that a handler can see and do."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from copy import deepcopy
 from datetime import datetime
 from random import Random
@@ -58,6 +58,7 @@ class Pass:
         self._reason = ""
         self._steps: list[Step] = []
         self._actions = 0
+        self._deadlines = 0
         self._argument_bytes = 0
         self._log: list[str] = []
         self._log_room = MAX_LOG_CHARACTERS
@@ -110,8 +111,9 @@ class Pass:
         return date_plus(self._find("ticket.status_entered_at"), max(to_seconds(seconds), 0))
 
     def is_due(self, time: datetime | None) -> bool:
-        if len(self._steps) - self._actions >= MAX_DEADLINES:
+        if self._deadlines >= MAX_DEADLINES:
             raise RunError("too_many_steps", f"A pass may check {MAX_DEADLINES} deadlines at most.")
+        self._deadlines += 1
         at = to_date(time)
         due = at is not None and at <= self.now
         self._steps.append(CheckedDeadline(at, due))
@@ -136,7 +138,7 @@ class Pass:
         self._actions += 1
         meter = METER.get()
         try:
-            answer = await self._port.act(action, arguments)
+            answer = await self._act(action, arguments)
         except Exception as error:
             answer = Answer("error", "internal_error", f"{type(error).__name__}: {error}")
         meter.clock = None
@@ -153,6 +155,9 @@ class Pass:
             raise RunError(code, f'"{action}" failed: {answer.detail or code}')
         if answer.result == "ok" and answer.moved_to:
             raise Ended("moved")
+
+    def _act(self, action: str, arguments: dict[str, Any]) -> Awaitable[Answer]:
+        return self._port.act(action, arguments)
 
     async def require(self, action: str, arguments: dict[str, Any] | None = None) -> None:
         """Returns only if the action succeeds without moving the ticket."""
@@ -175,6 +180,10 @@ class Pass:
     def defer_until(self, time: datetime | None) -> NoReturn:
         at = to_date(time)
         raise Ended("deferred", at and max(at, self.now))
+
+    def run_out(self) -> Record:
+        """For the runtime, when the handler has run off its end."""
+        return self.record("deferred")
 
     def record(
         self, ending: Ending, due_at: datetime | None = None, error: RunError | None = None

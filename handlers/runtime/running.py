@@ -9,7 +9,7 @@ from handlers.record import Inputs, Port, Record
 from handlers.runtime.loader import Handler, build, locate, namespace
 from handlers.runtime.meter import METER, PASS, PROGRAM, Limits, Meter, allow_text
 from handlers.runtime.ops import text_of
-from handlers.runtime.passes import Ended, Pass
+from handlers.runtime.passes import Ended
 
 
 async def run_pass(
@@ -20,7 +20,7 @@ async def run_pass(
 
     `trace` is filled with the ids of the statement blocks that the pass enters, in order.
     """
-    ticket = Pass(inputs, port, handler.defaults)
+    ticket = handler.begin(inputs, port)
     about = inputs.context.get("ticket")
     if isinstance(about, dict) and about.get("status", handler.status) != handler.status:
         return ticket.record("stale")
@@ -34,7 +34,7 @@ async def run_pass(
         return ticket.record("processing_error", error=locate(error, handler.compiled))
     finally:
         METER.set(outer)
-    return ticket.record("deferred")
+    return ticket.run_out()
 
 
 def run_program(

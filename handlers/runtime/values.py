@@ -105,5 +105,5 @@ def to_json(value: Any) -> Any:
         case Money():
             return {"amount": str(value.amount), "currency": storable(value.currency)}
         case float() if not math.isfinite(value):
-            raise RunError("bad_value", f"An action cannot be given the number {value}.")
+            raise RunError("bad_value", f"The number {value} cannot be sent or kept.")
     return value

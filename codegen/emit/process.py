@@ -1,0 +1,188 @@
+"""The blocks of long processes. Each is a call on a `LongPass`."""
+
+from codegen.emit.code import Code, awaited, binary, call, collection, literal, negation
+from codegen.emit.handler import arguments
+from codegen.emit.writer import Writer, emits
+from codegen.tree import Node
+
+
+def _options(node: Node, out: Writer, *sockets: str) -> list[Code]:
+    filled = [name for name in sockets if name in node.values]
+    return [Code(f"{name.lower()}=", out.value(node, name)) for name in filled]
+
+
+def _name(node: Node) -> Code:
+    return literal(node.fields["NAME"].strip())
+
+
+def _two_ways(out: Writer, test: Code, then: list[Node], otherwise: list[Node]) -> None:
+    if then:
+        out.suite(Code("if ", test), then)
+        if otherwise:
+            out.suite(Code("else"), otherwise)
+    elif otherwise:
+        out.suite(Code("if ", negation(test)), otherwise)
+    else:
+        out.line(test)
+
+
+def _by_value(out: Writer, subject: str, branches: dict[str, list[Node]]) -> None:
+    keyword = "if "
+    for value, stack in branches.items():
+        if stack:
+            out.suite(Code(keyword, binary(Code(subject), "==", literal(value))), stack)
+            keyword = "elif "
+
+
+@emits("usher_end")
+def end(node: Node, out: Writer) -> Code:
+    action = out.analysis.action(node)
+    assert action is not None
+    return awaited(call("ticket.require", literal(action.name), *arguments(node, out)))
+
+
+@emits("usher_wait_until")
+def wait_until(node: Node, out: Writer) -> Code:
+    return call("ticket.wait_until", out.value(node, "TIME"))
+
+
+@emits("usher_wait_event")
+def wait_event(node: Node, out: Writer) -> None:
+    options = _options(node, out, "KEY", "DEADLINE")
+    test = call("ticket.wait_for", literal(node.fields["EVENT"]), *options)
+    _two_ways(out, test, node.stacks["ARRIVED"], node.stacks["TIMEOUT"])
+
+
+@emits("usher_wait_either")
+def wait_either(node: Node, out: Writer) -> None:
+    events = node.fields["EVENT"], node.fields["OTHER"]
+    options = _options(node, out, "KEY", "DEADLINE")
+    out.line(call("ticket.wait_for", *map(literal, events), *options))
+    _by_value(out, "ticket.arrived", dict(zip((*events, ""), node.stacks.values(), strict=True)))
+
+
+@emits("usher_take_event")
+def take_event(node: Node, out: Writer) -> Code:
+    return call("ticket.take", literal(node.fields["EVENT"]), *_options(node, out, "KEY"))
+
+
+@emits("usher_payload", "usher_result")
+def answer_field(node: Node, out: Writer) -> Code:
+    found = out.analysis.answer_field(node)
+    assert found is not None
+    owner, field = found
+    return call(f"ticket.{node.type.removeprefix('usher_')}", literal(owner), literal(field.name))
+
+
+@emits("usher_remember")
+def remember(node: Node, out: Writer) -> Code:
+    return call("ticket.remember", _name(node), out.value(node, "VALUE"))
+
+
+@emits("usher_recall")
+def recall(node: Node, out: Writer) -> Code:
+    return call("ticket.recall", _name(node), *_options(node, out, "DEFAULT"))
+
+
+@emits("usher_once")
+def once(node: Node, out: Writer) -> None:
+    kept = {name: out.variables[name] for name in out.analysis.kept[node]}
+    out.line("if ", call("ticket.begin_once", _name(node), *_options(node, out, "KEY")), ":")
+    out.page.level += 1
+    out.statements(node.stacks["DO"])
+    pairs = [Code(literal(name), f": {variable}") for name, variable in kept.items()]
+    out.line(call("ticket.end_once", *([collection("{}", pairs)] if pairs else [])))
+    out.page.level -= 1
+    if kept:
+        out.line("else:")
+        out.page.level += 1
+        for name, variable in kept.items():
+            out.line(f"{variable} = ", call("ticket.kept", literal(name), variable))
+        out.page.level -= 1
+
+
+@emits("usher_first_value")
+def first_value(node: Node, out: Writer) -> Code:
+    value = out.value(node, "VALUE")
+    return call("ticket.first_value", _name(node), value, *_options(node, out, "KEY"))
+
+
+@emits("usher_progress")
+def progress(node: Node, out: Writer) -> Code:
+    return call("ticket.progress", out.value(node, "PERCENT"), *_options(node, out, "TEXT"))
+
+
+@emits("usher_call")
+def outside_call(node: Node, out: Writer) -> None:
+    branches = {name.lower(): stack for name, stack in node.stacks.items()}
+    handled = [literal(name) for name in ("error", "failed") if branches[name]]
+    parts = [literal(node.fields["OPERATION"]), *arguments(node, out), *_options(node, out, "KEY")]
+    if handled:
+        out.line(awaited(call("ticket.call", *parts, Code("handles=", collection("[]", handled)))))
+        _by_value(out, "ticket.last_call.result", branches)
+    else:
+        out.line(awaited(call("ticket.call", *parts)))
+        out.statements(branches["ok"])
+
+
+@emits("usher_call_error_is")
+def call_error_is(node: Node, out: Writer) -> Code:
+    return binary(Code("ticket.last_call.error"), "==", literal(node.fields["CODE"]))
+
+
+@emits("usher_call_code")
+def call_code(node: Node, out: Writer) -> Code:
+    return Code("ticket.last_call.code")
+
+
+@emits("usher_call_operation")
+def call_operation(node: Node, out: Writer) -> Code:
+    return Code("ticket.last_call.operation")
+
+
+@emits("usher_send")
+def send(node: Node, out: Writer) -> Code:
+    return call("ticket.send", literal(node.fields["MESSAGE"]), *arguments(node, out))
+
+
+@emits("usher_spawn")
+def spawn(node: Node, out: Writer) -> Code:
+    key = out.value(node, "KEY")
+    return call("ticket.spawn", literal(node.fields["TYPE"]), key, *arguments(node, out))
+
+
+@emits("usher_wait_children")
+def wait_children(node: Node, out: Writer) -> None:
+    test = call("ticket.wait_for_children", *_options(node, out, "KEY", "DEADLINE"))
+    _two_ways(out, test, node.stacks["ENDED"], node.stacks["TIMEOUT"])
+
+
+def main_body(out: Writer) -> None:
+    """The main body, after "on cancel" and with "on failure" around both."""
+    workspace, page = out.analysis.workspace, out.page
+    cancel, failure = workspace.on_cancel, workspace.on_failure
+    if failure:
+        out.line("try:")
+        page.level += 1
+    if cancel:
+        _clause(out, cancel, "if ticket.begin_cancel():", last="ticket.end_cancel()")
+    out.statements(workspace.body)
+    if failure:
+        if not cancel and not workspace.body:
+            out.line("pass")
+        page.level -= 1
+        _clause(out, failure, f"except {out.use('CallFailed')}:", first="ticket.begin_failure()")
+
+
+def _clause(out: Writer, node: Node, header: str, first: str = "", last: str = "") -> None:
+    out.comments(node)
+    start = out.page.next_position()
+    out.line(header)
+    out.page.level += 1
+    if first:
+        out.line(first)
+    out.statements(node.stacks["DO"])
+    if last:
+        out.line(last)
+    out.page.level -= 1
+    out.page.mark_statement(node, start)

@@ -1,0 +1,231 @@
+"""The part of a long process's pass that changes things: memory, once, deliveries and children.
+
+All of it stays pending until an action succeeds or the pass ends well.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import msgspec
+
+from blocks.contract import TicketType
+from handlers.record import (
+    MAX_DELIVERIES,
+    MAX_MEMORY_BYTES,
+    MAX_SPAWNS,
+    Answer,
+    Delivery,
+    Effects,
+    Inputs,
+    Port,
+    Progress,
+    Queued,
+    Spawn,
+)
+from handlers.runtime.errors import RunError, wrong_type
+from handlers.runtime.memory import Store, key_text, label, pack, unpack
+from handlers.runtime.meter import weigh
+from handlers.runtime.ops import text_of
+from handlers.runtime.passes import Pass
+from handlers.runtime.secrets import Secrets
+from handlers.runtime.values import storable, to_json
+
+MAX_NOTE_BYTES = 16 * MAX_MEMORY_BYTES
+MAX_QUEUED_BYTES = 512 * 1024
+"""The fields of a pass's deliveries and the inputs of its children, together."""
+
+_NO_EFFECTS = Effects()
+
+
+@dataclass
+class _Once:
+    """A once that this pass is inside."""
+
+    label: str
+    answers: dict[str, str]
+    """`_answers` as it was at the start."""
+    reached: Counter[str] = field(default_factory=Counter)
+
+
+class EffectsPass(Pass):
+    def __init__(
+        self, inputs: Inputs, port: Port, defaults: Mapping[str, float], ticket_type: TicketType
+    ) -> None:
+        super().__init__(inputs, port, defaults)
+        self._type = ticket_type
+        self._memory = Store(
+            inputs.context.get("memory"),
+            MAX_MEMORY_BYTES,
+            "The ticket's memory",
+            "Remember less, or forget something by remembering null.",
+        )
+        self._notes = Store(
+            inputs.context.get("stay_memory"),
+            MAX_NOTE_BYTES,
+            "What this stay's waits, calls and onces remember",
+            "Moving the ticket clears it.",
+        )
+        self._pending = Effects()
+        self._queued: dict[tuple[str, str], Queued] = {}
+        self._queued_bytes = 0
+        self._spawned: list[Spawn] = []
+        """Since the last wait for children, whether or not an action has committed them."""
+        self._onces: list[_Once] = []
+        self._kept: dict[str, Any] = {}
+        self._answers: dict[str, str] = {}
+        """For each event and operation, the note that has its latest payload or result."""
+        self._secrets = Secrets()
+        self._secrets.learn(inputs.context, ticket_type.context)
+
+    def log(self, value: object) -> None:
+        # Before the line is cut, which could leave half a secret.
+        super().log(self._secrets.hide(text_of(value)))
+
+    def remember(self, name: str, value: Any) -> None:
+        if not self._done_before(label("remember", name)):
+            self._memory.put(storable(name), pack(value))
+
+    def recall(self, name: str, default: Any = None) -> Any:
+        value = self._memory.get(storable(name))
+        return default if value is None else unpack(value)
+
+    def first_value(self, name: str, value: Any, key: Any = "") -> Any:
+        note = label("first", name, key)
+        if self._notes.get(note) is None:
+            self._notes.put(note, {"value": pack(value)})
+        return unpack(self._notes.get(note)["value"])
+
+    def begin_once(self, name: str, key: Any = "") -> bool:
+        """Whether it has yet to finish in this stay."""
+        once = label("once", name, key)
+        note = self._notes.get(once) or {}
+        if note.get("done"):
+            self._kept = note.get("kept", {})
+            self._answers.update(note.get("answers", {}))
+            return False
+        self._onces.append(_Once(once, dict(self._answers)))
+        return True
+
+    def end_once(self, variables: dict[str, Any] | None = None) -> None:
+        once = self._onces.pop()
+        kept = {storable(name): pack(value) for name, value in (variables or {}).items()}
+        answers = dict(sorted(self._answers.items() - once.answers.items()))
+        note = {"done": True, "kept": kept, "answers": answers}
+        self._notes.put(once.label, {name: part for name, part in note.items() if part})
+
+    def kept(self, name: str, otherwise: Any) -> Any:
+        """A variable of the once that was just skipped. An older version may not have kept it."""
+        name = storable(name)
+        return unpack(self._kept[name]) if name in self._kept else otherwise
+
+    def _done_before(self, what: str) -> bool:
+        """Whether an earlier pass did this before it paused inside the same once. If not, it now
+        counts as done. Counting by name, not by block, holds across versions of the handler."""
+        if not self._onces:
+            return False
+        once = self._onces[-1]
+        once.reached[what] += 1
+        begun = (self._notes.get(once.label) or {}).get("begun", {})
+        if once.reached[what] <= begun.get(what, 0):
+            return True
+        self._notes.put(once.label, {"begun": {**begun, what: once.reached[what]}})
+        return False
+
+    def progress(self, percent: float, text: str = "") -> None:
+        if type(percent) not in (int, float) or percent != percent:
+            raise wrong_type("a number", percent)
+        shown = storable(self._secrets.hide(text_of(text)), 200)
+        self._pending.progress = Progress(min(max(percent, 0), 100), shown)
+
+    def send(self, message: str, fields: dict[str, Any] | None = None) -> None:
+        if self._done_before(label("send", message)):
+            return
+        plain = self._queue("delivery", message, fields, MAX_DELIVERIES)
+        self._secrets.learn(plain, next(m.fields for m in self._type.messages if m.name == message))
+        self._pending.deliveries.append(Delivery(message, plain))
+
+    def spawn(self, type_name: str, key: Any, inputs: dict[str, Any] | None = None) -> None:
+        if not (text := key_text(key)):
+            raise RunError("bad_value", "A child's key cannot be empty.")
+        spawn = Spawn(type_name, text, self._queue("child", type_name, inputs, MAX_SPAWNS))
+        self._pending.spawns.append(spawn)
+        self._spawned.append(spawn)
+
+    def _queue(
+        self,
+        kind: Literal["delivery", "child"],
+        name: str,
+        values: dict[str, Any] | None,
+        limit: int,
+    ) -> dict[str, Any]:
+        advice = "Keep a cursor in memory, defer by 0, and do the rest in the next pass."
+        if sum(step.count for step in self._queued.values() if step.kind == kind) >= limit:
+            what = f"spawn {limit:,} children" if kind == "child" else f"send {limit} deliveries"
+            raise RunError("too_many_effects", f"A pass may {what} at most. {advice}")
+        plain = None
+        if weigh(values) <= MAX_QUEUED_BYTES:
+            plain = to_json(values or {})
+            self._queued_bytes += len(msgspec.json.encode(plain))
+        if plain is None or self._queued_bytes > MAX_QUEUED_BYTES:
+            message = f"A pass's deliveries and children may take {MAX_QUEUED_BYTES:,} bytes."
+            raise RunError("too_large", f"{message} {advice}")
+        if (kind, name) not in self._queued:
+            self._queued[kind, name] = Queued(kind, name, 0)
+            self._steps.append(self._queued[kind, name])
+        self._queued[kind, name].count += 1
+        return plain
+
+    def _unspawn(self, spawns: list[Spawn]) -> None:
+        """Withdraws those of the latest spawns that are still pending."""
+        for _ in range(min(len(spawns), len(self._pending.spawns))):
+            step = self._queued["child", self._pending.spawns.pop().type]
+            step.count -= 1
+            if not step.count:
+                self._steps.remove(self._queued.pop(("child", step.name)))
+
+    async def attempt(self, action: str, arguments: dict[str, Any] | None = None) -> None:
+        declared = self._type.action(action)
+        if not self._onces or declared is None or declared.target:
+            return await super().attempt(action, arguments)
+        # The mark commits with the action itself, so that no crash can come between them.
+        once = self._onces[-1]
+        before, changed = self._notes.get(once.label), self._notes.changed
+        once.reached[action] += 1
+        if self._done_before(label("action", action, once.reached[action])):
+            self.refusal = ""
+            return None
+        await super().attempt(action, arguments)
+        if self.refusal:
+            self._notes.put(once.label, before)
+            self._notes.changed = changed
+        return None
+
+    async def _act(self, action: str, arguments: dict[str, Any]) -> Answer:
+        if declared := self._type.action(action):
+            self._secrets.learn(arguments, declared.arguments)
+        effects = self._effects(self._taken_by(action))
+        answer = await self._port.act(action, arguments, effects)
+        if answer.result == "ok":
+            self._pending = Effects()
+            self._memory.changed = self._notes.changed = False
+        return answer
+
+    def _taken_by(self, action: str) -> list[int]:
+        """Events that are taken only if this action succeeds."""
+        return []
+
+    def _effects(self, also_taken: list[int]) -> Effects | None:
+        """A copy, since a port may keep it while the pass goes on."""
+        pending = self._pending
+        effects = Effects(
+            self._memory.pending(),
+            self._notes.pending(),
+            pending.progress,
+            [*pending.taken, *also_taken],
+            list(pending.missed),
+            list(pending.deliveries),
+            list(pending.spawns),
+        )
+        return None if effects == _NO_EFFECTS else effects

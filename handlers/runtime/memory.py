@@ -1,0 +1,137 @@
+"""What outlasts a pass: a ticket's memory, and the runtime's notes on its stay."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from blocks.contract import Field
+from handlers.runtime.errors import RunError, wrong_type
+from handlers.runtime.meter import weigh
+from handlers.runtime.values import Money, storable, to_date, to_json, to_money
+
+MAX_KEY = 200
+
+
+class Store:
+    """A JSON object of bounded size. The inputs are recorded after the pass, so it changes a copy,
+    and its values are replaced but never changed."""
+
+    def __init__(self, stored: Any, limit: int, title: str, advice: str) -> None:
+        self._values: dict[str, Any] = dict(stored) if isinstance(stored, dict) else {}
+        self._limit = limit
+        self._title = title
+        self._advice = advice
+        self._size: int | None = None
+        self.changed = False
+
+    def get(self, name: str) -> Any:
+        return self._values.get(name)
+
+    def put(self, name: str, value: Any) -> None:
+        """Null removes the name."""
+        old = self._values.get(name)
+        before, after = _entry(name, old), _entry(name, value)
+        if before == after:
+            return
+        if self._size is None:
+            self._size = len(msgspec.json.encode(self._values)) - (not self._values)
+        size = self._size - len(before) + len(after)
+        if size > self._limit and len(after) > len(before):
+            message = f"{self._title} would take {size:,} bytes, and may take {self._limit:,}."
+            raise RunError("memory_too_large", f"{message} {self._advice}")
+        if value is None:
+            del self._values[name]
+        else:
+            self._values[name] = value
+        self._size, self.changed = size, True
+
+    def pending(self) -> dict[str, Any] | None:
+        return dict(self._values) if self.changed else None
+
+
+def _entry(name: str, value: Any) -> bytes:
+    """As long as the entry is in the object, with its comma."""
+    return b"" if value is None else msgspec.json.encode({name: value})[1:]
+
+
+def pack(value: Any) -> Any:
+    """A copy in plain JSON, from which `unpack` gets dates and money back."""
+    if weigh(value) > 2**20:
+        raise RunError("memory_too_large", "The value is too large to keep.")
+    return _pack(value)
+
+
+def _pack(value: Any) -> Any:
+    match value:
+        case datetime():
+            return {"$date": value.isoformat()}
+        case Money():
+            return {"$money": to_json(value)}
+        case list():
+            return [_pack(item) for item in value]
+        case dict():
+            packed = {storable(key): _pack(item) for key, item in value.items()}
+            looks_tagged = len(packed) == 1 and next(iter(packed)).startswith("$")
+            return {"$object": packed} if looks_tagged else packed
+    return to_json(value)
+
+
+def unpack(value: Any) -> Any:
+    weigh(value)
+    return _unpack(value)
+
+
+def _unpack(value: Any) -> Any:
+    match value:
+        case list():
+            return [_unpack(item) for item in value]
+        case {"$date": text} if len(value) == 1:
+            return to_date(text)
+        case {"$money": money} if len(value) == 1:
+            return to_money(money)
+        case {"$object": dict(inner)} if len(value) == 1:
+            return {key: _unpack(item) for key, item in inner.items()}
+        case dict():
+            return {key: _unpack(item) for key, item in value.items()}
+    return value
+
+
+def key_text(key: Any) -> str:
+    """An author's key. 2 and 2.0 are one key, since a number may come back from JSON as either."""
+    if isinstance(key, float) and key.is_integer():
+        key = int(key)
+    if isinstance(key, datetime):
+        key = key.isoformat()
+    if not isinstance(key, str | int | float):
+        raise wrong_type("text, a number or a date as its key", key)
+    if len(text := str(key)) > MAX_KEY:
+        raise RunError("too_large", f"A key may have at most {MAX_KEY} characters.")
+    return storable(text)
+
+
+def label(kind: str, name: str, key: Any = "") -> str:
+    """The name of a note. The quotes keep any name and key apart from any other."""
+    text = key_text(key)
+    return f"{kind} {msgspec.json.encode(storable(name)).decode()}{f' {text}' if text else ''}"
+
+
+def find(value: Any, path: str) -> Any:
+    for name in path.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def declared_part(value: Any, fields: Iterable[Field]) -> dict[str, Any]:
+    """A copy of all that blocks can read of a payload or a result."""
+    part: dict[str, Any] = {}
+    for field in fields:
+        if (found := find(value, field.name)) is not None:
+            *parents, last = field.name.split(".")
+            holder = part
+            for name in parents:
+                holder = holder.setdefault(name, {})
+            weigh(found)
+            holder[last] = to_json(found)
+    return part

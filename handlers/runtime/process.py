@@ -1,0 +1,315 @@
+"""`LongPass`: a pass that can wait, call outside, and be cancelled.
+
+Nothing resumes. Each block notes its result in the stay's memory, so that the next pass from the
+top gets the same answers, and reaches the block that has none yet.
+"""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from datetime import datetime
+from typing import Any, NamedTuple, NoReturn
+
+import msgspec
+
+from blocks.contract import CANCEL, Field, Operation, TicketType
+from handlers.record import (
+    CHILDREN,
+    MAX_MEMORY_BYTES,
+    Answer,
+    Called,
+    Ending,
+    Inputs,
+    Looked,
+    Port,
+    Record,
+    Reply,
+)
+from handlers.runtime.effects import EffectsPass
+from handlers.runtime.errors import RunError
+from handlers.runtime.memory import declared_part, find, key_text, label
+from handlers.runtime.meter import METER, weigh
+from handlers.runtime.passes import MAX_DEADLINES, MAX_DETAIL, MAX_NAME, Ended
+from handlers.runtime.values import date_plus, storable, to_date, to_money
+
+MAX_CALLS = 25
+MAX_EVENTS = 100
+MAX_RESULT_BYTES = MAX_MEMORY_BYTES
+
+
+class CallFailed(RunError):
+    """A call failed or gave a declared error, and its block has no branch for that."""
+
+
+class LastCall(NamedTuple):
+    operation: str = ""
+    result: str = ""
+    code: str = ""
+
+    @property
+    def error(self) -> str:
+        """The code, if it is a declared error."""
+        return self.code if self.result == "error" else ""
+
+
+class LongPass(EffectsPass):
+    def __init__(
+        self,
+        inputs: Inputs,
+        port: Port,
+        defaults: Mapping[str, float],
+        ticket_type: TicketType,
+        resting: bool = False,
+    ) -> None:
+        super().__init__(inputs, port, defaults, ticket_type)
+        self.arrived = ""
+        """The event that ended the last wait, or empty if its deadline did."""
+        self._resting = resting
+        self._inbox: list[dict[str, Any]] = list(inputs.context.get("events") or ())
+        self._absent: list[str] = []
+        """Events that the pass looked for, without waiting, and did not find."""
+        self._awaiting: list[str] = []
+        self._cancels: list[int] = []
+        self._has_new_children = False
+        self._events = self._calls = 0
+
+    def wait_until(self, time: datetime | None) -> None:
+        if not self._has_come(time):
+            self._pause("deferred", to_date(time))
+
+    def wait_for(self, *events: str, key: Any = "", deadline: datetime | None = None) -> bool:
+        """Whether one of the events came before the deadline."""
+        note = label("event", "|".join(sorted(events)), key)
+        if self._notes.get(note) is None and not self._take(events, note):
+            if deadline is None or not self.is_due(deadline):
+                self._pause("waiting", to_date(deadline), *events)
+            self._miss(*events)
+            self._notes.put(note, {"event": ""})
+        self.arrived = self._recall_event(note)
+        return bool(self.arrived)
+
+    def take(self, event: str, key: Any = "") -> bool:
+        note = label("event", event, key)
+        if self._notes.get(note) is not None or self._take([event], note):
+            return bool(self._recall_event(note))
+        if event not in self._absent:
+            self._absent.append(event)
+        return False
+
+    def payload(self, event: str, name: str) -> Any:
+        return self._read(label("event", event), self._event_fields(event), name)
+
+    def _take(self, events: Sequence[str], note: str) -> bool:
+        found = next((each for each in self._inbox if each["name"] in events), None)
+        if found is None:
+            looks = (Looked(event, None) for event in events)
+            self._steps.extend([look for look in looks if look not in self._steps])
+            return False
+        if self._events >= MAX_EVENTS:
+            message = f"A pass may take {MAX_EVENTS} events at most. Defer by 0 to take more."
+            raise RunError("too_many_effects", message)
+        self._events += 1
+        self._inbox.remove(found)
+        self._steps.append(Looked(found["name"], found["id"]))
+        self._pending.taken.append(found["id"])
+        value = declared_part(found.get("payload"), self._event_fields(found["name"]))
+        self._notes.put(note, {"event": found["name"], "value": value})
+        return True
+
+    def _recall_event(self, note: str) -> str:
+        noted = self._notes.get(note)
+        if event := noted["event"]:
+            self._answers[label("event", event)] = note
+            self._secrets.learn(noted["value"], self._event_fields(event))
+        return event
+
+    def _event_fields(self, event: str) -> tuple[Field, ...]:
+        return next((each.fields for each in self._type.events if each.name == event), ())
+
+    def _read(self, owner: str, fields: tuple[Field, ...], name: str) -> Any:
+        values = (self._notes.get(self._answers.get(owner, "")) or {}).get("value")
+        self._secrets.learn(values, fields)
+        value = find(values, name)
+        match next(field.type for field in fields if field.name == name):
+            case "datetime":
+                return to_date(value)
+            case "money":
+                return to_money(value)
+        weigh(value)
+        return deepcopy(value)
+
+    def _has_come(self, time: datetime | None) -> bool:
+        """A long loop walks past all its earlier waits again, which must not use up the limit."""
+        due = self.is_due(time)
+        if due and self._deadlines > MAX_DEADLINES // 2:
+            self._steps.pop()
+            self._deadlines -= 1
+        return due
+
+    def _miss(self, *events: str) -> None:
+        """The pass decides without these events, and without those that it found absent."""
+        missed = self._pending.missed
+        missed.extend(e for e in dict.fromkeys((*self._absent, *events)) if e not in missed)
+
+    def _pause(self, ending: Ending, until: datetime | None, *awaited: str) -> NoReturn:
+        self._awaiting = list(dict.fromkeys((*self._absent, *awaited)))
+        raise Ended(ending, until)
+
+    def wait_for_children(self, key: Any = "", deadline: datetime | None = None) -> bool:
+        """Whether they all ended before the deadline."""
+        self._settle_spawns()
+        spawned = find(self._inputs.context, "children.spawned") or 0
+        note = label("children", "all", key)
+        noted = self._notes.get(note)
+        # With no key, a result is about the children so far, and so holds until there are more.
+        if noted and (key != "" or (noted["spawned"] == spawned and not self._has_new_children)):
+            return noted["ended"]
+        open_ = spawned - (find(self._inputs.context, "children.ended") or 0)
+        ended = open_ <= 0 and not self._has_new_children
+        if not ended:
+            if deadline is None or not self.is_due(deadline):
+                self._pause("waiting", to_date(deadline), CHILDREN)
+            self._miss()
+        self._notes.put(note, {"ended": ended, "spawned": spawned})
+        return ended
+
+    def _settle_spawns(self) -> None:
+        """Spawns above a wait run again on every wake. Were they to count as new children each
+        time, the wait would never end."""
+        if spawns := self._spawned:
+            keys = msgspec.json.encode(sorted((each.type, each.key) for each in spawns))
+            note = label("spawned", hashlib.sha256(keys).hexdigest()[:24])
+            if self._notes.get(note):
+                self._unspawn(spawns)
+            else:
+                self._notes.put(note, len(spawns))
+                self._has_new_children = True
+            self._spawned = []
+
+    @property
+    def last_call(self) -> LastCall:
+        noted = self._notes.get(self._answers.get("call", ""))
+        return LastCall(noted["operation"], noted["result"], noted["code"]) if noted else LastCall()
+
+    async def call(
+        self,
+        operation: str,
+        arguments: dict[str, Any] | None = None,
+        key: Any = "",
+        handles: Sequence[str] = (),
+    ) -> None:
+        """Returns once the call has succeeded, or has ended in a way that the block `handles`."""
+        declared = self._operation(operation)
+        note = label("call", operation, key)
+        noted = self._notes.get(note) or {}
+        if "result" not in noted:
+            if "retry_at" in noted:
+                self.wait_until(to_date(noted["retry_at"]))
+            attempt = noted.get("attempts", 0) + 1
+            reply = await self._try(declared, arguments or {}, key_text(key), attempt)
+            noted = {"operation": operation, "attempts": attempt, "code": reply.code}
+            if reply.result == "failed" and not reply.permanent:
+                self._retry(declared, reply, note, noted)
+            noted |= {"result": reply.result, "value": reply.value}
+            noted["detail"] = self._secrets.hide(reply.detail)
+            self._notes.put(note, noted)
+        self._answers["call"] = note
+        if noted["result"] == "ok":
+            self._answers[label("call", operation)] = note
+            self._secrets.learn(noted["value"], declared.result)
+        elif noted["result"] not in handles:
+            how = "gave the error" if noted["result"] == "error" else "failed with"
+            tries = f" after {noted['attempts']} attempts" if noted["attempts"] > 1 else ""
+            detail = f": {noted['detail']}" if noted["detail"] else "."
+            raise CallFailed(noted["code"], f'"{operation}" {how} {noted["code"]}{tries}{detail}')
+
+    def result(self, operation: str, name: str) -> Any:
+        return self._read(label("call", operation), self._operation(operation).result, name)
+
+    def _operation(self, name: str) -> Operation:
+        return next(each for each in self._type.operations if each.name == name)
+
+    async def _try(
+        self, operation: Operation, arguments: dict[str, Any], key: str, attempt: int
+    ) -> Reply:
+        if self._calls >= MAX_CALLS:
+            # The answers so far are noted, so the next pass goes on from here.
+            self._pause("deferred", self.now)
+        self._calls += 1
+        plain = self._outgoing(arguments) if arguments else {}
+        self._secrets.learn(plain, operation.arguments)
+        meter = METER.get()
+        try:
+            reply = await self._port.call(operation.name, plain, key)
+        except Exception as error:
+            reply = Reply("failed", None, "internal_error", f"{type(error).__name__}: {error}")
+        meter.clock = None
+        ok = reply.result == "ok"
+        value = declared_part(reply.value, operation.result) if ok else None
+        self._secrets.learn(value, operation.result)
+        if len(msgspec.json.encode(value)) > MAX_RESULT_BYTES:
+            detail = f"Its declared fields may take {MAX_RESULT_BYTES:,} bytes."
+            reply = Reply("failed", None, "result_too_large", detail, permanent=True)
+        else:
+            code = "" if ok else storable(reply.code or reply.result, MAX_NAME)
+            detail = storable(self._secrets.hide(reply.detail), MAX_DETAIL)
+            reply = msgspec.structs.replace(reply, value=value, code=code, detail=detail)
+        self._steps.append(Called(operation.name, reply, plain, attempt))
+        return reply
+
+    def _retry(self, operation: Operation, reply: Reply, note: str, noted: dict[str, Any]) -> None:
+        """Returns only if no retry is left."""
+        if noted["attempts"] <= len(operation.retries):
+            wait = operation.retries[noted["attempts"] - 1]
+            seconds = self.setting(wait) if isinstance(wait, str) else wait
+            at = date_plus(self.now, max(0, seconds, reply.retry_after or 0)) or self.now
+            self._notes.put(note, {**noted, "retry_at": at.isoformat()})
+            self._pause("deferred", at)
+
+    def begin_failure(self) -> None:
+        """The failure has left every function and once that the call was in."""
+        METER.get().depth = 0
+        self._onces.clear()
+
+    def begin_cancel(self) -> bool:
+        self._cancels = [each["id"] for each in self._inbox if each["name"] == CANCEL]
+        if self._cancels:
+            self._steps.append(Looked(CANCEL, self._cancels[0]))
+        return bool(self._cancels)
+
+    def end_cancel(self) -> None:
+        self._pending.taken += self._cancels
+        self._cancels = []
+
+    def _taken_by(self, action: str) -> list[int]:
+        declared = self._type.action(action)
+        return self._cancels if declared and declared.target else []
+
+    async def _act(self, action: str, arguments: dict[str, Any]) -> Answer:
+        self._miss()
+        return await super()._act(action, arguments)
+
+    def defer(self, seconds: float) -> NoReturn:
+        self._miss()
+        super().defer(seconds)
+
+    def defer_until(self, time: datetime | None) -> NoReturn:
+        self._miss()
+        super().defer_until(time)
+
+    def run_out(self) -> Record:
+        if self._resting:
+            self._awaiting = self._absent
+            return self.record("waiting")
+        self._miss()
+        return super().run_out()
+
+    def record(
+        self, ending: Ending, due_at: datetime | None = None, error: RunError | None = None
+    ) -> Record:
+        record = super().record(ending, due_at, error)
+        if ending in ("deferred", "waiting"):
+            record.awaiting = self._awaiting
+            record.effects = self._effects([])
+        self._secrets.clean(record, self._type)
+        return record

@@ -1,0 +1,82 @@
+"""Keeps the values of secret fields out of a pass's record."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from blocks.contract import Field, TicketType
+from handlers.record import Acted, Called, Record, Step
+from handlers.runtime.memory import find
+
+HIDDEN = "(secret)"
+# Anything shorter would match by chance, and give itself away by what it blots out.
+_SHORTEST = 4
+
+
+def has_secrets(ticket_type: TicketType) -> bool:
+    """Whether a handler with no long-process block can meet a secret."""
+    arguments = (field for action in ticket_type.actions for field in action.arguments)
+    return any(field.secret for field in (*ticket_type.context, *arguments))
+
+
+class Secrets:
+    """A secret is hidden in its own field, and wherever else its text turns up unchanged."""
+
+    def __init__(self) -> None:
+        self._texts: set[str] = set()
+
+    def learn(self, values: Any, fields: Iterable[Field]) -> None:
+        pending = [find(values, field.name) for field in fields if field.secret]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, dict | list):
+                pending.extend(value.values() if isinstance(value, dict) else value)
+            elif value is not None and not isinstance(value, bool) and len(str(value)) >= _SHORTEST:
+                self._texts.add(str(value))
+
+    def hide(self, value: Any) -> Any:
+        if not self._texts:
+            return value
+        match value:
+            case str():
+                for text in sorted(self._texts, key=lambda each: (-len(each), each)):
+                    value = value.replace(text, HIDDEN)
+            case list():
+                return [self.hide(item) for item in value]
+            case dict():
+                return {key: self.hide(item) for key, item in value.items()}
+            case int() | float() if str(value) in self._texts:
+                return HIDDEN
+        return value
+
+    def clean(self, record: Record, ticket_type: TicketType) -> None:
+        record.steps = [self._step(step, ticket_type) for step in record.steps]
+        record.log = self.hide(record.log)
+        record.error = self.hide(record.error)
+
+    def _step(self, step: Step, ticket_type: TicketType) -> Step:
+        if isinstance(step, Acted) and (action := ticket_type.action(step.action)):
+            answer = replace(step.answer, detail=self.hide(step.answer.detail))
+            arguments = self._fields(step.arguments, action.arguments)
+            return replace(step, answer=answer, arguments=arguments)
+        if isinstance(step, Called):
+            operation = next(o for o in ticket_type.operations if o.name == step.operation)
+            value = self._fields(step.reply.value, operation.result)
+            reply = replace(step.reply, value=value, detail=self.hide(step.reply.detail))
+            arguments = self._fields(step.arguments, operation.arguments)
+            return replace(step, reply=reply, arguments=arguments)
+        return step
+
+    def _fields(self, values: Any, fields: Iterable[Field]) -> Any:
+        for field in fields:
+            if field.secret:
+                values = without(values, field.name)
+        return self.hide(values)
+
+
+def without(values: Any, path: str) -> Any:
+    name, _, rest = path.partition(".")
+    if not isinstance(values, dict) or values.get(name) is None:
+        return values
+    return {**values, name: without(values[name], rest) if rest else HIDDEN}
