@@ -2,4 +2,5 @@ pytest_plugins = [
     "tests.support.services",
     "tests.support.databases",
     "tests.support.backend",
+    "tests.support.outside",
 ]

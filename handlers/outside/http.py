@@ -3,6 +3,7 @@
 import os
 import re
 import time
+import unicodedata
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 from urllib.parse import quote
@@ -154,8 +155,10 @@ def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:
 
 def _segment(name: str, value: Any) -> str:
     text = _text(value) if isinstance(value, str | int | float) else ""
-    fits = text.strip(". ") and len(text) <= MAX_SEGMENT and text.isprintable()
-    if not fits or _SEPARATORS.search(text):
+    # Some servers take a wide dot or slash for the usual one.
+    folded = unicodedata.normalize("NFKC", text)
+    fits = folded.strip(". ") and len(text) <= MAX_SEGMENT and text.isprintable()
+    if not fits or _SEPARATORS.search(folded):
         raise Failure(
             f"{name} goes in the path, so it must be a number or up to {MAX_SEGMENT} printable "
             "characters, not only dots, and none of / \\ % ? # ;",

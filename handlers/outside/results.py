@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from blocks.contract import Field, Operation, ValueType
 from handlers.outside.errors import Failure
 from handlers.record import Instant
+from handlers.runtime.memory import find
 
 MAX_RESULT_BYTES = 16 * 1024
 """Of the declared fields together. They travel in the pass's record."""
@@ -45,7 +46,7 @@ def checked(operation: Operation, answer: Any) -> dict[str, Any] | None:
     if not isinstance(answer, dict):
         raise bad_answer("The answer is not a JSON object.")
     try:
-        encoded = msgspec.json.encode({f.name: _value(f, answer) for f in operation.result})
+        encoded = msgspec.json.encode(_declared(operation, answer))
         if len(encoded) > MAX_RESULT_BYTES:
             raise bad_answer(f"The result may take {MAX_RESULT_BYTES:,} bytes at most.")
         return msgspec.json.decode(encoded)
@@ -53,8 +54,20 @@ def checked(operation: Operation, answer: Any) -> dict[str, Any] | None:
         raise bad_answer(f"The result cannot be JSON ({type(error).__name__}).") from None
 
 
+def _declared(operation: Operation, answer: dict[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for field in operation.result:
+        if (value := _value(field, answer)) is not None:
+            *parents, name = field.name.split(".")
+            holder = result
+            for parent in parents:
+                holder = holder.setdefault(parent, {})
+            holder[name] = value
+    return result
+
+
 def _value(field: Field, answer: dict[str, Any]) -> Any:
-    value = answer.get(field.name)
+    value = find(answer, field.name)
     if value is None:
         if field.optional:
             return None

@@ -58,7 +58,9 @@ class Drainer:
 
     def finish(self) -> None:
         """Wait for the batches in the background. Each ends within its lease."""
-        concurrent.futures.wait(self._batches)
+        if not all(batch.done() for batch in self._batches):
+            logger.info("Waiting for outside calls to end")
+            concurrent.futures.wait(self._batches)
 
     async def _run(self, queue: str, tell: Callable[[wire.Claim | None], None]) -> None:
         worked = False

@@ -5,10 +5,13 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
+from django.db.models import Q
 from django.utils import timezone
 
+from handlers.runtime.secrets import HIDDEN
 from tickets.diagnosis import words
-from tickets.models import Event, Move, Note, Pass, Ticket
+from tickets.models import Delivery, Event, Move, Note, Pass, Ticket
+from tickets.secrets import shown_payload
 
 PAGE = 100
 
@@ -31,6 +34,8 @@ class Entry:
     by: str
     lines: list[str] = field(default_factory=list)
     row: Pass | None = None
+    see: int | None = None
+    """The id of a ticket to link to."""
 
     @property
     def time(self) -> str:
@@ -49,10 +54,13 @@ def timeline(ticket: Ticket, before: datetime | None) -> tuple[list[Entry], date
         return rows.order_by(f"-{time}", "-pk")[: PAGE + 1]
 
     passes = ticket.passes.select_related("version").defer("version__workspace")
+    deliveries = Delivery.objects.filter(Q(sender=ticket) | Q(ticket=ticket))
+    deliveries = deliveries.select_related("ticket")
     entries = [
         *map(_move, latest(ticket.moves.all(), "at")),
         *map(_pass, latest(passes, "last_at")),
         *(_event(event, ticket) for event in latest(ticket.events.all(), "at")),
+        *(_delivery(row, ticket) for row in latest(deliveries, "ticket__created_at")),
         *map(_note, latest(ticket.notes.all(), "at")),
     ]
     entries.sort(key=lambda entry: (entry.at, entry.order), reverse=True)
@@ -83,13 +91,28 @@ def _pass(row: Pass) -> Entry:
 def _event(event: Event, ticket: Ticket) -> Entry:
     state = event.state(ticket, timezone.now())
     times = f", {event.count} times" if event.count > 1 else ""
+    payload = shown_payload(ticket.type, event.name, event.payload)
     lines = [
         EVENT_STATES[state].format(at=words.clock(event.used_at or event.expires_at or event.at)),
-        *([f"Payload: {msgspec.json.encode(event.payload).decode()}"] if event.payload else []),
+        *([f"Payload: {msgspec.json.encode(payload).decode()}"] if payload else []),
     ]
     by = f"id {event.sender_id}, by {event.actor}"
     title = f"Event {event.name}: {state}{times}"
     return Entry(f"event {state}", event.at, (2**31, event.pk), title, by, lines)
+
+
+def _delivery(row: Delivery, ticket: Ticket) -> Entry:
+    """On the page of its sender, or on its own."""
+    own, status = row.ticket, row.ticket.status.lower()
+    fields = row.fields | dict.fromkeys(row.secrets, HIDDEN)
+    lines = [
+        *([f"It last failed with {row.error}."] if row.error else []),
+        *_arguments({name: value for name, value in fields.items() if value is not None}),
+    ]
+    title = f"Delivery {row.message}: {status}"
+    by = f"{row.kind} to {row.destination}, {status} since {words.clock(own.status_entered_at)}"
+    see, stay = (row.sender_id, 0) if own == ticket else (own.pk, 2**31)
+    return Entry(f"delivery {status}", own.created_at, (stay, row.pk), title, by, lines, see=see)
 
 
 def _note(note: Note) -> Entry:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from blocks.contract import split_queue
 from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
+from tickets import registry, secrets
 from tickets.models import Pass, Tally, Ticket
 
 _encoder = msgspec.json.Encoder()
@@ -21,8 +22,11 @@ _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 
 def store(batch: Reports, reports: Sequence[Report]) -> None:
     # A key reports only on stays that have begun, of tickets of its queue's type.
-    tickets = Ticket.objects.filter(type=split_queue(batch.queue)[0])
+    type_name, _ = split_queue(batch.queue)
+    tickets = Ticket.objects.filter(type=type_name)
     stays = dict(tickets.filter(pk__in=[r.ticket for r in reports]).values_list("pk", "stay"))
+    if (declared := registry.contract().type(type_name)) and secrets.context_has_secrets(declared):
+        reports = [replace(r, context=secrets.shown_context(declared, r.context)) for r in reports]
     rows = [
         _row(batch, report) for report in reports if report.stay <= stays.get(report.ticket, -1)
     ]

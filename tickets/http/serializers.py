@@ -6,6 +6,7 @@ from rest_framework import serializers
 
 from tickets.diagnosis import LABELS
 from tickets.models import Event, Move, Pass, Ticket
+from tickets.secrets import shown_payload
 
 
 class Strict(serializers.Serializer[Any]):
@@ -68,6 +69,10 @@ class EventSerializer(Strict, serializers.ModelSerializer[Event]):
 
     def get_state(self, event: Event) -> str:
         return event.state(event.ticket, timezone.now())
+
+    def to_representation(self, event: Event) -> dict[str, Any]:
+        payload = shown_payload(event.ticket.type, event.name, event.payload)
+        return super().to_representation(event) | {"payload": payload}
 
 
 class AcceptedSerializer(serializers.Serializer[Any]):

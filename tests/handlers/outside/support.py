@@ -1,0 +1,39 @@
+import asyncio
+
+from blocks.contract import Operation
+from handlers import wire
+from handlers.outside.calls import Caller
+from handlers.outside.deliveries import DELIVER, RECIPIENT_REFUSED
+
+KEY = "0b0e7f0e-4d0c-4c57-8a59-3f2b3c1d9e11"
+
+
+def calls(operation, each, key=None, context=None, lease=60):
+    """The replies to calls that are all made at once."""
+
+    async def run():
+        caller, ticket = Caller(), wire.Leased(7, 1, 0, context or {})
+        deadline = asyncio.get_running_loop().time() + lease
+        async with caller.in_use():
+            attempts = (caller.call(operation, one, key, ticket, deadline) for one in each)
+            return await asyncio.gather(*attempts)
+
+    return asyncio.run(run())
+
+
+def call(operation, arguments=None, **options):
+    return calls(operation, [arguments or {}], **options)[0]
+
+
+def send(kind, destination, **fields):
+    envelope = {
+        "message": "hello",
+        "destination": destination,
+        "kind": kind,
+        "sender": {"id": 3, "type": "account", "key": None},
+        "created_at": "2030-01-07T09:00:00Z",
+        "fields": fields,
+        "secrets": {},
+    }
+    operation = Operation(DELIVER, errors=(RECIPIENT_REFUSED,), key="ticket")
+    return call(operation, key=KEY, context={"delivery": envelope})
