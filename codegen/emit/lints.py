@@ -63,7 +63,7 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
             yield from ("RUF046", "UP018")
     if node.type in IFS:
         yield from _of_branches(list(node.stacks.values()))
-    elif filled := [each for each in node.branches().values() if each]:
+    elif node.branches() and (filled := [each for each in node.stacks.values() if each]):
         if node.type in ("usher_wait_event", "usher_wait_children") and len(filled) == 2:
             yield from _of_branches(filled)
         else:
