@@ -24,7 +24,7 @@ def _tickets(*codenames: str) -> list[str]:
 _LOOK = _tickets("view_ticket", "view_move", "view_pass", "view_note", "view_version")
 _DESK = (
     _LOOK
-    + _tickets("view_queue", "view_incident", "view_worker")
+    + _tickets("view_queue", "view_incident", "view_worker", "view_delivery")
     + _tickets("add_note", "recheck_ticket", "pause_ticket", "resolve_delivery")
 )
 _AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")

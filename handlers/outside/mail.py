@@ -47,7 +47,7 @@ async def send(envelope: Envelope, key: str) -> None:
 
 def _author(variables: Variables) -> Address:
     with contextlib.suppress(ValueError, IndexError, MessageError):
-        [author] = _POLICY.header_factory("From", variables.get("FROM")).addresses  # type: ignore[attr-defined]
+        [author] = _POLICY.header_factory("From", variables.get("FROM")).addresses
         if address := _address(author.addr_spec):
             return Address(author.display_name, addr_spec=address)
     raise variables.wrong("FROM", "one address, such as Shop <shop@example.org>")

@@ -142,7 +142,13 @@ def test_a_dead_one_holds_back_only_its_own_line(member, sender, usher, service,
     others = [welcome(sender), deliver(create(member, by="test"), "hello", n=3)]
     usher.run()
     assert [*map(status, [dead, held, *others])] == ["DEAD", "PENDING", "DELIVERED", "DELIVERED"]
-    act(dead, "discard", by=member_of("Operator"), arguments={"reason": "The hook is gone"})
+    desk, url = logged_in(member_of("Operator")), "/admin/tickets/delivery/"
+    assert "http_410" in desk.get(url, {"destination": "shop"}).text
+    form = desk.get(f"{url}{dead.delivery.pk}/change/").context["desk"]
+    [discard] = [each.id for each in form["operations"] if each.label == "Discard"]
+    desk.post(
+        form["operate_url"], {"operation": discard, "tickets": form["stays"], "reason": "Gone"}
+    )
     usher.run()
     assert status(held) == "DELIVERED"
 

@@ -3,6 +3,7 @@ installed. Register a subject's model with a subclass of `SubjectAdmin` to give 
 
 from tickets.admin import keys, pages  # noqa: F401 (importing registers them)
 from tickets.admin.desk import SubjectAdmin
+from tickets.builtin.deliveries import admin as deliveries  # noqa: F401
 from tickets.builtin.schedules import admin as schedules  # noqa: F401
 
 __all__ = ["SubjectAdmin"]

@@ -485,7 +485,7 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name_plural": "deliveries",
                 "permissions": (("resolve_delivery", "Can retry and discard a delivery"),),
-                "default_permissions": (),
+                "default_permissions": ("view",),
             },
         ),
         migrations.CreateModel(

@@ -21,7 +21,7 @@ class Delivery(models.Model):
 
     class Meta:
         verbose_name_plural = "deliveries"
-        default_permissions = ()
+        default_permissions = ("view",)
         permissions = (("resolve_delivery", "Can retry and discard a delivery"),)
         indexes = (
             models.Index(

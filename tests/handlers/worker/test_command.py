@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -135,6 +136,27 @@ def test_pool_processes_killed_while_idle_are_replaced(tmp_path):
             os.kill(pid, signal.SIGKILL)
         backend.decline(2)
         wait_for(lambda: 2 in backend.records())
+
+
+def test_a_stop_during_a_batch_waits_for_that_batch_and_no_longer(tmp_path):
+    backend, stopping = Backend(), threading.Event()
+    answer = backend.answer
+
+    def slowly(path, body):
+        if path == "actions/":
+            stopping.wait(60)
+        return answer(path, body)
+
+    backend.answer = slowly
+    backend.decline(1)
+    with Web(backend) as web, Worker(tmp_path, web.url) as worker:
+        wait_for(lambda: "versions" in backend.calls)
+        worker.process.terminate()
+        wait_for(lambda: "Warm shutdown" in worker.log())
+        stopping.set()
+        assert worker.process.wait(60) == 0
+    assert backend.records()[1].ending == "moved"
+    assert "did not stop" not in worker.log()
 
 
 def test_a_wrong_key_ends_it_with_a_message(tmp_path):

@@ -119,7 +119,7 @@ def _end(row: Delivery) -> None:
     row.ended, row.secrets = True, dict.fromkeys(row.secrets)
     # Who is next is looked up after the commit, which also finds one that is being added now.
     line = {"sender": row.sender_id, "destination": row.destination, "ended": False}
-    engine.wake(delivery, statuses=[PENDING], held=False, **line)
+    engine.wake(delivery, None, statuses=[PENDING], held=False, **line)
 
 
 def _tell_sender(row: Delivery, call: Call, event: str) -> None:
