@@ -138,7 +138,7 @@ def test_pool_processes_killed_while_idle_are_replaced(tmp_path):
         wait_for(lambda: 2 in backend.records())
 
 
-def test_a_stop_during_a_batch_waits_for_that_batch_and_no_longer(tmp_path):
+def test_a_stop_during_a_batch_waits_for_that_batch(tmp_path):
     backend, stopping = Backend(), threading.Event()
     answer = backend.answer
 
