@@ -22,6 +22,10 @@ def read_workspace(path: Path | str) -> str:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise refuse(f"The file cannot be read: {error.strerror}.") from None
+    return workspace_text(data)
+
+
+def workspace_text(data: bytes) -> str:
     if len(data) > MAX_BYTES:
         raise _too_large()
     try:
@@ -43,8 +47,7 @@ def decode(text: str) -> Any:
     if start == "<":
         raise refuse(
             "This is XML, Blockly's older format; Usher reads its JSON format.",
-            "To convert it, load it in Blockly with Blockly.Xml.domToWorkspace and save "
-            "the result of Blockly.serialization.workspaces.save as JSON.",
+            "To convert it, import it in the editor and export it again.",
         )
     try:
         return _loads(text)

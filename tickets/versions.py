@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from codegen import compile_workspace
+from codegen.canonical import canonical
 from tickets import registry
 from tickets.engine.wakes import wake
 from tickets.errors import TicketError
@@ -24,8 +25,8 @@ def publish(
     if compiled.queue is None:
         raise TicketError("not_a_handler", "This workspace has no handler block, so no queue.")
     with transaction.atomic():
-        queue = _lock(compiled.queue)
-        if queue.active and queue.active.workspace == workspace:
+        queue = lock(compiled.queue)
+        if holds(queue.active, workspace):
             return None
         if shipped and queue.active != queue.versions.filter(shipped=True).order_by("id").last():
             return None
@@ -49,10 +50,18 @@ def activate(version: Version, *, author: str, note: str = "") -> None:
     """Go back, or forward, to a published version, if it still compiles."""
     compile_workspace(version.workspace, registry.contract())
     with transaction.atomic():
-        _switch(_lock(version.queue_id), version, "activate", author, note)
+        _switch(lock(version.queue_id), version, "activate", author, note)
 
 
-def _lock(name: str) -> Queue:
+def holds(version: Version | None, workspace: str) -> bool:
+    """Whether it is this workspace, however the JSON is laid out."""
+    return version is not None and (
+        version.workspace == workspace or canonical(version.workspace) == canonical(workspace)
+    )
+
+
+def lock(name: str) -> Queue:
+    """Until the transaction ends, nobody else changes the queue's versions or its draft."""
     return Queue.objects.select_for_update(no_key=True).get_or_create(name=name)[0]
 
 

@@ -1,0 +1,3 @@
+from handlers.simulation.process import serve
+
+serve()

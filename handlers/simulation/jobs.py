@@ -1,0 +1,47 @@
+"""Passes of one workspace, on the runtime that workers use."""
+
+import asyncio
+
+from msgspec import Struct
+
+from blocks.contract import Contract, split_queue
+from handlers.record import Inputs, Record
+from handlers.runtime import load, run_pass
+from handlers.simulation.ports import Recording, Script
+
+
+class Run(Struct):
+    inputs: Inputs
+    answers: Script | Recording
+
+
+class Job(Struct):
+    workspace: str
+    contract: Contract
+    runs: list[Run]
+
+
+class Simulated(Struct):
+    record: Record
+    path: list[str]
+    """The ids of the statement blocks that the pass entered, each once, in order."""
+    last: str = ""
+    """The block at which it ended."""
+
+
+def simulate(job: Job) -> list[Simulated]:
+    """One result for each run, in this process. Raises `CompileError`."""
+    handler = load(job.workspace, job.contract)
+    ticket_type = job.contract.type(split_queue(handler.queue)[0])
+    assert ticket_type is not None
+
+    async def one(run: Run) -> Simulated:
+        trace: list[str] = []
+        record = await run_pass(handler, run.inputs, run.answers.port(ticket_type), trace)
+        last = record.block or (trace[-1] if trace else "")
+        return Simulated(record, list(dict.fromkeys(trace)), last)
+
+    async def each() -> list[Simulated]:
+        return [await one(run) for run in job.runs]
+
+    return asyncio.run(each())

@@ -1,0 +1,70 @@
+"""Ports that reach nothing."""
+
+from collections import deque
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from blocks.contract import TicketType
+from handlers.record import Acted, Answer, Called, Effects, Port, Reply, Step
+
+NOT_RECORDED = "not_recorded"
+
+
+class Script(Struct, tag="script"):
+    """The answer to each action and outside call, by name. One that is left out succeeds."""
+
+    answers: dict[str, Answer] = {}
+    replies: dict[str, Reply] = {}
+
+    def port(self, ticket_type: TicketType) -> Port:
+        return _Scripted(self, ticket_type)
+
+
+class Recording(Struct, tag="recording"):
+    """The steps of a real pass. What that pass never asked is answered with `NOT_RECORDED`."""
+
+    steps: list[Step] = []
+
+    def port(self, ticket_type: TicketType) -> Port:
+        return _Recorded(self.steps)
+
+
+class _Scripted:
+    def __init__(self, script: Script, ticket_type: TicketType) -> None:
+        self._script = script
+        self._targets = {action.name: action.target for action in ticket_type.actions}
+
+    async def act(
+        self, action: str, arguments: dict[str, Any], effects: Effects | None = None
+    ) -> Answer:
+        answer = self._script.answers.get(action, Answer("ok"))
+        return replace(answer, moved_to=self._targets[action] if answer.result == "ok" else None)
+
+    async def call(self, operation: str, arguments: dict[str, Any], key: str) -> Reply:
+        return self._script.replies.get(operation, Reply("ok"))
+
+
+class _Recorded:
+    def __init__(self, steps: list[Step]) -> None:
+        self._answers: dict[str, deque[Answer]] = {}
+        self._replies: dict[str, deque[Reply]] = {}
+        for step in steps:
+            if isinstance(step, Acted):
+                self._answers.setdefault(step.action, deque()).append(step.answer)
+            elif isinstance(step, Called):
+                self._replies.setdefault(step.operation, deque()).append(step.reply)
+
+    async def act(
+        self, action: str, arguments: dict[str, Any], effects: Effects | None = None
+    ) -> Answer:
+        if answers := self._answers.get(action):
+            return answers.popleft()
+        return Answer("error", NOT_RECORDED, "The recorded pass did not call this action.")
+
+    async def call(self, operation: str, arguments: dict[str, Any], key: str) -> Reply:
+        if replies := self._replies.get(operation):
+            return replies.popleft()
+        detail = "The recorded pass did not make this call."
+        return Reply("failed", code=NOT_RECORDED, detail=detail, permanent=True)

@@ -1,0 +1,123 @@
+"""The editor's pages. They use nothing of the admin but its login, so any admin theme will do."""
+
+import secrets
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
+from django.shortcuts import get_object_or_404, render
+from django.templatetags.static import static
+from django.urls import reverse
+from django.utils.html import json_script
+from django.utils.safestring import mark_safe
+
+from blocks import toolbox
+from blocks.catalogue import definitions
+from codegen.canonical import with_ids
+from tickets import registry
+from tickets.editor import checking, drafts, maps, trials
+from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
+from tickets.models import Pass, Version
+
+_MODULES = Path(__file__).parents[1] / "static/usher/editor"
+
+
+@page(DRAFT, PUBLISH, VIEW)
+def home(request: HttpRequest) -> HttpResponse:
+    return _render(request, "home.html", maps=maps.status_maps())
+
+
+@page(DRAFT, PUBLISH)
+def edit(request: HttpRequest, queue: str) -> HttpResponse:
+    active = drafts.active_version(queue)
+    data = {
+        "toolbox": toolbox.toolbox(registry.contract(), queue),
+        "draft": drafts.opened(queue),
+        "form": trials.form(queue),
+        "name": active.name if active else queue.replace(":", "_").lower(),
+        "user": str(request.user.pk),
+        "mayDraft": request.user.has_perm(DRAFT),
+        "mayPublish": request.user.has_perm(PUBLISH),
+        "loginUrl": reverse("admin:login"),
+    }
+    return _render(request, "edit.html", queue=queue, data=_data(request, queue, data))
+
+
+@page(VIEW, DRAFT, PUBLISH)
+def version(request: HttpRequest, pk: int) -> HttpResponse:
+    return _view(request, get_object_or_404(Version, pk=pk))
+
+
+@page("tickets.view_pass")
+def drawn_pass(request: HttpRequest, pk: int) -> HttpResponse:
+    if not request.user.has_perm(VIEW):
+        raise PermissionDenied
+    row = get_object_or_404(Pass, pk=pk)
+    return _view(request, row.version, row)
+
+
+def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> HttpResponse:
+    queue, workspace = shown.queue_id, with_ids(shown.workspace)
+    data = {
+        "workspace": workspace,
+        "file": shown.workspace,
+        "name": shown.name,
+        "checked": checking.checked(queue, workspace),
+        "pathUrl": row and reverse("tickets:editor:path", args=[row.pk]),
+    }
+    return _render(
+        request,
+        "view.html",
+        queue=queue,
+        version=shown,
+        is_active=shown.queue.active_id == shown.pk,
+        row=row,
+        inputs=row and msgspec.json.format(row.inputs_json),
+        data=_data(request, queue, data),
+    )
+
+
+def _data(request: HttpRequest, queue: str, own: dict[str, Any]) -> Any:
+    contract = registry.contract()
+    shared = {
+        "queue": queue,
+        "root": toolbox.root(queue),
+        "definitions": definitions(contract, queue),
+        "help": toolbox.name_help(contract, queue),
+        # Blockly wants the folder, whose files it names itself.
+        "media": static("usher/vendor/blockly/media/sprites.svg").rpartition("/")[0] + "/",
+        "token": get_token(request),
+        "tokenUrl": reverse("tickets:editor:token"),
+    }
+    return msgspec.to_builtins(shared | own)
+
+
+def _import_map(nonce: str) -> str:
+    """Modules import each other by their plain names, which a manifest storage changes."""
+    folder = static("usher/editor/edit.js").rpartition("/")[0]
+    names = sorted(path.name for path in _MODULES.glob("*.js"))
+    script = json_script({"imports": {f"{folder}/{n}": static(f"usher/editor/{n}") for n in names}})
+    return mark_safe(script.replace('"application/json"', f'"importmap" nonce="{nonce}"', 1))
+
+
+def _render(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+    nonce, user = secrets.token_urlsafe(16), request.user
+    context |= {
+        "nonce": nonce,
+        "import_map": _import_map(nonce),
+        "may_edit": user.has_perm(DRAFT) or user.has_perm(PUBLISH),
+        "may_draft": user.has_perm(DRAFT),
+    }
+    response = render(request, f"usher/editor/{template}", context)
+    files = f"'self' {urlsplit(static('usher/editor/edit.js')).netloc}".strip()
+    # Blockly writes its styles into the page.
+    response["Content-Security-Policy"] = (
+        f"default-src 'none'; script-src 'nonce-{nonce}'; connect-src 'self'; "
+        f"style-src {files} 'unsafe-inline'; img-src {files} data:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    )
+    return response

@@ -1,0 +1,29 @@
+from django.urls import include, path
+
+from tickets.editor import api, pages
+
+_queue_routes = [
+    path("", pages.edit, name="edit"),
+    path("draft/", api.draft),
+    path("save/", api.save),
+    path("check/", api.check),
+    path("import/", api.read_file),
+    path("export/", api.write_file),
+    path("tickets/", api.tickets),
+    path("tickets/<int:pk>/", api.ticket),
+    path("try/", api.try_out),
+    path("preview/", api.preview),
+    path("publish/", api.publish),
+    path("roll-back/", api.roll_back),
+    path("history/", api.history),
+]
+
+app_name = "editor"
+urlpatterns = [
+    path("", pages.home, name="home"),
+    path("token/", api.token, name="token"),
+    path("handlers/<str:queue>/", include(_queue_routes)),
+    path("versions/<int:pk>/", pages.version, name="version"),
+    path("passes/<int:pk>/", pages.drawn_pass, name="pass"),
+    path("passes/<int:pk>/path/", api.path, name="path"),
+]
