@@ -11,6 +11,7 @@ import pytest
 from backend.dev.sandbox import Sandbox
 from tests.support.servers import find_program
 from tests.support.services import installed
+from tests.system.own_project import follow_the_manual
 from tests.system.support import CHECKOUT, run
 
 # A first run downloads every dependency.
@@ -78,14 +79,15 @@ def machine(tmp_path):
     shutil.rmtree(machine.venv, ignore_errors=True)
 
 
-def test_the_demo_passes_from_a_wheel_built_from_the_sdist(machine):
+def test_a_wheel_runs_the_demo_and_serves_a_project_that_follows_the_manual(machine):
     machine.check(machine.uv, "build", "--out-dir=dist", machine.repository)
     (wheel,) = machine.path.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as files:
         assert {f"{VENDOR}/LICENSE", f"{VENDOR}/media/sprites.svg"} <= set(files.namelist())
         assert b"sourceMappingURL" not in files.read(f"{VENDOR}/blockly_compressed.js")
-    machine.install(wheel)
+    site_packages = machine.install(f"{wheel}[test]")
     machine.assert_demo_passes()
+    follow_the_manual(machine, site_packages)
 
 
 def test_the_demo_passes_from_a_git_url_and_one_changed_byte_fails_the_check(machine):
