@@ -128,6 +128,7 @@ class TicketType:
         self.make_subject: Callable[[Mapping[str, Any], Ticket | None], Any] | None = None
         self.actions: dict[str, DeclaredAction] = {}
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
+        self.standing: list[str] = []
         self.read_context: Callable[[Any], Mapping[str, Any]] = self._read_attributes
         registry.register(self)
 
@@ -198,12 +199,15 @@ class TicketType:
         self.read_context = function
         return function
 
-    def explain(self, refusal: str) -> Callable[[Function], Function]:
+    def explain(self, refusal: str, *, standing: bool = False) -> Callable[[Function], Function]:
         """Declare `function(subject)` as giving the `Explanation` of a refusal, for support. It
-        returns None if the cause has gone since."""
+        returns None if the cause has gone since. A `standing` cause, such as a hold, is told
+        whenever it is there, even if no handler has been refused for it."""
 
         def declare(function: Function) -> Function:
             self.explanations[refusal] = function
+            if standing:
+                self.standing.append(refusal)
             return function
 
         return declare

@@ -197,8 +197,9 @@ def pay(order: Order, call: Call) -> None:
 @action("hold", permission="orders.hold_order", source=OPEN, arguments=[ANY_REASON])
 def hold(order: Order, call: Call) -> None:
     """Keep the order from being offered, taken or closed by a handler."""
-    order.on_hold = True
-    order.held_by, order.hold_reason = call.actor, call.arguments["reason"] or ""
+    if not order.on_hold:  # The timeline has the later ones; the cause is still the first.
+        order.on_hold = True
+        order.held_by, order.hold_reason = call.actor, call.arguments["reason"] or ""
 
 
 @action("release-hold", permission="orders.hold_order", source=OPEN, arguments=[ANY_REASON])

@@ -3,8 +3,7 @@
 from typing import Any
 
 from django.db import transaction
-from django_filters import rest_framework as filters
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework import mixins
 from rest_framework.decorators import action
 from rest_framework.exceptions import ValidationError
@@ -18,7 +17,7 @@ from backend.orders.services import place_order
 from backend.orders.ticket_types import service_request
 from tickets import Forbidden
 from tickets.engine import act
-from tickets.http import ApiMixin, Strict
+from tickets.http import ApiMixin, Filters, Strict
 
 MAX_IDEMPOTENCY_KEY = 150
 
@@ -33,7 +32,11 @@ class Resource(
 ):
     http_method_names = ["get", "post", "patch", "head"]
     lookup_value_regex = r"\d{1,18}"
-    filter_backends = (filters.DjangoFilterBackend,)
+    filters: type[Filters]
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        listing = self.action == "list"
+        return queryset.filter(**self.filters.read(self.request)) if listing else queryset
 
     # A row and the wakes that it causes commit together.
     @transaction.atomic
@@ -50,41 +53,28 @@ def _needs(model: str) -> dict[str, str | None]:
     return {name: f"orders.{verb}_{model}" for name, verb in verbs.items()}
 
 
+@extend_schema_view(list=extend_schema(parameters=[serializers.ServiceFilters]))
 class ServiceViewSet(Resource):
     queryset = Service.objects.order_by("id")
     serializer_class = serializers.ServiceSerializer
-    filterset_fields = ("is_active",)
+    filters = serializers.ServiceFilters
     needs = _needs("service")
 
 
+@extend_schema_view(list=extend_schema(parameters=[serializers.ProviderFilters]))
 class ProviderViewSet(Resource):
     queryset = Provider.objects.prefetch_related("services").order_by("id")
     serializer_class = serializers.ProviderSerializer
-    filterset_fields = ("is_active", "services")
+    filters = serializers.ProviderFilters
     needs = _needs("provider") | {"offers": "orders.view_order"}
 
-    @extend_schema(responses=serializers.OfferSerializer(many=True), filters=False)
+    @extend_schema(responses=serializers.OfferSerializer(many=True))
     @action(detail=True)
     def offers(self, request: Request, pk: str) -> Response:
         """The offers that this provider can still take or turn down."""
-        offers = self.get_object().offers.filter(state=Offer.State.OPEN).select_related("order")
-        page = self.paginate_queryset(offers.order_by("id"))
+        offers = self.get_object().offers.filter(state=Offer.State.OPEN, order__on_hold=False)
+        page = self.paginate_queryset(offers.select_related("order").order_by("id"))
         return self.get_paginated_response(serializers.OfferSerializer(page, many=True).data)
-
-
-class OrderFilter(filters.FilterSet):
-    status = filters.MultipleChoiceFilter(
-        choices=[(name, name) for name in service_request.statuses], method="in_status"
-    )
-    created_after = filters.IsoDateTimeFilter("created_at", "gte")
-    created_before = filters.IsoDateTimeFilter("created_at", "lt")
-
-    class Meta:
-        model = Order
-        fields = ("service", "provider", "client", "paid", "on_hold", "closed_reason")
-
-    def in_status(self, orders: Any, name: str, statuses: list[str]) -> Any:
-        return orders.filter(ticket__type=service_request.name, ticket__status__in=statuses)
 
 
 def _order_action(name: str, body: Any) -> Any:
@@ -103,10 +93,11 @@ def _order_action(name: str, body: Any) -> Any:
     return extend_schema(request=documented, responses=serializers.OrderSerializer)(routed)
 
 
+@extend_schema_view(list=extend_schema(parameters=[serializers.OrderFilters]))
 class OrderViewSet(Resource):
     queryset = Order.objects.select_related("ticket").order_by("-id")
     serializer_class = serializers.OrderSerializer
-    filterset_class = OrderFilter
+    filters = serializers.OrderFilters
     # Each action has its own permission besides, which the engine checks.
     needs = {"create": "orders.add_order", "*": "orders.view_order"}
 
@@ -144,7 +135,7 @@ class OrderViewSet(Resource):
             raise Forbidden("missing_permission", "This needs the permission orders.change_order.")
         with transaction.atomic():
             # The action first: it locks the ticket, which always comes before the order.
-            if on_hold is not None:
+            if on_hold is not None and (on_hold != order.on_hold or reason):
                 name = "hold" if on_hold else "release-hold"
                 act(order.ticket_id, name, by=request.user, arguments={"reason": reason})
             for field, value in fields.items():

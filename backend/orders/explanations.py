@@ -8,7 +8,7 @@ from tickets import Explanation
 explain = service_request.explain
 
 
-@explain("order_on_hold")
+@explain("order_on_hold", standing=True)
 def on_hold(order: Order) -> Explanation | None:
     if not order.on_hold:
         return None

@@ -56,7 +56,16 @@ class Order(models.Model):
     open_offers = models.IntegerField(default=0, editable=False)
 
     class Meta:
-        indexes = (models.Index(Lower("client"), name="order_client_any_case"),)
+        indexes = (
+            models.Index(Lower("client"), name="order_client_any_case"),
+            models.Index(fields=("created_at",), name="order_created"),
+            models.Index(fields=("id",), condition=Q(on_hold=True), name="order_held"),
+            models.Index(
+                fields=("closed_reason", "id"),
+                condition=Q(closed_reason__gt=""),
+                name="order_closed",
+            ),
+        )
         default_permissions = ("view", "add", "change")
         permissions = (
             ("act_for_provider", "Can take, turn down, decline, start and complete for a provider"),

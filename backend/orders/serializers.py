@@ -3,7 +3,8 @@ from typing import Any
 from rest_framework import serializers
 
 from backend.orders.models import Offer, Order, Provider, Service
-from tickets.http import Strict
+from backend.orders.ticket_types import service_request
+from tickets.http import Filters, Strict
 
 MAX_SERVICES = 1000
 
@@ -29,8 +30,10 @@ class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
         fields = ("id", "name", "is_active", "services")
 
     def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data.get("services"), list) and len(data["services"]) > MAX_SERVICES:
-            raise serializers.ValidationError({"services": [f"At most {MAX_SERVICES}."]})
+        services = data.get("services", [])
+        if not isinstance(services, list) or len(services) > MAX_SERVICES:
+            why = f"Give a list of at most {MAX_SERVICES} ids."
+            raise serializers.ValidationError({"services": [why]})
         return super().to_internal_value(data)
 
 
@@ -75,3 +78,33 @@ class OfferSerializer(serializers.ModelSerializer[Offer]):
     class Meta:
         model = Offer
         exclude = ("state",)
+
+
+class ServiceFilters(Filters):
+    is_active = serializers.BooleanField()
+
+
+class ProviderFilters(ServiceFilters):
+    services = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
+
+
+class OrderFilters(Filters):
+    status = serializers.ListField(
+        source="ticket__status__in", child=serializers.ChoiceField(list(service_request.statuses))
+    )
+    service = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
+    provider = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
+    client = serializers.CharField()
+    paid = serializers.BooleanField()
+    on_hold = serializers.BooleanField()
+    closed_reason = serializers.CharField()
+    created_after = serializers.DateTimeField(source="created_at__gte")
+    created_before = serializers.DateTimeField(source="created_at__lt")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # These change no result. They let the indexes serve.
+        if "ticket__status__in" in attrs:
+            attrs["ticket__type"] = service_request.name
+        if "closed_reason" in attrs:
+            attrs["closed_reason__gt"] = ""
+        return attrs

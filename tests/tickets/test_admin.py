@@ -260,3 +260,15 @@ def test_a_long_timeline_is_paged_with_nothing_left_out(shop, clock, monkeypatch
         entries, before = timeline.timeline(order.ticket, before)
         seen += [clock.now - entry.at for entry in entries]
     assert seen == [timedelta(seconds=number) for number in range(8)]
+
+
+@on_sqlite
+def test_an_odd_address_is_no_server_error(shop, support):
+    order, year_one = shop.assigned(), "0001-01-01T00:00:00%2B23:00"
+    assert support.get(f"{ORDERS}{order.pk}/change/?before={year_one}").status_code == 200
+    for query in (f"id__in={10**30}", f"created_at__gte={year_one}"):
+        assert support.get(f"{ORDERS}?{query}").status_code == 400
+    for chosen in ("x", 10**30):
+        data = {"action": "pause", "index": 0, "_selected_action": chosen}
+        assert support.post(ORDERS, data).status_code == 400
+    assert "has no handler" in said(operate(support, "recheck", order))[0]

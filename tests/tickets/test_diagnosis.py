@@ -178,6 +178,16 @@ def test_deferred(shop, worker, clock):
     check(order, "deferred", "PENDING, and its handler chose to wait", "again in 2 minutes")
 
 
+def test_a_hold_is_told_even_where_no_handler_has_been_refused(shop, worker, api):
+    order = shop.booked()
+    worker.drain()
+    do(order, "hold", by="user:risk", reason="Fraud")
+    worker.drain()
+    diagnosis = check(order, "deferred", "put on hold by user:risk (“Fraud”)", "Release the hold")
+    assert "Nothing needs doing" not in diagnosis.next_step
+    assert api.get(f"providers/{shop.providers[0].pk}/offers/").json()["results"] == []
+
+
 def test_waiting_for_person(shop, worker):
     order = shop.assigned()
     worker.drain()

@@ -150,3 +150,11 @@ def test_keys_create_names_a_typo_and_makes_no_key(database, option, typo, meant
     with pytest.raises(CommandError, match=f"Did you mean '{meant}"):
         call_command("keys", "create", "--name", "w", option, typo)
     assert not HandlerKey.objects.exists()
+
+
+def test_a_key_cannot_report_on_a_stay_in_another_queue(shop, handler_api):
+    shop.declined()
+    lease, other = Lease(handler_api), shop.booked()
+    lease.claim.tickets[0].id, lease.claim.tickets[0].stay = other.ticket_id, 1
+    lease.defer(5, reason="planted")
+    assert not Pass.objects.exists()

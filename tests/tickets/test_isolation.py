@@ -152,7 +152,7 @@ def test_a_row_that_stays_locked_fails_its_own_ticket_alone(orders, handler_api,
     lease = Lease(handler_api)
     with transaction.atomic():
         Order.objects.select_for_update().get(client="bad")
-        assert together(lambda: lease.act(RETURN)) == [[OK, FAILED, OK]]
+        assert together(lambda: lease.act(RETURN)) == [[OK, ("error", "busy"), OK]]
 
 
 @on_postgres

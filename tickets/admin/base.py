@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
 from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.core.exceptions import BadRequest, ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
@@ -28,12 +30,27 @@ class Page(ThemedAdmin):
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
     list_per_page = 50
+    linked_lookups: tuple[str, ...] = ()
 
     class Media:
         css = {"all": ("usher/desk.css",)}
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def lookup_allowed(self, lookup: str, value: Any, *args: Any) -> bool:
+        """Only those of filters and of our own links: any other might scan a million rows."""
+        filtered = (each[0] if isinstance(each, tuple) else each for each in self.list_filter)
+        names = [getattr(each, "parameter_name", each) for each in filtered]
+        return lookup in self.linked_lookups or any(lookup.startswith(str(n)) for n in names)
+
+    def response_action(self, request: HttpRequest, queryset: Any) -> Any:
+        try:
+            for chosen in request.POST.getlist(ACTION_CHECKBOX_NAME):
+                self.opts.pk.run_validators(self.opts.pk.to_python(chosen))
+        except ValidationError:
+            raise BadRequest("That is not an id.") from None
+        return super().response_action(request, queryset)
 
     def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         request.current_app = self.admin_site.name

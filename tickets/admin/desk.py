@@ -1,6 +1,6 @@
 """The list and the page of tickets, or of their subjects."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -180,6 +180,6 @@ class SubjectAdmin(Desk):
 
 def _time(text: str | None) -> datetime | None:
     try:
-        return forms.DateTimeField(required=False).clean(text)
-    except ValidationError:
+        return forms.DateTimeField().clean(text).astimezone(UTC)
+    except (ValidationError, OverflowError):
         return None

@@ -28,6 +28,7 @@ from tickets.models import Incident, Queue, Ticket, Version, Worker
 class TicketAdmin(Desk, ReadOnlyPage):
     list_display = ("id", "type", "key", "ticket_status", "ticket_diagnosis", "ticket_age")
     list_filter = (filters.TypeFilter, *Desk.list_filter)
+    linked_lookups = ("trouble", "trouble__gt", "last_ending", "parent__id__exact")
     search_fields = ("key",)
     search_help_text = "A ticket's id or key"
     fields = ("type", "key", "status", "outcome", "stay", "created_at", "subject")
@@ -109,9 +110,8 @@ class IncidentAdmin(ReadOnlyPage):
         if incident.closed_at:
             return "All have recovered."
         count = shown_count(Ticket.objects.filter(trouble__gt="", trouble=incident.cause))
-        url = (
-            f"{reverse('admin:tickets_ticket_changelist')}?{urlencode({'trouble': incident.cause})}"
-        )
+        query = urlencode({"trouble__gt": "", "trouble": incident.cause})
+        url = f"{reverse('admin:tickets_ticket_changelist')}?{query}"
         return format_html('<a class="usher-link" href="{}">{} affected</a>', url, count)
 
 

@@ -74,12 +74,11 @@ class Facts:
         actions = (each.spec for each in (self.type.actions.values() if self.type else ()))
         return [action for action in actions if action.target and status in action.sources]
 
-    def explain(self, refused: Acted) -> Explanation | None:
-        """None if the type says that the cause has gone since."""
-        code, detail = refused.answer.code, refused.answer.detail
+    def explain(self, code: str, otherwise: Explanation | None = None) -> Explanation | None:
+        """The type's own words for a refusal. None if it says that the cause has gone."""
         if self.type and self.type.subjects is not None and code in self.type.explanations:
             try:
                 return self.type.explanations[code](self.type.subjects.get(ticket=self.ticket))
             except Exception:
                 logger.exception("%s could not be explained for ticket %d", code, self.ticket.pk)
-        return Explanation(f"the action said “{detail or code}”")
+        return otherwise

@@ -9,6 +9,7 @@ from handlers.record import CHILDREN, Called
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.facts import Facts
 from tickets.models import Note
+from tickets.types import Explanation
 
 Verdict = tuple[str, str]
 
@@ -31,6 +32,10 @@ class Diagnosis(Struct):
 def diagnose(ticket_id: int) -> Diagnosis:
     facts = Facts.of(ticket_id)
     summary, next_step = VERDICTS[facts.code](facts)
+    for code in facts.type.standing if facts.type and facts.code != "finished" else []:
+        if (cause := facts.explain(code)) and cause.why not in summary:
+            summary += f" Also, {cause.why}."
+            next_step = f"{cause.next_step} {next_step.removeprefix(NOTHING).strip()}".strip()
     return Diagnosis(
         code=facts.code,
         summary=summary,
@@ -64,7 +69,8 @@ def _refusals(facts: Facts) -> Verdict:
     """Each refusal of the last pass with its cause, and what would remove the causes."""
     said, advice = [], []
     for step in {(s.action, s.answer.code): s for s in facts.refusals}.values():
-        cause = facts.explain(step)
+        code, detail = step.answer.code, step.answer.detail
+        cause = facts.explain(code, Explanation(f"the action said “{detail or code}”"))
         why = f" because {cause.why}" if cause else ", for a cause that has gone since"
         said.append(f"{step.action} was refused ({step.answer.code}){why}.")
         advice.append(cause.next_step if cause else "")

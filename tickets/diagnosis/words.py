@@ -13,6 +13,7 @@ FAILURES = {
     "auth": "the backend did not accept the worker's key",
     "bad_answer": "the worker could not read the backend's answer",
     "missing_capability": "the worker's key lacks the capability",
+    "busy": "another transaction kept the ticket or its subject locked",
     "action_failed": "the action's own code failed",
 }
 

@@ -17,7 +17,7 @@ from tickets import arguments, conf, registry
 from tickets.engine import creation, effects, events, incidents, subjects, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.transactions import is_deadlock, is_outage, lock_tickets, write_each
+from tickets.engine.transactions import is_busy, is_deadlock, is_outage, lock_tickets, write_each
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Move, Note, Ticket
 from tickets.types import Call, DeclaredAction
@@ -78,6 +78,8 @@ def out_of_scope(ticket: int) -> Stale:
 
 
 def _failed(request: Request, error: Exception) -> TicketError:
+    if is_busy(error):
+        return TicketError("busy", "Another transaction kept it locked, so nothing was changed.")
     logger.error("%r failed on ticket %d", request.action, request.ticket, exc_info=error)
     # The message may hold the subject's data, so it goes to the log alone.
     detail = f"{request.action} failed with {type(error).__name__}. The backend's log has more."

@@ -1,6 +1,6 @@
 """What staff can do to a ticket of any type, or to a queue. Each is recorded with who and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from uuid import uuid4
 
 from django.utils import timezone
@@ -33,7 +33,8 @@ def control(
 
     def work() -> list[TicketError | None]:
         tickets, changes = lock_tickets(stays), Changes(timezone.now())
-        outcomes = [_objection(name, tickets.get(pk), stay) for pk, stay in stays.items()]
+        running = set(Queue.objects.running())
+        outcomes = [_objection(name, tickets.get(pk), stay, running) for pk, stay in stays.items()]
         for pk, objection in zip(stays, outcomes, strict=True):
             if objection is None:
                 _apply(name, tickets[pk], actor, changes)
@@ -48,7 +49,7 @@ def control(
 
 
 def applies(name: str, ticket: Ticket) -> bool:
-    return _objection(name, ticket, ticket.stay) is None
+    return _objection(name, ticket, ticket.stay, Queue.objects.running()) is None
 
 
 def pause_queue(queue: str, paused: bool, actor: Actor, reason: str) -> None:
@@ -72,7 +73,9 @@ def _check(reason: str) -> None:
     arguments.parse([Field("reason")], {"reason": reason})
 
 
-def _objection(name: str, ticket: Ticket | None, stay: int) -> TicketError | None:
+def _objection(
+    name: str, ticket: Ticket | None, stay: int, running: Container[str]
+) -> TicketError | None:
     if ticket is None:
         return TicketError("not_found", "It no longer exists.")
     if name == "note":
@@ -86,6 +89,8 @@ def _objection(name: str, ticket: Ticket | None, stay: int) -> TicketError | Non
         return None if cancellable else Refused("not_cancellable", "It cannot be cancelled now.")
     if ticket.paused != (name == "resume"):
         return Refused("paused", "It is paused." if ticket.paused else "It is not paused.")
+    if name == "recheck" and ticket.queue not in running:
+        return Refused("not_running", "Its queue has no handler, or is paused.")
     return None
 
 

@@ -13,23 +13,20 @@ from msgspec.structs import replace
 from blocks.contract import split_queue
 from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
-from tickets import registry, secrets
-from tickets.models import Pass, Tally, Ticket
+from tickets.models import Move, Pass, Tally, Ticket
 
 _encoder = msgspec.json.Encoder()
 _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 
 
 def store(batch: Reports, reports: Sequence[Report]) -> None:
-    # A key reports only on stays that have begun, of tickets of its queue's type.
-    type_name, _ = split_queue(batch.queue)
-    tickets = Ticket.objects.filter(type=type_name)
-    stays = dict(tickets.filter(pk__in=[r.ticket for r in reports]).values_list("pk", "stay"))
-    if (declared := registry.contract().type(type_name)) and secrets.context_has_secrets(declared):
-        reports = [replace(r, context=secrets.shown_context(declared, r.context)) for r in reports]
-    rows = [
-        _row(batch, report) for report in reports if report.stay <= stays.get(report.ticket, -1)
-    ]
+    # A key reports only on stays in its own queue.
+    type_name, status = split_queue(batch.queue)
+    arrivals = Move.objects.filter(ticket__type=type_name, target=status)
+    stays = set(
+        arrivals.filter(ticket__in=[r.ticket for r in reports]).values_list("ticket", "stay")
+    )
+    rows = [_row(batch, report) for report in reports if (report.ticket, report.stay) in stays]
     # A stay has one move, so a pass that moved has no twin to fold into.
     latest = _latest([row.ticket_id for row in rows if row.ending != "moved"])
     new, folded = [], []

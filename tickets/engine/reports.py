@@ -31,6 +31,7 @@ def record(batch: Reports) -> None:
         raise TicketError("bad_request", f"{batch.queue} has no version {batch.version}.")
     if len({report.ticket for report in batch.reports}) < len(batch.reports):
         raise TicketError("bad_request", "A batch holds at most one report for each ticket.")
+    batch.now = min(batch.now, timezone.now())  # Or it would stay the latest pass for ever.
     with turn():
         _write_each(batch, batch.reports, active)
 

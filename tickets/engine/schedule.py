@@ -22,8 +22,7 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
     _heartbeat(key, request, queues)
     again = wakes.apply_pending()
     incidents.reconcile()
-    running = Queue.objects.filter(name__in=queues, paused=False, active__isnull=False)
-    times = {name: next_due(name) for name in running.values_list("name", flat=True)}
+    times = {name: next_due(name) for name in Queue.objects.filter(name__in=queues).running()}
     now = timezone.now()
     seconds = {name: max(0.0, (at - now).total_seconds()) for name, at in times.items() if at}
     return Schedule({name: seconds.get(name) for name in queues}, again)

@@ -64,6 +64,11 @@ def is_deadlock(error: Exception) -> bool:
     return _sqlstate(error) == "40P01"
 
 
+def is_busy(error: Exception) -> bool:
+    """Whether it waited too long for another transaction's lock."""
+    return _sqlstate(error) == "55P03" or is_deadlock(error)
+
+
 def is_outage(error: Exception) -> bool:
     """Whether the database failed as a whole, and not on some row."""
     if isinstance(error, OperationalError):

@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from tickets.engine.transactions import is_outage
+from tickets.engine.transactions import is_busy, is_outage
 from tickets.errors import Forbidden, Refused, Stale, TicketError
 
 logger = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ STATUSES = {
     "action_failed": 500,
     "broken_context": 500,
     "no_subject": 500,
+    "busy": 503,
     "undeclared_refusal": 500,
 }
 
@@ -41,6 +42,8 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response:
         if header := getattr(error, "auth_header", None):
             response["WWW-Authenticate"] = header
         return response
+    if is_busy(error):
+        return _problem(503, "busy", "Another transaction kept it locked, so nothing was changed.")
     if is_outage(error):
         logger.error("The database is not available: %s", error)
         return _problem(503, "database_unavailable", "The database is not available.")

@@ -8,11 +8,11 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import CharField, ChoiceField, IntegerField, Serializer
+from rest_framework.serializers import Serializer
 from rest_framework.viewsets import GenericViewSet
 
 from tickets import keys, registry
-from tickets.diagnosis import LABELS, Codes, diagnose
+from tickets.diagnosis import Codes, diagnose
 from tickets.engine import act, create, send_event
 from tickets.engine.actors import Actor
 from tickets.errors import Forbidden
@@ -22,14 +22,6 @@ from tickets.models import Ticket
 
 ID = OpenApiParameter("id", str, "path", description="The ticket's id, or `TYPE:KEY`.")
 BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "call")
-
-
-class Filters(Serializer[Any]):
-    type = CharField(required=False)
-    status = CharField(required=False)
-    key = CharField(required=False, trim_whitespace=False)
-    parent = IntegerField(required=False, min_value=0, max_value=2**63 - 1)
-    diagnosis = ChoiceField(list(LABELS), required=False)
 
 
 @extend_schema_view(**{name: extend_schema(parameters=[ID]) for name in BY_ID})
@@ -46,10 +38,10 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
             return get_object_or_404(Ticket, type=type_name, key=key, parent=None)
         return get_object_or_404(Ticket, pk=self.kwargs["pk"])
 
-    @extend_schema(parameters=[Filters])
+    @extend_schema(parameters=[serializers.TicketFilters])
     def list(self, request: Request) -> Response:
         """Tickets, newest first."""
-        filters, codes = _checked(Filters, request.query_params), Codes()
+        filters, codes = serializers.TicketFilters.read(request), Codes()
         tickets = Ticket.objects.annotate(diagnosis=codes.expression())
         if code := filters.pop("diagnosis", None):
             tickets = tickets.filter(codes.having(code))

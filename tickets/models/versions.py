@@ -5,12 +5,20 @@ from typing import Any
 from django.db import models
 
 
+class QueueQuerySet(models.QuerySet["Queue"]):
+    def running(self) -> Any:
+        """The names of those that give out leases."""
+        return self.filter(paused=False, active__isnull=False).values_list("name", flat=True)
+
+
 class Queue(models.Model):
     name = models.CharField(max_length=101, primary_key=True)
     active = models.ForeignKey(
         "Version", null=True, on_delete=models.PROTECT, related_name="+", editable=False
     )
     paused = models.BooleanField(default=False, editable=False)
+
+    objects = QueueQuerySet.as_manager()
 
     class Meta:
         default_permissions = ("view",)

@@ -224,4 +224,22 @@ class Migration(migrations.Migration):
                 django.db.models.functions.text.Lower("client"), name="order_client_any_case"
             ),
         ),
+        migrations.AddIndex(
+            model_name="order",
+            index=models.Index(fields=["created_at"], name="order_created"),
+        ),
+        migrations.AddIndex(
+            model_name="order",
+            index=models.Index(
+                condition=models.Q(("on_hold", True)), fields=["id"], name="order_held"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="order",
+            index=models.Index(
+                condition=models.Q(("closed_reason__gt", "")),
+                fields=["closed_reason", "id"],
+                name="order_closed",
+            ),
+        ),
     ]

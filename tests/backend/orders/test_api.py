@@ -157,5 +157,23 @@ def test_lists_are_filtered_and_paged(shop, api):
     second = api.get(first["next"]).json()
     assert [row["id"] for row in first["results"] + second["results"]] == declined[::-1]
     assert second["next"] is None
-    for query in ("status=LOST", "cursor=zzz", "cursor=cD1hYmM=", "service=x", "client=%00"):
-        assert api.get(f"orders/?{query}").status_code == 400
+    for query in (
+        *("status=LOST", "cursor=zzz", "cursor=cD1hYmM=", "service=x", "client=%00", "statuss=X"),
+        *("on_hold=banana", f"provider={10**30}", "created_after=0001-01-01T00:00:00%2B23:00"),
+    ):
+        assert api.get(f"orders/?{query}").status_code == 400, query
+    assert (
+        len(api.get("orders/?on_hold=false&status=BOOKED&status=DECLINED").json()["results"]) == 5
+    )
+    assert api.post(f"orders/{declined[0]}/cancel/?status=DECLINED").status_code == 200
+
+
+@on_sqlite
+def test_a_second_hold_keeps_the_first_and_an_echo_changes_nothing(shop, api):
+    order, closed = shop.booked(), shop.booked()
+    do(order, "hold", by="user:risk", reason="Fraud")
+    for body in ({"on_hold": True}, {"on_hold": True, "hold_reason": "Me too"}):
+        held = api.patch(f"orders/{order.pk}/", body).json()
+        assert (held["held_by"], held["hold_reason"]) == ("user:risk", "Fraud")
+    do(closed, "cancel")
+    assert api.patch(f"orders/{closed.pk}/", {"on_hold": False, "client": "x"}).status_code == 200

@@ -51,11 +51,14 @@ def _find(wanted: str, type_name: str | None, is_ticket: bool) -> int:
 
 
 def _subjects(type_name: str | None) -> Any:
-    choices = [each.name for each in registry.types() if each.subjects is not None]
+    choices = {each.name: each.subjects for each in registry.types() if each.subjects is not None}
     type_name = type_name or getattr(settings, "USHER_DEFAULT_TYPE", None)
-    if type_name is None and len(choices) != 1:
-        raise CommandError(f"Say whose id it is, with --ticket or with a --type from {choices}.")
+    own = [name for name, rows in choices.items() if rows.model._meta.app_label != "tickets"]
+    if type_name is None and len(own) != 1:
+        raise CommandError(
+            f"Say whose id it is, with --ticket or with a --type from {list(choices)}."
+        )
     try:
-        return registry.get(*keys.known("type", [type_name or choices[0]], choices)).subjects
+        return choices[keys.known("type", [type_name or own[0]], list(choices))[0]]
     except TicketError as error:
         raise CommandError(error) from None
