@@ -81,3 +81,7 @@ def _parse_database_url(url: str) -> dict[str, Any]:
             " sqlite:////PATH. Percent-encode any of / ? # @ in the password."
         )
     return config
+
+
+def examples() -> bool:
+    return bool(environ.Env().bool("USHER_EXAMPLES", default=False))

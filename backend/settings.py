@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from backend import environment
+from backend import environment, examples
 
 DEBUG = False
 SECRET_KEY = environment.secret_key()
@@ -26,6 +26,7 @@ INSTALLED_APPS = [
     "tickets",
     "backend.orders",
     "backend.dev",
+    *(examples.APPS if environment.examples() else ()),
 ]
 
 MIDDLEWARE = [
