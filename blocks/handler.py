@@ -16,7 +16,8 @@ _DECISIONS = (
         (Pick("QUEUE", "queues"), Stack("DO")),
         top=True,
         message="when a ticket is in %1\n%2",
-        help="Runs from the top each time a ticket in this status is due.",
+        help="Runs from the top each time a ticket in this status is due. "
+        "Loose stacks outside it never run.",
     ),
     BlockType(
         "usher_reason",
@@ -139,7 +140,7 @@ _DATA = (
         (Text("AMOUNT", "10.00"), Text("CURRENCY", "EUR")),
         "money",
         message="money %1 %2",
-        help="An exact amount, to compare with other money in the same currency.",
+        help="An exact amount. Different currencies are unequal, and ordering them is an error.",
     ),
     BlockType(
         "usher_currency",
@@ -200,7 +201,7 @@ _TIMES = (
         "datetime",
         message="date %1 + %2",
         help="The date this many seconds later, or earlier if negative. "
-        "A missing date stays missing.",
+        "A missing date stays missing, and others stay between the years 1000 and 9000.",
     ),
     BlockType(
         "usher_seconds_between",

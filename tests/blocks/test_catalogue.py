@@ -1,7 +1,9 @@
 import re
+from pathlib import Path
 
 from blocks.catalogue import CATALOGUE, definitions
 from blocks.contract import Contract
+from blocks.reference import reference
 from codegen.emit.writer import EMITTERS
 from tests.codegen.build import CONTRACT, QUEUE
 
@@ -33,3 +35,9 @@ def test_dropdowns_offer_only_what_the_queue_may_use():
 
 def test_no_dropdown_is_empty_since_blockly_would_refuse_it():
     assert options("usher_attempt", Contract()) == [""]
+
+
+def test_the_block_reference_is_current_and_whole():
+    page = (Path(__file__).parents[2] / "docs/blocks.md").read_text(encoding="utf-8")
+    assert page == reference(), "Run: python -m blocks.reference > docs/blocks.md"
+    assert set(re.findall(r"`(\w+)` \|$", page, re.M)) == CATALOGUE.keys()
