@@ -1,0 +1,1 @@
+"""Python generated from the handlers, committed for review."""
