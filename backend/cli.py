@@ -15,6 +15,7 @@ from django.core.management.base import handle_default_options
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from backend.dev.folder import DataFolder
 from backend.environment import choose_settings, data_dir
 
 
@@ -55,6 +56,10 @@ def _load_settings(arguments: list[str]) -> None:
     parser.add_argument("--pythonpath")
     handle_default_options(parser.parse_known_args(arguments)[0])
     choose_settings()
+    if arguments[:1] == ["dev"]:
+        _honour_examples(arguments)
+    else:
+        DataFolder(data_dir()).join_running_dev()
     try:
         _ = settings.INSTALLED_APPS
     except ModuleNotFoundError as error:
@@ -62,6 +67,14 @@ def _load_settings(arguments: list[str]) -> None:
         raise ImproperlyConfigured(
             f"DJANGO_SETTINGS_MODULE is {module!r}, which cannot be imported: {error}."
         ) from error
+
+
+def _honour_examples(arguments: list[str]) -> None:
+    """The examples are apps, so the settings must know of `--examples` before the command does."""
+    parser = ArgumentParser("usher dev", add_help=False)
+    parser.add_argument("--examples", action="store_true")
+    if parser.parse_known_args(arguments)[0].examples:
+        os.environ["USHER_EXAMPLES"] = "true"
 
 
 def _overview() -> str:

@@ -1,9 +1,10 @@
+from django.apps import apps
 from django.contrib import admin
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from backend import staff  # noqa: F401 (importing registers its admin pages)
+from backend import examples, staff  # noqa: F401 (importing staff registers its admin pages)
 from tickets.http import no_such_route
 
 urlpatterns = [
@@ -12,6 +13,11 @@ urlpatterns = [
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerView.as_view(url_name="schema")),
     path("api/v1/", include("backend.orders.urls")),
+    *(
+        path(f"examples/{name}/", include(module))
+        for name, module in examples.modules("urls").items()
+        if apps.is_installed(module.removesuffix(".urls"))
+    ),
     path("", include("tickets.urls")),
     re_path(r"^api/v1/", no_such_route),
 ]

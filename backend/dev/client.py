@@ -1,9 +1,10 @@
 """A small client of the application API, as a host application would have."""
 
 import json
+from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from django.core.management import CommandError
 
@@ -14,8 +15,23 @@ class ApiError(CommandError):
     """A request got no answer, or an error."""
 
 
+@dataclass(frozen=True)
+class Seen:
+    """A ticket and the first page of each of its lists, as the API gives them."""
+
+    ticket: Json
+    history: list[Json]
+    passes: list[Json]
+    events: list[Json]
+
+    @property
+    def statuses(self) -> list[str]:
+        return [row["to"] for row in self.history]
+
+
 class Client:
     def __init__(self, url: str, token: str) -> None:
+        self.url = url
         self._address = urlsplit(url).netloc
         self._headers = {"Authorization": f"Token {token}", "Content-Type": "application/json"}
 
@@ -34,6 +50,30 @@ class Client:
         if response.status >= 300:
             raise ApiError(f"{method} {path} answered {response.status}: {answer[:300]}")
         return dict(json.loads(answer))
+
+    def results(self, path: str) -> list[Json]:
+        """The first page of a list."""
+        return list(self.request("GET", path)["results"])
+
+    def create(self, ticket_type: str, key: str | None = None, /, **inputs: Any) -> int:
+        """Create a ticket, and return its id."""
+        body = {"type": ticket_type, "inputs": inputs} | ({} if key is None else {"key": key})
+        return int(self.request("POST", "tickets/", body)["id"])
+
+    def send_event(self, ticket: int | str, name: str, id: str, /, **payload: Any) -> str:
+        """`ticket` is an id, or `TYPE:KEY`. Returns `waiting`, `duplicate` or `late`."""
+        body = {"id": id, "name": name, "payload": payload}
+        path = f"tickets/{quote(str(ticket), safe=':')}/events/"
+        return str(self.request("POST", path, body)["state"])
+
+    def statuses(self, ticket: int) -> list[str]:
+        return [row["to"] for row in self.results(f"tickets/{ticket}/history/")]
+
+    def see(self, ticket: int) -> Seen:
+        """The ticket is read first, so the lists are at least as new as it is."""
+        path = f"tickets/{ticket}/"
+        now = self.request("GET", path)
+        return Seen(now, *(self.results(f"{path}{n}/") for n in ("history", "passes", "events")))
 
     def add_service(self, name: str) -> Json:
         return self.request("POST", "services/", {"name": name})
@@ -59,8 +99,8 @@ class Client:
 
     def history(self, order: Json) -> list[Json]:
         """The first page, oldest first."""
-        return list(self.request("GET", f"tickets/{order['ticket']}/history/")["results"])
+        return self.results(f"tickets/{order['ticket']}/history/")
 
     def passes(self, order: Json) -> list[Json]:
         """The first page, newest first."""
-        return list(self.request("GET", f"tickets/{order['ticket']}/passes/")["results"])
+        return self.results(f"tickets/{order['ticket']}/passes/")

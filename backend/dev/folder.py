@@ -26,6 +26,8 @@ class Kept(msgspec.Struct):
     xmpp_worker_password: str = msgspec.field(default_factory=_password)
     xmpp_port: int = 0
     handler_key: str = ""
+    sampled: list[str] = []
+    """The examples whose sample tickets have been added."""
 
 
 class Login(msgspec.Struct):
@@ -44,6 +46,18 @@ class Running(msgspec.Struct):
     """Of the children that it runs, among `web`, `xmpp` and `worker`."""
 
 
+class Shared(msgspec.Struct):
+    """The variables of a running `usher dev`, for the commands that are run beside it."""
+
+    installation: list[str]
+    variables: dict[str, str]
+
+
+def installation() -> list[str]:
+    """Two processes on one data folder use the same database if these are the same too."""
+    return [os.environ.get(name, "").strip() for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL")]
+
+
 class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -51,12 +65,14 @@ class DataFolder:
         self.worker_env = path / "worker.env"
         self.broker = path / "broker"
         self._kept = path / "secrets.json"
+        self._shared = path / "variables.json"
+        self._lock = path / "dev.lock"
 
     @contextmanager
     def occupied(self) -> Iterator[None]:
         """Hold the folder. The system frees the lock however this process ends."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (self.path / "dev.lock").open("w") as lock:
+        with self._lock.open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -66,11 +82,40 @@ class DataFolder:
                     f"{f', at {running.url}' if running else ''}."
                     " Stop it, or set USHER_DATA_DIR to another folder."
                 ) from None
-            self.dev_json.unlink(missing_ok=True)
+            self._forget_the_run()
             try:
                 yield
             finally:
-                self.dev_json.unlink(missing_ok=True)
+                self._forget_the_run()
+
+    def _forget_the_run(self) -> None:
+        self.dev_json.unlink(missing_ok=True)
+        self._shared.unlink(missing_ok=True)
+
+    def _is_occupied(self) -> bool:
+        with self._lock.open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def write_shared(self, shared: Shared) -> None:
+        _write_json(self._shared, shared)
+
+    def join_running_dev(self) -> None:
+        """Fill this process's unset variables from the `usher dev` that runs on its database."""
+        try:
+            shared = msgspec.json.decode(self._shared.read_bytes(), type=Shared)
+            # One that was killed has left its file behind.
+            if shared.installation != installation() or not self._is_occupied():
+                return
+        except (OSError, msgspec.DecodeError):
+            return
+        own_xmpp = os.environ.get("USHER_XMPP_HOST")
+        for name, value in shared.variables.items():
+            if not os.environ.get(name) and not (own_xmpp and name.startswith("USHER_XMPP_")):
+                os.environ[name] = value
 
     def ensure_secret_key(self) -> None:
         if not secret_key_file().exists():

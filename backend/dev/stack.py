@@ -12,7 +12,7 @@ from django.db import connections
 from django.utils import timezone
 
 from backend.dev import accounts, wiring
-from backend.dev.folder import DataFolder, Running
+from backend.dev.folder import DataFolder, Running, Shared, installation
 from handlers.supervisor import Supervisor, python
 from tickets.models import Worker
 
@@ -43,14 +43,18 @@ class Stack:
             pids={},
         )
 
-    def start(self, *, worker: bool) -> None:
+    def start(self, *, worker: bool, services: dict[str, str]) -> None:
+        """`services` are a worker's variables for the stand-ins. The user's own come first."""
         xmpp = self._own_xmpp or wiring.embedded_xmpp(self._kept)
         for_worker = xmpp | wiring.worker_variables(
             self.running.url, self.running.handler_key, self._folder
         )
+        for_worker |= {name: os.environ.get(name) or value for name, value in services.items()}
         self._folder.write_worker_env(wiring.without_backend_secrets(for_worker))
+        for_backend = wiring.backend_variables(self.running.url)
+        self._folder.write_shared(Shared(installation(), for_worker | for_backend))
 
-        env = {**os.environ, **xmpp, "PYTHONUNBUFFERED": "1"}
+        env = {**os.environ, **xmpp, **for_backend, "PYTHONUNBUFFERED": "1"}
         if not self._own_xmpp:
             self._supervisor.start("xmpp", python("backend.dev.router"), env)
         descriptor = self._listener.fileno()

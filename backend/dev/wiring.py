@@ -6,6 +6,7 @@ import socket
 
 from django.core.management import CommandError
 
+from backend import environment
 from backend.dev.folder import DataFolder, Kept
 from handlers.xmpp.settings import SettingsError, read_settings
 
@@ -60,6 +61,11 @@ def embedded_xmpp(kept: Kept) -> dict[str, str]:
         "USHER_XMPP_WORKER_JID": "worker@localhost",
         "USHER_XMPP_WORKER_PASSWORD": kept.xmpp_worker_password,
     }
+
+
+def backend_variables(url: str) -> dict[str, str]:
+    variables = {"USHER_PUBLIC_URL": os.environ.get("USHER_PUBLIC_URL") or url}
+    return variables | ({"USHER_EXAMPLES": "true"} if environment.examples() else {})
 
 
 def worker_variables(url: str, handler_key: str, folder: DataFolder) -> dict[str, str]:

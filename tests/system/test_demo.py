@@ -1,4 +1,4 @@
-"""The demo can fail. test_installed.py sees it pass."""
+"""Each example's demo passes, and a demo can fail. test_installed.py sees `declined` pass."""
 
 import signal
 from dataclasses import replace
@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from django.core.management import CommandError, call_command
 
-from backend.dev.demos import DEMOS, declined, story
+from backend.dev.demos import OF_EXAMPLES, declined, story
+from tests.system.support import usher
 
 
 @pytest.fixture(autouse=True)
@@ -16,6 +17,14 @@ def keep_sigterm():
     signal.signal(signal.SIGTERM, handler)
 
 
+@pytest.mark.parametrize("name", OF_EXAMPLES)
+def test_the_demo_of_an_example_ends_as_it_should(sandbox, name):
+    done = usher(sandbox, "demo", name)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "  ok: " in done.stdout
+    assert done.stderr == ""
+
+
 def test_the_demo_fails_for_each_order_that_ends_as_another_should(monkeypatch, capsys):
     stories = declined.DEMO.stories
     mixed_up = tuple(
@@ -23,8 +32,9 @@ def test_the_demo_fails_for_each_order_that_ends_as_another_should(monkeypatch, 
         for each, other in zip(stories, stories[-1:] + stories[:-1], strict=True)
     )
     variables = declined.DEMO.variables | {"SERVICE_REQUEST_DECLINED_CLOSE_AFTER_SECONDS": "0"}
-    monkeypatch.setitem(DEMOS, "declined", story.Demo("", variables, mixed_up))
+    demo = replace(declined.DEMO, variables=variables, stories=mixed_up)
+    monkeypatch.setattr(declined, "DEMO", demo)
     monkeypatch.setattr(story, "PATIENCE_SECONDS", 1)
-    with pytest.raises(CommandError, match="3 of the orders did not end as expected"):
+    with pytest.raises(CommandError, match="3 of the stories did not end as expected"):
         call_command("demo")
     assert capsys.readouterr().out.count("FAILED") == 3

@@ -1,7 +1,15 @@
-"""The demos of `usher demo`. To add one, write a module like `declined` and list it here."""
+"""The demos of `usher demo`: `declined`, and the `demo.py` of each example."""
 
-from backend.dev.demos import declined
+from importlib import import_module
+from typing import Any
+
+from backend import examples
 from backend.dev.demos.story import Demo
 
-DEMOS: dict[str, Demo] = {"declined": declined.DEMO}
 DEFAULT = "declined"
+OF_EXAMPLES = examples.modules("demo")
+MODULES = {DEFAULT: f"{__name__}.{DEFAULT}", **OF_EXAMPLES}
+
+
+def load(name: str) -> Demo[Any]:
+    return import_module(MODULES[name]).DEMO

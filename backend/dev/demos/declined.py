@@ -1,9 +1,10 @@
 """Declined orders, to each ending of the DECLINED handler."""
 
-from functools import partial
+from collections.abc import Callable
 
 from backend.dev.client import Client, Json
 from backend.dev.demos.story import Demo, Story
+from backend.examples.stand_ins import StandIn
 
 CLOSE_AFTER_SECONDS = 3
 RETURN, CLOSE = "return-declined-to-booked", "close-declined"
@@ -57,6 +58,17 @@ def failed_on_hold(history: list[Json], passes: list[Json]) -> bool:
     return not exits_from_declined(history) and _has_pass(passes, "processing_error", answers)
 
 
+def _story(
+    title: str, expected: str, judge: Callable[[list[Json], list[Json]], bool], **how: bool
+) -> Story[StandIn]:
+    return Story(
+        title,
+        lambda stage: decline_an_order(stage.api, **how)["ticket"],
+        expected,
+        lambda seen: judge(seen.history, seen.passes),
+    )
+
+
 DEMO = Demo(
     introduction=(
         "Three providers decline an order, and the DECLINED handler deals with each.\n"
@@ -70,18 +82,20 @@ DEMO = Demo(
         "INTERVAL_TIME_BD_REQ": "3600",
     },
     stories=(
-        Story("its service is still offered", decline_an_order, "returned to BOOKED", returned),
-        Story(
-            "its service has been withdrawn",
-            partial(decline_an_order, withdrawn=True),
+        _story("Order 1: its service is still offered", "returned to BOOKED", returned),
+        _story(
+            "Order 2: its service has been withdrawn",
             "the return is refused, the pass defers, and the order is CLOSED when due",
             closed_when_due,
+            withdrawn=True,
         ),
-        Story(
-            "its service has been withdrawn, and it is on hold",
-            partial(decline_an_order, withdrawn=True, on_hold=True),
+        _story(
+            "Order 3: its service has been withdrawn, and it is on hold",
             "the close is refused too: processing_error, and the order stays DECLINED",
             failed_on_hold,
+            withdrawn=True,
+            on_hold=True,
         ),
     ),
+    stand_in=StandIn,
 )

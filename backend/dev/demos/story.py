@@ -1,70 +1,89 @@
-"""A demo is some stories. A story sets an order going, then checks what became of it."""
+"""A demo is some stories. A story sets a ticket going, then checks what became of it."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Generic, TypeVar
 
-from backend.dev.client import Client, Json
+from backend.dev.client import Client, Seen
+from backend.dev.demos.narration import narrate
+from backend.examples.stand_ins import StandIn
 
 PATIENCE_SECONDS = 45
 
+S = TypeVar("S", bound=StandIn)
+T = TypeVar("T")
+
+
+class GaveUp(Exception):
+    """What a story waited for did not happen."""
+
+
+@dataclass
+class Stage(Generic[S]):
+    """What a story acts with."""
+
+    api: Client
+    stand_in: S
+    remarks: list[tuple[datetime, str]] = field(default_factory=list)
+
+    def say(self, text: str) -> None:
+        """Add a line, at this moment, to the ticket's printed history."""
+        self.remarks.append((datetime.now(UTC), text))
+
+    def wait_for(self, what: str, find: Callable[[], T | None]) -> T:
+        """The first true value that `find` gives. If there is none in time, the story fails."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (found := find()):
+            if time.monotonic() > deadline:
+                raise GaveUp(f"gave up waiting for {what}")
+            time.sleep(0.1)
+        return found
+
+    def wait_for_status(self, ticket: int, status: str) -> None:
+        """Until the ticket is in this status, or has been."""
+        self.wait_for(f"ticket {ticket} in {status}", lambda: status in self.api.statuses(ticket))
+
 
 @dataclass(frozen=True)
-class Story:
+class Story(Generic[S]):
     title: str
-    begin: Callable[[Client], Json]
-    """Acts as the host application, and returns the order."""
+    begin: Callable[[Stage[S]], int]
+    """Acts as the host application and as other people. It returns the ticket's id."""
     expected: str
-    ended_well: Callable[[list[Json], list[Json]], bool]
-    """Judges the order's history and its passes."""
+    ended_well: Callable[[Seen], bool]
+    """It is asked again and again, until it says yes or patience runs out."""
 
 
 @dataclass(frozen=True)
-class Demo:
+class Demo(Generic[S]):
     introduction: str
     variables: dict[str, str]
-    """The environment of `usher dev`."""
-    stories: tuple[Story, ...]
+    """The short timers, for the environment of `usher dev`."""
+    stories: tuple[Story[S], ...]
+    stand_in: Callable[[], S]
+    samples: Callable[[Stage[S]], object] = lambda stage: None
+    """Adds a few tickets for `usher dev --examples`, on the usual timers. It should not wait."""
 
 
-def tell(story: Story, api: Client, say: Callable[[str], None]) -> bool:
+def tell(story: Story[S], stage: Stage[S], say: Callable[[str], None]) -> bool:
     """Run a story, say what happened, and return whether that was what should have."""
-    order = story.begin(api)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while True:
-        history, passes = api.history(order), api.passes(order)
-        ended_well = story.ended_well(history, passes)
-        if ended_well or time.monotonic() > deadline:
-            break
-        time.sleep(0.1)
+    say(f"\n{story.title}")
+    ticket, seen, verdict = None, None, "ok"
 
-    say(f"\nOrder {order['id']}: {story.title}")
-    for line in (*_describe_history(history), *_describe_passes(passes)):
+    def ended_well() -> bool:
+        nonlocal seen
+        assert ticket is not None
+        seen = stage.api.see(ticket)
+        return story.ended_well(seen)
+
+    try:
+        ticket = story.begin(stage)
+        stage.wait_for("that ending", ended_well)
+    except GaveUp as error:
+        verdict = f"FAILED ({error}), expected"
+    for line in narrate(seen, stage.remarks) if seen else [text for _, text in stage.remarks]:
         say(f"  {line}")
-    say(f"  {'ok' if ended_well else 'FAILED, expected'}: {story.expected}")
-    return ended_well
-
-
-def _describe_history(history: list[Json]) -> Iterator[str]:
-    for row in history:
-        elapsed = datetime.fromisoformat(row["at"]) - datetime.fromisoformat(history[0]["at"])
-        move = f"{row['from'] or 'new'} -> {row['to']}"
-        yield f"{elapsed.total_seconds():5.2f} s  {move:<21} {row['action']}, by {row['actor']}"
-
-
-def _describe_passes(passes: list[Json]) -> Iterator[str]:
-    for each in reversed(passes):
-        label = "pass" if each["count"] == 1 else f"pass x{each['count']}"
-        steps = "; ".join(_describe_step(step) for step in each["steps"])
-        yield f"{label:>7}  {steps} => {each['ending']}"
-        if each["error"]:
-            yield f"{'':7}  {each['error']}"
-
-
-def _describe_step(step: Json) -> str:
-    if step["step"] == "deadline":
-        return "due" if step["due"] else "not due"
-    answer = step["answer"]
-    code = f" ({answer['code']})" if answer.get("code") else ""
-    return f"{step['action']} {answer['result']}{code}"
+    say(f"  {verdict}: {story.expected}")
+    return verdict == "ok"

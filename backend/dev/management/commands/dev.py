@@ -3,6 +3,7 @@ import signal
 import sys
 from argparse import ArgumentTypeError
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from django.core.management import BaseCommand, CommandParser
 
 from backend.dev import wiring
 from backend.dev.client import Client
+from backend.dev.examples import Examples
 from backend.dev.folder import DataFolder, Running
 from backend.dev.sample_data import add_sample_data
 from backend.dev.stack import Stack
@@ -31,6 +33,11 @@ class Command(BaseCommand):
             type=_port,
             help=f"the web's port; 0 for any (default: {wiring.USUAL_PORT} if it is free)",
         )
+        parser.add_argument(
+            "--examples",
+            action="store_true",
+            help="add the example processes, with stand-ins for the services that they use",
+        )
         parser.add_argument("--no-demo", action="store_true", help="add no demo data")
         parser.add_argument("--no-worker", action="store_true", help="start no worker")
         parser.add_argument("--log", type=Path, metavar="FILE", help="append all output to FILE")
@@ -43,16 +50,21 @@ class Command(BaseCommand):
         with (
             folder.occupied(),
             wiring.listen(options["port"]) as listener,
+            ExitStack() as stand_ins,
             Supervisor(grace=STOP_SECONDS) as supervisor,
         ):
             self._say(f"Starting Usher, with its data in {folder.path}")
             stack = Stack(folder, listener, supervisor)
-            stack.start(worker=not options["no_worker"])
+            api = Client(stack.running.url, stack.running.token)
+            examples = Examples(options["examples"], api, stand_ins)
+            stack.start(worker=not options["no_worker"], services=examples.variables())
             stack.wait_until_ready(stopping)
             if stopping():
                 return
-            if not options["no_demo"] and not Service.objects.exists():
-                add_sample_data(Client(stack.running.url, stack.running.token))
+            if not options["no_demo"]:
+                if not Service.objects.exists():
+                    add_sample_data(api)
+                examples.add_samples(folder)
             stack.announce()
             self._welcome(stack.running, folder)
             stack.supervise(stopping)
@@ -65,6 +77,7 @@ class Command(BaseCommand):
         self._say(
             "\nUsher is ready. Ctrl-C stops it.\n"
             f"  Admin     {running.url}/admin/\n"
+            f"  Editor    {running.url}/editor/\n"
             f"  Username  {running.admin.username}\n"
             f"  Password  {running.admin.password}\n"
             f"  API       {running.url}/api/v1/ (the token is in {folder.dev_json})\n"

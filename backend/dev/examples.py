@@ -1,0 +1,42 @@
+"""What `usher dev --examples` adds: each example's stand-in, and its sample tickets."""
+
+from contextlib import ExitStack
+
+from django.apps import apps
+from django.core.management import CommandError
+
+from backend import examples
+from backend.dev import demos
+from backend.dev.client import Client
+from backend.dev.demos.story import Stage
+from backend.dev.folder import DataFolder
+
+
+class Examples:
+    def __init__(self, wanted: bool, api: Client, stack: ExitStack) -> None:
+        """Start the stand-ins, which serve until `stack` closes."""
+        if wanted and not all(map(apps.is_installed, examples.APPS)):
+            raise CommandError("--examples needs the INSTALLED_APPS of backend.settings.")
+        self._stages = {}
+        for name in demos.OF_EXAMPLES if wanted else ():
+            stand_in = stack.enter_context(demos.load(name).stand_in())
+            stand_in.api = api
+            self._stages[name] = Stage(api, stand_in)
+
+    def variables(self) -> dict[str, str]:
+        found: dict[str, str] = {}
+        for name, stage in self._stages.items():
+            own = stage.stand_in.variables()
+            if shared := found.keys() & own.keys():
+                raise CommandError(f"{name} and another example both set {min(shared)}.")
+            found |= own
+        return found
+
+    def add_samples(self, folder: DataFolder) -> None:
+        """Once for each example and data folder."""
+        kept = folder.read_kept()
+        for name, stage in self._stages.items():
+            if name not in kept.sampled:
+                kept.sampled.append(name)
+                folder.write_kept(kept)
+                demos.load(name).samples(stage)
