@@ -13,7 +13,9 @@ from msgspec.structs import replace
 from blocks.contract import split_queue
 from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
+from tickets import registry
 from tickets.models import Move, Pass, Tally, Ticket
+from tickets.secrets import context_has_secrets, shown_context
 
 _encoder = msgspec.json.Encoder()
 _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
@@ -26,7 +28,10 @@ def store(batch: Reports, reports: Sequence[Report]) -> None:
     stays = set(
         arrivals.filter(ticket__in=[r.ticket for r in reports]).values_list("ticket", "stay")
     )
-    rows = [_row(batch, report) for report in reports if (report.ticket, report.stay) in stays]
+    own = [report for report in reports if (report.ticket, report.stay) in stays]
+    if (declared := registry.contract().type(type_name)) and context_has_secrets(declared):
+        own = [replace(each, context=shown_context(declared, each.context)) for each in own]
+    rows = [_row(batch, report) for report in own]
     # A stay has one move, so a pass that moved has no twin to fold into.
     latest = _latest([row.ticket_id for row in rows if row.ending != "moved"])
     new, folded = [], []
