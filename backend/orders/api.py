@@ -95,7 +95,7 @@ def _order_action(name: str, body: Any) -> Any:
 
 @extend_schema_view(list=extend_schema(parameters=[serializers.OrderFilters]))
 class OrderViewSet(Resource):
-    queryset = Order.objects.select_related("ticket").order_by("-id")
+    queryset = Order.objects.select_related("ticket").order_by("-ticket_id")
     serializer_class = serializers.OrderSerializer
     filters = serializers.OrderFilters
     # Each action has its own permission besides, which the engine checks.

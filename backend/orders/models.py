@@ -59,9 +59,9 @@ class Order(models.Model):
         indexes = (
             models.Index(Lower("client"), name="order_client_any_case"),
             models.Index(fields=("created_at",), name="order_created"),
-            models.Index(fields=("id",), condition=Q(on_hold=True), name="order_held"),
+            models.Index(fields=("ticket",), condition=Q(on_hold=True), name="order_held"),
             models.Index(
-                fields=("closed_reason", "id"),
+                fields=("closed_reason", "ticket"),
                 condition=Q(closed_reason__gt=""),
                 name="order_closed",
             ),

@@ -38,9 +38,10 @@ class Page(ThemedAdmin):
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
-    def lookup_allowed(self, lookup: str, value: Any, *args: Any) -> bool:
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
         """Only those of filters and of our own links: any other might scan a million rows."""
-        filtered = (each[0] if isinstance(each, tuple) else each for each in self.list_filter)
+        declared = self.get_list_filter(request)
+        filtered = (each[0] if isinstance(each, tuple) else each for each in declared)
         names = [getattr(each, "parameter_name", each) for each in filtered]
         return lookup in self.linked_lookups or any(lookup.startswith(str(n)) for n in names)
 

@@ -161,6 +161,8 @@ class SubjectAdmin(Desk):
     """
 
     ticket_path = "ticket__"
+    # Filters are on the ticket. In any other order, each row passed over would cost a join.
+    ordering = ("-ticket_id",)
     list_display: Any = ("__str__", "ticket_status", "ticket_diagnosis", "ticket_age")
 
     def ticket_types(self) -> list[TicketType]:

@@ -231,14 +231,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="order",
             index=models.Index(
-                condition=models.Q(("on_hold", True)), fields=["id"], name="order_held"
+                condition=models.Q(("on_hold", True)), fields=["ticket"], name="order_held"
             ),
         ),
         migrations.AddIndex(
             model_name="order",
             index=models.Index(
                 condition=models.Q(("closed_reason__gt", "")),
-                fields=["closed_reason", "id"],
+                fields=["closed_reason", "ticket"],
                 name="order_closed",
             ),
         ),
