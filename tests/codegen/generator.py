@@ -5,7 +5,8 @@ from random import Random
 
 from blocks.catalogue import CATALOGUE, names
 from blocks.model import Choice, Number, Pick, Stack, Text, Value, Variable
-from codegen.tree import ACTIONS, CALLS
+from blocks.process import PROCESS
+from codegen.tree import CALLS
 from tests.codegen.build import CONTRACT, QUEUE, as_block, stack
 
 AWKWARD_TEXT = (
@@ -29,6 +30,8 @@ class Generator:
         self.texts = texts
         self.picks = names(contract, queue or QUEUE)
         self.ticket_type = contract.type((queue or QUEUE).partition(":")[0])
+        self.contract = contract
+        long = bool(queue and self.ticket_type.events)
         self.variables = [{"name": n, "id": f"v{i}"} for i, n in enumerate(random.sample(texts, 3))]
         self.functions = {
             name: random.sample(self.variables, random.randrange(3))
@@ -42,6 +45,8 @@ class Generator:
             and not (standard and each.message)
             and (self.functions or each.type not in CALLS)
             and each.output != "arguments"
+            and (long or each not in PROCESS)
+            and all(self.picks[part.source] for part in each.parts if isinstance(part, Pick))
         ]
         self.count = 0
 
@@ -152,13 +157,24 @@ class Generator:
             case Variable():
                 return {"id": choice(self.variables)["id"]}
 
+    def arguments(self, fields):
+        ticket_type, (name,) = self.ticket_type, fields.values()
+        declared = {
+            **{each.name: each.arguments for each in ticket_type.operations},
+            **{each.name: each.fields for each in ticket_type.messages},
+            **{each.name: each.inputs for each in self.contract.types},
+            **{each.outcome: each.arguments for each in ticket_type.actions},
+            **{each.name: each.arguments for each in ticket_type.actions},
+        }
+        return declared[name]
+
     def input(self, spec, part, fields, depth, around):
         if isinstance(part, Stack):
             count = self.random.randrange(3) if depth > 0 else 0
             return stack(*self.statements(count, depth, (*around, "loop") if spec.loop else around))
-        if spec.type in ACTIONS:
+        if "arguments" in part.accepts:
             chain = None
-            for each in self.ticket_type.action(fields["ACTION"]).arguments:
+            for each in self.arguments(fields):
                 inputs = {
                     "VALUE": {"block": self.value((each.type,), depth)},
                     "MORE": {"block": chain},

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -14,11 +15,13 @@ import pytest
 
 from codegen import CompileError, compile_workspace
 from handlers.record import Answer, Record
-from handlers.runtime import Handler, RunError, run_pass, run_program
+from handlers.runtime import Handler, RunError, load, run_pass, run_program
 from handlers.runtime.meter import PASS
+from tests.codegen import long
 from tests.codegen.build import CONTRACT, QUEUE
 from tests.codegen.generator import Generator, damage, objects
 from tests.handlers.runtime.passes import Script, inputs
+from tests.handlers.runtime.sale import Sale
 
 ROOT = Path(__file__).parents[2]
 
@@ -57,6 +60,21 @@ def test_a_workspace_runs_or_gets_a_diagnostic(workspaces):
     assert len(results) > 150
     for result in results:
         assert error_code(result) != "internal_error", result.python
+
+
+def test_a_long_process_gets_a_diagnostic_or_runs_pass_after_pass():
+    sale, endings = Sale(), Counter()
+    for seed in range(100):
+        text = json.dumps(Generator(seed, "sale:OPEN", long.CONTRACT).workspace())
+        with suppress(CompileError):
+            sale.handler, sale.stay_memory = load(text, long.CONTRACT), {}
+            for event in ("refused", "reserved", "cancel"):
+                record = sale.run()
+                assert record.error_code != "internal_error", sale.handler.compiled.python
+                endings[record.ending] += 1
+                sale.receive(event)
+            sale.inbox.clear()
+    assert endings["waiting"] and endings["moved"] and endings.total() > 100
 
 
 def test_a_damaged_workspace_runs_or_gets_a_diagnostic(workspaces):

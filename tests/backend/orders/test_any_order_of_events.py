@@ -141,9 +141,10 @@ def test_no_order_of_events_breaks_a_rule(database, clock, worker, handler_api):
 
         def teardown(self):
             """With no hint at all, reconciliation and the clock end all that handlers can end."""
-            for _ in range(3):
-                clock.advance(days=2)
+            for minutes in (3, 3, 3000, 3000, 3000):
+                clock.advance(minutes=minutes)
                 worker.drain()
+            self.every_order_is_sound()
             for order in map(fresh, self.orders):
                 waits_for_people = order.ticket.status in ("ASSIGNED", "PROCESS")
                 unpaid = order.ticket.status == "DONE" and not order.paid
@@ -152,7 +153,7 @@ def test_no_order_of_events_breaks_a_rule(database, clock, worker, handler_api):
                 )
 
     options = settings(
-        max_examples=8,
+        max_examples=15,
         stateful_step_count=30,
         deadline=None,
         database=None,
