@@ -62,6 +62,9 @@ class Reply(Struct, omit_defaults=True):
     """The least wait, in seconds, that the other side asked for."""
     permanent: bool = False
     """It failed in a way that no retry can mend."""
+    elapsed: float = 0
+    """For a failure, the seconds from the start of the pass until it came. The pass's clock stands
+    still, so this is how a retry's wait begins at the failure, and does so again in a replay."""
 
 
 class Called(Struct, tag="call", tag_field="step", omit_defaults=True):
@@ -131,6 +134,8 @@ class Effects(Struct, omit_defaults=True):
     is stale, and the ticket is due at once."""
     deliveries: Annotated[list[Delivery], Meta(max_length=MAX_DELIVERIES)] = []
     spawns: Annotated[list[Spawn], Meta(max_length=MAX_SPAWNS)] = []
+    turned_down: bool = False
+    """The cancel among those taken was turned down, so even a move spares the children."""
 
 
 class Record(Struct, omit_defaults=True):

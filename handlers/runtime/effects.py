@@ -227,5 +227,6 @@ class EffectsPass(Pass):
             list(pending.missed),
             list(pending.deliveries),
             list(pending.spawns),
+            pending.turned_down,
         )
         return None if effects == _NO_EFFECTS else effects

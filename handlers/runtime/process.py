@@ -262,7 +262,8 @@ class LongPass(EffectsPass):
         if noted["attempts"] <= len(operation.retries):
             wait = operation.retries[noted["attempts"] - 1]
             seconds = self.setting(wait) if isinstance(wait, str) else wait
-            at = date_plus(self.now, max(0, seconds, reply.retry_after or 0)) or self.now
+            seconds = reply.elapsed + max(0, seconds, reply.retry_after or 0)
+            at = date_plus(self.now, seconds) or self.now
             self._notes.put(note, {**noted, "retry_at": at.isoformat()})
             self._pause("deferred", at)
 
@@ -279,6 +280,7 @@ class LongPass(EffectsPass):
 
     def end_cancel(self) -> None:
         self._pending.taken += self._cancels
+        self._pending.turned_down = True
         self._cancels = []
 
     def _taken_by(self, action: str) -> list[int]:

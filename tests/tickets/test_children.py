@@ -73,6 +73,14 @@ def test_an_end_that_a_crash_left_untold_is_counted_at_reconciliation(jobs, pare
     assert counts(parent)["ended"] == 3
 
 
+def test_a_wait_for_no_child_is_due_at_once_and_then_slowed(jobs, clock):
+    ticket = create(jobs[0], by="test")
+    for seconds in (0, 1):
+        Lease(jobs[1], WORKING).wait(CHILDREN)
+        ticket.refresh_from_db()
+        assert (ticket.due_at - clock.now).total_seconds() == seconds
+
+
 def cancel(jobs, parent, action):
     Lease(jobs[1], WORKING).wait("reply")
     send_event(parent, "cancel", id="1", by="test")

@@ -71,7 +71,7 @@ def create_many(
 
 
 def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, Any]:
-    """Create the children that a locked parent does not have yet. Returns its new counts."""
+    """Create the children that a locked parent lacks. Returns its new counts, if any."""
     wanted: dict[str, dict[str, Spawn]] = defaultdict(dict)
     for each in spawns:
         wanted[each.type].setdefault(_checked(each.key), each)
@@ -85,6 +85,8 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
                 child = _new(child_type, child_type.initial, key, now)
                 child.parent = parent
                 born.append((child, _from_inputs(child_type, child, each.inputs)))
+    if not born:
+        return {}
     Ticket.objects.bulk_create(child for child, _ in born)
     changes = Changes(now)
     for child, subject in born:

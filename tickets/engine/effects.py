@@ -47,15 +47,15 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
                 raise _undeclared(ticket, "child", spawn.type)
         values |= creation.spawn(ticket, effects.spawns, now)
     if effects.taken:
-        _take(ticket, effects.taken, now, moving)
+        # A cancel that is taken with no move has been turned down too.
+        _take(ticket, effects.taken, now, obeyed=moving and not effects.turned_down)
     return values
 
 
-def _take(ticket: Ticket, ids: list[int], now: datetime, moving: bool) -> None:
+def _take(ticket: Ticket, ids: list[int], now: datetime, *, obeyed: bool) -> None:
     names = registry.get(ticket.type).events_in(ticket.status)
     taken = ticket.events.filter(pk__in=ids, name__in=names, used_at=None, duplicate=False)
-    # A cancel that is taken with no move is one that the handler has turned down.
-    cancelled = moving and ticket.children and taken.filter(name=CANCEL).exists()
+    cancelled = obeyed and ticket.children and taken.filter(name=CANCEL).exists()
     if taken.update(used_at=now) != len(set(ids)):
         raise TicketError("bad_effects", "The pass took an event that was not in the inbox.")
     if cancelled:

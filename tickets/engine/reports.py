@@ -8,7 +8,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from blocks.contract import DEFERRED_RECHECK, split_queue
-from handlers.record import Acted, Record
+from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
 from tickets import conf
 from tickets.engine import effects, incidents, passes
@@ -88,6 +88,10 @@ def _release(ticket: Ticket, report: Report, replaced: bool, changes: Changes) -
     due_at: datetime | None
     if replaced or ticket.wake_count != ticket.leased_wake_count:
         due_at = now  # The pass decided on something that is no longer so.
+    elif _awaits_no_child(ticket, record):
+        # No child's end will wake it. A pass that has noted its spawns gets past them next time.
+        spinning = ticket.last_ending and "stay_memory" not in values
+        due_at = now + REPEAT_AFTER if spinning else now
     elif record.due_at is None:
         recheck = now + timedelta(seconds=conf.value(DEFERRED_RECHECK))
         due_at = None if record.ending == "waiting" else recheck
@@ -114,6 +118,13 @@ def _release(ticket: Ticket, report: Report, replaced: bool, changes: Changes) -
     )
     if due_at:
         changes.due(ticket.queue, ticket.pk, due_at)
+
+
+def _awaits_no_child(ticket: Ticket, record: Record) -> bool:
+    """A pass takes its spawns for new children, but their keys may be those of ended ones."""
+    counts = ticket.child_counts
+    joining = record.ending == "waiting" and CHILDREN in record.awaiting
+    return joining and counts["ended"] >= counts["spawned"]
 
 
 def _last_ending(record: Record) -> str:
