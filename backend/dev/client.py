@@ -36,11 +36,12 @@ class Client:
         self._headers = {"Authorization": f"Token {token}", "Content-Type": "application/json"}
 
     def request(self, method: str, path: str, body: Json | None = None) -> Json:
-        """`path` is under /api/v1/."""
+        """`path` is under /api/v1/, unless it starts with a slash."""
         connection = HTTPConnection(self._address, timeout=60)
         try:
             content = None if body is None else json.dumps(body)
-            connection.request(method, f"/api/v1/{path}", content, self._headers)
+            target = path if path.startswith("/") else f"/api/v1/{path}"
+            connection.request(method, target, content, self._headers)
             response = connection.getresponse()
             answer = response.read().decode()
         except (OSError, HTTPException) as error:
