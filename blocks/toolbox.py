@@ -3,8 +3,9 @@
 from typing import Any
 
 from blocks.catalogue import CATALOGUE, HUES, Names, names
-from blocks.contract import Contract, queue_name, split_queue
+from blocks.contract import CANCEL, Contract, queue_name, split_queue
 from blocks.model import BlockType, Choice, Number, Pick, Text, Value
+from blocks.process import events_in
 
 Json = dict[str, Any]
 
@@ -42,9 +43,10 @@ def root(queue: str) -> Json:
 
 def toolbox(contract: Contract, queue: str) -> Json:
     """For Blockly's `toolbox` option."""
-    picks = names(contract, queue)
+    picks, idle = names(contract, queue), _idle(contract, queue)
     contents: list[Json] = []
     for name, blocks in categories().items():
+        blocks = [block for block in blocks if block.type not in idle]
         category: Json = {"kind": "category", "name": name}
         if name in _STYLES:
             category["categorystyle"] = f"{_STYLES[name]}_category"
@@ -69,9 +71,27 @@ def name_help(contract: Contract, queue: str) -> dict[str, str]:
     return found
 
 
+def _idle(contract: Contract, queue: str) -> set[str]:
+    """Blocks that are of no use in this queue, though they have no empty dropdown to show it."""
+    type_name, status = split_queue(queue)
+    ticket_type, picks = contract.type(type_name), names(contract, queue)
+    events = events_in(ticket_type, status) if ticket_type else []
+    needs = {
+        root(queue)["type"]: False,
+        "usher_on_cancel": any(event.name == CANCEL for event in events),
+        "usher_wait_either": len(picks["events"]) > 1,
+        "usher_refusal": picks["refusals"],
+        "usher_on_failure": picks["operations"],
+        "usher_call_code": picks["operations"],
+        "usher_call_operation": picks["operations"],
+        "usher_wait_children": picks["children"],
+    }
+    return {name for name, met in needs.items() if not met}
+
+
 def _offers(block: BlockType, picks: Names) -> list[Json]:
     dropdowns = [part for part in block.parts if isinstance(part, Pick)]
-    if block.top or not all(picks[part.source] for part in dropdowns):
+    if not all(picks[part.source] for part in dropdowns):
         return []
     offer = {"kind": "block", **_filled(block)}
     # A block that is only a name is offered once for each, so that it can be seen and searched.
@@ -98,7 +118,7 @@ def _filled(block: BlockType) -> Json:
 
 def _shadow(socket: Value) -> Json | None:
     for block in CATALOGUE.values():
-        if socket.accepts[:1] == (block.output,) and not block.needs_pass:
+        if socket.accepts == (block.output,) and not block.needs_pass:
             match block.parts:
                 case (Number(name),):
                     value = 60 if socket.name == "SECONDS" else 1

@@ -5,9 +5,9 @@ import asyncio
 from msgspec import Struct
 
 from blocks.contract import Contract, split_queue
-from handlers.record import Inputs, Record
+from handlers.record import Effects, Inputs, Record
 from handlers.runtime import load, run_pass
-from handlers.simulation.ports import Recording, Script
+from handlers.simulation.ports import Recording, Script, Watched
 
 
 class Run(Struct):
@@ -27,6 +27,8 @@ class Simulated(Struct):
     """The ids of the statement blocks that the pass entered, each once, in order."""
     last: str = ""
     """The block at which it ended."""
+    effects: list[Effects] = []
+    """Those that would have been committed, in order."""
 
 
 def simulate(job: Job) -> list[Simulated]:
@@ -37,9 +39,11 @@ def simulate(job: Job) -> list[Simulated]:
 
     async def one(run: Run) -> Simulated:
         trace: list[str] = []
-        record = await run_pass(handler, run.inputs, run.answers.port(ticket_type), trace)
+        port = Watched(run.answers.port(ticket_type))
+        record = await run_pass(handler, run.inputs, port, trace)
         last = record.block or (trace[-1] if trace else "")
-        return Simulated(record, list(dict.fromkeys(trace)), last)
+        effects = [*port.committed, *filter(None, [record.effects])]
+        return Simulated(record, list(dict.fromkeys(trace)), last, effects)
 
     async def each() -> list[Simulated]:
         return [await one(run) for run in job.runs]

@@ -31,6 +31,25 @@ class Recording(Struct, tag="recording"):
         return _Recorded(self.steps)
 
 
+class Watched:
+    """Another port, and the effects that its successful actions have committed."""
+
+    def __init__(self, port: Port) -> None:
+        self._port = port
+        self.committed: list[Effects] = []
+
+    async def act(
+        self, action: str, arguments: dict[str, Any], effects: Effects | None = None
+    ) -> Answer:
+        answer = await self._port.act(action, arguments, effects)
+        if effects and answer.result == "ok":
+            self.committed.append(effects)
+        return answer
+
+    async def call(self, operation: str, arguments: dict[str, Any], key: str) -> Reply:
+        return await self._port.call(operation, arguments, key)
+
+
 class _Scripted:
     def __init__(self, script: Script, ticket_type: TicketType) -> None:
         self._script = script

@@ -17,6 +17,7 @@ from codegen import CompileError
 from codegen.limits import MAX_BYTES
 from handlers.simulation import SimulationError
 from tickets import registry
+from tickets.editor.checking import in_words
 from tickets.errors import Forbidden, Stale, TicketError
 
 DRAFT = "tickets.draft_handler"
@@ -69,7 +70,7 @@ def route(method: str, *any_of: str) -> Callable[[View], View]:
             except Http404 as error:
                 return _error(404, "not_found", str(error))
             except CompileError as error:
-                return _error(400, "has_errors", str(CompileError(error.diagnostics[:5])))
+                return _error(400, "has_errors", "\n".join(map(in_words, error.diagnostics[:5])))
             except SimulationError as error:
                 return _error(409, "not_run", str(error))
             except TicketError as error:

@@ -11,11 +11,11 @@ from codegen.canonical import canonical, with_ids
 from codegen.limits import MAX_BYTES
 from codegen.reading import workspace_text
 from tickets.diagnosis import words
-from tickets.editor import checking, drafts, publishing, trials
+from tickets.editor import checking, drafts, publishing, samples, trials
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, body, require, route
 from tickets.editor.publishing import Proposal
 from tickets.engine.actors import Actor
-from tickets.models import Pass
+from tickets.models import Draft, Pass
 
 
 @route("GET", DRAFT, PUBLISH, VIEW)
@@ -27,6 +27,12 @@ def token(request: HttpRequest) -> Any:
 @route("GET", DRAFT, PUBLISH)
 def draft(request: HttpRequest, queue: str) -> Any:
     return drafts.opened(queue)
+
+
+@route("GET", DRAFT, PUBLISH)
+def published(request: HttpRequest, queue: str) -> Any:
+    """What is left once the draft is discarded."""
+    return drafts.opened(queue, Draft())
 
 
 @route("POST", DRAFT)
@@ -57,13 +63,13 @@ def write_file(request: HttpRequest, queue: str) -> Any:
 @route("GET", DRAFT, PUBLISH)
 def tickets(request: HttpRequest, queue: str) -> Any:
     require(request, "tickets.view_ticket")
-    return trials.recent_tickets(queue)
+    return samples.recent_tickets(queue)
 
 
 @route("GET", DRAFT, PUBLISH)
 def ticket(request: HttpRequest, queue: str, pk: int) -> Any:
     require(request, "tickets.view_ticket")
-    return trials.real_context(queue, pk)
+    return samples.real_context(queue, pk)
 
 
 @route("POST", DRAFT, PUBLISH)

@@ -40,6 +40,12 @@ def checked(queue: str, workspace: str) -> dict[str, Any]:
     }
 
 
+def in_words(diagnostic: Diagnostic) -> str:
+    """Without the block's type and id, which an author never sees."""
+    where = f"In “{diagnostic.block_label}”: " if diagnostic.block_label else ""
+    return f"{where}{diagnostic.message} {diagnostic.suggestion}".rstrip()
+
+
 def check_loadable(workspace: str) -> None:
     """Raises `CompileError` for damage that Blockly would drop without a word."""
     problems = Problems()

@@ -40,8 +40,12 @@ def active_version(queue: str) -> Version | None:
     return Version.objects.active().filter(queue=queue).first()
 
 
-def opened(queue: str) -> Opened:
-    draft = Draft.objects.filter(queue=queue).first() or Draft()
+def handler_name(queue: str, active: Version | None) -> str:
+    return active.name if active else queue.replace(":", "_").lower()
+
+
+def opened(queue: str, draft: Draft | None = None) -> Opened:
+    draft = draft or Draft.objects.filter(queue=queue).first() or Draft()
     active = active_version(queue)
     number = active.number if active else None
     if draft.workspace:

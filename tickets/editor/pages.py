@@ -19,7 +19,7 @@ from blocks import toolbox
 from blocks.catalogue import definitions
 from codegen.canonical import with_ids
 from tickets import registry
-from tickets.editor import checking, drafts, maps, trials
+from tickets.editor import checking, drafts, maps, samples
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
 from tickets.models import Pass, Version
 
@@ -33,15 +33,15 @@ def home(request: HttpRequest) -> HttpResponse:
 
 @page(DRAFT, PUBLISH)
 def edit(request: HttpRequest, queue: str) -> HttpResponse:
-    active = drafts.active_version(queue)
     data = {
         "toolbox": toolbox.toolbox(registry.contract(), queue),
         "draft": drafts.opened(queue),
-        "form": trials.form(queue),
-        "name": active.name if active else queue.replace(":", "_").lower(),
+        "form": samples.form(queue),
+        "name": drafts.handler_name(queue, drafts.active_version(queue)),
         "user": str(request.user.pk),
         "mayDraft": request.user.has_perm(DRAFT),
         "mayPublish": request.user.has_perm(PUBLISH),
+        "maySeeTickets": request.user.has_perm("tickets.view_ticket"),
         "loginUrl": reverse("admin:login"),
     }
     return _render(request, "edit.html", queue=queue, data=_data(request, queue, data))
@@ -64,8 +64,6 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
     queue, workspace = shown.queue_id, with_ids(shown.workspace)
     data = {
         "workspace": workspace,
-        "file": shown.workspace,
-        "name": shown.name,
         "checked": checking.checked(queue, workspace),
         "pathUrl": row and reverse("tickets:editor:path", args=[row.pk]),
     }
@@ -99,7 +97,7 @@ def _data(request: HttpRequest, queue: str, own: dict[str, Any]) -> Any:
 def _import_map(nonce: str) -> str:
     """Modules import each other by their plain names, which a manifest storage changes."""
     folder = static("usher/editor/edit.js").rpartition("/")[0]
-    names = sorted(path.name for path in _MODULES.glob("*.js"))
+    names = sorted(path.relative_to(_MODULES).as_posix() for path in _MODULES.rglob("*.js"))
     script = json_script({"imports": {f"{folder}/{n}": static(f"usher/editor/{n}") for n in names}})
     return mark_safe(script.replace('"application/json"', f'"importmap" nonce="{nonce}"', 1))
 
@@ -108,6 +106,7 @@ def _render(request: HttpRequest, template: str, **context: Any) -> HttpResponse
     nonce, user = secrets.token_urlsafe(16), request.user
     context |= {
         "nonce": nonce,
+        "may_publish": user.has_perm(PUBLISH),
         "import_map": _import_map(nonce),
         "may_edit": user.has_perm(DRAFT) or user.has_perm(PUBLISH),
         "may_draft": user.has_perm(DRAFT),

@@ -8,22 +8,25 @@ from django.db import transaction
 from django.utils import timezone
 from msgspec import Meta, Struct
 
-from codegen import Compiled, CompileError, compile_workspace
+from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.canonical import canonical
 from tickets import registry, versions
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
 from tickets.editor import drafts
-from tickets.editor.checking import compile_for
+from tickets.editor.checking import compile_for, in_words
 from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Version
 
 HISTORY = 200
 
+Tone = Literal["plain", "good", "warning", "error", "added", "removed"]
+_DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed"}
+
 
 class Line(Struct):
     text: str
-    tone: Literal["plain", "good", "warning", "error", "added", "removed"] = "plain"
+    tone: Tone = "plain"
 
 
 class Section(Struct):
@@ -56,7 +59,7 @@ def preview(queue: str, proposal: Proposal) -> dict[str, Any]:
     try:
         compiled = compile_for(queue, proposal.workspace)
     except CompileError as error:
-        lines = [Line(str(each), each.severity) for each in error.diagnostics[:50]]
+        lines = [_problem(each) for each in error.diagnostics[:50]]
         return answer | {"sections": [Section("Fix these first", lines)]}
     if versions.holds(active, proposal.workspace):
         same = Line(f"The draft is the same as the active version, {active}.")
@@ -74,7 +77,7 @@ def publish(queue: str, publication: Publication, author: str) -> Version:
     compile_for(queue, text)
     with transaction.atomic():
         active = _lock_unchanged(queue, publication.active).active
-        name = active.name if active else queue.replace(":", "_").lower()
+        name = drafts.handler_name(queue, active)
         version = versions.publish(text, name=name, author=author, note=publication.note)
         if version is None:
             raise TicketError("unchanged", "This is the active version already.")
@@ -110,7 +113,11 @@ def _cautions(compiled: Compiled, active: Version | None, base: int | None) -> I
             f" {active.author}. Publishing it undoes whatever that version changed.",
             "warning",
         )
-    yield from (Line(str(each), "warning") for each in compiled.warnings[:50])
+    yield from map(_problem, compiled.warnings[:50])
+
+
+def _problem(diagnostic: Diagnostic) -> Line:
+    return Line(in_words(diagnostic), diagnostic.severity)
 
 
 def _diff(compiled: Compiled, active: Version | None) -> list[Line]:
@@ -124,9 +131,7 @@ def _diff(compiled: Compiled, active: Version | None) -> list[Line]:
         if text.startswith("@"):
             lines.append(Line("  ⋮"))
         else:
-            lines.append(Line(text, "added" if text[0] == "+" else "plain"))
-            if text[0] == "-":
-                lines[-1].tone = "removed"
+            lines.append(Line(text, _DIFF_TONES.get(text[0], "plain")))
     return lines or [Line("No change: only the drawing differs.")]
 
 

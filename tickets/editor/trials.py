@@ -1,24 +1,21 @@
 """Try-it and drawn paths: passes that run outside the web process, and write nothing."""
 
+from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
 import msgspec
-from django.http import Http404
-from django.utils import timezone
 from msgspec import Struct
 
-from blocks.contract import Field, split_queue
-from handlers.record import Inputs, Record
+from handlers.record import Acted, Effects, Inputs, Record
 from handlers.simulation import Job, Recording, Run, Script, Simulated, simulate_apart
 from tickets import registry
 from tickets.diagnosis import words
 from tickets.editor.checking import compile_for
-from tickets.engine import contexts
-from tickets.errors import TicketError
-from tickets.models import Pass, Ticket
+from tickets.models import Pass
 
-RECENT = 20
+_SHOWN = 200
 
 
 class Trial(Struct):
@@ -27,54 +24,26 @@ class Trial(Struct):
     script: Script
 
 
-def form(queue: str) -> dict[str, Any]:
-    """What try-it asks for, with a sample to start from."""
-    type_name, status = split_queue(queue)
-    declared = registry.get(type_name)
-    described = declared.describe()
-    now = timezone.now().replace(microsecond=0)
-    context: dict[str, Any] = {}
-    for field in described.context:
-        _put(context, field.name, _sample(field, now))
-    context["ticket"] |= {"id": 1, "type": type_name, "status": status, "stay": 1}
-    return {
-        "fields": [f for f in described.context if f.name not in ("ticket.type", "ticket.status")],
-        "actions": described.handler_actions(status),
-        "inputs": Inputs(context, declared.setting_values(), now, seed=1),
-    }
+class Carried(Struct):
+    """What a pass leaves for the next one of its stay."""
 
-
-def recent_tickets(queue: str) -> list[int]:
-    type_name, status = split_queue(queue)
-    tickets = Ticket.objects.filter(type=type_name, status=status).order_by("-status_entered_at")
-    return list(tickets.values_list("pk", flat=True)[:RECENT])
-
-
-def real_context(queue: str, pk: int) -> dict[str, Any]:
-    """A ticket that is in another status is shown as if it had just entered this one."""
-    type_name, status = split_queue(queue)
-    ticket = Ticket.objects.filter(type=type_name, pk=pk).first()
-    if ticket is None:
-        raise Http404(f"There is no {type_name} ticket {pk}.")
-    declared, note = registry.get(type_name), f"Filled in from ticket {pk}."
-    if ticket.status != status:
-        note = f"Ticket {pk} is in {ticket.status}. It is tried as if it had just entered {status}."
-        ticket.status, ticket.status_entered_at = status, timezone.now()
-        ticket.stay, ticket.stay_memory = ticket.stay + 1, None
-    (encoded,) = contexts.read(declared, [ticket])
-    if isinstance(encoded, TicketError):
-        raise encoded
-    context = msgspec.json.decode(encoded)
-    for field in declared.describe().context:
-        if field.secret:
-            _put(context, field.name, _sample(field, timezone.now()))
-    return {"context": context, "now": timezone.now(), "note": note}
+    due_at: datetime | None
+    awaiting: list[str]
+    taken: list[int] = []
+    spawned: int = 0
+    kept: dict[str, Any] = {}
+    """The context's `memory` and `stay_memory`, where they changed."""
 
 
 def try_out(queue: str, trial: Trial) -> dict[str, Any]:
     compile_for(queue, trial.workspace)
     result = _run(trial.workspace, Run(trial.inputs, trial.script))
-    return told(result.record, trial.inputs.now) | {"path": result.path, "last": result.last}
+    return told(result.record, trial.inputs.now) | {
+        "path": result.path,
+        "last": result.last,
+        "effects": list(_effects_in_words(result.effects, trial.inputs.context.get("memory"))),
+        "carried": None if result.record.ending in ("moved", "stale") else _carried(result),
+    }
 
 
 def drawn_path(row: Pass, workspace: str) -> dict[str, Any]:
@@ -91,6 +60,9 @@ def drawn_path(row: Pass, workspace: str) -> dict[str, Any]:
 
 def told(record: Record, now: datetime) -> dict[str, Any]:
     ending = words.ending_in_words(record)
+    if record.ending == "moved":
+        move = [step for step in record.steps if isinstance(step, Acted)][-1:]
+        ending = f"It moved the ticket to {move[0].answer.moved_to}." if move else ending
     if record.due_at and record.due_at > now and now.year > 1 and record.due_at.year < 9999:
         ending += f" It is due again in {words.span(now, record.due_at)}."
     return {
@@ -112,21 +84,37 @@ def _gist(record: Record) -> tuple[Any, ...]:
     return record.ending, record.reason, record.error_code, list(map(type, record.steps))
 
 
-def _sample(field: Field, now: datetime) -> Any:
-    samples = {
-        "text": "",
-        "number": 0,
-        "boolean": False,
-        "datetime": now,
-        "money": {"amount": "10.00", "currency": "EUR"},
-        "list": [],
-        "json": {},
-    }
-    return field.values[0] if field.values else None if field.optional else samples[field.type]
+def _carried(result: Simulated) -> Carried:
+    carried = Carried(result.record.due_at, result.record.awaiting)
+    for effects in result.effects:
+        carried.taken += effects.taken
+        carried.spawned += len({(each.type, each.key) for each in effects.spawns})
+        kept = {"memory": effects.memory, "stay_memory": effects.stay_memory}
+        carried.kept |= {name: value for name, value in kept.items() if value is not None}
+    return carried
 
 
-def _put(context: dict[str, Any], path: str, value: Any) -> None:
-    *parents, name = path.split(".")
-    for parent in parents:
-        context = context.setdefault(parent, {})
-    context[name] = value
+def _effects_in_words(committed: list[Effects], memory: Any) -> Iterator[str]:
+    before = memory if isinstance(memory, dict) else {}
+    for effects in committed:
+        if effects.memory is not None:
+            for name, value in effects.memory.items():
+                if name not in before or before[name] != value:
+                    yield f"Remember “{name}” as {_value(value)}."
+            yield from (f"Forget “{name}”." for name in before if name not in effects.memory)
+            before = effects.memory
+        if effects.taken:
+            yield f"Take {words.count(len(effects.taken), 'event')} from the inbox."
+        for each in effects.deliveries:
+            yield f"Send {each.message}{f' with {_value(each.fields)}' * bool(each.fields)}."
+        for name, count in Counter(each.type for each in effects.spawns).items():
+            yield f"Spawn {words.count(count, 'child', 'children')} of type {name}."
+        if progress := effects.progress:
+            yield words.sentence(f"Show {progress.percent:g}% progress. {progress.text}")
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1:
+        value = value.get("$date") or value.get("$money") or value
+    text = msgspec.json.encode(value).decode()
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"

@@ -5,6 +5,7 @@ from tickets.editor import api, pages
 _queue_routes = [
     path("", pages.edit, name="edit"),
     path("draft/", api.draft),
+    path("published/", api.published),
     path("save/", api.save),
     path("check/", api.check),
     path("import/", api.read_file),

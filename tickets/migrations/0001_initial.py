@@ -645,6 +645,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
+                "verbose_name_plural": "editor",
                 "default_permissions": (),
             },
         ),

@@ -25,6 +25,8 @@ class Draft(models.Model):
 
     class Meta:
         default_permissions = ()
+        # The admin's navigation shows this name, as its link to the editor.
+        verbose_name_plural = "editor"
 
     def __str__(self) -> str:
         return f"Draft of {self.queue_id}"
