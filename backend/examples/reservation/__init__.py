@@ -1,0 +1,1 @@
+"""Stock reservation: a timeout, and compensation for a reply that comes late."""

@@ -1,0 +1,12 @@
+from django.contrib import admin
+
+from backend.examples.reservation.models import Reservation
+from tickets.admin import SubjectAdmin
+
+
+@admin.register(Reservation)
+class ReservationAdmin(SubjectAdmin):
+    # The warehouse has been told the item and the quantity, so nobody may change them.
+    fields = readonly_fields = ("item", "quantity", "rejection")
+    list_display = ("__str__", "item", "quantity", "ticket_status", "ticket_diagnosis", "rejection")
+    search_fields = ("item",)
