@@ -19,6 +19,7 @@ from blocks import toolbox
 from blocks.catalogue import definitions
 from codegen.canonical import with_ids
 from tickets import registry
+from tickets.diagnosis import words
 from tickets.editor import checking, drafts, maps, samples
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
 from tickets.models import Pass, Version
@@ -62,6 +63,7 @@ def drawn_pass(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> HttpResponse:
     queue, workspace = shown.queue_id, with_ids(shown.workspace)
+    editable = queue in registry.queues() and _may_edit(request)
     data = {
         "workspace": workspace,
         "checked": checking.checked(queue, workspace),
@@ -73,10 +75,16 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
         queue=queue,
         version=shown,
         is_active=shown.queue.active_id == shown.pk,
+        edit_url=editable and reverse("tickets:editor:edit", args=[queue]),
         row=row,
+        ran_at=row and words.clock(row.last_at),
         inputs=row and msgspec.json.format(row.inputs_json),
         data=_data(request, queue, data),
     )
+
+
+def _may_edit(request: HttpRequest) -> bool:
+    return any(map(request.user.has_perm, (DRAFT, PUBLISH)))
 
 
 def _data(request: HttpRequest, queue: str, own: dict[str, Any]) -> Any:
@@ -108,7 +116,7 @@ def _render(request: HttpRequest, template: str, **context: Any) -> HttpResponse
         "nonce": nonce,
         "may_publish": user.has_perm(PUBLISH),
         "import_map": _import_map(nonce),
-        "may_edit": user.has_perm(DRAFT) or user.has_perm(PUBLISH),
+        "may_edit": _may_edit(request),
         "may_draft": user.has_perm(DRAFT),
     }
     response = render(request, f"usher/editor/{template}", context)

@@ -1,0 +1,154 @@
+// Blockly's workspace, as the text of a workspace file.
+
+import { blocklyTheme, defineBlocks } from "./blocks.js";
+import { byId, messageOf } from "./dom.js";
+import { onTheme } from "./theme.js";
+
+const MARGIN = 24;
+const SMALLEST_FIT = 0.6;
+const BLOCKLYS_KEYS = ["blocks", "variables", "procedures", "workspaceComments"];
+
+export class Canvas {
+  /** @type {Json} The file's other top-level keys, which Blockly would drop. */
+  #extras = {};
+  #loaded = { text: "", drawn: "" };
+  #announced = "";
+  /** @type {(() => void)[]} */
+  #listeners = [];
+  #root;
+
+  /**
+   * @param {PageData} page
+   * @param {EditData["toolbox"]} [toolbox] With none, the canvas is read-only.
+   */
+  constructor(page, toolbox) {
+    defineBlocks(page);
+    this.#root = page.root;
+    const search = { kind: "search", name: "Search", contents: [] };
+    this.workspace = Blockly.inject(byId("canvas"), {
+      toolbox: toolbox && { ...toolbox, contents: [search, ...toolbox.contents] },
+      readOnly: !toolbox,
+      media: page.media,
+      sounds: false,
+      renderer: "thrasos",
+      theme: blocklyTheme(false),
+      grid: { spacing: 24, length: 2, colour: "#8885" },
+      move: { scrollbars: true, drag: true, wheel: true },
+      zoom: { controls: true, wheel: true, minScale: 0.3, maxScale: 2, scaleSpeed: 1.1 },
+    });
+    new WorkspaceSearch(this.workspace).init();
+    onTheme((dark) => this.workspace.setTheme(blocklyTheme(dark)));
+    new ResizeObserver(() => Blockly.svgResize(this.workspace)).observe(byId("canvas"));
+    this.workspace.addChangeListener((event) => {
+      // In the middle of a drag, the block is neither here nor there.
+      const settled = !event.isUiEvent || event.type === Blockly.Events.BLOCK_DRAG;
+      if (settled && !this.workspace.isDragging()) this.#announce();
+    });
+  }
+
+  /** @param {() => void} listener Called after each edit and each load. */
+  onChange(listener) {
+    this.#listeners.push(listener);
+  }
+
+  /** What is on the canvas, with the id of each block. It is what to check and to run. */
+  drawn() {
+    const state = Blockly.serialization.workspaces.save(this.workspace);
+    return JSON.stringify({ ...state, ...this.#extras });
+  }
+
+  /** What to save, publish and export: until it is edited, the very text that was loaded. */
+  text() {
+    const drawn = this.drawn();
+    return drawn === this.#loaded.drawn ? this.#loaded.text : drawn;
+  }
+
+  /** @param {string} key A top-level key of the file that is not Blockly's. */
+  extra(key) {
+    return structuredClone(this.#extras[key]);
+  }
+
+  /**
+   * @param {string} key
+   * @param {unknown} value `undefined` removes the key.
+   */
+  setExtra(key, value) {
+    this.#extras[key] = structuredClone(value);
+    this.#announce();
+  }
+
+  /** @param {string} text If Blockly cannot draw it, this throws and the canvas is as it was. */
+  load(text) {
+    const state = JSON.parse(text.replace(/^\ufeff/, ""));
+    const before = Blockly.serialization.workspaces.save(this.workspace);
+    try {
+      this.#draw(state);
+    } catch (error) {
+      this.#draw(before);
+      const long = error instanceof RangeError;
+      throw new Error(
+        `Blockly cannot draw it. ${long ? "A stack is too long." : messageOf(error)}`,
+      );
+    }
+    const extras = Object.entries(state).filter(([key]) => !BLOCKLYS_KEYS.includes(key));
+    this.#extras = Object.fromEntries(extras);
+    const hadRoot = this.workspace.getBlocksByType(this.#root.type).length > 0;
+    quietly(() => {
+      if (!hadRoot) Blockly.serialization.blocks.append(this.#root, this.workspace);
+      Blockly.renderManagement.triggerQueuedRenders();
+      if (overlaps(this.workspace.getTopBlocks(false))) this.workspace.cleanUp();
+    });
+    this.workspace.clearUndo();
+    this.#loaded = { text: hadRoot ? text : this.drawn(), drawn: this.drawn() };
+    this.#fit();
+    this.#announce();
+  }
+
+  /** @param {Json} state */
+  #draw(state) {
+    quietly(() => Blockly.serialization.workspaces.load(state, this.workspace));
+  }
+
+  /** Shows it all from the top left, but never so small that it cannot be read. */
+  #fit() {
+    const { workspace } = this;
+    Blockly.svgResize(workspace);
+    const box = workspace.getBlocksBoundingBox();
+    const view = workspace.getMetricsManager().getViewMetrics();
+    const across = (view.width - 2 * MARGIN) / box.getWidth();
+    const down = (view.height - 2 * MARGIN) / box.getHeight();
+    workspace.setScale(Math.max(SMALLEST_FIT, Math.min(1, across, down)));
+    workspace.scroll(MARGIN - box.left * workspace.scale, MARGIN - box.top * workspace.scale);
+  }
+
+  #announce() {
+    const drawn = this.drawn();
+    if (drawn === this.#announced) return;
+    this.#announced = drawn;
+    for (const listener of this.#listeners) listener();
+  }
+}
+
+/**
+ * Makes changes that are not the author's, and so are neither announced nor undone.
+ * @template T
+ * @param {() => T} work
+ */
+export function quietly(work) {
+  const recording = Blockly.Events.getRecordUndo();
+  Blockly.Events.disable();
+  try {
+    return work();
+  } finally {
+    // A load that throws leaves these as they were in the middle of it.
+    Blockly.Events.enable();
+    Blockly.Events.setGroup(false);
+    Blockly.Events.setRecordUndo(recording);
+  }
+}
+
+/** @param {Block[]} blocks */
+function overlaps(blocks) {
+  const boxes = blocks.map((block) => block.getBoundingRectangle());
+  return boxes.some((box, n) => boxes.slice(n + 1).some((other) => box.intersects(other)));
+}

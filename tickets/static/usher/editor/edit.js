@@ -1,0 +1,55 @@
+// The editor's page.
+
+import { Canvas } from "./canvas.js";
+import { keepChecked } from "./checking.js";
+import { byId, pageData } from "./dom.js";
+import { Draft } from "./draft.js";
+import { download, readFile } from "./files.js";
+import { reporting } from "./notices.js";
+import { historyPanel } from "./panels/history.js";
+import { pythonPanel } from "./panels/python.js";
+import { tryPanel } from "./panels/try.js";
+import { showProblems } from "./problems.js";
+import { review } from "./publish.js";
+import { get } from "./server.js";
+import { showPanels } from "./sidebar.js";
+
+/** @type {EditData} */
+const page = pageData();
+const canvas = new Canvas(page, page.mayDraft ? page.toolbox : undefined);
+const draft = new Draft(canvas, page);
+const python = pythonPanel(canvas.workspace);
+const refreshPanel = showPanels([python, tryPanel(canvas, page), historyPanel(draft, page)]);
+
+keepChecked(canvas, (checked) => {
+  python.show(checked);
+  showProblems(canvas.workspace, checked.diagnostics);
+});
+
+byId("publish").onclick = reporting("Nothing was published.", () =>
+  review(canvas, draft, page, refreshPanel),
+);
+byId("export").onclick = reporting("Nothing was exported.", () =>
+  download(canvas.text(), page.name),
+);
+
+if (page.mayDraft) {
+  const chooser = /** @type {HTMLInputElement} */ (byId("file"));
+  chooser.onchange = reporting(
+    "The file was not imported, and the draft is as it was.",
+    async () => {
+      const [file] = chooser.files ?? [];
+      // Otherwise choosing the same file again, once it is mended, would be no change.
+      chooser.value = "";
+      if (file) draft.replace(await readFile(file), `Imported ${file.name}.`);
+    },
+  );
+  byId("import").onclick = () => chooser.click();
+  byId("undo").onclick = () => canvas.workspace.undo(false);
+  byId("redo").onclick = () => canvas.workspace.undo(true);
+  byId("discard").onclick = reporting("The draft is as it was.", async () => {
+    /** @type {Opened} */
+    const { workspace, base } = await get("published/");
+    draft.replace(workspace, "The draft is discarded.", base);
+  });
+}

@@ -1,0 +1,69 @@
+// Try it: one pass of the blocks on the canvas, with chosen inputs and answers.
+
+import { button, el, messageOf } from "../dom.js";
+import { lightPath } from "../paths.js";
+import { post } from "../server.js";
+import { toldCard } from "../told.js";
+import { Trial } from "../trial/form.js";
+import { ticketPicker } from "../trial/tickets.js";
+
+/**
+ * @param {import("../canvas.js").Canvas} canvas
+ * @param {EditData} page
+ * @returns {Panel & { trial: Trial, run: () => Promise<void> }}
+ */
+export function tryPanel(canvas, page) {
+  const trial = new Trial(page.form);
+  const result = el("div", { role: "status", ariaLabel: "Result" });
+  const next = button("Run the next pass", () => run(carried));
+  /** @type {Carried | null | undefined} */
+  let carried;
+  /** Rises with each run and each change, so that a late answer can tell that it is late. */
+  let turn = 0;
+
+  /** @param {HTMLElement} shown */
+  function reset(shown = el("p", { className: "hint" }, "A trial changes nothing real.")) {
+    next.hidden = true;
+    result.replaceChildren(shown);
+    lightPath(canvas.workspace, null);
+    return ++turn;
+  }
+
+  /** @param {Carried | null} [from] */
+  async function run(from) {
+    // A browser cannot point at a wrong value in a closed group.
+    const wrong = form.querySelector(":invalid")?.closest("details");
+    if (wrong) wrong.open = true;
+    if (!form.reportValidity()) return;
+    if (from) trial.carry(from);
+    const own = reset(el("p", { className: "hint" }, "Running…"));
+    try {
+      const { inputs, script } = trial;
+      /** @type {Told} */
+      const told = await post("try/", { workspace: canvas.drawn(), inputs, script });
+      if (own !== turn) return;
+      carried = told.carried;
+      next.hidden = !carried;
+      result.replaceChildren(toldCard(told));
+      lightPath(canvas.workspace, told);
+    } catch (error) {
+      if (own === turn) reset(el("p", { className: "line error" }, messageOf(error)));
+    }
+    result.scrollIntoView({ block: "nearest" });
+  }
+
+  const picker = ticketPicker((inputs) => {
+    trial.start(inputs);
+    reset();
+  }, page.maySeeTickets);
+  const submit = el("button", { className: "primary" }, "Run");
+  const bar = el("div", { className: "buttons sticky" }, submit, next, picker.again);
+  const form = el("form", { noValidate: true }, bar, result, picker.element, trial.element);
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    run();
+  };
+  canvas.onChange(() => reset());
+  reset();
+  return { title: "Try it", element: el("div", {}, form), shown: picker.refresh, trial, run };
+}

@@ -1,0 +1,140 @@
+// What the page's plain scripts define, and the shapes of what tickets/editor/ sends.
+
+declare const Blockly: typeof import("blockly/core");
+declare const WorkspaceSearch: typeof import("@blockly/plugin-workspace-search").WorkspaceSearch;
+
+type Block = import("blockly/core").BlockSvg;
+type Workspace = import("blockly/core").WorkspaceSvg;
+// biome-ignore lint/suspicious/noExplicitAny: a ticket type decides what is in a context.
+type Json = Record<string, any>;
+
+interface PageData {
+  queue: string;
+  root: { type: string; fields: Record<string, string> };
+  definitions: Json[];
+  help: Record<string, string>;
+  media: string;
+  token: string;
+  tokenUrl: string;
+}
+
+interface EditData extends PageData {
+  toolbox: import("blockly/core").utils.toolbox.ToolboxInfo;
+  draft: Opened;
+  form: TrialForm;
+  name: string;
+  user: string;
+  mayDraft: boolean;
+  mayPublish: boolean;
+  maySeeTickets: boolean;
+  loginUrl: string;
+}
+
+interface ViewData extends PageData {
+  workspace: string;
+  checked: Checked;
+  pathUrl: string | null;
+}
+
+interface Opened {
+  workspace: string;
+  revision: number;
+  base: number | null;
+  changed: boolean;
+  active: number | null;
+}
+
+interface Diagnostic {
+  severity: "error" | "warning";
+  message: string;
+  suggestion: string;
+  block_id: string;
+  block_label: string;
+}
+
+interface Checked {
+  python: string | null;
+  spans: { block: string; first: number; last: number; statement: boolean }[];
+  diagnostics: Diagnostic[];
+}
+
+interface Field {
+  name: string;
+  type: "text" | "number" | "boolean" | "datetime" | "money" | "list" | "json";
+  help?: string;
+  values?: string[];
+  optional?: boolean;
+}
+
+/** An event's payload, or an outside call's result. */
+interface Shape {
+  name: string;
+  fields: Field[];
+  sample: Json;
+}
+
+interface Inputs {
+  context: Json;
+  settings: Record<string, number>;
+  now: string;
+  seed: number;
+}
+
+interface Script {
+  answers: Record<string, Json>;
+  replies: Record<string, Json>;
+}
+
+interface TrialForm {
+  fields: Field[];
+  actions: { name: string; refusals: string[] }[];
+  operations: (Shape & { errors: string[] })[];
+  events: Shape[];
+  inputs: Inputs;
+}
+
+/** The statement blocks that a pass entered, the one at which it ended, and how. */
+interface Path {
+  path: string[];
+  last?: string;
+  ending?: string;
+}
+
+interface Told extends Path {
+  summary: string;
+  lines: string[];
+  caution?: string;
+  effects?: string[];
+  carried?: Carried | null;
+}
+
+interface Carried {
+  due_at: string | null;
+  awaiting: string[];
+  taken: number[];
+  spawned: number;
+  kept: Json;
+}
+
+interface Preview {
+  active: number | null;
+  blocked: boolean;
+  sections: { title: string; code: boolean; lines: { text: string; tone: string }[] }[];
+}
+
+interface Version {
+  number: number;
+  active: boolean;
+  author: string;
+  note: string;
+  at: string;
+  url: string;
+}
+
+/** One tab of the side bar. */
+interface Panel {
+  title: string;
+  element: HTMLElement;
+  /** Called each time that its tab is chosen. */
+  shown?: () => void;
+}
