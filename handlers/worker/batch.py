@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -73,13 +74,20 @@ class Runner:
         and `on_call` before each outside call.
         """
         asked_at = asyncio.get_running_loop().time()  # The lease begins no sooner.
+        began = time.time()  # The clock that tests stop, so that their retries are exact.
         claim = await self._api.claim(wire.ClaimRequest(queue, limit))
         on_claim(claim)
         if claim.tickets:
             version = await self._version(claim)
             deadline = asked_at + claim.lease_seconds * CALLING_SHARE
             outside = Outside(
-                self._caller, version.operations, version.installation, deadline, on_call
+                self._caller,
+                version.operations,
+                version.installation,
+                deadline,
+                on_call,
+                # Bounded, since somebody may set that clock.
+                lambda: min(max(time.time() - began, 0), claim.lease_seconds),
             )
             async with self._caller.in_use(), asyncio.TaskGroup() as tasks:
                 batch = _Batch(self._api, self._name, claim, version.handler, outside, tasks)

@@ -22,6 +22,8 @@ class Outside:
     deadline: float
     """On the event loop's clock."""
     on_call: Callable[[], None]
+    elapsed: Callable[[], float]
+    """The seconds since the passes' clock was read, or a little more."""
 
 
 @dataclass(slots=True)
@@ -46,6 +48,9 @@ class WorkerPort:
         declared = outside.operations[operation]  # Or the workspace would not have compiled.
         whole_key = idempotency_key(outside.installation, self.ticket, declared, key)
         outside.on_call()
-        return await outside.caller.call(
+        reply = await outside.caller.call(
             declared, arguments, whole_key, self.ticket, outside.deadline
         )
+        if reply.result == "failed":
+            reply.elapsed = outside.elapsed()
+        return reply

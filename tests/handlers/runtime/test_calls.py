@@ -80,6 +80,13 @@ def test_a_retry_waits_for_the_longer_of_its_own_wait_and_retry_after(asked, wai
     assert sale.run().due_at == after(waited)
 
 
+@pytest.mark.parametrize(("asked", "due"), [(None, 9), (60, 68)])
+def test_a_retrys_wait_begins_at_the_failure_which_the_record_holds(asked, due):
+    slow = Reply("failed", code="http_503", retry_after=asked, elapsed=8)
+    record = Sale(SHIP, replies=[slow]).run()
+    assert (record.due_at, record.steps[0].reply) == (after(due), slow)
+
+
 def test_a_port_that_raises_is_a_failure():
     record = Sale(outside("look", failed=(say(CODE),)), replies=[lambda: 1 / 0]).run()
     assert record.log == ["internal_error"]
