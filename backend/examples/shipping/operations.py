@@ -7,6 +7,7 @@ ORDER = Field("order", help="The warehouse's id of the order.")
 SERVICE = Field("service", help="The carrier's service.", values=("standard", "express"))
 STATES = ("received", "paid", "shipped", "delivered", "cancelled")
 
+_WAREHOUSE_TIMEOUT = 30
 _NO_RECIPIENT = ((422, "no_recipient"),)
 _REFUSED = ((409, "refused"),)
 
@@ -22,6 +23,7 @@ OPERATIONS = [
             Field("member", "boolean"),
             Field("cents", "number"),
         ),
+        timeout=_WAREHOUSE_TIMEOUT,
         retries=("SHIPPING_LOOK_UP_RETRY_SECONDS",) * 3,
         changes=False,
         help="Ask the warehouse how the order stands.",
@@ -40,6 +42,7 @@ OPERATIONS = [
         Http("warehouse", "POST", "/v1/orders/{order}/cancellations", _REFUSED),
         arguments=(ORDER,),
         errors=("refused",),
+        timeout=_WAREHOUSE_TIMEOUT,
         key="ticket",
         help="Cancel the order at the warehouse, which refuses once it has shipped.",
     ),
@@ -58,6 +61,7 @@ OPERATIONS = [
         arguments=(ORDER, SERVICE),
         result=(Field("tracking"),),
         errors=("refused",),
+        timeout=_WAREHOUSE_TIMEOUT,
         key="ticket",
         help="Have the warehouse ship the order, which it refuses unless the order is paid.",
     ),
