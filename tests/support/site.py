@@ -14,6 +14,15 @@ class Site:
         self.problems = []
         """Script errors, dialogs, server errors and requests to other hosts."""
 
+    def visitor(self, **options):
+        """A page on which nobody has logged in."""
+        options = {"viewport": {"width": 1440, "height": 1000}, **options}
+        page = self._browser.new_context(base_url=self.url, **options).new_page()
+        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("request", self._check_request)
+        page.on("response", lambda r: r.status >= 500 and self.problems.append((r.status, r.url)))
+        return page
+
     def page_for(self, *groups, name=None, **options):
         """A page on which a member of these groups has logged in."""
         name = name or groups[0].lower().replace(" ", "-")
@@ -21,11 +30,7 @@ class Site:
             with override_settings(PASSWORD_HASHERS=global_settings.PASSWORD_HASHERS):
                 user = User.objects.create_user(name, password=name, is_staff=True)
             user.groups.set(Group.objects.filter(name__in=groups))
-        options = {"viewport": {"width": 1440, "height": 1000}, **options}
-        page = self._browser.new_context(base_url=self.url, **options).new_page()
-        page.on("pageerror", lambda error: self.problems.append(str(error)))
-        page.on("request", self._check_request)
-        page.on("response", lambda r: r.status >= 500 and self.problems.append((r.status, r.url)))
+        page = self.visitor(**options)
         page.goto("/admin/")
         page.fill("[name=username]", name)
         page.fill("[name=password]", name)
