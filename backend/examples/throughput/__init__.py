@@ -1,0 +1,1 @@
+"""A schedule: how many tickets finished in each period."""

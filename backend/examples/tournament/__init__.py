@@ -1,0 +1,1 @@
+"""Parents and children: a tournament, its leagues, their seasons and their battles."""
