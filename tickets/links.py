@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.core import signing
 from django.core.exceptions import ImproperlyConfigured
-from django.db import transaction
+from django.db import OperationalError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -20,7 +20,7 @@ from django.views.decorators.http import require_http_methods
 
 from tickets import registry
 from tickets.engine import events
-from tickets.engine.transactions import lock_tickets, write
+from tickets.engine.transactions import is_busy, lock_tickets, write
 from tickets.errors import Refused
 from tickets.models import Ticket
 
@@ -45,9 +45,11 @@ def confirmation_link(
     expires: datetime | timedelta,
     question: str,
     payload: Mapping[str, Any] | None = None,
+    then: str = "",
 ) -> str:
     """An address whose page shows `question`, and whose button sends the event to the ticket.
 
+    `then` is an address that the page offers as the way on, once there is nothing to confirm.
     Whoever holds the link can read the question and the payload: it is signed, not encrypted.
     """
     base = getattr(settings, "USHER_PUBLIC_URL", None) or os.environ.get("USHER_PUBLIC_URL")
@@ -58,7 +60,7 @@ def confirmation_link(
     at = timezone.now() + expires if isinstance(expires, timedelta) else expires
     event_id = f"link:{secrets.token_urlsafe(9)}"
     incoming = events.check(registry.get(ticket.type), event, event_id, payload, ACTOR)
-    signed = [ticket.pk, event, event_id, incoming.payload, question, at.timestamp()]
+    signed = [ticket.pk, event, event_id, incoming.payload, question, at.timestamp(), then]
     token = signing.dumps(signed, salt=SALT, compress=True)
     return base.rstrip("/") + reverse("tickets:confirm", args=[token])
 
@@ -71,7 +73,7 @@ def confirmation_link(
 def confirm(request: HttpRequest, token: str) -> HttpResponse:
     """Only a POST acts, since mail scanners open every link."""
     try:
-        pk, event, event_id, payload, question, expires = signing.loads(token, salt=SALT)
+        pk, event, event_id, payload, question, expires, then = signing.loads(token, salt=SALT)
     except signing.BadSignature:
         return _page(request, "invalid")
 
@@ -91,16 +93,20 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
         return "done"
 
     if request.method != "POST":
-        return _page(request, objection(Ticket.objects.filter(pk=pk).first()) or "ask", question)
-    try:
-        return _page(request, write(send))
-    except Refused:
-        return _page(request, "busy")
+        state = objection(Ticket.objects.filter(pk=pk).first()) or "ask"
+    else:
+        try:
+            state = write(send)
+        except (Refused, OperationalError) as error:
+            if not (isinstance(error, Refused) or is_busy(error)):
+                raise
+            state = "busy"
+    return _page(request, state, question, then)
 
 
-def _page(request: HttpRequest, state: str, question: str = "") -> HttpResponse:
+def _page(request: HttpRequest, state: str, question: str = "", then: str = "") -> HttpResponse:
     status, title, text = PAGES[state]
-    context = {"state": state, "title": title, "text": text or question}
+    context = {"state": state, "title": title, "text": text or question, "then": then}
     response = render(request, "usher/confirm.html", context, status=status)
     response["Referrer-Policy"] = "no-referrer"
     return response

@@ -1,10 +1,11 @@
 from datetime import timedelta
 from functools import partial
 
+import psycopg
 import pytest
 from django.test import Client
 
-from tests.support.databases import on_sqlite
+from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import together
 from tickets.engine import act, create
 from tickets.links import confirmation_link
@@ -19,7 +20,9 @@ def ticket(jobs):
 def link(ticket, settings):
     settings.USHER_PUBLIC_URL = "http://testserver/"
     question, week = "Is <b>this</b> you?", timedelta(weeks=1)
-    return confirmation_link(ticket, "reply", expires=week, question=question, payload={"ok": True})
+    return confirmation_link(
+        ticket, "reply", expires=week, question=question, payload={"ok": True}, then="/next/"
+    )
 
 
 @on_sqlite
@@ -35,7 +38,18 @@ def test_a_link_works_once_even_in_a_race(ticket, link):
     assert [(event.name, event.payload) for event in ticket.events.all()] == [
         ("reply", {"ok": True})
     ]
-    assert "Already confirmed" in Client().get(link).text
+    page = Client().get(link)
+    assert "Already confirmed" in page.text and '<a href="/next/">' in page.text
+
+
+@on_postgres
+def test_a_link_whose_ticket_stays_locked_offers_its_button_again(database, ticket, link, settings):
+    settings.USHER_LOCK_TIMEOUT_SECONDS = 0.05
+    with psycopg.connect(database) as other:
+        other.execute("SELECT 1 FROM tickets_ticket FOR UPDATE")
+        page = Client().post(link)
+    assert page.status_code == 503 and "<button" in page.text
+    assert Client().post(link).status_code == 200
 
 
 @on_sqlite
