@@ -1,0 +1,1 @@
+"""Sign-up and a change of address: processes that wait for a person."""

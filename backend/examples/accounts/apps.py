@@ -1,0 +1,10 @@
+from django.apps import AppConfig
+
+_LOOK = ["accounts.view_signup", "accounts.view_emailchange", "accounts.view_notice"]
+
+
+class AccountsConfig(AppConfig):
+    name = "backend.examples.accounts"
+    default_auto_field = "django.db.models.BigAutoField"
+
+    usher_groups = {"Support": _LOOK, "Operator": _LOOK}

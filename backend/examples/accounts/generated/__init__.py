@@ -1,0 +1,1 @@
+"""Python generated from the handlers of this example, committed for review."""

@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from backend.examples.upload.models import Upload
+from tickets.admin import SubjectAdmin
+
+
+@admin.register(Upload)
+class UploadAdmin(SubjectAdmin):
+    list_display = ("file_name", "name", "version", "ticket_status", "problem", "ticket_diagnosis")
+    ordering = ("-ticket",)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
