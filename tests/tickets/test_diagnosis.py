@@ -42,7 +42,7 @@ def evidence(diagnosis):
 
 def test_finished(order):
     do(order, "cancel", by=member_of("Support"), reason="Asked by phone")
-    check(order, "finished", "CLOSED", "cancel by user:support", "Asked by phone", "Nothing needs")
+    check(order, "finished", "CLOSED", "cancel by user:support", "Asked by phone", "Nothing more")
 
 
 def test_paused(order, worker):

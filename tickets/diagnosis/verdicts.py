@@ -84,9 +84,12 @@ def _finished(facts: Facts) -> Verdict:
     reason = move and move.arguments and move.arguments.get("reason")
     outcome = f" as “{facts.ticket.outcome}”" if facts.ticket.outcome else ""
     late = words.listed(facts.type.events_in(facts.ticket.status) if facts.type else [], "or")
+    # Finished need not mean well, and only the type knows whether a person has more to do.
+    status = facts.type.statuses.get(facts.ticket.status) if facts.type else None
+    over = f"Usher has no more to do. {status.help if status else ''}".strip()
     return (
         f"{_is(facts)} and finished{outcome}{how}{f' (“{reason}”)' if reason else ''}.",
-        f"{NOTHING} If {late} still arrives, its handler deals with it." if late else NOTHING,
+        f"{NOTHING} If {late} still arrives, its handler deals with it." if late else over,
     )
 
 
