@@ -8,6 +8,7 @@ from django.db import connection
 from backend.examples.shipping.ticket_types import shipping
 from handlers.record import Called
 from handlers.simulation import Job, Recording, Run, simulate
+from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tickets import registry
 from tickets.engine import create, wake
@@ -99,3 +100,20 @@ def test_an_order_that_cannot_be_named_or_found_is_interrupted_at_once(usher, pa
     assert usher.ticket(ticket).outcome == "interrupted"
     steps = ticket.passes.get().record.steps
     assert [step.reply.code for step in steps if isinstance(step, Called)] == [error]
+
+
+@on_sqlite
+def test_the_desk_asks_staff_to_follow_up_a_failure_and_shows_only_what_is_known(
+    usher, sale, client
+):
+    unknown = create(shipping, by="shop", key="B-404")
+    sale.place("paid", cents=1234)
+    usher.run()
+    client.force_login(member_of("Support"))
+    failed, shipped = (
+        client.get(f"/admin/shipping/shipment/{ticket.shipment.pk}/change/").text
+        for ticket in (unknown, sale.ticket)
+    )
+    assert "See how the order stands at the warehouse." in failed
+    assert "Nothing needs doing" not in failed
+    assert ("Amount in cents" in failed, "Amount in cents" in shipped) == (False, True)
