@@ -8,7 +8,7 @@ from django.test import Client
 from tests.support.backend import client_with_key, member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import together
-from tickets import BadArguments, Field, Status, TicketType, keys
+from tickets import BadArguments, Field, Status, TicketType, keys, registry
 from tickets.builtin.schedules import times
 from tickets.builtin.schedules.ticket_type import schedule
 from tickets.engine import act, create
@@ -113,6 +113,17 @@ def test_a_time_fires_once_however_many_try(kit):
     )
     assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409, 409]
     assert hours() == [10]
+
+
+@on_sqlite
+def test_a_schedule_whose_child_type_has_been_removed_says_so(kit):
+    ticket = start()
+    registry.unregister("report")
+    kit.clock.advance(hours=1)
+    kit.run()
+    why = kit.why(ticket)
+    assert why.refusal == "child_not_installed"
+    assert any("No installed app declares report." in each.text for each in why.evidence)
 
 
 @on_sqlite

@@ -78,11 +78,16 @@ def can_be_scheduled(each: TicketType) -> bool:
     return has_maker and each.create_permission is not None and each is not schedule
 
 
-@schedule.action("fire", capability="schedule.fire", source=ACTIVE, refusals=["not_due"])
+@schedule.action(
+    "fire", capability="schedule.fire", source=ACTIVE, refusals=["not_due", "child_not_installed"]
+)
 def fire(row: Schedule, call: Call) -> None:
     """Spawn the child for the time that has come, and go on to the next time."""
+    if not (child := registry.find(row.child)):
+        detail = f"No installed app declares {row.child}. Bring it back, or stop the schedule."
+        raise Refused("child_not_installed", detail)
     at = _advance(row, call.now)
-    call.spawn(registry.get(row.child), at.isoformat(), **_child_inputs(row, at))
+    call.spawn(child, at.isoformat(), **_child_inputs(row, at))
     row.last_at = at
 
 
