@@ -8,6 +8,7 @@ import zipfile
 
 import pytest
 
+from backend.dev.demos import MODULES
 from backend.dev.sandbox import Sandbox
 from tests.support.servers import find_program
 from tests.support.services import installed
@@ -94,6 +95,9 @@ def test_the_demo_passes_from_a_git_url_and_one_changed_byte_fails_the_check(mac
     site_packages = machine.install(f"usher @ git+{machine.repository.as_uri()}")
     assert (site_packages / VENDOR / "blockly_compressed.js").exists()
     machine.assert_demo_passes()
+    # With no extras, so the stand-ins can count on Usher's own dependencies alone.
+    load = "from backend.dev import demos; print(*(n for n in demos.MODULES if demos.load(n)))"
+    assert machine.check(machine.venv / "bin/python", "-P", "-c", load).split() == list(MODULES)
 
     check = (machine.venv / "bin/usher", "codegen", "--check")
     machine.check(*check)

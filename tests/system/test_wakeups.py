@@ -11,7 +11,7 @@ from backend.dev.demos.declined import closed_when_due, decline_an_order, exits_
 from backend.dev.folder import Kept
 from handlers.worker.timetable import SETTLE_SECONDS
 from tests.support.waiting import wait_for
-from tests.system.support import ONLY_HINTS, wait_until_returned
+from tests.system.support import CHECKOUT, ONLY_HINTS, usher, wait_until_returned
 
 
 def decline_an_order_that_stays(api):
@@ -60,3 +60,19 @@ def test_a_timer_brings_a_deferred_order_back_until_it_is_due_to_close(sandbox):
         assert closed - declined >= timedelta(seconds=3)
         # Six rechecks fit in the three seconds; more would mean that it did not wait.
         assert sum(each["count"] for each in api.passes(order) if each["ending"] == "deferred") <= 6
+
+
+def test_a_command_run_beside_dev_wakes_its_worker_by_xmpp(sandbox, tmp_path):
+    shipped = CHECKOUT / "blocks/workspaces/open_service_request_declined.json"
+    changed = tmp_path / shipped.name
+    changed.write_text(shipped.read_text().replace('"return_to_booked"', '"try_again"'))
+    sandbox.env |= ONLY_HINTS | {
+        "SERVICE_REQUEST_DECLINED_RECHECK_SECONDS": "3600",
+        "SERVICE_REQUEST_DECLINED_CLOSE_AFTER_SECONDS": "3600",
+    }
+    with sandbox.run("--no-demo") as api:
+        order = decline_an_order(api, withdrawn=True)
+        wait_for(lambda: any(each["reason"] == "return_to_booked" for each in api.passes(order)))
+        time.sleep(2 * SETTLE_SECONDS)
+        assert usher(sandbox, "publish", changed).returncode == 0
+        wait_for(lambda: api.passes(order)[0]["reason"] == "try_again")

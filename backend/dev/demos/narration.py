@@ -26,7 +26,7 @@ def narrate(seen: Seen, remarks: list[tuple[datetime, str]]) -> Iterator[str]:
 
 def _move(row: Json) -> str:
     move = f"{row['from'] or 'new'} -> {row['to']}"
-    return f"{move:<21} {row['action']}, by {row['actor']}"
+    return f"{move:<27}  {row['action']}, by {row['actor']}"
 
 
 def _event(row: Json) -> str:

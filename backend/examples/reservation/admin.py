@@ -1,4 +1,5 @@
 from django.contrib import admin
+from django.http import HttpRequest
 
 from backend.examples.reservation.models import Reservation
 from tickets.admin import SubjectAdmin
@@ -6,7 +7,10 @@ from tickets.admin import SubjectAdmin
 
 @admin.register(Reservation)
 class ReservationAdmin(SubjectAdmin):
-    # The warehouse has been told the item and the quantity, so nobody may change them.
     fields = readonly_fields = ("item", "quantity", "rejection")
     list_display = ("__str__", "item", "quantity", "ticket_status", "ticket_diagnosis", "rejection")
     search_fields = ("item",)
+
+    def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:
+        """The warehouse has been told the item and the quantity, so nobody may change them."""
+        return False

@@ -12,7 +12,7 @@ from tickets.engine import create, send_event
 from tickets.models import Move, Pass, Ticket
 from tickets.testing.worker import InProcessWorker
 
-ROUNDS, ORDERS, SENDERS = 50, 10, 2
+ROUNDS, ORDERS, SENDERS = 50, 10, 4
 
 
 class Starter(InProcessWorker):
