@@ -81,8 +81,10 @@ def cost_of_joining(crate, usher, size):
         return result
 
     parent = create(crate, by="test", inputs={"size": size})
+    worker, queues = InProcessWorker(), ("crate:OPEN", "item:OPEN")
     with connection.execute_wrapper(measure):
-        usher.run()
+        while sum(worker.run_batch(queue) for queue in queues):
+            pass
     assert usher.statuses(parent) == ["OPEN", "DONE"]
     assert usher.ticket(parent).children == {
         "spawned": size,
@@ -103,6 +105,17 @@ def test_a_parent_joins_10000_children_once_at_a_linear_cost(crate, usher):
     # Only a spawn looks among the children, for its keys. Their ends come a batch at a time.
     assert large["searches"] == 10_000 / CHUNK
     assert large["passes"] < 100
+
+
+@on_sqlite
+def test_no_query_of_a_batch_walks_the_other_children(crate, usher):
+    """SQLite counts the steps that it takes, which rows and queries do not show."""
+    draw("crate:OPEN", *JOIN_ALL)
+    steps = Counter()
+    for size in (CHUNK, 2 * CHUNK):
+        connection.connection.set_progress_handler(partial(steps.update, [size]), 100)
+        cost_of_joining(crate, usher, size)
+    assert 0 < steps[2 * CHUNK] < 2.1 * steps[CHUNK]
 
 
 @on_sqlite

@@ -138,8 +138,8 @@ def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, An
         subject = ticket_type.make_subject(inputs, ticket.parent)
         subject.full_clean(exclude=["ticket"])
     except ValidationError as error:
-        problems = error.update_error_dict({})
-        said = (f"{name}: {' '.join(ValidationError(each))}" for name, each in problems.items())
+        problems = ValidationError(error.update_error_dict({})).message_dict
+        said = (f"{name}: {' '.join(each)}" for name, each in problems.items())
         raise BadArguments("bad_arguments", " ".join(said).replace("__all__: ", "")) from None
     return subject
 

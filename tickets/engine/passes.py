@@ -24,10 +24,10 @@ _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 def store(batch: Reports, reports: Sequence[Report]) -> None:
     # A key reports only on stays in its own queue.
     type_name, status = split_queue(batch.queue)
-    arrivals = Move.objects.filter(ticket__type=type_name, target=status)
-    stays = set(
-        arrivals.filter(ticket__in=[r.ticket for r in reports]).values_list("ticket", "stay")
-    )
+    arrivals = Move.objects.filter(ticket__in=[r.ticket for r in reports], target=status)
+    # With the type in the query, the database may walk all its tickets for every batch.
+    found = arrivals.values_list("ticket", "stay", "ticket__type")
+    stays = {(ticket, stay) for ticket, stay, of_type in found if of_type == type_name}
     own = [report for report in reports if (report.ticket, report.stay) in stays]
     if (declared := registry.contract().type(type_name)) and context_has_secrets(declared):
         own = [replace(each, context=shown_context(declared, each.context)) for each in own]

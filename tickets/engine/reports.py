@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from msgspec.structs import replace
 
-from blocks.contract import DEFERRED_RECHECK, split_queue
+from blocks.contract import DEFERRED_RECHECK
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
 from tickets import conf
@@ -45,9 +45,9 @@ def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> None:
 
 
 def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[None]:
-    type_name, status = split_queue(batch.queue)
-    ids = [report.ticket for report in reports]
-    leased = lock_tickets(ids, lease=batch.lease, type=type_name, status=status)
+    locked = lock_tickets([report.ticket for report in reports], lease=batch.lease)
+    # Not in the query, or the database may walk the whole queue's index for every batch.
+    leased = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
     changes = Changes(timezone.now())
     for report in reports:
         ticket = leased.get(report.ticket)
@@ -80,11 +80,11 @@ def _failed(batch: Reports, report: Report, active: int, error: Exception) -> No
 
 def _release(ticket: Ticket, report: Report, replaced: bool, changes: Changes) -> None:
     now, record, values = changes.now, report.record, {}
-    if record.effects and record.ending in ("deferred", "waiting"):
-        if effects.is_overtaken(ticket, record.effects, now):
+    if (pending := record.effects) and record.ending in ("deferred", "waiting"):
+        if effects.is_overtaken(ticket, pending, now):
             record = report.record = replace(record, ending="stale", due_at=now)
         else:
-            values = effects.commit(ticket, record.effects, now, moving=False)
+            values = effects.commit(ticket, pending, now, moving=False)
     due_at: datetime | None
     if replaced or ticket.wake_count != ticket.leased_wake_count:
         due_at = now  # The pass decided on something that is no longer so.
