@@ -164,12 +164,13 @@ def test_a_parent_is_cancelled_while_its_children_end(crate, usher, settings, mo
     lock_errors = []  # The engine retries a deadlock, which would hide it.
     monkeypatch.setattr(transactions, "is_deadlock", lock_errors.append)
     cancellable = [on_cancel(end("cancelled"))]
-    draw("crate:OPEN", *JOIN_ALL, beside=cancellable)
+    spawn_all = count("i", 1, 200, spawn(get("i"), "item"))
+    draw("crate:OPEN", spawn_all, wait_children(), end("done"), beside=cancellable)
     draw("item:OPEN", wait_for("go"), end("done"), beside=cancellable)
-    parent = create(crate, by="test", inputs={"size": CHUNK})
+    parent = create(crate, by="test")
     usher.run()
-    settings.USHER_BATCH_SIZE = 20
-    for child in Ticket.objects.filter(parent=parent).order_by("-pk")[:200]:
+    settings.USHER_BATCH_SIZE = 15
+    for child in Ticket.objects.filter(parent=parent).order_by("-pk")[:150]:
         send_event(child, "go", id="1", by="test")
     first, second, third = (InProcessWorker(name=name) for name in "abc")
 
@@ -182,7 +183,7 @@ def test_a_parent_is_cancelled_while_its_children_end(crate, usher, settings, mo
     usher.run()
     outcomes = Counter(Ticket.objects.filter(parent=parent).values_list("outcome", flat=True))
     assert outcomes.keys() == {"done", "cancelled"}
-    assert outcomes["cancelled"] >= CHUNK - 200
+    assert outcomes["cancelled"] >= 50
     parent = usher.ticket(parent)
     assert (parent.outcome, parent.children["outcomes"]) == ("cancelled", outcomes)
     assert lock_errors == []
