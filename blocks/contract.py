@@ -4,6 +4,7 @@ A worker may be older than its backend, so unknown keys are ignored and new ones
 """
 
 import hashlib
+import re
 from typing import Literal
 
 import msgspec
@@ -88,6 +89,10 @@ class Message(Struct, frozen=True):
     fields: tuple[Field, ...] = ()
     kind: Literal["webhook", "mail"] = "webhook"
     help: str = ""
+
+
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+"""In the path of an `Http`."""
 
 
 class Http(Struct, frozen=True):

@@ -78,6 +78,7 @@ class TicketType:
     `subjects` is a queryset of a model with a one-to-one field, `ticket`. Contexts and actions get
     their subjects from it, so `select_related` there saves a query for each ticket.
     `create_permission` is what the API asks of a user who creates one; None allows nobody.
+    `needs_key` is for a type whose handlers rely on the application's own key.
     """
 
     def __init__(
@@ -94,6 +95,7 @@ class TicketType:
         operations: Sequence[Operation] = (),
         children: Sequence[str] = (),
         create_permission: str | None = "tickets.add_ticket",
+        needs_key: bool = False,
         label: str = "",
         number: int | None = None,
     ) -> None:
@@ -125,6 +127,7 @@ class TicketType:
         self.operations = tuple(operations)
         self.children = tuple(children)
         self.create_permission = create_permission
+        self.needs_key = needs_key
         self.make_subject: Callable[[Mapping[str, Any], Ticket | None], Any] | None = None
         self.actions: dict[str, DeclaredAction] = {}
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
