@@ -1,11 +1,13 @@
 """System checks, so that a bad setting or declaration stops a start and not a pass."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
 from django.core import checks
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 
+from blocks.contract import PLACEHOLDER, Operation
 from tickets import conf, registry
 
 
@@ -50,6 +52,30 @@ def check_names(**_: Any) -> list[checks.CheckMessage]:
             message = f"Ticket type {each.name!r} names the {what}, which is not declared."
             errors.append(checks.Error(message, id="tickets.E004"))
     return errors
+
+
+@checks.register()
+def check_operations(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Error(f"Operation {operation.name!r} of {each.name!r} {what}.", id="tickets.E005")
+        for each in registry.types()
+        for operation in each.operations
+        for what in _mistakes(operation)
+    ]
+
+
+def _mistakes(operation: Operation) -> Iterator[str]:
+    if operation.http is None:
+        return
+    path, _, query = operation.http.path.partition("?")
+    for name in PLACEHOLDER.findall(path):
+        if name not in (field.name for field in operation.arguments):
+            yield f"has {{{name}}} in its path, but no argument of that name"
+    for name in PLACEHOLDER.findall(query):
+        yield f"has {{{name}}} in its query. Leave it out: a GET's other arguments are its query"
+    for status, code in operation.http.errors:
+        if code not in operation.errors:
+            yield f"takes HTTP {status} for {code!r}, which is not among its errors"
 
 
 def _has_ticket_field(model: Any) -> bool:

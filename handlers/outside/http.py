@@ -12,7 +12,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
-from blocks.contract import Http, Operation
+from blocks.contract import PLACEHOLDER, Http, Operation
 from handlers.outside.errors import DeclaredError, Failure
 from handlers.outside.results import bad_answer
 from handlers.outside.settings import Variables
@@ -22,7 +22,6 @@ MAX_SEGMENT = 500
 KEEP_ALIVE_SECONDS = 1
 """Shorter than most servers', so that none closes a connection just as it is used again."""
 
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 # Escaping these is not enough: many servers and proxies decode a path before they route it, and
 # some drop what follows a semicolon.
 _SEPARATORS = re.compile(r"[/\\%?#;]")
@@ -119,7 +118,7 @@ async def call(
     client: Client, operation: Operation, http: Http, arguments: dict[str, Any], key: str | None
 ) -> Any:
     base, headers = Variables("SERVICE", http.service).endpoint()
-    in_path = _PLACEHOLDER.findall(http.path)
+    in_path = PLACEHOLDER.findall(http.path)
     rest = {k: v for k, v in arguments.items() if k not in in_path and v is not None}
     url, body = _url(base, http.path, arguments), None
     if http.method in ("GET", "DELETE"):
@@ -147,7 +146,7 @@ def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:
     # Odd parts are the names of arguments.
     path = "".join(
         _segment(part, arguments.get(part)) if index % 2 else quote(part, safe="/:@,=$%")
-        for index, part in enumerate(_PLACEHOLDER.split(declared.removeprefix("/")))
+        for index, part in enumerate(PLACEHOLDER.split(declared.removeprefix("/")))
     )
     url = base.with_path(f"{base.raw_path.rstrip('/')}/{path}", encoded=True, keep_query=True)
     return url.extend_query(query)

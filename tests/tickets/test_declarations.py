@@ -3,7 +3,17 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
 from backend.orders.models import Service
-from tickets import BadArguments, Field, Status, TicketError, TicketType, arguments, registry
+from tickets import (
+    BadArguments,
+    Field,
+    Http,
+    Operation,
+    Status,
+    TicketError,
+    TicketType,
+    arguments,
+    registry,
+)
 from tickets.engine import act, create
 
 
@@ -75,3 +85,17 @@ def test_a_type_needs_no_subject_and_an_action_no_target(declare, database):
 def test_an_argument_of_the_wrong_kind_is_named(field, value):
     with pytest.raises(BadArguments, match=r"^x"):
         arguments.parse([field], {"x": value})
+
+
+@pytest.mark.parametrize(
+    ("http", "said"),
+    [
+        (Http("shop", "GET", "/orders/{order}"), "{order} in its path, but no argument"),
+        (Http("shop", "GET", "/orders?id={id}"), "{id} in its query"),
+        (Http("shop", "GET", "/{id}?v=1", ((409, "gone"),)), "'gone', which is not among"),
+    ],
+)
+def test_a_call_that_could_never_work_stops_the_start(declare, http, said):
+    declare(operations=[Operation("ask", http, arguments=(Field("id"),))])
+    [error] = [each for each in checks.run_checks() if each.id == "tickets.E005"]
+    assert said in error.msg
