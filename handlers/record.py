@@ -65,6 +65,8 @@ class Reply(Struct, omit_defaults=True):
     elapsed: float = 0
     """For a failure, the seconds from the start of the pass until it came. The pass's clock stands
     still, so this is how a retry's wait begins at the failure, and does so again in a replay."""
+    postponed: bool = False
+    """It was not tried, as too little of the lease was left. That is no attempt."""
 
 
 class Called(Struct, tag="call", tag_field="step", omit_defaults=True):

@@ -18,8 +18,8 @@ from blocks.contract import Operation
 from handlers import wire
 from handlers.outside import functions, http, results, webhooks
 from handlers.outside.deliveries import DELIVER, Envelope
-from handlers.outside.errors import DeclaredError, Failure
-from handlers.outside.gates import Gate
+from handlers.outside.errors import DeclaredError, Failure, Postponed
+from handlers.outside.gates import Gate, Window
 from handlers.record import Reply
 
 logger = logging.getLogger("usher.worker")
@@ -63,13 +63,15 @@ class Caller:
         arguments: dict[str, Any],
         key: str | None,
         ticket: wire.Leased,
-        deadline: float,
+        window: Window,
     ) -> Reply:
-        """`deadline` is on the event loop's clock."""
         try:
             gate, call = self._route(operation, arguments, key, ticket)
-            answer = await self._gates[gate].through(call, operation.timeout, deadline)
+            answer = await self._gates[gate].through(call, operation.timeout, window)
             return Reply("ok", results.checked(operation, answer))
+        except Postponed:
+            detail = "Not tried: too little of the lease was left, so the next pass makes it."
+            return Reply("failed", code="postponed", detail=detail, postponed=True)
         except DeclaredError as error:
             if error.code in operation.errors:
                 return Reply("error", code=error.code, detail=str(error.detail))

@@ -1,4 +1,4 @@
-"""The two ways in which an outside call ends without a result."""
+"""The ways in which an outside call ends without a result."""
 
 
 class DeclaredError(Exception):
@@ -27,3 +27,7 @@ class Failure(Exception):
         super().__init__(detail)
         self.detail, self.code = detail, code
         self.retry_after, self.permanent = retry_after, permanent
+
+
+class Postponed(Exception):
+    """Too little of the lease was left to begin the call."""

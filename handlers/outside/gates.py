@@ -2,11 +2,18 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from handlers.outside.errors import Failure
+from handlers.outside.errors import Failure, Postponed
 
 MAX_CALLS = 32
+
+
+class Window(NamedTuple):
+    """The part of a lease in which calls are made, on the event loop's clock."""
+
+    start: float
+    end: float
 
 
 class Gate:
@@ -15,10 +22,9 @@ class Gate:
         self._answered_at = self._silent_at = float("-inf")
 
     async def through(
-        self, call: Callable[[], Awaitable[Any]], timeout: float, deadline: float
+        self, call: Callable[[], Awaitable[Any]], timeout: float, window: Window
     ) -> Any:
-        """Wait for a turn, then give the call `timeout` seconds, all before `deadline`, which is
-        on the event loop's clock."""
+        """Wait for a turn, then give the call `timeout` seconds, all within the window."""
         now = asyncio.get_running_loop().time
         arrived = now()
         async with self._slots:
@@ -26,9 +32,10 @@ class Gate:
             if self._silent_at > arrived:
                 raise Failure("Not tried: the calls before it got no answer.", code="timeout")
             started = now()
-            seconds = min(timeout, deadline - started)
-            if seconds <= 0:
-                raise Failure("Not tried: the lease was about to end.", code="timeout")
+            seconds = min(timeout, window.end - started)
+            # Half the window must do for a long timeout, or else that call would never begin.
+            if seconds <= 0 or seconds < min(timeout, (window.end - window.start) / 2):
+                raise Postponed
             limit = asyncio.timeout(seconds)
             try:
                 async with limit:

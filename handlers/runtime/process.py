@@ -207,6 +207,8 @@ class LongPass(EffectsPass):
                 self.wait_until(to_date(noted["retry_at"]))
             attempt = noted.get("attempts", 0) + 1
             reply = await self._try(declared, arguments or {}, key_text(key), attempt)
+            if reply.postponed:
+                self._pause("deferred", self.now)
             noted = {"operation": operation, "attempts": attempt, "code": reply.code}
             if reply.result == "failed" and not reply.permanent:
                 self._retry(declared, reply, note, noted)

@@ -13,6 +13,7 @@ from blocks.contract import DEFERRED_RECHECK, Operation, split_queue
 from codegen import CompileError
 from handlers import runtime, wire
 from handlers.outside.calls import Caller
+from handlers.outside.gates import Window
 from handlers.record import Answer, Inputs, Record
 from handlers.worker.api import ApiError, HandlerApi
 from handlers.worker.logs import log_pass, one_line
@@ -79,12 +80,12 @@ class Runner:
         on_claim(claim)
         if claim.tickets:
             version = await self._version(claim)
-            deadline = asked_at + claim.lease_seconds * CALLING_SHARE
+            window = Window(asked_at, asked_at + claim.lease_seconds * CALLING_SHARE)
             outside = Outside(
                 self._caller,
                 version.operations,
                 version.installation,
-                deadline,
+                window,
                 on_call,
                 # Bounded, since somebody may set that clock.
                 lambda: min(max(time.time() - began, 0), claim.lease_seconds),

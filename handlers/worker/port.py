@@ -8,6 +8,7 @@ from typing import Any
 from blocks.contract import Operation
 from handlers import wire
 from handlers.outside.calls import Caller, idempotency_key
+from handlers.outside.gates import Window
 from handlers.record import Answer, Effects, Reply
 from handlers.worker.parcels import Parcels, Unsendable, pack
 
@@ -19,8 +20,7 @@ class Outside:
     caller: Caller
     operations: Mapping[str, Operation]
     installation: str
-    deadline: float
-    """On the event loop's clock."""
+    window: Window
     on_call: Callable[[], None]
     elapsed: Callable[[], float]
     """The seconds since the passes' clock was read, or a little more."""
@@ -49,7 +49,7 @@ class WorkerPort:
         whole_key = idempotency_key(outside.installation, self.ticket, declared, key)
         outside.on_call()
         reply = await outside.caller.call(
-            declared, arguments, whole_key, self.ticket, outside.deadline
+            declared, arguments, whole_key, self.ticket, outside.window
         )
         if reply.result == "failed":
             reply.elapsed = outside.elapsed()

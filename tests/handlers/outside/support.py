@@ -4,18 +4,20 @@ from blocks.contract import Operation
 from handlers import wire
 from handlers.outside.calls import Caller
 from handlers.outside.deliveries import DELIVER, RECIPIENT_REFUSED
+from handlers.outside.gates import Window
 
 KEY = "0b0e7f0e-4d0c-4c57-8a59-3f2b3c1d9e11"
 
 
-def calls(operation, each, key=None, context=None, lease=60):
+def calls(operation, each, key=None, context=None, lease=60, gone=0):
     """The replies to calls that are all made at once."""
 
     async def run():
         caller, ticket = Caller(), wire.Leased(7, 1, 0, context or {})
-        deadline = asyncio.get_running_loop().time() + lease
+        start = asyncio.get_running_loop().time() - gone
+        window = Window(start, start + lease)
         async with caller.in_use():
-            attempts = (caller.call(operation, one, key, ticket, deadline) for one in each)
+            attempts = (caller.call(operation, one, key, ticket, window) for one in each)
             return await asyncio.gather(*attempts)
 
     return asyncio.run(run())

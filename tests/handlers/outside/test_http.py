@@ -139,8 +139,16 @@ def test_a_service_that_is_down_is_retried_and_its_address_is_not_shown(monkeypa
 
 def test_a_call_ends_within_its_lease(service):
     service.answer = service.hang
-    assert call(replace(SHIP, timeout=3600), {"id": 1}, lease=0.05).code == "timeout"
-    assert call(SHIP, {"id": 1}, lease=0).detail.startswith("Not tried")
+    assert call(replace(SHIP, timeout=3600), {"id": 1}, lease=1).code == "timeout"
+
+
+@pytest.mark.parametrize(
+    ("timeout", "gone", "made"),
+    [(10, 45, True), (10, 51, False), (10, 61, False), (3600, 20, True), (3600, 31, False)],
+)
+def test_a_call_is_not_begun_with_too_little_of_its_lease_left(service, timeout, gone, made):
+    reply = call(replace(SHIP, timeout=timeout), {"id": 1}, lease=60, gone=gone)
+    assert (len(service.requests), reply.postponed) == (made, not made)
 
 
 def test_those_in_line_behind_a_service_that_hangs_are_not_tried(service):

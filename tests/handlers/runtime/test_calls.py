@@ -87,6 +87,14 @@ def test_a_retrys_wait_begins_at_the_failure_which_the_record_holds(asked, due):
     assert (record.due_at, record.steps[0].reply) == (after(due), slow)
 
 
+def test_a_postponed_call_is_made_by_the_next_pass_though_it_has_no_retries():
+    postponed = Reply("failed", code="postponed", postponed=True)
+    sale = Sale(outside("look"), end(), replies=[postponed, postponed])
+    records = [sale.run() for _ in range(3)]
+    assert [record.ending for record in records] == ["deferred", "deferred", "moved"]
+    assert (records[0].due_at, records[2].steps[0].attempt) == (after(0), 1)
+
+
 def test_a_port_that_raises_is_a_failure():
     record = Sale(outside("look", failed=(say(CODE),)), replies=[lambda: 1 / 0]).run()
     assert record.log == ["internal_error"]
