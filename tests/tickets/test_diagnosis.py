@@ -6,13 +6,14 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from handlers.record import CHILDREN, Record
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
 from tests.support.orders import DECLINED_QUEUE, do, status_of, ticket_of
 from tickets import keys
-from tickets.diagnosis import LABELS, Codes, diagnose
-from tickets.engine import controls
+from tickets.diagnosis import LABELS, Codes, diagnose, words
+from tickets.engine import act, controls, create
 from tickets.engine.actors import Actor
 from tickets.models import HandlerKey, Queue, Ticket
 from tickets.testing.worker import InProcessWorker
@@ -170,6 +171,23 @@ def test_a_saved_return_means_that_no_close_is_to_be_expected(order, worker, clo
     found = evidence(check(order, "due", "is BOOKED"))
     assert "close-declined will not follow from it, even past" in found["Not to be expected"]
     assert found["Step 1"] == "return-declined-to-booked was saved, and moved it to BOOKED."
+
+
+def test_a_step_forward_needs_no_word_on_the_ways_not_taken(jobs):
+    ticket = create(jobs[0], by="test")
+    act(ticket, "finish", by="test")
+    assert "Not to be expected" not in evidence(diagnose(ticket.pk))
+
+
+@pytest.mark.parametrize(
+    ("awaited", "said"),
+    [
+        (("reply", "ping", "cancel"), "the event reply, ping or cancel"),
+        (("ping", CHILDREN), "its children to finish or for the event ping"),
+    ],
+)
+def test_several_awaited_events_are_one_list(awaited, said):
+    assert words.awaited(Record("waiting", awaiting=list(awaited))) == said
 
 
 def test_deferred(shop, worker, clock):

@@ -26,7 +26,10 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
     yield Evidence("Saved status", text)
     if progress := ticket.progress:
         yield Evidence("Progress", f"{progress['percent']:g}%. {progress['text']}".strip())
-    left = facts.ways_out(move.source) if move and move.source != ticket.status else []
+    # Only a step back can look as if the status that it left were still to run its course.
+    order = list(facts.type.statuses) if facts.type else []
+    later = order[order.index(ticket.status) + 1 :] if ticket.status in order else []
+    left = facts.ways_out(move.source) if move and move.source in later else []
     if move and any(action.name == move.action and action.capability for action in left):
         here = {action.name for action in facts.ways_out(ticket.status)}
         others = [

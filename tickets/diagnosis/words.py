@@ -74,10 +74,10 @@ def step_in_words(step: Step) -> str:
 
 
 def awaited(record: Record) -> str:
-    names = (
-        "its children to finish" if n == CHILDREN else f"the event {n}" for n in record.awaiting
-    )
-    return listed(names, "or") or "an event"
+    events = listed((name for name in record.awaiting if name != CHILDREN), "or")
+    if CHILDREN in record.awaiting:
+        return f"its children to finish{f' or for the event {events}' if events else ''}"
+    return f"the event {events}" if events else "an event"
 
 
 def _call_in_words(step: Called) -> str:
@@ -85,6 +85,8 @@ def _call_in_words(step: Called) -> str:
     call = f"The call {step.operation}{f', at attempt {step.attempt},' * (step.attempt > 1)}"
     if reply.result == "ok":
         return f"{call} succeeded."
+    if reply.postponed:
+        return f"{call} was left to the next pass, as too little of the lease remained."
     how = "answered" if reply.result == "error" else "failed with"
     return f"{call} {how} {reply.code}. {sentence(reply.detail)}".strip()
 
