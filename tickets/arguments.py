@@ -1,6 +1,7 @@
 """An action's arguments, checked against the fields that it declares."""
 
 from collections.abc import Mapping, Sequence
+from datetime import UTC
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -67,6 +68,12 @@ def _parse_one(field: Field, value: Any) -> Any:
         value = msgspec.convert(value, PYTHON_TYPES[field.type])
     except msgspec.ValidationError as error:
         raise BadArguments("bad_arguments", f"{field.name}: {error}.") from None
+    if field.type == "datetime":
+        try:
+            value.astimezone(UTC)
+        except OverflowError:
+            detail = f"{field.name} must be in the years 1 to 9999, in UTC too."
+            raise BadArguments("bad_arguments", detail) from None
     if field.values and value not in field.values:
         choices = ", ".join(field.values)
         raise BadArguments("bad_arguments", f"{field.name} must be one of {choices}.")

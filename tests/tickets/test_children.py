@@ -45,6 +45,16 @@ def test_a_child_is_spawned_once_for_each_key(jobs, parent):
     assert counts(parent)["spawned"] == 4
 
 
+def test_a_child_that_starts_at_rest_holds_up_no_join(jobs, clock):
+    jobs[0].initial = "RESTING"
+    parent = create(jobs[0], by="test", status="WORKING")
+    Lease(jobs[1], WORKING).wait(CHILDREN, effects=spawning("a"))
+    ended = {"spawned": 1, "ended": 1, "outcomes": {"RESTING": 1}}
+    assert (counts(parent), parent.due_at) == (ended, clock.now)
+    act(children(parent)[0], "finish", by="test")
+    assert counts(parent) == ended
+
+
 def test_one_bad_child_spawns_none(jobs):
     ticket, effects = create(jobs[0], by="test"), spawning("a")
     effects.spawns.append(Spawn("service_request", "b"))

@@ -1,6 +1,6 @@
 """A ticket's first stay."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
-from django.db.models import Model
+from django.db.models import IntegerField, Model
 from django.utils import timezone
 
 from handlers.record import MAX_MEMORY_BYTES, Spawn
@@ -42,6 +42,8 @@ def create(
         raise TicketError("unknown_status", f"{ticket_type.name} has no status {status!r}.")
     if subject is not None and (ticket_type.subjects is None or inputs):
         raise TicketError("bad_subject", f"Make a {ticket_type.name} ticket from inputs alone.")
+    if key is None and ticket_type.needs_key:
+        raise BadArguments("bad_arguments", f"key is required for the type {ticket_type.name}.")
     changes = Changes(timezone.now())
     ticket = _new(ticket_type, status, key, changes.now)
     with transaction.atomic():
@@ -93,7 +95,13 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
         _begin(child, subject, f"ticket:{parent.pk}", changes)
     changes.save()
     counts = parent.child_counts
-    parent.children = counts | {"spawned": counts["spawned"] + len(born)}
+    # One that starts at rest has finished already, so no move will tell its parent.
+    outcomes = Counter(counts["outcomes"]) + Counter(c.status for c, _ in born if c.finished_at)
+    parent.children = {
+        "spawned": counts["spawned"] + len(born),
+        "ended": outcomes.total(),
+        "outcomes": dict(outcomes),
+    }
     return {"children": parent.children}
 
 
@@ -136,12 +144,21 @@ def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, An
         raise BadArguments("bad_subject", detail)
     try:
         subject = ticket_type.make_subject(inputs, ticket.parent)
+        _refuse_fractions(subject)
         subject.full_clean(exclude=["ticket"])
     except ValidationError as error:
         problems = ValidationError(error.update_error_dict({})).message_dict
         said = (f"{name}: {' '.join(each)}" for name, each in problems.items())
         raise BadArguments("bad_arguments", " ".join(said).replace("__all__: ", "")) from None
     return subject
+
+
+def _refuse_fractions(subject: Model) -> None:
+    """A number may have a fraction, which Django's validation would cut off without a word."""
+    for field in subject._meta.concrete_fields:
+        value = getattr(subject, field.attname)
+        if isinstance(field, IntegerField) and isinstance(value, float) and not value.is_integer():
+            raise ValidationError({field.name: "Enter a whole number."})
 
 
 def _begin(ticket: Ticket, subject: Any, actor: str, changes: Changes) -> None:

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from backend.examples.reservation.models import Reservation
-from tickets import BadArguments, Call, Event, Field, Message, Setting, Status, TicketType
+from tickets import Call, Event, Field, Message, Setting, Status, TicketType
 
 RESERVING, CONFIRMED, REJECTED = "RESERVING", "CONFIRMED", "REJECTED"
 RELEASING_STOCK, RELEASED = "RELEASING_STOCK", "RELEASED"
@@ -45,9 +45,6 @@ reservation = TicketType(
 
 @reservation.creator
 def place_order(inputs: Mapping[str, Any], parent: object) -> Reservation:
-    # The model's field would round it down.
-    if inputs["quantity"] % 1:
-        raise BadArguments("bad_arguments", "The quantity must be a whole number.")
     return Reservation(**inputs)
 
 

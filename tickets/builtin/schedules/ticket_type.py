@@ -75,7 +75,9 @@ def plan(row: Schedule) -> None:
 
 def can_be_scheduled(each: TicketType) -> bool:
     has_maker = each.subjects is None or each.make_subject is not None
-    return has_maker and each.create_permission is not None and each is not schedule
+    # A child's key is its time, which is no key of the application's.
+    is_open = each.create_permission is not None and not each.needs_key
+    return has_maker and is_open and each is not schedule
 
 
 @schedule.action(

@@ -10,8 +10,9 @@ from handlers.record import Called
 from handlers.simulation import Job, Recording, Run, simulate
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
-from tickets import registry
+from tickets import BadArguments, registry
 from tickets.engine import create, wake
+from tickets.schedules import schedule
 
 
 @on_sqlite
@@ -93,13 +94,22 @@ def test_an_event_that_overtakes_the_shipment_waits_and_a_repeat_changes_nothing
 
 
 @on_sqlite
-@pytest.mark.parametrize(("key", "error"), [("B-404", "http_404"), (None, "bad_arguments")])
+@pytest.mark.parametrize(("key", "error"), [("B-404", "http_404"), ("B?1", "bad_arguments")])
 def test_an_order_that_cannot_be_named_or_found_is_interrupted_at_once(usher, partners, key, error):
     ticket = create(shipping, by="shop", key=key)
     usher.run()
     assert usher.ticket(ticket).outcome == "interrupted"
     steps = ticket.passes.get().record.steps
     assert [step.reply.code for step in steps if isinstance(step, Called)] == [error]
+
+
+@on_sqlite
+def test_there_is_no_shipment_without_an_orders_id(api):
+    answer = api.post("tickets/", {"type": "shipping"})
+    assert answer.status_code == 400
+    assert answer.json()["detail"] == "key is required for the type shipping."
+    with pytest.raises(BadArguments, match=r"^child: Choose from"):
+        create(schedule, by="test", inputs={"cron": "0 6 * * *", "child": "shipping"})
 
 
 @on_sqlite

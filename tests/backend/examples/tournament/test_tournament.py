@@ -15,7 +15,7 @@ from backend.examples.tournament.models import (
 from backend.examples.tournament.ticket_types import tournament
 from tests.support.backend import client_for, member_of
 from tests.support.databases import on_postgres, on_sqlite
-from tickets import BadArguments, Refused, Stale, registry
+from tickets import Refused, Stale, registry
 from tickets.engine import act, create, send_event
 from tickets.models import Pass, Ticket
 
@@ -167,13 +167,25 @@ def test_a_bad_entry_says_what_is_wrong(usher, api):
     ticket = announce(usher)
     with pytest.raises(Refused, match="ada has entered already"):
         enter(ticket, "ada")
-    for field, name, rating in (("name", "a b", 1), ("name", "x" * 41, 1), ("rating", "x", -1)):
+    names, ratings = (("name", "a b", 1), ("name", "x" * 41, 1)), (-1, 1200.5)
+    for field, name, rating in (*names, *(("rating", "x", each) for each in ratings)):
         body = {"arguments": {"name": name, "rating": rating}}
         answer = api.post(f"tickets/{ticket.pk}/actions/enter/", body)
         assert (answer.status_code, answer.json()["detail"].split(":")[0]) == (400, field)
-    with pytest.raises(BadArguments, match=r"^seasons: "):
-        announce(usher, seasons=0)
     assert Player.objects.count() == 2
+
+
+@on_sqlite
+def test_a_bad_tournament_says_what_is_wrong(api):
+    good = {"name": "Cup", "starts_at": "2030-05-01T09:00:00Z", "seasons": 2.0}
+    for field, value in (
+        *(("seasons", 0), ("seasons", 2.5), ("min_rating", 0.5)),
+        *(("starts_at", "9999-12-31T23:00:00-02:00"), ("starts_at", "0001-01-01T00:00:00+01:00")),
+    ):
+        answer = api.post("tickets/", {"type": "tournament", "inputs": good | {field: value}})
+        assert answer.status_code == 400
+        assert answer.json()["detail"].startswith(field)
+    assert api.post("tickets/", {"type": "tournament", "inputs": good}).status_code == 201
 
 
 @on_sqlite
