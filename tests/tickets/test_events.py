@@ -9,7 +9,7 @@ from tests.support.backend import client_for, member_of
 from tests.support.databases import on_sqlite
 from tests.support.jobs import RESTING, WORKING
 from tests.support.leases import Lease, together
-from tickets import Refused, TicketError
+from tickets import Event, Field, Refused, Status, TicketError, TicketType
 from tickets.admin.timeline import timeline
 from tickets.diagnosis import diagnose
 from tickets.engine import create, events, send_event, wake
@@ -48,6 +48,14 @@ def test_an_early_event_waits_and_is_taken_once(ticket, claim):
     assert (event["payload"], lease.context["input"]) == ({"ok": True}, {"size": 3})
     assert lease.act("again", Effects(taken=[event["id"]])) == OK
     assert "events" not in claim().context
+
+
+def test_a_dotted_field_is_checked_where_blocks_read_it(own_types, database):
+    paid = Event("paid", (Field("buyer.name"),))
+    ticket = create(TicketType("bill", statuses=[Status("OPEN")], events=[paid]), by="test")
+    with pytest.raises(TicketError, match=r"buyer\.name is required"):
+        send(ticket, "paid", **{"buyer.name": "Ada"})
+    assert send(ticket, "paid", buyer={"name": "Ada"}) == "waiting"
 
 
 def test_an_event_wakes_a_wait_that_has_no_deadline(ticket, claim, clock):

@@ -10,6 +10,7 @@ from django.db.models import Count, F, Sum
 from django.utils import timezone
 from msgspec import Struct
 
+from handlers.runtime.memory import find
 from tickets import arguments, registry
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
@@ -77,7 +78,7 @@ def check(
     if not (0 < len(id) <= MAX_ID and id.isprintable()):
         raise BadArguments("bad_arguments", f"An event's id is 1 to {MAX_ID} printable characters.")
     plain = arguments.bounded(payload or {}, "payload", MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH)
-    arguments.parse(event.fields, {field.name: plain.get(field.name) for field in event.fields})
+    arguments.parse(event.fields, {field.name: find(plain, field.name) for field in event.fields})
     return Incoming(name, id, plain, actor)
 
 
