@@ -32,7 +32,11 @@ class Desk(Page):
     """The lookup from this admin's model to its ticket."""
 
     change_form_template = "usher/desk/ticket.html"
-    list_filter = (filters.StatusFilter, filters.DiagnosisFilter, filters.AgeFilter)
+    list_filter: tuple[Any, ...] = (
+        filters.StatusFilter,
+        filters.DiagnosisFilter,
+        filters.AgeFilter,
+    )
     ordering = ("-pk",)
     # Any other order would sort the whole table.
     sortable_by = ()

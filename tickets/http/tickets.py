@@ -59,7 +59,7 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
         ticket_type = registry.get(name)
         if ticket_type.create_permission is None:
             raise Forbidden(
-                "missing_permission", f"A {name} ticket is not created through the API."
+                "missing_permission", f"Tickets of type {name} are not created through the API."
             )
         Actor.of(request.user).require(ticket_type.create_permission)
         return self._show(create(ticket_type, by=request.user, **body), status=201)
