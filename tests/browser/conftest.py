@@ -1,7 +1,11 @@
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
 
 from backend.dev.sandbox import Sandbox
 from tests.support.databases import connect_to
+from tests.support.editor import Editor, log_in, serving
 from tests.support.site import Site
 
 
@@ -21,3 +25,23 @@ def site(running, chromium, django_db_blocker):
         site = Site(running.running.url, chromium)
         yield site
     assert site.problems == []
+
+
+@pytest.fixture
+def editor_for(chromium, database):
+    """Gives a user an editor, served by this process.
+
+    Chromium comes first, since under its event loop Django keeps another connection.
+    """
+    with ExitStack() as stack:
+        # It starts at the first call, so that a test can change settings before that.
+        address = cache(lambda: stack.enter_context(serving()))
+
+        def make(user):
+            size = {"width": 1440, "height": 860}
+            context = chromium.new_context(base_url=address(), viewport=size)
+            stack.callback(context.close)
+            log_in(context, address(), user)
+            return Editor(context.new_page(), address())
+
+        yield make

@@ -1,50 +1,146 @@
-"""What the compiler reads is what real Blockly loads and saves."""
+"""What the compiler reads is what the editor's real Blockly loads and saves."""
 
-from pathlib import Path
+import json
+from itertools import combinations, product
 
 import pytest
+from playwright.sync_api import expect
 
-import tickets
-from blocks.catalogue import definitions
+from blocks.catalogue import CATALOGUE, names
+from blocks.model import Choice, Number, Pick, Stack, Text, Value, Variable
 from codegen import compile_workspace
+from tests.codegen import build, long
+from tests.codegen.build import block
+from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
+from tests.support.sales import SALE_QUEUE, sales
 from tickets import registry
 from tickets.shipped import shipped_workspaces
 
-BLOCKLY = Path(tickets.__file__).parent / "static/usher/vendor/blockly"
-ORIGIN = "http://localhost"
-PAGE = """<!doctype html>
-<div id="editor" style="width: 1200px; height: 700px"></div>
-<script src="/blockly_compressed.js"></script>
-<script src="/blocks_compressed.js"></script>
-<script src="/msg/en.js"></script>"""
-LOAD_AND_SAVE = """([definitions, text]) => {
-    Blockly.common.defineBlocksWithJsonArray(definitions);
-    const workspace = Blockly.inject("editor", {media: "/media/", sounds: false});
+pytestmark = on_sqlite
+
+BOXES = """Blockly.getMainWorkspace().getTopBoundedElements()
+    .map(each => ({...each.getBoundingRectangle()}))"""
+LOAD_AND_SAVE = """texts => texts.map(text => {
+    const workspace = new Blockly.Workspace();
     Blockly.serialization.workspaces.load(JSON.parse(text), workspace);
     return JSON.stringify(Blockly.serialization.workspaces.save(workspace));
-}"""
+})"""
 
 
-def serve(route):
-    """Answers every request of the page, so that none leaves the browser."""
-    if name := route.request.url.removeprefix(f"{ORIGIN}/"):
-        route.fulfill(path=BLOCKLY / name)
-    else:
-        route.fulfill(body=PAGE, content_type="text/html; charset=utf-8")
-
-
-@pytest.mark.parametrize("shipped", shipped_workspaces(), ids=lambda each: each.name)
-def test_a_shipped_workspace_saved_by_blockly_compiles_to_the_committed_bytes(chromium, shipped):
-    contract, text = registry.contract(), shipped.path.read_text()
-    blocks = definitions(contract, compile_workspace(text, contract).queue)
-
-    page, complaints = chromium.new_page(), []
+@pytest.fixture
+def editor(editor_for):
+    editor = editor_for(member_of("Handler author"))
+    yield editor
     # Blockly only warns of an unknown field or dropdown value, and then drops it.
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(error.message))
-    page.route("**/*", serve)
-    page.goto(f"{ORIGIN}/")
-    saved = page.evaluate(LOAD_AND_SAVE, [blocks, text])
+    assert editor.complaints == []
 
-    assert complaints == []
-    assert compile_workspace(saved, contract).python.encode() == shipped.generated.read_bytes()
+
+def overlap(a, b):
+    across = a["left"] < b["right"] and b["left"] < a["right"]
+    return across and a["top"] < b["bottom"] and b["top"] < a["bottom"]
+
+
+def is_tidy(editor):
+    return not any(overlap(*pair) for pair in combinations(editor.page.evaluate(BOXES), 2))
+
+
+def test_each_shipped_workspace_opens_tidy_and_saves_to_the_committed_python(editor):
+    contract = registry.contract()
+    assert len(shipped_workspaces()) > 4
+    editor.open()
+    for shipped in shipped_workspaces():
+        editor.import_file(shipped.path.read_bytes(), shipped.path.name)
+        expect(editor.notices).to_contain_text(f"Imported {shipped.path.name}")
+        python = compile_workspace(json.dumps(editor.blockly_state()), contract).python
+        assert python.encode() == shipped.generated.read_bytes(), shipped.name
+        assert is_tidy(editor), shipped.name
+
+
+def test_blocks_that_lie_on_each_other_are_moved_apart(editor):
+    editor.open().import_file(build.program(build.say("a"), beside=[build.define("f")]))
+    expect(editor.saved).to_have_text("Draft saved")
+    assert len(editor.page.evaluate(BOXES)) == 3 and is_tidy(editor)
+
+
+FILLERS = {
+    "number": 2,
+    "text": "a",
+    "boolean": build.compare(long.NOW, "EQ", long.NOW),
+    "datetime": long.entered_plus(5),
+    "list": build.with_items("lists_create_with", 1, 2),
+    "json": build.context("children.outcomes"),
+    "money": build.money("1.50"),
+    "arguments": (),
+}
+FUNCTIONS = [build.define("do"), build.define("give", returns=1)]
+BY_HAND = {
+    "usher_handler": long.handler(),
+    "usher_date": long.handler(build.say(block("usher_date", TEXT="2030-01-31T09:00:00Z"))),
+    "usher_payload": long.handler(
+        long.wait_for("reserved"), build.say(long.payload("reserved.shelf"))
+    ),
+    "usher_result": long.handler(long.outside("look"), build.say(long.answer("look.state"))),
+    "controls_ifelse": long.handler(
+        block("controls_ifelse", IF0=FILLERS["boolean"], DO0=build.say(1), ELSE=build.say(2))
+    ),
+    "usher_argument": long.handler(build.attempt("lock", pin="1234")),
+    "procedures_defnoreturn": long.handler(beside=FUNCTIONS),
+    "procedures_defreturn": long.handler(beside=FUNCTIONS),
+    "procedures_callnoreturn": long.handler(build.call("do"), beside=FUNCTIONS),
+    "procedures_callreturn": long.handler(build.say(build.result("give")), beside=FUNCTIONS),
+    "procedures_ifreturn": long.handler(
+        beside=[build.define("f", block("procedures_ifreturn", CONDITION=True, VALUE=1), returns=2)]
+    ),
+}
+
+
+def uses(spec, picks):
+    """A handler around the block, for each option of each of its dropdowns."""
+    choices = [part for part in spec.parts if isinstance(part, Choice)]
+    for options in product(*(part.options for part in choices)):
+        fields = {part.name: option for part, option in zip(choices, options, strict=True)}
+        inputs, state = {}, spec.items and {spec.items.key: 2}
+        for part in spec.parts:
+            match part:
+                case Pick():
+                    fields[part.name] = picks[part.source][part.name == "OTHER"]
+                case Text() | Number():
+                    fields[part.name] = part.default or ("x" if isinstance(part, Text) else 3)
+                case Variable():
+                    fields |= build.var("v")
+                case Stack():
+                    inputs[part.name + "0" * part.repeated] = build.say(part.name)
+                    if part.name == "ELSE" and state:
+                        state["hasElse"] = True
+                case Value() if not part.when or fields[part.when[0]] in part.when[1:]:
+                    kind = part.accepts[0] if part.accepts else "text"
+                    if spec.type == "lists_split" and part.name == "INPUT":
+                        kind = "list" if fields["MODE"] == "JOIN" else "text"
+                    inputs[part.name + "0" * part.repeated] = FILLERS[kind]
+        if spec.type == "lists_getIndex" and fields["MODE"] == "REMOVE":
+            state = {"isStatement": True}
+        made = block(spec.type, fields, state=state, **inputs)
+        if spec.top:
+            yield long.handler(beside=[made])
+        else:
+            gives = spec.output and state != {"isStatement": True}
+            yield long.handler(build.repeat(1, build.put("v", made) if gives else made))
+
+
+def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_it(editor):
+    with sales():
+        contract = registry.contract()
+        picks = names(contract, SALE_QUEUE)
+        texts = [
+            text
+            for spec in CATALOGUE.values()
+            for text in ([BY_HAND[spec.type]] if spec.type in BY_HAND else uses(spec, picks))
+        ]
+        saved = editor.open(SALE_QUEUE).page.evaluate(LOAD_AND_SAVE, texts)
+    for before, after in zip(texts, saved, strict=True):
+        assert (
+            compile_workspace(after, contract).python == compile_workspace(before, contract).python
+        )
+    for category in editor.page.get_by_role("treeitem").all():
+        category.click()

@@ -3,6 +3,7 @@
 from typing import Any
 
 from blocks import toolbox
+from blocks.model import Pick
 from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.diagnostics import Problems
 from codegen.parser import parse
@@ -50,6 +51,10 @@ def check_loadable(workspace: str) -> None:
     """Raises `CompileError` for damage that Blockly would drop without a word."""
     problems = Problems()
     parsed = parse(workspace, problems)
+    for node in parsed.nodes():
+        # Blockly would pick the first.
+        if any(isinstance(p, Pick) and node.fields.get(p.name) == "" for p in node.spec.parts):
+            problems.error(node, "Nothing is picked in its list.")
     problems.raise_errors()
     if not (parsed.root or parsed.body or parsed.functions):
         raise CompileError([Diagnostic("error", "The file has no blocks.")])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.conf import settings
 from django.utils import timezone
 
 from blocks.contract import Status, TicketType, queue_name
@@ -11,7 +12,7 @@ from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.models import Draft, Ticket
 
-# editor.css gives a card and its gap the same width.
+# home.css gives a card and its gap the same width.
 PITCH = 184
 RISE = 15
 
@@ -23,6 +24,10 @@ class Card:
     """A final status has none."""
     tickets: str
     draft_by: str
+
+    @property
+    def words(self) -> list[str]:
+        return self.status.name.split("_")
 
 
 @dataclass(frozen=True)
@@ -49,9 +54,14 @@ def status_maps() -> list[dict[str, Any]]:
             "forward": _arcs(each, forward=True),
             "back": _arcs(each, forward=False),
         }
-        # The order of declaration would put built-in types, which are the smallest, first.
-        for each in sorted(registry.contract().types, key=lambda each: -len(each.statuses))
+        for each in sorted(registry.contract().types, key=_rank)
     ]
+
+
+def _rank(ticket_type: TicketType) -> tuple[bool, int]:
+    """The order of declaration would put built-in types, which are the smallest, first."""
+    main = getattr(settings, "USHER_DEFAULT_TYPE", None)
+    return ticket_type.name != main, -len(ticket_type.statuses)
 
 
 def _arcs(ticket_type: TicketType, *, forward: bool) -> dict[str, Any]:

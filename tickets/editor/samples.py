@@ -70,9 +70,10 @@ def real_context(queue: str, pk: int) -> dict[str, Any]:
     (encoded,) = contexts.read(declared, [ticket])
     if isinstance(encoded, TicketError):
         raise encoded
-    context = shown_context(declared, msgspec.json.decode(encoded))
+    described = declared.describe()
+    context = shown_context(described, msgspec.json.decode(encoded))
     # The word that hides a secret is no number, date or amount.
-    hidden = [f for f in declared.describe().context if f.secret and f.type != "text"]
+    hidden = [f for f in described.context if f.secret and f.type != "text"]
     return {"context": _filled(context, hidden, now), "now": now, "note": note}
 
 

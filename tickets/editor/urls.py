@@ -2,7 +2,7 @@ from django.urls import include, path
 
 from tickets.editor import api, pages
 
-_queue_routes = [
+queue_routes = [
     path("", pages.edit, name="edit"),
     path("draft/", api.draft),
     path("published/", api.published),
@@ -23,7 +23,7 @@ app_name = "editor"
 urlpatterns = [
     path("", pages.home, name="home"),
     path("token/", api.token, name="token"),
-    path("handlers/<str:queue>/", include(_queue_routes)),
+    path("handlers/<str:queue>/", include(queue_routes)),
     path("versions/<int:pk>/", pages.version, name="version"),
     path("passes/<int:pk>/", pages.drawn_pass, name="pass"),
     path("passes/<int:pk>/path/", api.path, name="path"),

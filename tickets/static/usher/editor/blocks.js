@@ -1,5 +1,7 @@
 // Teaches Blockly the catalogue's blocks, and our look.
 
+const ROOT_COLOUR = "#4f46e5";
+
 /**
  * A dropdown that keeps a name that it does not offer. Blockly's own would swap it for the first
  * option, and so turn a misspelt or withdrawn action into another one.
@@ -33,7 +35,7 @@ export function defineBlocks(page) {
     Blockly.Blocks[definition.type] = {
       /** @this {Block} */
       init() {
-        this.jsonInit({ ...definition, args0 });
+        this.jsonInit({ ...definition, args0, colour: isRoot ? ROOT_COLOUR : definition.colour });
         this.setTooltip(() => [definition.tooltip, ...helpOnNames(this, page.help)].join("\n"));
         // `setDeletable` would be saved in the file.
         if (isRoot) this.isDeletable = () => this.workspace.getBlocksByType(this.type).length > 1;
@@ -45,8 +47,10 @@ export function defineBlocks(page) {
   // It opens pages on other hosts.
   Blockly.ContextMenuRegistry.registry.unregister("blockHelp");
   Blockly.ContextMenuItems.registerCommentOptions();
-  Blockly.utils.colour.setHsvSaturation(0.62);
-  Blockly.utils.colour.setHsvValue(0.62);
+  // The default suits smaller blocks than this renderer's.
+  Object.assign(Blockly.config, { snapRadius: 48, connectingSnapRadius: 48 });
+  Blockly.utils.colour.setHsvSaturation(0.72);
+  Blockly.utils.colour.setHsvValue(0.66);
 }
 
 /**
@@ -54,9 +58,18 @@ export function defineBlocks(page) {
  * @param {Record<string, string>} help
  */
 function helpOnNames(block, help) {
+  return namesIn(block)
+    .filter((n) => Object.hasOwn(help, n) && help[n])
+    .map((n) => `${n}: ${help[n]}`);
+}
+
+/**
+ * The contract's names that a block has picked.
+ * @param {Block} block
+ */
+export function namesIn(block) {
   const fields = [...block.getFields()].filter((field) => field instanceof NameField);
-  const names = fields.map((field) => String(field.getValue()));
-  return names.filter((n) => Object.hasOwn(help, n) && help[n]).map((n) => `${n}: ${help[n]}`);
+  return fields.map((field) => String(field.getValue()));
 }
 
 /** @param {boolean} dark */
@@ -66,13 +79,13 @@ export function blocklyTheme(dark) {
   return Blockly.Theme.defineTheme(name, {
     name,
     base: dark ? "dark" : "classic",
-    fontStyle: { family: "system-ui, sans-serif", weight: "500", size: 11 },
+    fontStyle: { family: "system-ui, sans-serif", weight: "500", size: 12 },
     componentStyles: {
       workspaceBackgroundColour: "var(--canvas)",
       toolboxBackgroundColour: "var(--surface)",
       toolboxForegroundColour: "var(--text)",
       flyoutBackgroundColour: "var(--sunken)",
-      flyoutOpacity: 0.97,
+      flyoutOpacity: 1,
     },
   });
 }

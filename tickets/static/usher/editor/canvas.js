@@ -5,7 +5,9 @@ import { byId, messageOf } from "./dom.js";
 import { onTheme } from "./theme.js";
 
 const MARGIN = 24;
-const SMALLEST_FIT = 0.6;
+const FIT = { least: 0.6, most: 0.8 };
+// Blockly recurses down a stack, and cannot even clear its canvas after an overflow.
+const MAX_CHAIN = 500;
 const BLOCKLYS_KEYS = ["blocks", "variables", "procedures", "workspaceComments"];
 
 export class Canvas {
@@ -30,11 +32,15 @@ export class Canvas {
       readOnly: !toolbox,
       media: page.media,
       sounds: false,
-      renderer: "thrasos",
+      renderer: "zelos",
       theme: blocklyTheme(false),
       grid: { spacing: 24, length: 2, colour: "#8885" },
       move: { scrollbars: true, drag: true, wheel: true },
       zoom: { controls: true, wheel: true, minScale: 0.3, maxScale: 2, scaleSpeed: 1.1 },
+    });
+    // The toolbox's search looks at its field when a key goes down, which is one letter too soon.
+    document.getElementById("toolbox-search-input")?.addEventListener("input", ({ target }) => {
+      target?.dispatchEvent(new KeyboardEvent("keydown"));
     });
     new WorkspaceSearch(this.workspace).init();
     onTheme((dark) => this.workspace.setTheme(blocklyTheme(dark)));
@@ -80,15 +86,15 @@ export class Canvas {
   /** @param {string} text If Blockly cannot draw it, this throws and the canvas is as it was. */
   load(text) {
     const state = JSON.parse(text.replace(/^\ufeff/, ""));
+    if (longestChain(state.blocks) > MAX_CHAIN) {
+      throw new Error(`The editor draws at most ${MAX_CHAIN} blocks in one stack. Use functions.`);
+    }
     const before = Blockly.serialization.workspaces.save(this.workspace);
     try {
       this.#draw(state);
     } catch (error) {
       this.#draw(before);
-      const long = error instanceof RangeError;
-      throw new Error(
-        `Blockly cannot draw it. ${long ? "A stack is too long." : messageOf(error)}`,
-      );
+      throw new Error(`Blockly cannot draw it. ${messageOf(error)}`);
     }
     const extras = Object.entries(state).filter(([key]) => !BLOCKLYS_KEYS.includes(key));
     this.#extras = Object.fromEntries(extras);
@@ -109,15 +115,14 @@ export class Canvas {
     quietly(() => Blockly.serialization.workspaces.load(state, this.workspace));
   }
 
-  /** Shows it all from the top left, but never so small that it cannot be read. */
+  /** Shows its whole width from the top left, but never so small that it cannot be read. */
   #fit() {
     const { workspace } = this;
     Blockly.svgResize(workspace);
     const box = workspace.getBlocksBoundingBox();
     const view = workspace.getMetricsManager().getViewMetrics();
     const across = (view.width - 2 * MARGIN) / box.getWidth();
-    const down = (view.height - 2 * MARGIN) / box.getHeight();
-    workspace.setScale(Math.max(SMALLEST_FIT, Math.min(1, across, down)));
+    workspace.setScale(Math.max(FIT.least, Math.min(FIT.most, across)));
     workspace.scroll(MARGIN - box.left * workspace.scale, MARGIN - box.top * workspace.scale);
   }
 
@@ -151,4 +156,17 @@ export function quietly(work) {
 function overlaps(blocks) {
   const boxes = blocks.map((block) => block.getBoundingRectangle());
   return boxes.some((box, n) => boxes.slice(n + 1).some((other) => box.intersects(other)));
+}
+
+/** @param {unknown} section */
+function longestChain(section) {
+  let longest = 0;
+  const values = [{ value: section, chain: 0 }];
+  for (const { value, chain } of values) {
+    if (typeof value !== "object" || !value) continue;
+    const own = chain + Number("type" in value);
+    longest = Math.max(longest, own);
+    for (const inner of Object.values(value)) values.push({ value: inner, chain: own });
+  }
+  return longest;
 }

@@ -20,6 +20,15 @@ export function button(text, onclick, className = "") {
   return el("button", { type: "button", className, onclick }, text);
 }
 
+/**
+ * Text with no spaces, which may wrap at these places.
+ * @param {string} text
+ * @param {RegExp} places
+ */
+export function breakable(text, places) {
+  return text.split(places).flatMap((part, n) => (n ? [el("wbr"), part] : [part]));
+}
+
 /** @param {string} id */
 export function byId(id) {
   const element = document.getElementById(id);

@@ -94,7 +94,11 @@ export class Draft {
     if (!backup) return;
     // On its old revision, it conflicts with whatever others have saved since.
     this.state.revision = backup.revision;
-    this.replace(backup.workspace, "Your unsaved changes are back.", backup.base);
+    try {
+      this.replace(backup.workspace, "Your unsaved changes are back.", backup.base);
+    } catch (error) {
+      report("error", `Your unsaved changes cannot be shown. ${messageOf(error)}`);
+    }
   }
 
   #changed() {

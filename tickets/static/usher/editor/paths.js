@@ -18,7 +18,6 @@ export function lightPath(workspace, lit) {
   for (const block of workspace.getAllBlocks(false)) {
     const classes = block.getSvgRoot().classList;
     const on = entered.has(statementOf(block).id);
-    classes.toggle("usher-lit", entered.has(block.id));
     classes.toggle("usher-dim", entered.size > 0 && !on);
     classes.toggle("usher-last", on && block.id === lit?.last);
   }

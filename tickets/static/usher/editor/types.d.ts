@@ -87,7 +87,7 @@ interface Script {
 
 interface TrialForm {
   fields: Field[];
-  actions: { name: string; refusals: string[] }[];
+  actions: { name: string; refusals: string[]; outcome: string }[];
   operations: (Shape & { errors: string[] })[];
   events: Shape[];
   inputs: Inputs;

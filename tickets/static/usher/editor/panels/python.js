@@ -1,6 +1,6 @@
 // The generated Python. A click on a line selects its block, and a block marks its lines.
 
-import { el } from "../dom.js";
+import { breakable, el } from "../dom.js";
 import { showBlock } from "../paths.js";
 
 const KEYWORDS =
@@ -68,7 +68,8 @@ function coloured(python) {
     const kind = token.startsWith("#") ? "comment" : /^["']/.test(token) ? "string" : "keyword";
     for (const [row, text] of token.split("\n").entries()) {
       if (row) lines.push(el("li"));
-      lines.at(-1)?.append(n % 2 ? el("span", { className: kind }, text) : text);
+      const parts = n % 2 ? [el("span", { className: kind }, text)] : breakable(text, /(?<=\()/);
+      lines.at(-1)?.append(...parts);
     }
   }
   // A line that wraps goes on to the right of where it began.

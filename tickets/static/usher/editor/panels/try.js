@@ -1,5 +1,6 @@
 // Try it: one pass of the blocks on the canvas, with chosen inputs and answers.
 
+import { namesIn } from "../blocks.js";
 import { button, el, messageOf } from "../dom.js";
 import { lightPath } from "../paths.js";
 import { post } from "../server.js";
@@ -63,7 +64,13 @@ export function tryPanel(canvas, page) {
     event.preventDefault();
     run();
   };
-  canvas.onChange(() => reset());
-  reset();
+
+  function follow() {
+    trial.askAbout(new Set(canvas.workspace.getAllBlocks(false).flatMap(namesIn)));
+    reset();
+  }
+
+  canvas.onChange(follow);
+  follow();
   return { title: "Try it", element: el("div", {}, form), shown: picker.refresh, trial, run };
 }

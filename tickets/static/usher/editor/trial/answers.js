@@ -11,7 +11,7 @@ export function actionRow({ name, refusals }, script) {
   /** @type {[string, Json][]} */
   const options = [
     ["succeeds", { result: "ok" }],
-    ...coded("is refused", "refused", refusals),
+    ...coded("refused", "refused", refusals),
     ["is stale", { result: "stale" }],
     ["fails", { result: "error", code: "transport" }],
   ];

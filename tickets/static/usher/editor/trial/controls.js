@@ -1,6 +1,6 @@
 // Form controls that write straight into a JSON value. What nobody edits stays exactly as it was.
 
-import { el } from "../dom.js";
+import { breakable, el } from "../dom.js";
 
 /**
  * @param {Field} field Its name is a dotted path into `values`.
@@ -23,8 +23,7 @@ export function fieldRow(field, values, label = field.name) {
  */
 export function row(label, control, title = "") {
   control.ariaLabel = label;
-  // Long names break at their dots and underscores.
-  const parts = label.split(/(?<=[._])/).flatMap((part) => [part, el("wbr")]);
+  const parts = breakable(label, /(?<=[._])/);
   return el("label", { className: "row", title }, el("span", {}, ...parts), control);
 }
 

@@ -12,11 +12,25 @@ export class Trial {
   /** @type {Script} */
   script = { answers: {}, replies: {} };
   #form;
+  /** @type {Pick<TrialForm, "actions" | "operations">} */
+  #asked = { actions: [], operations: [] };
 
   /** @param {TrialForm} form */
   constructor(form) {
     this.#form = form;
     this.inputs = structuredClone(form.inputs);
+    this.draw();
+  }
+
+  /** @param {Set<string>} names Those in the blocks. Nothing else needs an answer. */
+  askAbout(names) {
+    const { actions, operations } = this.#form;
+    const asked = {
+      actions: actions.filter(({ name, outcome }) => names.has(name) || names.has(outcome)),
+      operations: operations.filter(({ name }) => names.has(name)),
+    };
+    if (JSON.stringify(asked) === JSON.stringify(this.#asked)) return;
+    this.#asked = asked;
     this.draw();
   }
 
@@ -48,7 +62,8 @@ export class Trial {
   /** Call it after changing `inputs` or `script` from outside. */
   draw() {
     const { inputs, script } = this;
-    const { actions, operations, events, fields } = this.#form;
+    const { actions, operations } = this.#asked;
+    const { events, fields } = this.#form;
     const wasOpen = [...this.element.querySelectorAll("details")].map((each) => each.open);
     const settings = Object.keys(inputs.settings).map((name) =>
       fieldRow({ name, type: "number" }, inputs.settings),

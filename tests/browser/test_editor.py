@@ -1,0 +1,226 @@
+"""Editing, files and try-it in Chromium."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+from playwright.sync_api import expect
+
+import tickets
+from codegen.canonical import canonical
+from tests.codegen import build, long
+from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
+from tests.support.editor import log_in
+from tests.support.orders import DECLINED_QUEUE
+from tests.support.sales import SALE_QUEUE, sales
+from tickets.models import Draft, Version
+
+pytestmark = on_sqlite
+
+XML = """<xml xmlns="https://developers.google.com/blockly/xml">
+<block type="usher_handler"><field name="QUEUE">service_request:DECLINED</field>
+<statement name="DO"><block type="usher_require"><field name="ACTION">close-declined</field>
+</block></statement></block></xml>"""
+
+
+@pytest.fixture
+def ann(editor_for):
+    return editor_for(member_of("Publisher", name="ann"))
+
+
+def shipped():
+    return Version.objects.get(queue=DECLINED_QUEUE, number=1).workspace
+
+
+def saved_draft():
+    return Draft.objects.get(queue=DECLINED_QUEUE).workspace
+
+
+def test_blocks_and_python_follow_each_other_under_hashed_static_files(ann_hashed):
+    ann, page = ann_hashed.open(), ann_hashed.page
+    page.locator(".python li", has_text="close-declined").click()
+    expect(ann.block("close")).to_have_class(re.compile("blocklySelected"))
+    ann.block("recheck").get_by_text("defer by").click()
+    expect(page.locator(".python .marked")).to_have_text([re.compile(r"ticket\.defer")])
+
+    page.keyboard.press("Delete")
+    expect(ann.python).not_to_contain_text("ticket.defer")
+    expect(page.get_by_label("Problems")).to_contain_text("warning")
+    expect(ann.saved).to_have_text("Draft saved")
+    page.keyboard.press("Control+z")
+    expect(ann.saved).to_have_text("No changes")
+    assert saved_draft() == ""
+
+    ann.retype("return_to_booked", "<img src=x>")
+    expect(ann.python).to_contain_text('ticket.reason("<img src=x>")')
+    page.keyboard.press("Control+f")
+    page.keyboard.type("has come")
+    expect(page.locator(".blockly-ws-search-current")).to_have_count(1)
+    page.get_by_placeholder("Search for blocks").fill("until")
+    expect(page.locator(".blocklyToolboxFlyout .usher_defer_until")).to_be_visible()
+    ann.press("Dark theme")
+    expect(page.locator(".injectionDiv")).to_have_class(re.compile("usher-dark"))
+    assert ann.complaints == []
+
+    inline = "s => document.body.append(document.createRange().createContextualFragment(s))"
+    page.evaluate(inline, "<script>window.ran = true</script>")
+    assert page.evaluate("window.ran") is None
+
+
+@pytest.fixture
+def ann_hashed(settings, tmp_path, editor_for):
+    settings.STATIC_ROOT, settings.WHITENOISE_USE_FINDERS = tmp_path, False
+    settings.STATICFILES_FINDERS = ["django.contrib.staticfiles.finders.FileSystemFinder"]
+    settings.STATICFILES_DIRS = [Path(tickets.__file__).with_name("static")]
+    storage = "django.contrib.staticfiles.storage.ManifestStaticFilesStorage"
+    settings.STORAGES = {"staticfiles": {"BACKEND": storage}}
+    call_command("collectstatic", interactive=False, verbosity=0)
+    for plain in (tmp_path / "usher/editor").rglob("*.js"):
+        if len(plain.suffixes) == 1:
+            plain.unlink()
+    return editor_for(member_of("Publisher"))
+
+
+def test_two_authors_never_overwrite_each_other_silently(ann, editor_for):
+    bob = editor_for(member_of("Handler author", name="bob")).open()
+    ann.open().retype("return_to_booked", "by_ann")
+    expect(ann.saved).to_have_text("Draft saved")
+    bob.retype("return_to_booked", "by_bob")
+    expect(bob.notices).to_contain_text("user:ann changed this draft")
+    assert "by_ann" in saved_draft()
+    bob.press("Keep mine")
+    expect(bob.saved).to_have_text("Draft saved")
+
+    ann.retype("by_ann", "again_by_ann")
+    ann.press("Load theirs")
+    expect(ann.python).to_contain_text("by_bob")
+    expect(ann.saved).to_have_text("Draft saved")
+    assert "by_bob" in saved_draft()
+    ann.press("Take it back")
+    expect(ann.python).to_contain_text("again_by_ann")
+
+    bob.press("Review…")
+    expect(bob.page.get_by_role("dialog")).to_contain_text("Ask a publisher")
+    expect(bob.page.get_by_role("button", name="Publish")).to_have_count(0)
+
+
+def test_a_lost_connection_a_reload_and_an_expired_login_lose_no_work(editor_for):
+    user = member_of("Handler author")
+    ann = editor_for(user).open()
+    page = ann.page
+    page.route("**/save/", lambda route: route.abort())
+    ann.retype("return_to_booked", "offline")
+    expect(ann.notices).to_contain_text("cannot be reached")
+    page.unroute("**/save/")
+    page.context.set_offline(True)
+    page.goto("about:blank")
+    page.context.set_offline(False)
+    ann.open()
+    expect(ann.python).to_contain_text("offline")
+    expect(ann.saved).to_have_text("Draft saved")
+
+    page.context.clear_cookies()
+    ann.retype("offline", "logged_out")
+    expect(page.get_by_role("link", name="Log in again")).to_be_visible()
+    assert "offline" in saved_draft()
+    log_in(page.context, page.url.partition("/editor")[0], user)
+    expect(ann.saved).to_have_text("Draft saved")
+    assert "logged_out" in saved_draft()
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_files_go_in_and_out_whole_and_a_bad_one_replaces_nothing(ann):
+    assert ann.open().export() == canonical(shipped())
+    extras = {"examples": [{"name": "é", "inputs": {"n": 1.5}}], "x-team": None}
+    mine = json.dumps(json.loads(shipped()) | extras)
+    ann.import_file(mine.encode("utf-16"))
+    expect(ann.saved).to_have_text("Draft saved")
+    assert ann.export() == canonical(mine)
+
+    ann.open().retype("return_to_booked", "edited")
+    expect(ann.python).to_contain_text("edited")
+    after_defer = build.handler(build.defer(1), build.say("x"), queue=DECLINED_QUEUE)
+    for content, why in (
+        (mine[:-9], "not valid JSON"),
+        (mine.replace("usher_reason", "usher_raeson"), 'Did you mean "usher_reason"'),
+        (mine.replace('"ACTION"', '"action"'), "Nothing is picked"),
+        (build.long_stack(3000), "at most 500 blocks in one stack"),
+        (after_defer, "Blockly cannot draw it"),
+        (XML[:-20], "not valid XML"),
+        (XML.replace('"ACTION"', '"ACT"'), "Part of it would be lost"),
+        ("<html></html>", "no blocks"),
+    ):
+        ann.import_file(content)
+        expect(ann.notices).to_contain_text(why)
+    ann.press("Publish…")
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v2")
+    edited = ann.export()
+    assert edited == Version.objects.get(queue=DECLINED_QUEUE, number=2).workspace
+    assert '"edited"' in edited and json.loads(edited).items() >= extras.items()
+
+    ann.import_file(XML, "old.xml")
+    expect(ann.python).to_contain_text('None:    await ticket.require("close-declined")')
+    ann.import_file(mine.replace('"close-declined"', '"close-decline"'))
+    expect(ann.page.get_by_label("Problems")).to_contain_text('Did you mean "close-declined"?')
+    expect(ann.block("close")).to_have_class(re.compile("usher-wrong"))
+    ann.press("Publish…")
+    expect(ann.page.get_by_role("button", name="Publish", exact=True)).to_be_disabled()
+    ann.press("Cancel")
+    ann.press("Discard draft")
+    expect(ann.saved).to_have_text("No changes")
+    expect(ann.python).to_contain_text("edited")
+
+
+def test_a_long_process_is_tried_pass_by_pass(ann):
+    workspace = long.handler(
+        long.once("ask", long.send(item="chair")),
+        long.wait_for("reserved", deadline=long.entered_plus(600), timeout=build.require("reject")),
+        long.remember("shelf", long.payload("reserved.shelf")),
+        long.outside("ship", error=build.require("reject", id="on_error")),
+        long.spawn(long.answer("ship.parcel.number")),
+        long.wait_children(),
+        build.require("finish"),
+        beside=[build.block("usher_on_cancel", id="on_cancel", DO=build.require("reject"))],
+    )
+    with sales():
+        ann.open(SALE_QUEUE).import_file(workspace)
+        expect(ann.saved).to_have_text("Draft saved")
+        ann.tab("Try it")
+        ann.press("Run")
+        expect(ann.result).to_contain_text("It waits for the event reserved")
+        expect(ann.result).to_contain_text('Send reserve with {"item":"chair"}.')
+        assert "on_cancel" in ann.dimmed()
+        start = ann.field("Clock (UTC)").input_value()
+
+        ann.press("Add reserved")
+        ann.field("reserved.shelf").fill("B7")
+        ann.choose("ship", "fails, and may be retried")
+        ann.press("Run the next pass")
+        expect(ann.result).to_contain_text('Remember “shelf” as "B7".')
+        expect(ann.result).to_contain_text("due again in 1 second")
+        expect(ann.result).not_to_contain_text("Send reserve")
+        assert ann.field("Clock (UTC)").input_value() == start
+
+        ann.choose("ship", "succeeds")
+        ann.field("ship.parcel.number").fill("41")
+        ann.press("Run the next pass")
+        expect(ann.result).to_contain_text("The call ship, at attempt 2, succeeded.")
+        expect(ann.result).to_contain_text("Spawn 1 child of type line.")
+        assert ann.field("Clock (UTC)").input_value() > start
+
+        ann.page.get_by_text("Context", exact=True).click()
+        ann.field("children.ended").fill("1")
+        ann.press("Run the next pass")
+        expect(ann.result).to_contain_text("It moved the ticket to DONE.")
+
+        ann.press("Start over")
+        ann.press("Add reserved")
+        ann.choose("ship", "answers: conflict")
+        ann.press("Run")
+        expect(ann.result).to_contain_text("It moved the ticket to REJECTED.")
+        expect(ann.block("on_error")).to_have_class(re.compile("usher-last"))
+    assert ann.complaints == []

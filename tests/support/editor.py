@@ -1,0 +1,124 @@
+"""The editor in Chromium: a server for it, and what an author does there."""
+
+import json
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.test import Client
+from django.test.testcases import LiveServerThread
+from playwright.sync_api import expect
+
+from tests.support.orders import DECLINED_QUEUE
+
+expect.set_options(timeout=30_000)
+
+CONNECTION = """async (element, name) => {
+    await Blockly.renderManagement.finishQueuedRenders();
+    const block = Blockly.Workspace.getAll()
+        .flatMap(each => each.getAllBlocks()).find(each => each.getSvgRoot() === element);
+    const connection = name === "own" ? block.outputConnection ?? block.previousConnection
+        : name ? block.getInput(name).connection : block.nextConnection;
+    const {x, y} = connection.getOffsetInBlock();
+    return new DOMPoint(x, y).matrixTransform(element.getScreenCTM()).toJSON();
+}"""
+
+
+@contextmanager
+def serving():
+    """The address of this process's Django, with its ticket types and with no worker."""
+    server = LiveServerThread("127.0.0.1", lambda application: application)
+    server.daemon = True
+    server.start()
+    server.is_ready.wait()
+    if server.error:
+        raise server.error
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.terminate()
+
+
+def log_in(context, url, user):
+    client, name = Client(), settings.SESSION_COOKIE_NAME
+    client.force_login(user)
+    context.add_cookies([{"name": name, "value": client.cookies[name].value, "url": url}])
+
+
+class Editor:
+    def __init__(self, page, url):
+        self.page = page
+        self.complaints = []
+        """Console errors and warnings, script errors, and requests to other hosts."""
+        page.on("console", self._logged)
+        page.on("pageerror", lambda error: self.complaints.append(str(error)))
+        local = (url, "data:", "blob:")
+        page.on("request", lambda r: r.url.startswith(local) or self.complaints.append(r.url))
+        self.python = page.locator(".python")
+        self.result = page.get_by_label("Result", exact=True)
+        self.notices = page.locator("#notices")
+        self.saved = page.locator("#saved")
+
+    def _logged(self, message):
+        # The admin has no icon, which Chromium asks for when it likes.
+        if message.type in ("error", "warning") and "favicon" not in message.location["url"]:
+            self.complaints.append(message.text)
+
+    def open(self, queue=DECLINED_QUEUE):
+        self.page.goto(f"/editor/handlers/{queue}/")
+        expect(self.python).to_contain_text(queue)
+        return self
+
+    def press(self, name):
+        self.page.get_by_role("button", name=name, exact=True).click()
+
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def field(self, label):
+        return self.page.get_by_role("tabpanel").get_by_label(label, exact=True)
+
+    def choose(self, label, option):
+        self.field(label).select_option(label=option)
+
+    def block(self, block_id):
+        return self.page.locator(f'.blocklySvg [data-id="{block_id}"]')
+
+    def dimmed(self):
+        return set(
+            self.page.locator(".usher-dim").evaluate_all("all => all.map(b => b.dataset.id)")
+        )
+
+    def retype(self, old, new):
+        self.page.locator(".blocklySvg").get_by_text(old, exact=True).click()
+        self.page.locator(".blocklyHtmlInput").fill(new)
+        self.page.keyboard.press("Enter")
+
+    def drag(self, category, words, onto, socket=None):
+        """Takes a block from the toolbox to a socket of `onto`, or below it, and returns it."""
+        page, mouse = self.page, self.page.mouse
+        page.get_by_role("treeitem", name=category).click()
+        block = page.locator(".blocklyToolboxFlyout .blocklyBlock", has_text=words).first
+        start, end = block.evaluate(CONNECTION, "own"), onto.evaluate(CONNECTION, socket)
+        mouse.move(start["x"] + 14, start["y"] + 9)
+        mouse.down()
+        # By way of empty canvas: the preview of another connection would push the target aside.
+        mouse.move(700, 620)
+        page.evaluate("Blockly.renderManagement.finishQueuedRenders()")
+        mouse.move(end["x"] + 14, end["y"] + 9)
+        mouse.up()
+        return self.block(page.evaluate("Blockly.getSelected().id"))
+
+    def import_file(self, content, name="mine.json"):
+        content = content if isinstance(content, bytes) else content.encode()
+        file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+        self.page.locator("#file").set_input_files(file)
+
+    def export(self):
+        with self.page.expect_download() as download:
+            self.press("Export")
+        return Path(download.value.path()).read_text()
+
+    def blockly_state(self):
+        save = "JSON.stringify(Blockly.serialization.workspaces.save(Blockly.getMainWorkspace()))"
+        return json.loads(self.page.evaluate(save))
