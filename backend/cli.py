@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentError, ArgumentParser
 from importlib.metadata import version
 from pathlib import Path
 from typing import NoReturn
@@ -15,6 +15,7 @@ from django.core.management.base import handle_default_options
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from backend import examples
 from backend.dev.folder import DataFolder
 from backend.environment import choose_settings, data_dir
 
@@ -56,9 +57,8 @@ def _load_settings(arguments: list[str]) -> None:
     parser.add_argument("--pythonpath")
     handle_default_options(parser.parse_known_args(arguments)[0])
     choose_settings()
-    if arguments[:1] == ["dev"]:
-        _honour_examples(arguments)
-    else:
+    _honour_examples(arguments)
+    if arguments[:1] != ["dev"]:
         DataFolder(data_dir()).join_running_dev()
     try:
         _ = settings.INSTALLED_APPS
@@ -70,10 +70,16 @@ def _load_settings(arguments: list[str]) -> None:
 
 
 def _honour_examples(arguments: list[str]) -> None:
-    """The examples are apps, so the settings must know of `--examples` before the command does."""
-    parser = ArgumentParser("usher dev", add_help=False)
+    """The examples are apps, so the settings must know that they are wanted before the command
+    does: by `dev --examples`, or by a `--type` that names one."""
+    parser = ArgumentParser("usher", add_help=False, exit_on_error=False)
     parser.add_argument("--examples", action="store_true")
-    if parser.parse_known_args(arguments)[0].examples:
+    parser.add_argument("--type", nargs="?")
+    try:
+        wanted = parser.parse_known_args(arguments)[0]
+    except ArgumentError:
+        return  # The command will say what is wrong.
+    if wanted.examples or wanted.type in examples.NAMES:
         os.environ["USHER_EXAMPLES"] = "true"
 
 

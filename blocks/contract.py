@@ -61,6 +61,8 @@ class Action(Struct, frozen=True):
     help: str = ""
     outcome: str = ""
     """How the ticket has ended, if the target is final or resting."""
+    for_people: bool = False
+    """People, or the application's own code, are meant to call it."""
 
 
 CANCEL = "cancel"

@@ -1,6 +1,6 @@
 """The compiler: from a Blockly workspace to Python that people can review."""
 
-from codegen.compiler import Compiled, compile_workspace
+from codegen.compiler import Compiled, analyse, compile_workspace
 from codegen.diagnostics import CompileError, Diagnostic
 from codegen.reading import read_workspace
 from codegen.sourcemap import SourceMap
@@ -10,6 +10,7 @@ __all__ = [
     "Compiled",
     "Diagnostic",
     "SourceMap",
+    "analyse",
     "compile_workspace",
     "read_workspace",
 ]

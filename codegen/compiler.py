@@ -29,16 +29,24 @@ class Compiled:
         return hashlib.sha256(self.python.encode()).hexdigest()
 
 
-def compile_workspace(text: str, contract: Contract | None = None) -> Compiled:
-    """Raises `CompileError`, with every problem that was found. A handler needs the contract."""
-    problems = Problems()
+def analyse(text: str, contract: Contract | None, problems: Problems | None = None) -> Analysis:
+    """The checked tree. Raises `CompileError`."""
+    problems = problems or Problems()
     workspace = parse(text, problems)
     queue = workspace.root.fields["QUEUE"] if workspace.root else None
     ticket_type = contract.type(split_queue(queue)[0]) if contract and queue else None
     analysis = Analysis(workspace, ticket_type)
     check(analysis, contract, problems)
     problems.raise_errors()
+    return analysis
 
+
+def compile_workspace(text: str, contract: Contract | None = None) -> Compiled:
+    """Raises `CompileError`, with every problem that was found. A handler needs the contract."""
+    problems = Problems()
+    analysis = analyse(text, contract, problems)
+    workspace = analysis.workspace
+    queue = workspace.root.fields["QUEUE"] if workspace.root else None
     python, source_map = emit(analysis, problems)
     called = map(analysis.action, workspace.nodes())
     capabilities = frozenset(each.capability for each in called if each and each.capability)

@@ -175,6 +175,7 @@ class TicketType:
                 arguments=tuple(arguments),
                 help=" ".join((function.__doc__ or "").split()),
                 outcome=outcome,
+                for_people=bool(permission or not capability),
             )
             self.actions[name] = DeclaredAction(spec, function, permission)
             registry.changed()

@@ -1,12 +1,14 @@
 """Adds the limits, and tracing, to the syntax tree of the very Python that people review."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from codegen import Compiled
+from codegen.tree import CLAUSES
 
 N = TypeVar("N", bound=ast.AST)
+Rewrite = Callable[[ast.AST], ast.AST | None]
 
 _OPERATORS = {ast.Add: "add", ast.Mult: "multiply", ast.Pow: "power", ast.Mod: "remainder"}
 _METERED_OWNERS = ("math", "ops", "random", "ticket")
@@ -15,8 +17,9 @@ _LOOPS = (ast.For, ast.While)
 _NODES_PER_STEP = 8
 
 
-def instrument(compiled: Compiled, *, traced: bool) -> ast.Module:
-    """The loader's namespace stands in for the imports."""
+def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = None) -> ast.Module:
+    """The loader's namespace stands in for the imports. `rewrite` sees each node first, and what
+    it returns takes the place of that node and its hooks."""
     module = ast.parse(compiled.python)
     module.body = [s for s in module.body if not isinstance(s, ast.Import | ast.ImportFrom)]
     # Children come after their parents. There is no recursion, since values nest deeply.
@@ -32,11 +35,10 @@ def instrument(compiled: Compiled, *, traced: bool) -> ast.Module:
         owners += [owner] * len(children)
     steps = {node: 1 + cost // _NODES_PER_STEP for node, cost in costs.items()}
     functions = {node.name: cost for node, cost in steps.items() if isinstance(node, _FUNCTIONS)}
-    blocks = {
-        span.start[0]: span.block_id
-        for span in (compiled.source_map.spans if traced else ())
-        if span.statement
-    }
+    spans = [span for span in compiled.source_map.spans if span.statement] if traced else []
+    # Every pass runs the first line of these, but only some enter them.
+    clauses = {span.start[0]: span.block_id for span in spans if span.block_type in CLAUSES}
+    blocks = {span.start[0]: span.block_id for span in spans if span.block_type not in CLAUSES}
 
     replaced: dict[ast.AST, ast.AST] = {}
     for node in reversed(nodes):
@@ -47,10 +49,14 @@ def instrument(compiled: Compiled, *, traced: bool) -> ast.Module:
                 setattr(node, name, list(_with_visits(items, blocks)) if blocks else items)
             elif isinstance(value, ast.AST) and value in replaced:
                 setattr(node, name, replaced[value])
-        if isinstance(node, _LOOPS):
+        if rewrite and (rewritten := rewrite(node)):
+            replaced[node] = rewritten
+        elif isinstance(node, _LOOPS):
             node.body.insert(0, _statement(node, "spend", steps[node]))
-        elif isinstance(node, (*_FUNCTIONS, ast.ExceptHandler)) and node.lineno in blocks:
+        elif isinstance(node, _FUNCTIONS) and node.lineno in blocks:
             node.body.insert(0, _statement(node, "visit", blocks[node.lineno]))
+        elif isinstance(node, ast.If | ast.ExceptHandler) and node.lineno in clauses:
+            node.body.insert(0, _statement(node, "visit", clauses[node.lineno]))
         elif guarded := _guarded(node, functions):
             replaced[node] = guarded
     return module
@@ -69,13 +75,13 @@ def _at(place: ast.AST, node: N) -> N:
     return ast.copy_location(node, place)
 
 
-def _hook(place: ast.AST, name: str, *arguments: Any) -> ast.Call:
+def hook(place: ast.AST, name: str, *arguments: Any) -> ast.Call:
     values = [a if isinstance(a, ast.expr) else _at(place, ast.Constant(a)) for a in arguments]
     return _at(place, ast.Call(_at(place, ast.Name(f"__{name}", ast.Load())), values, []))
 
 
 def _statement(place: ast.AST, name: str, argument: object) -> ast.stmt:
-    return _at(place, ast.Expr(_hook(place, name, argument)))
+    return _at(place, ast.Expr(hook(place, name, argument)))
 
 
 def _with_visits(items: list[Any], blocks: dict[int, str]) -> Iterator[Any]:
@@ -99,25 +105,25 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
         case ast.Constant() | ast.Name():
             pass
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-            return _hook(node, _OPERATORS[type(operator)], left, right)
+            return hook(node, _OPERATORS[type(operator)], left, right)
         case ast.AugAssign(ast.Name(name) as target, ast.Add(), value):
-            total = _hook(node, "add", _at(node, ast.Name(name, ast.Load())), value)
+            total = hook(node, "add", _at(node, ast.Name(name, ast.Load())), value)
             return _at(node, ast.Assign([target], total))
         case ast.BinOp(op=ast.Sub()) | ast.Subscript(slice=ast.Slice()):
-            return _hook(node, "made", node)
+            return hook(node, "made", node)
         case ast.Compare(left, _, [right]):
             if not _trivial(left) and not _trivial(right):
-                node.left = _hook(node, "compared", left)
+                node.left = hook(node, "compared", left)
         case ast.JoinedStr(values):
             pieces = [v.value if isinstance(v, ast.FormattedValue) else v for v in values]
-            return _hook(node, "join", *pieces)
+            return hook(node, "join", *pieces)
         case ast.Call(ast.Name(name)) if name in functions:
-            return _hook(node, "leave", _hook(node, "enter", functions[name]), node)
+            return hook(node, "leave", hook(node, "enter", functions[name]), node)
         case ast.Await(ast.Call(ast.Name("__leave"), [enter, call])):
             # A coroutine runs when it is awaited, so that is what must be counted.
-            return _hook(node, "leave", enter, _at(node, ast.Await(call)))
+            return hook(node, "leave", enter, _at(node, ast.Await(call)))
         case ast.Call(ast.Attribute(owner, name), arguments):
             metered = isinstance(owner, ast.Name) and owner.id in _METERED_OWNERS
             if not metered and not (isinstance(owner, ast.Attribute) and owner.attr == "random"):
-                return _hook(node, "method", owner, name, *arguments)
+                return hook(node, "method", owner, name, *arguments)
     return None

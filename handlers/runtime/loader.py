@@ -17,7 +17,7 @@ from handlers.record import Inputs, Port
 from handlers.runtime import ops
 from handlers.runtime.errors import RunError, explain
 from handlers.runtime.guards import BUILTINS, HOOKS
-from handlers.runtime.hooks import instrument
+from handlers.runtime.hooks import Rewrite, instrument
 from handlers.runtime.passes import Pass
 from handlers.runtime.process import CallFailed, LongPass
 from handlers.runtime.secrets import has_secrets
@@ -29,14 +29,13 @@ _RUNAWAYS = ("too_many_steps", "too_slow")
 Handle = Callable[[Pass], Awaitable[None]]
 
 
-def build(compiled: Compiled, *, traced: bool = False) -> CodeType:
+def build(compiled: Compiled, *, traced: bool = False, rewrite: Rewrite | None = None) -> CodeType:
     with warnings.catch_warnings():
         # Python has opinions on what authors may well draw, such as comparing 1 with null.
         warnings.simplefilter("ignore", SyntaxWarning)
         try:
-            return compile(
-                instrument(compiled, traced=traced), _FILENAME, "exec", dont_inherit=True
-            )
+            module = instrument(compiled, traced=traced, rewrite=rewrite)
+            return compile(module, _FILENAME, "exec", dont_inherit=True)
         except (RecursionError, MemoryError):
             raise refuse(
                 "The blocks are nested too deeply for Python.", "Move a part into a function."

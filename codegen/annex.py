@@ -1,0 +1,25 @@
+"""What a workspace carries beside its blocks, under the key "usher". It changes no Python."""
+
+from typing import TypeVar
+
+import msgspec
+
+from codegen.diagnostics import refuse
+from codegen.reading import decode
+
+KEY = "usher"
+
+Entry = TypeVar("Entry")
+
+
+def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
+    """One of its lists. Raises `CompileError`."""
+    workspace = decode(text)
+    annex = workspace.get(KEY, {}) if isinstance(workspace, dict) else {}
+    if not isinstance(annex, dict):
+        raise refuse(f'"{KEY}" must be an object.')
+    try:
+        # Not strict, since the reader makes every number a float.
+        return msgspec.convert(annex.get(part, []), list[entry], strict=False)  # type: ignore[valid-type]
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise refuse(f'"{KEY}.{part}" cannot be read: {str(error)[:200]}.') from None

@@ -1,0 +1,77 @@
+from argparse import ArgumentParser
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from django.core.management.base import BaseCommand, CommandError
+
+from codegen import CompileError
+from codegen.diagnostics import printable
+from handlers.scenarios import Survey, explore, survey, text
+from tickets import keys, registry, sources
+from tickets.errors import TicketError
+
+
+class Command(BaseCommand):
+    help = "List every way that a handler's pass can go, or that a type's tickets can."
+    requires_system_checks = ()
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "file", nargs="?", type=Path, help="a workspace; with --type, it replaces its queue's"
+        )
+        parser.add_argument("--type", help="chain passes across this type's statuses, and check it")
+        parser.add_argument(
+            "--check",
+            action="store_true",
+            help="print only the checks, of every type if none is named, and fail on a warning",
+        )
+        parser.add_argument(
+            "--published", action="store_true", help="use active versions, not shipped workspaces"
+        )
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+    def handle(self, *args: Any, file: Path | None, check: bool, **options: Any) -> None:
+        if not (file or check or options["type"]):
+            raise CommandError("Name a workspace file, or give --type or --check.")
+        try:
+            draft = sources.from_file(file) if file else None
+            if draft and not check and not options["type"]:
+                found = explore(draft.text, registry.contract())
+                self._print(found if options["json"] else None, text.of_handler(found))
+                return
+            surveys = self._surveys(draft, options["type"], options["published"])
+        except TicketError as error:
+            raise CommandError(error.detail) from None
+        except CompileError as error:
+            raise CommandError(str(error)) from None
+        if not check:
+            self._print(surveys[0] if options["json"] else None, text.of_type(surveys[0]))
+            return
+        findings = {each.type: each.findings for each in surveys}
+        lines = (line for each in surveys for line in text.of_findings(each))
+        self._print({"findings": findings} if options["json"] else None, lines)
+        if count := sum(not each.acknowledged for some in findings.values() for each in some):
+            raise CommandError(f"Warnings that no workspace acknowledges: {count}.")
+
+    def _surveys(self, draft: sources.Source | None, name: str, published: bool) -> list[Survey]:
+        contract = registry.contract()
+        if name:
+            keys.known("ticket type", [name], [each.name for each in contract.types])
+        handlers = sources.published() if published else sources.shipped()
+        if draft:
+            if name and draft.type != name:
+                raise CommandError(f"The file handles {draft.queue}, which is not of {name}.")
+            handlers[draft.queue], name = draft, draft.type
+        return [
+            survey(each, [s.text for s in handlers.values() if s.type == each.name], contract)
+            for each in contract.types
+            if each.name == name or not name
+        ]
+
+    def _print(self, value: object, lines: Iterable[str]) -> None:
+        if value is None:
+            self.stdout.write("\n".join(map(printable, lines)))
+        else:
+            self.stdout.write(msgspec.json.encode(value).decode())
