@@ -72,7 +72,7 @@ def _pieces(value: Any, depth: int) -> Iterator[str | tuple[Any, int]]:
         return
     brackets = "{}" if isinstance(value, dict) else "[]"
     yield brackets[0]
-    members = sorted(value.items(), key=_order) if brackets == "{}" else enumerate(value)
+    members = sorted(value.items(), key=_order) if isinstance(value, dict) else enumerate(value)
     # The brackets of a whole stack close on one line.
     closed = False
     for n, (key, member) in enumerate(members):
@@ -105,6 +105,9 @@ def _order(member: tuple[str, Any]) -> tuple[int, int, str, bool, str]:
 
 def _scalar(value: Any) -> str:
     if isinstance(value, float):
+        # Python reads NaN and Infinity, which a browser does not.
+        if math.isnan(value):
+            return "null"
         if math.isinf(value):
             return "1e999" if value > 0 else "-1e999"
         if value.is_integer() and abs(value) <= 2**53:

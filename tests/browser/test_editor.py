@@ -111,14 +111,13 @@ def test_a_lost_connection_a_reload_and_an_expired_login_lose_no_work(editor_for
     user = member_of("Handler author")
     ann = editor_for(user).open()
     page = ann.page
-    page.route("**/save/", lambda route: route.abort())
+    page.context.set_offline(True)
     ann.retype("return_to_booked", "offline")
     expect(ann.notices).to_contain_text("cannot be reached")
-    page.unroute("**/save/")
-    page.context.set_offline(True)
     page.goto("about:blank")
     page.context.set_offline(False)
     ann.open()
+    expect(ann.notices).to_contain_text("Your unsaved changes are back")
     expect(ann.python).to_contain_text("offline")
     expect(ann.saved).to_have_text("Draft saved")
 

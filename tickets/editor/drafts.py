@@ -52,7 +52,7 @@ def opened(queue: str, draft: Draft | None = None) -> Opened:
         base = draft.base.number if draft.base else None
         return Opened(draft.workspace, draft.revision, base, True, number)
     empty = {"blocks": {"languageVersion": 0, "blocks": [toolbox.root(queue)]}}
-    text = active.workspace if active else json.dumps(empty)
+    text = canonical(active.workspace) if active else json.dumps(empty)
     return Opened(text, draft.revision, number, False, number)
 
 

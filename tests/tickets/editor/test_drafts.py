@@ -1,8 +1,10 @@
 """Saving, publishing and rolling back."""
 
 import json
+import math
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from django.db import connection
 
 from codegen.canonical import canonical
@@ -11,7 +13,7 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
 from tests.tickets.editor.conftest import Author, declined
-from tickets import keys
+from tickets import keys, versions
 from tickets.editor import drafts
 from tickets.errors import Stale
 
@@ -117,6 +119,14 @@ def test_the_preview_has_the_diff_the_capabilities_and_what_each_key_lacks(publi
         "The key “narrow” lacks order.return_declined_to_booked. Ask an operator.",
         "No live worker serves this queue now.",
     ]
+
+
+@on_sqlite
+def test_a_version_with_numbers_that_only_python_reads_opens_as_strict_json(publisher):
+    loose = json.dumps(json.loads(declined()) | {"odd": [math.nan, math.inf]})
+    versions.publish(loose, name="loose", author="test")
+    opened = json.loads(publisher.get("draft").json()["workspace"], parse_constant=pytest.fail)
+    assert opened["odd"] == [None, math.inf]
 
 
 @on_sqlite
