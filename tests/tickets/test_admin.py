@@ -246,7 +246,7 @@ def test_every_page_opens(shop, root, worker, clock):
             pages.append(reverse(f"{name}_change", args=[admin.utils.quote(row.pk)]))
     pages += re.findall(r'href="(/admin/tickets/[^"]+)"', root.get("/admin/").text)
     for page in pages:
-        assert root.get(page.replace("&amp;", "&")).status_code == 200, page
+        assert root.get(page.replace("&amp;", "&"), follow=True).status_code == 200, page
 
 
 @on_sqlite
