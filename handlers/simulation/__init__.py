@@ -1,16 +1,18 @@
 """Running a handler with no backend: its answers come from a script or from a recording."""
 
-from handlers.simulation.jobs import Job, Run, Simulated, simulate
+from handlers.simulation.jobs import ExploreJob, SimulateJob, SurveyJob
+from handlers.simulation.passes import Run, Simulated
 from handlers.simulation.ports import Recording, Script
-from handlers.simulation.process import SimulationError, simulate_apart
+from handlers.simulation.process import SimulationError, run_apart
 
 __all__ = [
-    "Job",
+    "ExploreJob",
     "Recording",
     "Run",
     "Script",
+    "SimulateJob",
     "Simulated",
     "SimulationError",
-    "simulate",
-    "simulate_apart",
+    "SurveyJob",
+    "run_apart",
 ]

@@ -1,56 +1,39 @@
-"""Passes of one workspace, on the runtime that workers use."""
-
-import asyncio
+"""All that can be asked of `run_apart`. A job's `run` does the same work in this process."""
 
 from msgspec import Struct
 
-from blocks.contract import CANCEL, Contract, split_queue
-from handlers.record import Effects, Inputs, Looked, Record
-from handlers.runtime import load, run_pass
-from handlers.simulation.ports import Recording, Script, Watched
+from blocks.contract import Contract
+from handlers.scenarios import Exploration, Survey, explore, survey
+from handlers.simulation.passes import Run, Simulated, simulate
 
 
-class Run(Struct):
-    inputs: Inputs
-    answers: Script | Recording
-
-
-class Job(Struct):
+class SimulateJob(Struct, tag=True):
     workspace: str
     contract: Contract
     runs: list[Run]
 
-
-class Simulated(Struct):
-    record: Record
-    path: list[str]
-    """The ids of the statement blocks that the pass entered, each once, in order."""
-    last: str = ""
-    """The block at which it ended."""
-    effects: list[Effects] = []
-    """Those that would have been committed, in order."""
+    def run(self) -> list[Simulated]:
+        return simulate(self.workspace, self.contract, self.runs)
 
 
-def simulate(job: Job) -> list[Simulated]:
-    """One result for each run, in this process. Raises `CompileError`."""
-    handler = load(job.workspace, job.contract)
-    ticket_type = job.contract.type(split_queue(handler.queue)[0])
-    assert ticket_type is not None
-    spans = handler.compiled.source_map.spans
-    on_cancel = {span.block_id for span in spans if span.block_type == "usher_on_cancel"}
+class ExploreJob(Struct, tag=True):
+    workspace: str
+    contract: Contract
+    given: dict[str, str] = {}
 
-    async def one(run: Run) -> Simulated:
-        trace: list[str] = []
-        port = Watched(run.answers.port(ticket_type))
-        record = await run_pass(handler, run.inputs, port, trace)
-        # Every pass runs the line of "on cancel", to see whether there is one.
-        if not any(isinstance(s, Looked) and s.event == CANCEL for s in record.steps):
-            trace = [block for block in trace if block not in on_cancel]
-        last = record.block or (trace[-1] if trace else "")
-        effects = [*port.committed, *filter(None, [record.effects])]
-        return Simulated(record, list(dict.fromkeys(trace)), last, effects)
+    def run(self) -> Exploration:
+        return explore(self.workspace, self.contract, self.given)
 
-    async def each() -> list[Simulated]:
-        return [await one(run) for run in job.runs]
 
-    return asyncio.run(each())
+class SurveyJob(Struct, tag=True):
+    type_name: str
+    workspaces: list[str]
+    contract: Contract
+
+    def run(self) -> Survey:
+        ticket_type = self.contract.type(self.type_name)
+        assert ticket_type is not None
+        return survey(ticket_type, self.workspaces, self.contract)
+
+
+AnyJob = SimulateJob | ExploreJob | SurveyJob

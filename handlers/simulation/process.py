@@ -5,11 +5,12 @@ import os
 import subprocess
 import sys
 import threading
+from typing import Protocol, TypeVar, get_type_hints
 
 import msgspec
 
 from codegen import CompileError, Diagnostic
-from handlers.simulation.jobs import Job, Simulated, simulate
+from handlers.simulation.jobs import AnyJob
 
 logger = logging.getLogger(__name__)
 
@@ -25,12 +26,21 @@ class SimulationError(Exception):
     """The job gave no result."""
 
 
+Result_co = TypeVar("Result_co", covariant=True)
+
+
+class Job(Protocol[Result_co]):
+    """One of `AnyJob`. Its result comes back as the type that `run` declares."""
+
+    def run(self) -> Result_co: ...
+
+
 class _Output(msgspec.Struct):
-    results: list[Simulated] = []
+    result: msgspec.Raw = msgspec.Raw(b"null")
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
-def simulate_apart(job: Job, timeout: float = TIMEOUT_SECONDS) -> list[Simulated]:
+def run_apart(job: Job[Result_co], timeout: float = TIMEOUT_SECONDS) -> Result_co:
     """Raises `CompileError` or `SimulationError`."""
     if not _places.acquire(blocking=False):
         raise SimulationError("Too many handlers are being tried at once. Try again in a moment.")
@@ -55,13 +65,14 @@ def simulate_apart(job: Job, timeout: float = TIMEOUT_SECONDS) -> list[Simulated
     output = msgspec.json.decode(done.stdout, type=_Output)
     if output.diagnostics:
         raise CompileError(output.diagnostics)
-    return output.results
+    return msgspec.json.decode(output.result, type=get_type_hints(job.run)["return"])
 
 
 def serve() -> None:
-    """The other end of `simulate_apart`."""
+    """The other end of `run_apart`."""
+    job = msgspec.json.decode(sys.stdin.buffer.read(), type=AnyJob)
     try:
-        output = _Output(simulate(msgspec.json.decode(sys.stdin.buffer.read(), type=Job)))
+        output = _Output(msgspec.Raw(msgspec.json.encode(job.run())))
     except CompileError as error:
         output = _Output(diagnostics=error.diagnostics)
     sys.stdout.buffer.write(msgspec.json.encode(output))

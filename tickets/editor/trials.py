@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from handlers.record import Acted, Effects, Inputs, Record
-from handlers.simulation import Job, Recording, Run, Script, Simulated, simulate_apart
+from handlers.simulation import Recording, Run, Script, Simulated, SimulateJob, run_apart
 from tickets import registry
 from tickets.diagnosis import words
 from tickets.editor.checking import compile_for
@@ -77,7 +77,7 @@ def told(record: Record, now: datetime) -> dict[str, Any]:
 
 
 def _run(workspace: str, run: Run) -> Simulated:
-    return simulate_apart(Job(workspace, registry.contract(), [run]))[0]
+    return run_apart(SimulateJob(workspace, registry.contract(), [run]))[0]
 
 
 def _gist(record: Record) -> tuple[Any, ...]:

@@ -48,7 +48,7 @@ def test_a_real_ticket_is_tried_at_another_time_and_nothing_is_written(publisher
 
 @on_sqlite
 def test_a_runaway_loop_is_stopped_in_another_process(publisher, monkeypatch):
-    monkeypatch.setattr("handlers.simulation.jobs.run_pass", None)
+    monkeypatch.setattr("handlers.simulation.passes.run_pass", None)
     loop = build.forever(build.put("n", 1), id="loop")
     told = try_out(publisher, build.handler(loop, queue=DECLINED_QUEUE))
     assert told["ending"] == "processing_error" and "loop" in told["path"]

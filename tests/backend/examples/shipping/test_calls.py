@@ -7,7 +7,7 @@ from django.db import connection
 
 from backend.examples.shipping.ticket_types import shipping
 from handlers.record import Called
-from handlers.simulation import Job, Recording, Run, simulate
+from handlers.simulation import Recording, Run, SimulateJob
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tickets import BadArguments, registry
@@ -46,7 +46,7 @@ def test_the_wait_for_a_retry_begins_after_a_slow_call_also_in_a_replay(
 
     row = sale.ticket.passes.get()
     run = Run(row.inputs, Recording(row.record.steps))
-    [again] = simulate(Job(row.version.workspace, registry.contract(), [run]))
+    [again] = SimulateJob(row.version.workspace, registry.contract(), [run]).run()
     assert (again.record.steps, again.record.due_at) == (row.record.steps, row.record.due_at)
 
 
