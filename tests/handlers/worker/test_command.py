@@ -24,7 +24,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 
 class Worker:
-    def __init__(self, folder, url, **env):
+    def __init__(self, folder, url, processes=2, **env):
         self._log = folder / "worker.log"
         env = {
             **{name: value for name, value in os.environ.items() if not name.startswith("USHER_")},
@@ -37,7 +37,7 @@ class Worker:
             **env,
         }
         with self._log.open("w") as log:
-            command = python("handlers.worker", "--concurrency", "2")
+            command = python("handlers.worker", "--concurrency", str(processes))
             self.process = subprocess.Popen(command, env=env, stdout=log, stderr=log)
 
     def log(self):

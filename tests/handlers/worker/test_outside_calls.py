@@ -75,7 +75,7 @@ class ThreeQueues(Backend):
 
 
 def test_a_warehouse_that_hangs_delays_no_other_queue(tmp_path, service):
-    backend, backlog = ThreeQueues(), 2 * MAX_BACKGROUND_PASSES + 20
+    backend, backlog = ThreeQueues(), MAX_BACKGROUND_PASSES + 20
     backend.open(SHIPPING, *range(100, 100 + backlog))
     service.answer = service.hang
     with (
@@ -84,19 +84,19 @@ def test_a_warehouse_that_hangs_delays_no_other_queue(tmp_path, service):
         Worker(
             tmp_path,
             web.url,
+            processes=1,  # Of two, Celery may give every task to the same one, and leave one idle.
             INTERVAL_TIME_BD_REQ="0.2",
             USHER_SERVICE_WAREHOUSE_URL=service.url,
             USHER_SERVICE_BANK_URL=bank.url,
             USHER_LOG_LEVEL="warning",
         ),
     ):
-        # Both processes have taken all that they may.
-        wait_for(lambda: len(service.requests) == 2 * MAX_CALLS)
+        # The only process has taken all that it may.
+        wait_for(lambda: (len(service.requests), len(backend.calling[SHIPPING])) == (MAX_CALLS, 20))
         backend.decline(1)
         backend.open(BILLING, 2)
         wait_for(lambda: backend.records().keys() == {1, 2})
-        assert len(service.requests) == 2 * MAX_CALLS
-        assert len(backend.calling[SHIPPING]) >= 20
+        assert (len(service.requests), len(backend.calling[SHIPPING])) == (MAX_CALLS, 20)
 
         service.released.set()
         wait_for(lambda: len(backend.records()) == backlog + 2)
