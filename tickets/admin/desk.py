@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 from django import forms
@@ -32,7 +32,7 @@ class Desk(Page):
     """The lookup from this admin's model to its ticket."""
 
     change_form_template = "usher/desk/ticket.html"
-    list_filter: tuple[Any, ...] = (
+    list_filter: ClassVar[tuple[Any, ...]] = (
         filters.StatusFilter,
         filters.DiagnosisFilter,
         filters.AgeFilter,
