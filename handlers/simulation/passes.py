@@ -4,8 +4,8 @@ import asyncio
 
 from msgspec import Struct
 
-from blocks.contract import CANCEL, Contract, split_queue
-from handlers.record import Effects, Inputs, Looked, Record
+from blocks.contract import Contract, split_queue
+from handlers.record import Effects, Inputs, Record
 from handlers.runtime import load, run_pass
 from handlers.simulation.ports import Recording, Script, Watched
 
@@ -30,16 +30,11 @@ def simulate(workspace: str, contract: Contract, runs: list[Run]) -> list[Simula
     handler = load(workspace, contract)
     ticket_type = contract.type(split_queue(handler.queue)[0])
     assert ticket_type is not None
-    spans = handler.compiled.source_map.spans
-    on_cancel = {span.block_id for span in spans if span.block_type == "usher_on_cancel"}
 
     async def one(run: Run) -> Simulated:
         trace: list[str] = []
         port = Watched(run.answers.port(ticket_type))
         record = await run_pass(handler, run.inputs, port, trace)
-        # Every pass runs the line of "on cancel", to see whether there is one.
-        if not any(isinstance(s, Looked) and s.event == CANCEL for s in record.steps):
-            trace = [block for block in trace if block not in on_cancel]
         last = record.block or (trace[-1] if trace else "")
         effects = [*port.committed, *filter(None, [record.effects])]
         return Simulated(record, list(dict.fromkeys(trace)), last, effects)
