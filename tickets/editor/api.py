@@ -11,7 +11,7 @@ from codegen.canonical import canonical, with_ids
 from codegen.limits import MAX_BYTES
 from codegen.reading import workspace_text
 from tickets.diagnosis import words
-from tickets.editor import checking, drafts, publishing, samples, trials
+from tickets.editor import checking, drafts, publishing, samples, scenarios, trials
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, body, require, route
 from tickets.editor.publishing import Proposal
 from tickets.engine.actors import Actor
@@ -75,6 +75,16 @@ def ticket(request: HttpRequest, queue: str, pk: int) -> Any:
 @route("POST", DRAFT, PUBLISH)
 def try_out(request: HttpRequest, queue: str) -> Any:
     return trials.try_out(queue, body(request, trials.Trial))
+
+
+@route("POST", DRAFT, PUBLISH)
+def explore(request: HttpRequest, queue: str) -> Any:
+    return scenarios.explored(queue, body(request, Proposal).workspace)
+
+
+@route("POST", DRAFT, PUBLISH)
+def survey(request: HttpRequest, queue: str) -> Any:
+    return scenarios.checks(queue, body(request, Proposal).workspace)
 
 
 @route("POST", DRAFT, PUBLISH)

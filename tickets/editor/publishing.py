@@ -13,7 +13,7 @@ from codegen.canonical import canonical
 from tickets import registry, versions
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
-from tickets.editor import drafts
+from tickets.editor import drafts, scenarios
 from tickets.editor.checking import compile_for, in_words
 from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Version
@@ -66,6 +66,10 @@ def preview(queue: str, proposal: Proposal) -> dict[str, Any]:
         return answer | {"sections": [Section("Nothing to publish", [same])]}
     sections = [
         Section("Take care", list(_cautions(compiled, active, proposal.base))),
+        Section(
+            "Checks of the ticket type: see the Scenarios tab",
+            [Line(text, "warning") for text in scenarios.warnings(queue, proposal.workspace)],
+        ),
         Section("Python", _diff(compiled, active), code=True),
         Section("Capabilities", list(_capabilities(queue, compiled, active))),
     ]

@@ -13,6 +13,8 @@ queue_routes = [
     path("tickets/", api.tickets),
     path("tickets/<int:pk>/", api.ticket),
     path("try/", api.try_out),
+    path("scenarios/", api.explore),
+    path("checks/", api.survey),
     path("preview/", api.preview),
     path("publish/", api.publish),
     path("roll-back/", api.roll_back),

@@ -83,6 +83,26 @@ export class Canvas {
     this.#announce();
   }
 
+  /**
+   * One of the lists that the file keeps under "usher", as codegen/annex.py reads them.
+   * @param {string} part
+   * @returns {Json[string][]}
+   */
+  annex(part) {
+    const entries = this.extra("usher")?.[part];
+    return Array.isArray(entries) ? entries : [];
+  }
+
+  /**
+   * @param {string} part
+   * @param {unknown[]} entries With none, the file is as if it had never had any.
+   */
+  setAnnex(part, entries) {
+    const annex = { ...this.extra("usher"), [part]: entries };
+    if (!entries.length) delete annex[part];
+    this.setExtra("usher", Object.keys(annex).length ? annex : undefined);
+  }
+
   /** @param {string} text If Blockly cannot draw it, this throws and the canvas is as it was. */
   load(text) {
     const state = JSON.parse(text.replace(/^\ufeff/, ""));

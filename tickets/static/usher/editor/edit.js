@@ -8,6 +8,7 @@ import { download, readFile } from "./files.js";
 import { reporting } from "./notices.js";
 import { historyPanel } from "./panels/history.js";
 import { pythonPanel } from "./panels/python.js";
+import { scenariosPanel } from "./panels/scenarios.js";
 import { tryPanel } from "./panels/try.js";
 import { showProblems } from "./problems.js";
 import { review } from "./publish.js";
@@ -19,7 +20,13 @@ const page = pageData();
 const canvas = new Canvas(page, page.mayDraft ? page.toolbox : undefined);
 const draft = new Draft(canvas, page);
 const python = pythonPanel(canvas.workspace);
-const refreshPanel = showPanels([python, tryPanel(canvas, page), historyPanel(draft, page)]);
+const scenarios = scenariosPanel(canvas, page);
+const refreshPanel = showPanels([
+  python,
+  tryPanel(canvas, page),
+  scenarios,
+  historyPanel(draft, page),
+]);
 
 keepChecked(canvas, (checked) => {
   python.show(checked);

@@ -9,11 +9,11 @@ import { byId } from "./dom.js";
  * @param {Path | null} lit With null or an empty path, nothing is lit.
  */
 export function lightPath(workspace, lit) {
-  const entered = new Set(lit?.path);
-  // A block that holds an entered one was entered too, even if it has no line of its own.
-  for (const id of entered) {
-    const around = workspace.getBlockById(id)?.getSurroundParent();
-    if (around) entered.add(around.id);
+  const entered = enteredBlocks(workspace, lit?.path ?? []);
+  for (const old of byId("canvas").querySelectorAll(".usher-count")) old.remove();
+  for (const [id, count] of Object.entries(lit?.counts ?? {})) {
+    const block = workspace.getBlockById(id);
+    if (block && count > 1) showCount(block, count);
   }
   for (const block of workspace.getAllBlocks(false)) {
     const classes = block.getSvgRoot().classList;
@@ -36,8 +36,33 @@ export function showBlock(workspace, id) {
   if (block) Blockly.getFocusManager().focusNode(block);
 }
 
+/**
+ * A block that holds an entered one was entered too, even if it has no line of its own.
+ * @param {Workspace} workspace
+ * @param {string[]} path
+ */
+export function enteredBlocks(workspace, path) {
+  const entered = new Set(path);
+  for (const id of entered) {
+    const around = workspace.getBlockById(id)?.getSurroundParent();
+    if (around) entered.add(around.id);
+  }
+  return entered;
+}
+
+/**
+ * @param {Block} block
+ * @param {number} count
+ */
+function showCount(block, count) {
+  const { dom, Svg } = Blockly.utils;
+  const place = { class: "usher-count", x: block.childlessWidth + 10, y: 32 };
+  dom.createSvgElement(Svg.TEXT, place, block.getSvgRoot()).textContent =
+    `×${count.toLocaleString("en")}`;
+}
+
 /** @param {Block} block */
-function statementOf(block) {
+export function statementOf(block) {
   let statement = block;
   while (statement.outputConnection?.isConnected()) statement = statement.getParent() ?? block;
   return statement;

@@ -98,6 +98,41 @@ interface Path {
   path: string[];
   last?: string;
   ending?: string;
+  /** How often it entered each. */
+  counts?: Record<string, number>;
+}
+
+/** For each field that has listed values, those that it can still have. */
+type Possible = Record<string, (string | null)[]>;
+
+interface Scenario {
+  name: string;
+  ending: string;
+  summary: string;
+  steps: { action: string; result: string }[];
+  story: { kind: string; words: string; question: string; answer: string }[];
+  path: Record<string, number>;
+  last: string;
+  target: string | null;
+  possible: Possible;
+  /** An action was stale or failed. */
+  mishap: boolean;
+}
+
+interface Exploration {
+  scenarios: Scenario[];
+  cuts: string[];
+  calls: Record<"block" | "operation" | "limits" | "on_error" | "on_failure", string>[];
+  endings: { summary: string; scenarios: number[]; possible: Possible }[];
+  possible: Record<string, Possible>;
+}
+
+interface Finding {
+  check: string;
+  about: string;
+  message: string;
+  shown_by: { status: string; words: string; scenario: Scenario | null }[];
+  acknowledged: string;
 }
 
 interface Told extends Path {

@@ -1,0 +1,133 @@
+// The scenarios, grouped by ending. The chosen one unfolds its story.
+
+import { button, el } from "../dom.js";
+import { possibleValues } from "./words.js";
+
+const FIRST_ROWS = 6;
+const MORE_ROWS = 50;
+
+export class ScenarioList {
+  element = el("div", { role: "group", ariaLabel: "By ending" });
+  /** @type {{ label: string, act: (scenario: Scenario) => unknown }[]} */
+  #actions = [];
+  /** @type {{ scenario: Scenario, name: HTMLElement, story: HTMLElement } | null} */
+  #chosen = null;
+  #mishaps = el("details");
+  #light;
+
+  /** @param {(scenario: Scenario | null) => void} light */
+  constructor(light) {
+    this.#light = light;
+  }
+
+  /**
+   * @param {string} label
+   * @param {(scenario: Scenario) => unknown} act
+   */
+  addAction(label, act) {
+    this.#actions.push({ label, act });
+  }
+
+  /** Lights the chosen scenario's path again, or none. */
+  light() {
+    this.#light(this.#chosen?.scenario ?? null);
+  }
+
+  /** @param {Scenario[]} scenarios The chosen one stays chosen if it is still among them. */
+  show(scenarios) {
+    const before = this.#chosen?.scenario.name;
+    this.#chosen = null;
+    const mishaps = scenarios.filter((each) => each.mishap);
+    const usual = scenarios.filter((each) => !each.mishap);
+    this.#mishaps.hidden = !mishaps.length;
+    this.#mishaps.replaceChildren(
+      el("summary", {}, `When an action is stale or fails (${mishaps.length})`),
+      ...this.#groups(mishaps, before),
+    );
+    this.element.replaceChildren(...this.#groups(usual, before), this.#mishaps);
+    this.light();
+  }
+
+  /**
+   * A scenario's row, for this list or for another place.
+   * @param {Scenario} scenario
+   * @param {string} text
+   */
+  row(scenario, text, isChosen = false) {
+    const name = button(text, () => this.#toggle(scenario, name), "scenario");
+    name.ariaExpanded = "false";
+    const row = el("li", {}, name);
+    if (isChosen) this.#toggle(scenario, name);
+    return row;
+  }
+
+  /**
+   * @param {Scenario[]} scenarios
+   * @param {string} [chosen] A name.
+   */
+  #groups(scenarios, chosen) {
+    /** @type {Map<string, Scenario[]>} */
+    const groups = new Map();
+    for (const each of scenarios) {
+      groups.set(each.summary, [...(groups.get(each.summary) ?? []), each]);
+    }
+    return [...groups.values()].map((group) => this.#group(group, chosen));
+  }
+
+  /**
+   * @param {Scenario[]} scenarios They all end alike.
+   * @param {string} [chosen]
+   */
+  #group(scenarios, chosen) {
+    const [{ summary, ending }] = scenarios;
+    const rows = el("ol");
+    /** @param {number} count */
+    const add = (count) => {
+      const from = rows.children.length;
+      for (const each of scenarios.slice(from, from + count)) {
+        // The heading says how it ends.
+        rows.append(this.row(each, each.name.replace(`: it ${summary}`, ""), each.name === chosen));
+      }
+      const left = scenarios.length - rows.children.length;
+      more.textContent = `Show ${left > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${left} more`;
+      more.hidden = !left;
+    };
+    const more = button("", () => add(MORE_ROWS), "quiet");
+    add(Math.max(FIRST_ROWS, scenarios.findIndex((each) => each.name === chosen) + 1));
+    const count = el("span", { className: "badge" }, String(scenarios.length));
+    const heading = el("h3", {}, el("span", {}, `It ${summary}`), count);
+    return el("section", { className: `ending ${ending}` }, heading, rows, more);
+  }
+
+  /**
+   * @param {Scenario} scenario
+   * @param {HTMLElement} name
+   */
+  #toggle(scenario, name) {
+    const before = this.#chosen;
+    if (before) before.name.ariaExpanded = "false";
+    before?.story.remove();
+    this.#chosen = before?.name === name ? null : { scenario, name, story: this.#story(scenario) };
+    if (this.#chosen) {
+      name.ariaExpanded = "true";
+      name.after(this.#chosen.story);
+      this.#chosen.story.scrollIntoView({ block: "nearest" });
+    }
+    this.light();
+  }
+
+  /** @param {Scenario} scenario */
+  #story(scenario) {
+    const { story, summary, ending, possible } = scenario;
+    const lines = [...story.map((fact) => fact.words).filter(Boolean), `it ${summary}`];
+    const buttons = this.#actions.map(({ label, act }) => button(label, () => act(scenario)));
+    return el(
+      "section",
+      { className: `told ${ending}`, ariaLabel: "Story" },
+      el("ol", {}, ...lines.map((line) => el("li", {}, line))),
+      Object.keys(possible).length > 0 && el("h4", {}, "Values still possible"),
+      possibleValues(possible),
+      buttons.length > 0 && el("div", { className: "buttons end" }, ...buttons),
+    );
+  }
+}
