@@ -1,4 +1,8 @@
-"""The home page's map of a ticket type: its statuses in a row, and its moves as arcs."""
+"""The home page's map of a ticket type: its statuses in a row, and its moves as arcs.
+
+Final statuses stand below the row, and each card names those that it leads to: nearly every status
+leads to one, and their arcs would hide the rest.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,15 +10,23 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from blocks.contract import Status, TicketType, queue_name
+from blocks.contract import Action, Status, TicketType, queue_name
 from tickets import registry
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.models import Draft, Ticket
 
-# home.css gives a card and its gap the same width.
+# A card and its gap, at their widest. The arcs shrink with the row.
 PITCH = 184
 RISE = 15
+
+
+@dataclass(frozen=True)
+class Move:
+    source: str
+    target: str
+    title: str
+    by_handler: bool
 
 
 @dataclass(frozen=True)
@@ -24,38 +36,37 @@ class Card:
     """A final status has none."""
     tickets: str
     draft_by: str
+    ends: list[Move]
+    """Its moves to final statuses."""
 
     @property
     def words(self) -> list[str]:
         return self.status.name.split("_")
 
 
-@dataclass(frozen=True)
-class Arc:
-    path: str
-    title: str
-    by_handler: bool
-
-
 def status_maps() -> list[dict[str, Any]]:
     states = queue_states(timezone.now())
     drafts = dict(Draft.objects.exclude(workspace="").values_list("queue", "author"))
 
-    def card(type_name: str, status: Status) -> Card:
-        name = queue_name(type_name, status.name)
-        tickets = Ticket.objects.filter(type=type_name, status=status.name)
-        return Card(status, states.get(name), shown_count(tickets), drafts.get(name, ""))
-
-    return [
-        {
-            "type": each,
-            "cards": [card(each.name, status) for status in each.statuses],
-            "width": PITCH * len(each.statuses),
-            "forward": _arcs(each, forward=True),
-            "back": _arcs(each, forward=False),
+    def status_map(ticket_type: TicketType) -> dict[str, Any]:
+        moves = _moves(ticket_type)
+        row = [status.name for status in ticket_type.statuses if not status.final]
+        cards = []
+        for status in ticket_type.statuses:
+            name = queue_name(ticket_type.name, status.name)
+            count = shown_count(Ticket.objects.filter(type=ticket_type.name, status=status.name))
+            ends = [m for m in moves if m.source == status.name and m.target not in row]
+            cards.append(Card(status, states.get(name), count, drafts.get(name, ""), ends))
+        return {
+            "type": ticket_type,
+            "cards": [card for card in cards if not card.status.final],
+            "finals": [card for card in cards if card.status.final],
+            "width": PITCH * len(row),
+            "forward": _arcs(row, moves, forward=True),
+            "back": _arcs(row, moves, forward=False),
         }
-        for each in sorted(registry.contract().types, key=_rank)
-    ]
+
+    return [status_map(each) for each in sorted(registry.contract().types, key=_rank)]
 
 
 def _rank(ticket_type: TicketType) -> tuple[bool, int]:
@@ -64,28 +75,52 @@ def _rank(ticket_type: TicketType) -> tuple[bool, int]:
     return ticket_type.name != main, -len(ticket_type.statuses)
 
 
-def _arcs(ticket_type: TicketType, *, forward: bool) -> dict[str, Any]:
-    """Moves to a later status go above the row, and the others below."""
-    place = {status.name: n for n, status in enumerate(ticket_type.statuses)}
-    moves: dict[tuple[str, str], list[Any]] = {}
+def _moves(ticket_type: TicketType) -> list[Move]:
+    found: dict[tuple[str, str], list[Action]] = {}
     for action in ticket_type.actions:
         for source in action.sources:
-            if action.target and (place[action.target] > place[source]) == forward:
-                moves.setdefault((source, action.target), []).append(action)
-    height = 14 + RISE * max((abs(place[a] - place[b]) for a, b in moves), default=0)
-    floor, up = (height, -1) if forward else (0, 1)
+            if action.target:
+                found.setdefault((source, action.target), []).append(action)
+    return [
+        Move(
+            source,
+            target,
+            f"{source} → {target}: {', '.join(action.name for action in actions)}",
+            any(action.capability for action in actions),
+        )
+        for (source, target), actions in found.items()
+    ]
+
+
+def _arcs(row: list[str], moves: list[Move], *, forward: bool) -> dict[str, Any]:
+    """Moves to a later status go above the row, and the others below."""
+    up = -1 if forward else 1
+    spans = []
+    for move in moves:
+        if move.target in row:
+            source, target = row.index(move.source), row.index(move.target)
+            if (target > source) == forward:
+                # Longer arcs end nearer to a card's middle, so that they pass outside the shorter.
+                inset = max(70 - 13 * abs(target - source), 6) * -up if target != source else 20
+                middle = PITCH // 2
+                spans.append(
+                    (source * PITCH + middle + inset, target * PITCH + middle - inset, move)
+                )
+    # Each goes one level beyond the shorter ones beside it, so that no two share a line.
+    spans.sort(key=lambda span: abs(span[1] - span[0]))
+    placed: list[tuple[int, int, int]] = []
+    for start, end, _ in spans:
+        left, right = sorted((start, end))
+        beneath = (level for a, b, level in placed if a <= right and left <= b)
+        placed.append((left, right, 1 + max(beneath, default=0)))
+    height = 14 + RISE * max((level for *_, level in placed), default=0)
+    floor = height if forward else 0
     arcs = []
-    for (source, target), actions in moves.items():
-        reach = abs(place[target] - place[source])
-        # Longer arcs end nearer to a card's middle, so that they pass outside the shorter.
-        inset = max(70 - 11 * reach, 6) * -up
-        start = place[source] * PITCH + PITCH // 2 + inset
-        end = place[target] * PITCH + PITCH // 2 - inset
-        top, bend = floor + up * (8 + RISE * reach), 8 if end > start else -8
+    for (start, end, move), (*_, level) in zip(spans, placed, strict=True):
+        top, bend = floor + up * (8 + RISE * level), 8 if end > start else -8
         path = (
             f"M{start} {floor}V{top - up * 8}Q{start} {top} {start + bend} {top}H{end - bend}"
             f"Q{end} {top} {end} {top - up * 8}V{floor + up}"
         )
-        title = f"{source} → {target}: {', '.join(action.name for action in actions)}"
-        arcs.append(Arc(path, title, any(action.capability for action in actions)))
+        arcs.append({"path": path, "move": move})
     return {"height": height, "arcs": arcs}
