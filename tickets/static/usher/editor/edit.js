@@ -33,9 +33,15 @@ keepChecked(canvas, (checked) => {
   showProblems(canvas.workspace, checked.diagnostics);
 });
 
-byId("publish").onclick = reporting("Nothing was published.", () =>
-  review(canvas, draft, page, refreshPanel),
-);
+const publish = byId("publish");
+publish.onclick = reporting("Nothing was published.", async () => {
+  // The checks take a moment, in which a second click would open a second dialog.
+  if (publish.ariaDisabled) return;
+  publish.ariaDisabled = "true";
+  await review(canvas, draft, page, refreshPanel).finally(() => {
+    publish.ariaDisabled = null;
+  });
+});
 byId("export").onclick = reporting("Nothing was exported.", () =>
   download(canvas.text(), page.name),
 );

@@ -9,12 +9,15 @@ import { post } from "./server.js";
  * @param {import("./draft.js").Draft} draft
  * @param {EditData} page
  * @param {() => void} published
+ * @returns {Promise<void>}
  */
 export async function review(canvas, draft, page, published) {
   if (!(await draft.save())) throw new Error("The draft must be saved first.");
   const workspace = canvas.text();
   /** @type {Preview} */
   const preview = await post("preview/", { workspace, base: draft.state.base });
+  // The canvas could be edited while the server was checking it.
+  if (workspace !== canvas.text()) return review(canvas, draft, page, published);
 
   const note = el("input", { maxLength: 2000, placeholder: "What changes, and why" });
   const failure = el("p", { className: "line error", role: "alert", hidden: true });

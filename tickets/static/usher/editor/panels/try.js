@@ -19,6 +19,8 @@ export function tryPanel(canvas, page) {
   const next = button("Run the next pass", () => run(carried));
   /** @type {Carried | null | undefined} */
   let carried;
+  /** @type {Told | null} */
+  let lit = null;
   /** Rises with each run and each change, so that a late answer can tell that it is late. */
   let turn = 0;
 
@@ -26,7 +28,8 @@ export function tryPanel(canvas, page) {
   function reset(shown = el("p", { className: "hint" }, "A trial changes nothing real.")) {
     next.hidden = true;
     result.replaceChildren(shown);
-    lightPath(canvas.workspace, null);
+    lit = null;
+    lightPath(canvas.workspace, lit);
     return ++turn;
   }
 
@@ -46,7 +49,8 @@ export function tryPanel(canvas, page) {
       carried = told.carried;
       next.hidden = !carried;
       result.replaceChildren(toldCard(told));
-      lightPath(canvas.workspace, told);
+      lit = told;
+      lightPath(canvas.workspace, lit);
     } catch (error) {
       if (own === turn) reset(el("p", { className: "line error" }, messageOf(error)));
     }
@@ -70,7 +74,13 @@ export function tryPanel(canvas, page) {
     reset();
   }
 
+  function shown() {
+    // Another tab may have lit a path of its own.
+    lightPath(canvas.workspace, lit);
+    picker.refresh();
+  }
+
   canvas.onChange(follow);
   follow();
-  return { title: "Try it", element: el("div", {}, form), shown: picker.refresh, trial, run };
+  return { title: "Try it", element: el("div", {}, form), shown, trial, run };
 }
