@@ -1,9 +1,10 @@
 """What a workspace carries beside its blocks, under the key "usher". It changes no Python."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
+from codegen.canonical import write
 from codegen.diagnostics import refuse
 from codegen.reading import decode
 
@@ -23,3 +24,10 @@ def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
         return msgspec.convert(annex.get(part, []), list[entry], strict=False)  # type: ignore[valid-type]
     except (msgspec.ValidationError, RecursionError) as error:
         raise refuse(f'"{KEY}.{part}" cannot be read: {str(error)[:200]}.') from None
+
+
+def extend_annex(text: str, part: str, entry: Any) -> str:
+    """The workspace, in its canonical form, with one more entry. Raises `CompileError`."""
+    workspace, entries = decode(text), read_annex(text, part, object)
+    workspace[KEY] = workspace.get(KEY, {}) | {part: [*entries, entry]}
+    return write(workspace)

@@ -23,7 +23,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def canonical(text: str) -> str:
     """The same JSON value, unknown keys included. Raises `CompileError` if it is not JSON."""
-    return _write(decode(text))
+    return write(decode(text))
 
 
 def with_ids(text: str) -> str:
@@ -37,7 +37,7 @@ def with_ids(text: str) -> str:
         if not isinstance(block.get("id"), str) or block["id"] in seen:
             block["id"] = next(fresh)
         seen.add(block["id"])
-    return _write(data)
+    return write(data)
 
 
 def _blocks(section: Any) -> Iterator[dict[str, Any]]:
@@ -53,7 +53,7 @@ def _blocks(section: Any) -> Iterator[dict[str, Any]]:
                 values += value["inputs"].values()
 
 
-def _write(data: Any) -> str:
+def write(data: Any) -> str:
     """Without recursion, like the reader. `todo` has text to write, and values to open."""
     out: list[str] = []
     todo: list[str | tuple[Any, int]] = ["\n", (data, 0)]

@@ -34,7 +34,7 @@ MAX_DETAIL = 300
 MAX_ERROR = 600
 
 _LOG_CUT = "(the rest of the log was dropped)"
-_MISSING = object()
+MISSING = object()
 
 
 class Ended(BaseException):
@@ -68,13 +68,13 @@ class Pass:
         value: Any = self._inputs.context
         for name in path.split("."):
             if not isinstance(value, dict):
-                return None if value is None else _MISSING
-            value = value.get(name, _MISSING)
+                return None if value is None else MISSING
+            value = value.get(name, MISSING)
         return value
 
     def field(self, path: str) -> Any:
         value = self._find(path)
-        if value is _MISSING:
+        if value is MISSING:
             raise RunError("bad_context", f"The context has no {path}.")
         if isinstance(value, list | dict):
             # The inputs are recorded after the pass, so a handler changes only its own copy.

@@ -1,12 +1,22 @@
 """Running a handler with no backend: its answers come from a script or from a recording."""
 
-from handlers.simulation.jobs import ExploreJob, SimulateJob, SurveyJob
+from handlers.simulation.jobs import (
+    CompareJob,
+    ExamplesJob,
+    ExploreJob,
+    PinJob,
+    SimulateJob,
+    SurveyJob,
+)
 from handlers.simulation.passes import Run, Simulated
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, run_apart
 
 __all__ = [
+    "CompareJob",
+    "ExamplesJob",
     "ExploreJob",
+    "PinJob",
     "Recording",
     "Run",
     "Script",

@@ -3,6 +3,9 @@
 from msgspec import Struct
 
 from blocks.contract import Contract
+from handlers.record import Acted, Called, Inputs
+from handlers.replay.comparing import Case, Compared, compare
+from handlers.replay.examples import Checked, PassExample, check_examples, of_pass
 from handlers.scenarios import Exploration, Survey, explore, survey
 from handlers.simulation.passes import Run, Simulated, simulate
 
@@ -36,4 +39,33 @@ class SurveyJob(Struct, tag=True):
         return survey(ticket_type, self.workspaces, self.contract)
 
 
-AnyJob = SimulateJob | ExploreJob | SurveyJob
+class CompareJob(Struct, tag=True):
+    draft: str
+    active: str | None
+    contract: Contract
+    cases: list[Case]
+
+    def run(self) -> list[Compared]:
+        return compare(self.draft, self.active, self.contract, self.cases)
+
+
+class ExamplesJob(Struct, tag=True):
+    workspace: str
+    contract: Contract
+
+    def run(self) -> list[Checked]:
+        return check_examples(self.workspace, self.contract)
+
+
+class PinJob(Struct, tag=True):
+    workspace: str
+    contract: Contract
+    name: str
+    inputs: Inputs
+    steps: list[Acted | Called]
+
+    def run(self) -> PassExample:
+        return of_pass(self.workspace, self.contract, self.name, self.inputs, self.steps)
+
+
+AnyJob = SimulateJob | ExploreJob | SurveyJob | CompareJob | ExamplesJob | PinJob

@@ -68,6 +68,7 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
         "workspace": workspace,
         "checked": checking.checked(queue, workspace),
         "pathUrl": row and reverse("tickets:editor:path", args=[row.pk]),
+        "mayPin": editable and request.user.has_perms((DRAFT, "tickets.view_ticket")),
     }
     return _render(
         request,

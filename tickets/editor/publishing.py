@@ -1,19 +1,23 @@
 """What publishing would change, and doing it only if that is still so."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from difflib import unified_diff
 from typing import Annotated, Any, Literal
 
 from django.db import transaction
 from django.utils import timezone
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.canonical import canonical
+from handlers.replay.examples import read_examples
+from handlers.simulation import SimulationError
 from tickets import registry, versions
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
-from tickets.editor import drafts, scenarios
+from tickets.editor import drafts, examples, scenarios
 from tickets.editor.checking import compile_for, in_words
 from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Version
@@ -64,21 +68,28 @@ def preview(queue: str, proposal: Proposal) -> dict[str, Any]:
     if versions.holds(active, proposal.workspace):
         same = Line(f"The draft is the same as the active version, {active}.")
         return answer | {"sections": [Section("Nothing to publish", [same])]}
+    pinned = _examples(queue, proposal.workspace, active)
     sections = [
         Section("Take care", list(_cautions(compiled, active, proposal.base))),
         Section(
             "Checks of the ticket type: see the Scenarios tab",
             [Line(text, "warning") for text in scenarios.warnings(queue, proposal.workspace)],
         ),
+        Section("Examples", pinned),
         Section("Python", _diff(compiled, active), code=True),
         Section("Capabilities", list(_capabilities(queue, compiled, active))),
     ]
-    return answer | {"blocked": False, "sections": [each for each in sections if each.lines]}
+    return answer | {
+        "blocked": any(line.tone == "error" for line in pinned),
+        "sections": [each for each in sections if each.lines],
+        "replayable": True,
+    }
 
 
 def publish(queue: str, publication: Publication, author: str) -> Version:
     text = canonical(publication.workspace)
-    compile_for(queue, text)
+    if broken := [each.complaint for each in examples.checked(queue, text) if each.difference]:
+        raise TicketError("broken_example", "\n".join(broken))
     with transaction.atomic():
         active = _lock_unchanged(queue, publication.active).active
         name = drafts.handler_name(queue, active)
@@ -118,6 +129,31 @@ def _cautions(compiled: Compiled, active: Version | None, base: int | None) -> I
             "warning",
         )
     yield from map(_problem, compiled.warnings[:50])
+
+
+def _examples(queue: str, workspace: str, active: Version | None) -> list[Line]:
+    try:
+        found = examples.checked(queue, workspace)
+    except CompileError as error:
+        return list(map(_problem, error.diagnostics))
+    except SimulationError as error:
+        return [Line(f"The examples were not checked. {error}", "error")]
+    lines = [Line(each.complaint, "error") for each in found if each.difference]
+    if lines:
+        lines.append(Line("Change the blocks, or accept the new results in the Examples tab."))
+    elif found:
+        held = f"All {len(found)} examples hold." if found[1:] else "The example holds."
+        lines.append(Line(held, "good"))
+    with suppress(CompileError):
+        # A publisher should see a check that was taken away, as well as one that fails.
+        before = read_examples(active.workspace) if active else []
+        kept = [replace(each, name="") for each in read_examples(workspace)]
+        lines += (
+            Line(f"The example “{each.name}” is changed or removed.", "warning")
+            for each in before
+            if replace(each, name="") not in kept
+        )
+    return lines
 
 
 def _problem(diagnostic: Diagnostic) -> Line:

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from tickets.editor import api, pages
+from tickets.editor import api, pages, replay_api
 
 queue_routes = [
     path("", pages.edit, name="edit"),
@@ -15,6 +15,9 @@ queue_routes = [
     path("try/", api.try_out),
     path("scenarios/", api.explore),
     path("checks/", api.survey),
+    path("examples/", replay_api.check_examples),
+    path("pin/", replay_api.pin_trial),
+    path("replay/", replay_api.replay_step),
     path("preview/", api.preview),
     path("publish/", api.publish),
     path("roll-back/", api.roll_back),
@@ -29,4 +32,5 @@ urlpatterns = [
     path("versions/<int:pk>/", pages.version, name="version"),
     path("passes/<int:pk>/", pages.drawn_pass, name="pass"),
     path("passes/<int:pk>/path/", api.path, name="path"),
+    path("passes/<int:pk>/pin/", replay_api.pin_pass),
 ]

@@ -579,6 +579,7 @@ class Migration(migrations.Migration):
                     "version",
                     models.ForeignKey(
                         db_constraint=False,
+                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="passes",
                         to="tickets.version",
@@ -738,5 +739,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="pass",
             index=models.Index(fields=["ticket", "id"], name="pass_ticket"),
+        ),
+        migrations.AddIndex(
+            model_name="pass",
+            index=models.Index(fields=["version", "first_at"], name="pass_version"),
         ),
     ]

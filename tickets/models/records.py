@@ -43,7 +43,11 @@ class Pass(models.Model):
     stay = models.IntegerField()
     # Versions are never deleted, and a constraint would have every report share-lock one row.
     version = models.ForeignKey(
-        Version, on_delete=models.PROTECT, related_name="passes", db_constraint=False
+        Version,
+        on_delete=models.PROTECT,
+        related_name="passes",
+        db_constraint=False,
+        db_index=False,
     )
     digest = models.CharField(max_length=200, help_text="Of the Python that ran.")
     worker = models.CharField(max_length=200)
@@ -59,7 +63,11 @@ class Pass(models.Model):
     class Meta:
         default_permissions = ("view",)
         verbose_name_plural = "passes"
-        indexes = (models.Index(fields=("ticket", "id"), name="pass_ticket"),)
+        indexes = (
+            models.Index(fields=("ticket", "id"), name="pass_ticket"),
+            # For replay. With `last_at`, each fold would have to write to every index.
+            models.Index(fields=("version", "first_at"), name="pass_version"),
+        )
 
     def __str__(self) -> str:
         return f"Pass {self.pk}"

@@ -7,6 +7,7 @@ from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError, compile_workspace, read_workspace
 from codegen.emit.module import NOTICE
+from handlers.replay.examples import complaints
 from tickets.registry import contract
 from tickets.shipped import generated_folders, shipped_workspaces
 
@@ -19,7 +20,11 @@ class Command(BaseCommand):
         what = parser.add_mutually_exclusive_group(required=True)
         what.add_argument("file", nargs="?", type=Path, help="a Blockly workspace, as JSON")
         what.add_argument("--write", action="store_true", help="write every generated file")
-        what.add_argument("--check", action="store_true", help="fail if --write would change any")
+        what.add_argument(
+            "--check",
+            action="store_true",
+            help="fail if --write would change any, or if a pinned example is broken",
+        )
 
     def handle(self, *args: Any, file: Path | None, write: bool, **options: Any) -> None:
         if file:
@@ -33,6 +38,7 @@ class Command(BaseCommand):
         for each in shipped:
             try:
                 problems += self._bring_up_to_date(each.generated, self._python(each.path), write)
+                problems += () if write else self._broken_examples(each.path)
             except (CommandError, OSError) as error:
                 problems.append(str(error))
         for orphan in sorted(_generated_files() - {each.generated for each in shipped}):
@@ -53,6 +59,12 @@ class Command(BaseCommand):
         for warning in compiled.warnings:
             self.stderr.write(f"{path}: {warning}")
         return compiled.python
+
+    def _broken_examples(self, path: Path) -> list[str]:
+        try:
+            return [f"{path}: {each}" for each in complaints(read_workspace(path), contract())]
+        except CompileError as error:
+            return [error.report(path)]
 
     def _bring_up_to_date(self, path: Path, python: str, write: bool) -> list[str]:
         exists = path.exists()

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from codegen import CompileError, compile_workspace, read_workspace
+from handlers.replay.examples import complaints
 from tickets import registry, versions
 from tickets.diagnosis.queues import queue_states
 
@@ -46,9 +47,11 @@ class Command(BaseCommand):
             try:
                 text = read_workspace(file)
                 compiled = compile_workspace(text, registry.contract())
+                broken = complaints(text, registry.contract()) if compiled.queue else []
             except CompileError as error:
                 problems.append(error.report(file))
                 continue
+            problems += (f"{file}: {each}" for each in broken)
             for warning in compiled.warnings:
                 self.stderr.write(f"{file}: {warning}")
             if compiled.queue is None:

@@ -6,10 +6,12 @@ import { byId, pageData } from "./dom.js";
 import { Draft } from "./draft.js";
 import { download, readFile } from "./files.js";
 import { reporting } from "./notices.js";
+import { examplesPanel } from "./panels/examples.js";
 import { historyPanel } from "./panels/history.js";
 import { pythonPanel } from "./panels/python.js";
 import { scenariosPanel } from "./panels/scenarios.js";
 import { tryPanel } from "./panels/try.js";
+import { PIN, pinScenario } from "./pins.js";
 import { showProblems } from "./problems.js";
 import { review } from "./publish.js";
 import { get } from "./server.js";
@@ -21,10 +23,12 @@ const canvas = new Canvas(page, page.mayDraft ? page.toolbox : undefined);
 const draft = new Draft(canvas, page);
 const python = pythonPanel(canvas.workspace);
 const scenarios = scenariosPanel(canvas, page);
+if (page.mayDraft) scenarios.addAction(PIN, (scenario) => pinScenario(canvas, scenario));
 const refreshPanel = showPanels([
   python,
   tryPanel(canvas, page),
   scenarios,
+  examplesPanel(canvas, page),
   historyPanel(draft, page),
 ]);
 

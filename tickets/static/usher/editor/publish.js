@@ -2,6 +2,7 @@
 
 import { button, el, messageOf } from "./dom.js";
 import { report } from "./notices.js";
+import { replaySection } from "./replay.js";
 import { post } from "./server.js";
 
 /**
@@ -19,6 +20,10 @@ export async function review(canvas, draft, page, published) {
   // The canvas could be edited while the server was checking it.
   if (workspace !== canvas.text()) return review(canvas, draft, page, published);
 
+  const sections = preview.sections.map(section);
+  const diff = preview.sections.findIndex((each) => each.code);
+  if (preview.replayable) sections.splice(diff, 0, replaySection(workspace));
+
   const note = el("input", { maxLength: 2000, placeholder: "What changes, and why" });
   const failure = el("p", { className: "line error", role: "alert", hidden: true });
   const submit = el("button", { className: "primary", disabled: preview.blocked }, "Publish");
@@ -33,7 +38,7 @@ export async function review(canvas, draft, page, published) {
     "form",
     {},
     el("h2", {}, `${page.mayPublish ? "Publish" : "Review"} ${page.queue}`),
-    el("div", { className: "sections", tabIndex: 0 }, ...preview.sections.map(section)),
+    el("div", { className: "sections", tabIndex: 0 }, ...sections),
     failure,
     el("footer", {}, ...footer),
   );

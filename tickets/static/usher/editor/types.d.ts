@@ -34,6 +34,7 @@ interface ViewData extends PageData {
   workspace: string;
   checked: Checked;
   pathUrl: string | null;
+  mayPin: boolean;
 }
 
 interface Opened {
@@ -154,6 +155,7 @@ interface Carried {
 interface Preview {
   active: number | null;
   blocked: boolean;
+  replayable?: boolean;
   sections: { title: string; code: boolean; lines: { text: string; tone: string }[] }[];
 }
 

@@ -17,6 +17,7 @@ try {
   report("error", messageOf(error));
 }
 const python = pythonPanel(canvas.workspace);
-showPanels(page.pathUrl ? [passPanel(canvas.workspace, page.pathUrl), python] : [python]);
+const pass = page.pathUrl && passPanel(canvas.workspace, page.pathUrl, page.mayPin);
+showPanels(pass ? [pass, python] : [python]);
 python.show(page.checked);
 showProblems(canvas.workspace, page.checked.diagnostics);

@@ -3,6 +3,7 @@
 import { namesIn } from "../blocks.js";
 import { button, el, messageOf } from "../dom.js";
 import { lightPath } from "../paths.js";
+import { trialPin } from "../pins.js";
 import { post } from "../server.js";
 import { toldCard } from "../told.js";
 import { Trial } from "../trial/form.js";
@@ -23,6 +24,7 @@ export function tryPanel(canvas, page) {
   let lit = null;
   /** Rises with each run and each change, so that a late answer can tell that it is late. */
   let turn = 0;
+  let blocks = "";
 
   /** @param {HTMLElement} shown */
   function reset(shown = el("p", { className: "hint" }, "A trial changes nothing real.")) {
@@ -42,13 +44,14 @@ export function tryPanel(canvas, page) {
     if (from) trial.carry(from);
     const own = reset(el("p", { className: "hint" }, "Running…"));
     try {
-      const { inputs, script } = trial;
+      const ran = { workspace: canvas.drawn(), inputs: trial.inputs, script: trial.script };
       /** @type {Told} */
-      const told = await post("try/", { workspace: canvas.drawn(), inputs, script });
+      const told = await post("try/", ran);
       if (own !== turn) return;
       carried = told.carried;
       next.hidden = !carried;
       result.replaceChildren(toldCard(told));
+      if (page.mayDraft) result.append(trialPin(canvas, ran));
       lit = told;
       lightPath(canvas.workspace, lit);
     } catch (error) {
@@ -70,6 +73,10 @@ export function tryPanel(canvas, page) {
   };
 
   function follow() {
+    // Pinning a trial changes the file and no block, so its result stands.
+    const before = blocks;
+    blocks = JSON.stringify(Blockly.serialization.workspaces.save(canvas.workspace));
+    if (blocks === before) return;
     trial.askAbout(new Set(canvas.workspace.getAllBlocks(false).flatMap(namesIn)));
     reset();
   }

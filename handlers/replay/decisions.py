@@ -1,0 +1,165 @@
+"""What a pass decided, and how two decisions differ. Reasons and log lines are no part of it."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from handlers.record import CHILDREN, Delivery, Effects, Ending, Instant, Progress, Record, Spawn
+
+_SHOWN = 200
+
+
+class Ask(Struct, omit_defaults=True):
+    kind: Literal["action", "call"]
+    name: str
+    arguments: dict[str, Any] = {}
+    key: str = ""
+
+
+class Decision(Struct, omit_defaults=True):
+    """Pinned examples store this, so keys may only be added."""
+
+    ending: Ending
+    asked: list[Ask] = []
+    target: str | None = None
+    due_at: Instant | None = None
+    awaiting: list[str] = []
+    error_code: str = ""
+    remembered: dict[str, Any] = {}
+    """The names whose values changed. Null forgets one."""
+    taken: list[int] = []
+    deliveries: list[Delivery] = []
+    spawns: list[Spawn] = []
+    progress: Progress | None = None
+    turned_down: bool = False
+
+
+def decision_of(
+    record: Record, asked: list[Ask], target: str | None, committed: list[Effects], memory: Any
+) -> Decision:
+    """Which action carried an effect makes no difference once the pass is over."""
+    awaiting = sorted(record.awaiting)
+    decision = Decision(record.ending, asked, target, record.due_at, awaiting, record.error_code)
+    before = memory if isinstance(memory, dict) else {}
+    for effects in committed:
+        if (after := effects.memory) is not None:
+            names = (n for n in before | after if text_of(before.get(n)) != text_of(after.get(n)))
+            decision.remembered = {name: after.get(name) for name in names}
+        decision.taken = sorted(decision.taken + effects.taken)
+        decision.deliveries += effects.deliveries
+        decision.spawns += effects.spawns
+        decision.progress = effects.progress or decision.progress
+        decision.turned_down |= effects.turned_down
+    return decision
+
+
+def text_of(value: Any) -> str:
+    """The same for equal JSON values. Python's own comparison would take true for 1."""
+    return msgspec.json.encode(_whole(msgspec.to_builtins(value)), order="sorted").decode()
+
+
+def _whole(value: Any) -> Any:
+    match value:
+        case float() if value.is_integer():
+            return int(value)
+        case list():
+            return [_whole(each) for each in value]
+        case dict():
+            return {key: _whole(each) for key, each in value.items()}
+    return value
+
+
+def state(decision: Decision) -> str:
+    """To follow "be" or "were". Like all words here that are not `exact`, it holds no data."""
+    match decision.ending:
+        case "moved":
+            return f"moved to {decision.target}"
+        case "waiting":
+            return "left waiting"
+        case "deferred":
+            return "deferred"
+        case "stale":
+            return "stale"
+    return f"stopped by an error ({decision.error_code})"
+
+
+def differences(old: Decision, new: Decision, *, exact: bool = False) -> list[str]:
+    """Each to follow "would". With none, they are the same. `exact` adds the values."""
+    found = []
+    for words, before, after in _differences(old, new):
+        values = f" ({_shown(after)}, not {_shown(before)})" if exact and before != after else ""
+        found.append(words + values)
+    return list(dict.fromkeys(found))
+
+
+def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]:
+    if state(old) != state(new):
+        yield f"be {state(new)}", None, None
+    else:
+        if old.due_at != new.due_at:
+            sooner = new.due_at and (old.due_at is None or new.due_at < old.due_at)
+            when = (
+                "be due sooner" if sooner else "be due later" if new.due_at else "have no deadline"
+            )
+            yield when, old.due_at, new.due_at
+        if old.awaiting != new.awaiting:
+            names = ("its children" if name == CHILDREN else name for name in new.awaiting)
+            yield f"wait for {' or '.join(names) or 'no event'}", None, None
+    yield from _lists("ask for", "arguments", *(_asked(each.asked) for each in (old, new)))
+    sent = ([(d.message, d.fields) for d in each.deliveries] for each in (old, new))
+    yield from _lists("send", "fields", *sent)
+    spawned = ([(s.type, [s.key, s.inputs]) for s in each.spawns] for each in (old, new))
+    yield from _lists("spawn", "keys or inputs", *spawned)
+    for name in old.remembered | new.remembered:
+        before, after = old.remembered.get(name), new.remembered.get(name)
+        if name not in new.remembered:
+            yield f"leave “{name}” as it is in memory", None, None
+        elif name not in old.remembered or text_of(before) != text_of(after):
+            words = f"forget “{name}”" if after is None else f"remember another “{name}”"
+            yield words, before, after
+    if old.taken != new.taken:
+        yield "take other events from the inbox", old.taken, new.taken
+    if old.progress != new.progress:
+        yield "show other progress", old.progress, new.progress
+    if old.turned_down != new.turned_down:
+        yield f"{'' if new.turned_down else 'not '}turn down a cancel", None, None
+
+
+def _asked(asked: list[Ask]) -> list[tuple[str, Any]]:
+    return [(a.name, [a.arguments, a.key] if a.key else a.arguments) for a in asked]
+
+
+def _lists(
+    verb: str, parts: str, old: list[tuple[str, Any]], new: list[tuple[str, Any]]
+) -> Iterator[tuple[str, Any, Any]]:
+    if not (old or new) or text_of(old) == text_of(new):
+        return
+    reordered = True
+    for name in dict.fromkeys(name for name, _ in (*new, *old)):
+        before, after = ([value for n, value in each if n == name] for each in (old, new))
+        if text_of(before) == text_of(after):
+            continue
+        reordered = False
+        if not (before and after):
+            yield f"{'' if after else 'not '}{verb} {name}", None, None
+        elif len(before) != len(after):
+            how = "more" if len(after) > len(before) else "less"
+            yield f"{verb} {name} {how} often", len(before), len(after)
+        else:
+            pair = next(
+                p for p in zip(before, after, strict=True) if text_of(p[0]) != text_of(p[1])
+            )
+            yield f"{verb} {name} with other {parts}", *pair
+    if reordered:
+        yield (
+            f"{verb} {', then '.join(dict.fromkeys(n for n, _ in new))} in a new order",
+            None,
+            None,
+        )
+
+
+def _shown(value: Any) -> str:
+    text = text_of(value)
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"

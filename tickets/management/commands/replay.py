@@ -1,0 +1,92 @@
+import re
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import msgspec
+from django.core.management.base import BaseCommand, CommandError
+from django.utils import timezone
+
+from codegen.diagnostics import printable
+from handlers.simulation import CompareJob
+from tickets import replay, sources
+from tickets.errors import TicketError
+from tickets.replay.reports import TITLES, Report, report
+
+CHANGED = 3
+"""The exit status. 1 and 2 mean that there was no replay."""
+_IDS_SHOWN = 20
+_MAX_LIMIT = 10**9
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+
+
+class Command(BaseCommand):
+    help = "Say which tickets a workspace would treat differently from the active version."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, help="a workspace")
+        parser.add_argument(
+            "--limit",
+            type=int,
+            default=replay.DEFAULT_LIMIT,
+            metavar="N",
+            help="at most this many passes, and as many waiting tickets (default %(default)s)",
+        )
+        parser.add_argument(
+            "--since",
+            type=_time,
+            metavar="WHEN",
+            help="only passes since then: 30m, 12h, 7d, or a date or time in ISO 8601",
+        )
+        parser.add_argument("--json", action="store_true", help="print JSON, with every ticket")
+
+    def handle(self, *args: Any, file: Path, limit: int, **options: Any) -> None:
+        if not 1 <= limit <= _MAX_LIMIT:
+            raise CommandError(f"--limit must be from 1 to {_MAX_LIMIT:,}.")
+        try:
+            draft = sources.from_file(file)
+        except TicketError as error:
+            raise CommandError(error.detail) from None
+        state = replay.begin(draft.queue, limit, options["since"])
+        while state.done < state.total:
+            replay.advance(state, draft.queue, draft.text, CompareJob.run)
+            ending = "\r" if self.stderr.isatty() and state.done < state.total else "\n"
+            self.stderr.write(f"Replayed {state.done:,} of {state.total:,}", str, ending)
+            self.stderr.flush()
+        found = report(draft.queue, state)
+        if options["json"]:
+            self.stdout.write(msgspec.json.encode(found).decode())
+        else:
+            self.stdout.write("\n".join(_lines(found)))
+        if found.changes:
+            self.stdout.flush()
+            sys.exit(CHANGED)
+
+
+def _lines(found: Report) -> Iterator[str]:
+    yield f"{found.queue}. {found.summary}"
+    for source, title in TITLES.items():
+        if changes := [each for each in found.changes if each.source == source]:
+            yield f"\n{title}"
+        for each in changes:
+            more = len(each.tickets) - _IDS_SHOWN
+            ids = ", ".join(map(str, each.tickets[:_IDS_SHOWN]))
+            ids += f" and {more:,} more, which --json lists" * (more > 0)
+            yield f"  {printable(each.summary)}"
+            yield fill(f"Tickets: {ids}", 100, initial_indent=" " * 4, subsequent_indent=" " * 6)
+    if found.notes:
+        yield from ("", *found.notes)
+
+
+def _time(text: str) -> datetime:
+    try:
+        if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd])", text.strip()):
+            return timezone.now() - timedelta(**{_UNITS[ago[2]]: float(ago[1])})
+        at = datetime.fromisoformat(text.strip())
+        return timezone.localtime(at if at.tzinfo else timezone.make_aware(at))
+    except (ValueError, OverflowError):
+        raise ArgumentTypeError(f"{text!r} is no time. Write 30m, 12h, 7d or 2030-01-31.") from None
