@@ -4,14 +4,20 @@ import difflib
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
+from django.db.models import CharField
 from django.utils import timezone
 
 from tickets import registry
+from tickets.engine.sql import Canned, Slot
 from tickets.errors import TicketError
 from tickets.models import HandlerKey
 
 MAX_NAME = 50
 ROTATION_OVERLAP = timedelta(days=1)
+
+_by_prefix = Canned(
+    lambda: HandlerKey.objects.filter(prefix=Slot("prefix", CharField())).order_by()
+)
 
 
 def create_key(
@@ -58,7 +64,7 @@ def find_key(secret: str) -> HandlerKey | None:
     prefix = secret.partition(".")[0]
     if not (prefix.isascii() and prefix.isalnum()):
         return None
-    for key in HandlerKey.objects.filter(prefix=prefix).order_by():
+    for key in _by_prefix(prefix=prefix):
         if isinstance(key, HandlerKey) and key.is_valid(secret):
             return key
     return None

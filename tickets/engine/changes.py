@@ -9,11 +9,13 @@ from django.db.models import F, Model
 
 from handlers.wire import Hint
 from handlers.xmpp import publisher
-from tickets.engine import incidents, signals
+from tickets.engine import incidents, signals, sql
 from tickets.engine.transactions import after_commit
 from tickets.models import Move, Ticket
 
 Event = Literal["ticket.changed", "ticket.moved"]
+
+_OF_A_MOVE = [field.attname for field in Move._meta.concrete_fields if not field.primary_key]
 
 
 class Changes:
@@ -42,7 +44,6 @@ class Changes:
         self._inserts[type(row)].append(row)
 
     def move(self, ticket: Ticket, move: Move) -> None:
-        self.insert(move)
         self._moves.append((ticket, move))
 
     def wake(self, ticket: Ticket, **values: Any) -> None:
@@ -71,10 +72,11 @@ class Changes:
 
     def save(self) -> None:
         for model, values, pks in self._updates.values():
-            model._base_manager.filter(pk__in=pks).update(**values)
+            sql.update(model, pks, values)
         for model, rows in self._inserts.items():
             model._base_manager.bulk_create(rows)
         if self._moves:
+            sql.insert(Move, [{n: getattr(move, n) for n in _OF_A_MOVE} for _, move in self._moves])
             signals.moved.send(None, moves=self._moves)
         if self._hints:
             hints = [self._hint(event, queue) for event, queue in self._hints]

@@ -3,18 +3,20 @@
 import random
 import secrets
 from datetime import timedelta
+from functools import cache
 from typing import Any, cast
 
 import msgspec
-from django.db.models import F
+from django.db.models import CharField, DateTimeField
 from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets import conf, registry
-from tickets.engine import contexts, incidents, reports
+from tickets.engine import contexts, incidents, reports, sql
 from tickets.engine.changes import Changes
+from tickets.engine.sql import Canned, Slot
 from tickets.engine.transactions import batch_limit, turn, write
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
@@ -23,17 +25,38 @@ MAX_BACKOFF_SECONDS = 3600
 # The most that JavaScript reads exactly, so that a pass can be run again from a page.
 SEED_BITS = 53
 
+_active = Canned(
+    lambda: Queue.objects.filter(name=Slot("queue", CharField()), paused=False).values_list(
+        "active", flat=True
+    )
+)
+
+
+@cache
+def _due(limit: int) -> Canned:
+    return Canned(
+        lambda: (
+            Ticket.objects.select_for_update(no_key=True, skip_locked=True)
+            .filter(
+                type=Slot("type", CharField()), status=Slot("status", CharField()), paused=False
+            )
+            .filter(due_at__lte=Slot("now", DateTimeField()))
+            .order_by("due_at")[:limit]
+        )
+    )
+
 
 def claim(queue: str, limit: int) -> Claim:
     type_name, _ = split_queue(queue)
     ticket_type = registry.find(type_name)
-    version = (
-        Queue.objects.filter(name=queue, paused=False).values_list("active", flat=True).first()
-    )
+    [version] = _active(queue=queue) or [None]
     if ticket_type is None or version is None:
         return Claim(queue, timezone.now())
+    # A lease that a crash of the database undoes is merely stale. But an outside call does not
+    # ask, so its lease must last, or a second worker could make it at the same time.
+    durable = bool(ticket_type.operations)
     with turn():
-        batch, tickets = write(lambda: _lease(queue, batch_limit(limit)))
+        batch, tickets = write(lambda: _lease(queue, batch_limit(limit)), durable=durable)
     if not tickets:
         return batch
     batch.version = version
@@ -57,11 +80,7 @@ def claim(queue: str, limit: int) -> Claim:
 def _lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
     type_name, status = split_queue(queue)
     now, seconds = timezone.now(), conf.value(conf.LEASE_SECONDS)
-    due = list(
-        Ticket.objects.select_for_update(no_key=True, skip_locked=True)
-        .filter(type=type_name, status=status, due_at__lte=now, paused=False)
-        .order_by("due_at")[:limit]
-    )
+    due = _due(limit)(type=type_name, status=status, now=now)
     changes = Changes(now)
     if lost := [ticket for ticket in due if ticket.lease]:
         for ticket in lost:
@@ -71,11 +90,8 @@ def _lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
     chosen = due[:1] if due and due[0].alone else [ticket for ticket in due if not ticket.alone]
     lease = secrets.token_hex(12)
     if chosen:
-        Ticket.objects.filter(pk__in=[ticket.pk for ticket in chosen]).update(
-            lease=lease,
-            due_at=now + timedelta(seconds=seconds),
-            leased_wake_count=F("wake_count"),
-        )
+        values = {"lease": lease, "due_at": now + timedelta(seconds=seconds)}
+        sql.update(Ticket, [t.pk for t in chosen], values, leased_wake_count="wake_count")
     more = len(due) == limit or len(chosen) < len(due)
     return Claim(queue, now, more=more, lease=lease, lease_seconds=seconds), chosen
 

@@ -8,6 +8,7 @@ import msgspec
 from django.utils import timezone
 
 from tickets.engine import events
+from tickets.engine.subjects import read_subjects
 from tickets.engine.transactions import is_outage
 from tickets.errors import TicketError
 from tickets.models import Ticket
@@ -22,15 +23,12 @@ _encoder = msgspec.json.Encoder()
 
 def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
     """Each ticket's context as JSON, or why it has none. One's failure spares the others."""
-    subjects = {}
-    if ticket_type.subjects is not None:
-        try:
-            rows = ticket_type.subjects.filter(ticket__in=[ticket.pk for ticket in tickets])
-            subjects = {subject.ticket_id: subject for subject in rows.order_by()}
-        except Exception as error:
-            if len(tickets) == 1 or is_outage(error):
-                return [_broken(tickets[0], error)]
-            return [read(ticket_type, [ticket])[0] for ticket in tickets]
+    try:
+        subjects = read_subjects(ticket_type, [ticket.pk for ticket in tickets])
+    except Exception as error:
+        if len(tickets) == 1 or is_outage(error):
+            return [_broken(tickets[0], error)]
+        return [read(ticket_type, [ticket])[0] for ticket in tickets]
     inboxes = events.inboxes(ticket_type, tickets, timezone.now()) if ticket_type.events else {}
     return [_encode(ticket_type, t, subjects.get(t.pk), inboxes.get(t.pk)) for t in tickets]
 

@@ -5,13 +5,14 @@ from uuid import uuid4
 
 from django.utils import timezone
 
-from blocks.contract import CANCEL, Field, split_queue
+from blocks.contract import CANCEL, Field
+from handlers.wire import Hint
+from handlers.xmpp import publisher
 from tickets import arguments, registry
 from tickets.engine import events
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.transactions import lock_tickets, write
-from tickets.engine.wakes import wake
+from tickets.engine.transactions import after_commit, lock_tickets, write
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Note, Queue, Ticket
 
@@ -62,9 +63,9 @@ def pause_queue(queue: str, paused: bool, actor: Actor, reason: str) -> None:
             raise Refused("unchanged", f"{queue} is {'already' if paused else 'not'} paused.")
         action, now = "pause" if paused else "resume", timezone.now()
         Note.objects.create(queue_id=queue, action=action, text=reason, actor=actor.name, at=now)
-        type_name, status = split_queue(queue)
-        if not paused and queue in registry.queues():
-            wake(registry.get(type_name), statuses=[status])
+        if not paused:
+            # Its tickets have kept their due times, so workers need only be told to look.
+            after_commit(lambda: publisher.publish([Hint("ticket.changed", queue)]))
 
     write(work)
 

@@ -3,10 +3,11 @@
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from django.db import connection
-from django.db.models import OuterRef, Subquery
+from django.db.models import CharField, OuterRef, Subquery
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -14,56 +15,62 @@ from blocks.contract import split_queue
 from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
 from tickets import registry
+from tickets.engine.sql import Canned, Slot, among, insert
 from tickets.models import Move, Pass, Tally, Ticket
 from tickets.secrets import context_has_secrets, shown_context
 
 _encoder = msgspec.json.Encoder()
 _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 
+# With the type in the query, the database may walk all its tickets for every batch.
+_arrivals = Canned(
+    lambda: Move.objects.filter(among("ticket"), target=Slot("status", CharField())).values_list(
+        "ticket", "stay", "ticket__type"
+    )
+)
+
 
 def store(batch: Reports, reports: Sequence[Report]) -> None:
     # A key reports only on stays in its own queue.
     type_name, status = split_queue(batch.queue)
-    arrivals = Move.objects.filter(ticket__in=[r.ticket for r in reports], target=status)
-    # With the type in the query, the database may walk all its tickets for every batch.
-    found = arrivals.values_list("ticket", "stay", "ticket__type")
+    found = _arrivals(ids=[report.ticket for report in reports], status=status)
     stays = {(ticket, stay) for ticket, stay, of_type in found if of_type == type_name}
     own = [report for report in reports if (report.ticket, report.stay) in stays]
     if (declared := registry.contract().type(type_name)) and context_has_secrets(declared):
         own = [replace(each, context=shown_context(declared, each.context)) for each in own]
     rows = [_row(batch, report) for report in own]
     # A stay has one move, so a pass that moved has no twin to fold into.
-    latest = _latest([row.ticket_id for row in rows if row.ending != "moved"])
+    latest = _latest([row["ticket_id"] for row in rows if row["ending"] != "moved"])
     new, folded = [], []
     for row in rows:
-        previous = latest.get(row.ticket_id)
-        if previous and previous.fingerprint == row.fingerprint:
-            row.pk, row.count = previous.pk, previous.count + 1
-            folded.append(row)
+        previous = latest.get(row["ticket_id"])
+        if previous and previous.fingerprint == row["fingerprint"]:
+            folded.append(Pass(**row | {"id": previous.pk, "count": previous.count + 1}))
         else:
             new.append(row)
-    Pass.objects.bulk_create(new)
+    insert(Pass, new)
     Pass.objects.bulk_create(
         folded, update_conflicts=True, unique_fields=("id",), update_fields=_LATEST
     )
-    _tally(batch.queue, Counter(row.ending for row in rows))
+    _tally(batch.queue, Counter(row["ending"] for row in rows))
 
 
-def _row(batch: Reports, report: Report) -> Pass:
+def _row(batch: Reports, report: Report) -> dict[str, Any]:
     inputs = Inputs(report.context, batch.settings, batch.now, report.seed)
-    return Pass(
-        ticket_id=report.ticket,
-        stay=report.stay,
-        version_id=batch.version,
-        digest=batch.digest,
-        worker=batch.worker,
-        ending=report.record.ending,
-        fingerprint=_fingerprint(report.stay, batch.version, report.record),
-        first_at=batch.now,
-        last_at=batch.now,
-        inputs_json=_encoder.encode(inputs).decode(),
-        record_json=_encoder.encode(replace(report.record, effects=None)).decode(),
-    )
+    return {
+        "ticket_id": report.ticket,
+        "stay": report.stay,
+        "version_id": batch.version,
+        "digest": batch.digest,
+        "worker": batch.worker,
+        "ending": report.record.ending,
+        "fingerprint": _fingerprint(report.stay, batch.version, report.record),
+        "count": 1,
+        "first_at": batch.now,
+        "last_at": batch.now,
+        "inputs_json": _encoder.encode(inputs).decode(),
+        "record_json": _encoder.encode(replace(report.record, effects=None)).decode(),
+    }
 
 
 def _fingerprint(stay: int, version: int, record: Record) -> str:

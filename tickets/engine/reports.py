@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from django.db.models import BigIntegerField, CharField
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from handlers.wire import Report, Reports
 from tickets import conf
 from tickets.engine import effects, incidents, passes
 from tickets.engine.changes import Changes
+from tickets.engine.sql import Canned, Slot
 from tickets.engine.transactions import lock_tickets, turn, write_each
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
@@ -23,11 +25,17 @@ logger = logging.getLogger(__name__)
 # its children a part at a time is not spinning.
 REPEAT_AFTER = timedelta(seconds=1)
 
+_active = Canned(
+    lambda: Queue.objects.filter(
+        name=Slot("queue", CharField()), versions=Slot("version", BigIntegerField())
+    ).values_list("active", flat=True)
+)
+
 
 def record(batch: Reports) -> None:
     """Record every pass, and release each ticket whose lease still holds."""
-    versions = Queue.objects.filter(name=batch.queue, versions=batch.version)
-    if (active := versions.values_list("active", flat=True).first()) is None:
+    [active] = _active(queue=batch.queue, version=batch.version) or [None]
+    if active is None:
         raise TicketError("bad_request", f"{batch.queue} has no version {batch.version}.")
     if len({report.ticket for report in batch.reports}) < len(batch.reports):
         raise TicketError("bad_request", "A batch holds at most one report for each ticket.")

@@ -3,11 +3,13 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
+from tickets.engine.sql import Canned, among
 from tickets.engine.transactions import never_raising
 from tickets.types import TicketType
 
@@ -16,11 +18,26 @@ def lock_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, 
     """By ticket id. The tickets must be locked already."""
     if ticket_type.subjects is None:
         return {}
+    return {row.ticket_id: row for row in _locking(ticket_type.subjects)(ids=tickets)}
+
+
+def read_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, Model]:
+    if ticket_type.subjects is None:
+        return {}
+    return {row.ticket_id: row for row in _reading(ticket_type.subjects)(ids=tickets)}
+
+
+@cache
+def _reading(subjects: QuerySet[Any]) -> Canned:
+    return Canned(lambda: subjects.filter(among("ticket")).order_by())
+
+
+@cache
+def _locking(subjects: QuerySet[Any]) -> Canned:
     # Prefetched rows are shared between subjects, so one that a refused action had changed in
     # memory would reach the next ticket.
-    rows = ticket_type.subjects.prefetch_related(None).filter(ticket__in=tickets)
-    locked = rows.select_for_update(no_key=True, of=("self",)).order_by("pk")
-    return {subject.ticket_id: subject for subject in locked}
+    rows = subjects.prefetch_related(None).filter(among("ticket"))
+    return Canned(lambda: rows.select_for_update(no_key=True, of=("self",)).order_by("pk"))
 
 
 def snapshot(subject: Model) -> dict[str, Any]:

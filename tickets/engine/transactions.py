@@ -4,13 +4,15 @@ import fcntl
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.models import CharField, QuerySet
 
 from tickets import conf
+from tickets.engine.sql import Canned, Slot, among
 from tickets.models import Ticket
 
 logger = logging.getLogger(__name__)
@@ -25,10 +27,12 @@ MAX_GAP_SECONDS = 0.1
 _thread = threading.local()
 
 
-def write(work: Callable[[], Outcome]) -> Outcome:
+def write(work: Callable[[], Outcome], *, durable: bool = True) -> Outcome:
     """Run `work` in a transaction, again if a deadlock rolled it back.
 
     Inside a caller's transaction it is a savepoint, and timeouts and retries are the caller's.
+    One that is not `durable` does not wait for the disk, so a crash may undo it, unless a durable
+    one has followed.
     """
     outermost = not connection.in_atomic_block
     attempts = DEADLOCK_ATTEMPTS if outermost else 1
@@ -37,7 +41,7 @@ def write(work: Callable[[], Outcome]) -> Outcome:
         try:
             with transaction.atomic():
                 if outermost and connection.vendor == "postgresql":
-                    _set_timeouts()
+                    _configure(durable)
                 return work()
         except OperationalError as error:
             if not attempts or not is_deadlock(error):
@@ -79,12 +83,20 @@ def is_outage(error: Exception) -> bool:
     return isinstance(error, InterfaceError)
 
 
-def lock_tickets(ids: Iterable[int], **filters: Any) -> dict[int, Ticket]:
+def _locking() -> QuerySet[Ticket]:
     # In id order, so that two batches cannot deadlock. A plain FOR UPDATE would deadlock with the
     # foreign key checks that others make as they commit.
-    possible = [pk for pk in ids if abs(pk) < 2**63]  # SQLite raises on any other.
-    tickets = Ticket.objects.select_for_update(no_key=True).filter(pk__in=possible, **filters)
-    return {ticket.pk: ticket for ticket in tickets.order_by("pk")}
+    return Ticket.objects.select_for_update(no_key=True).filter(among("pk")).order_by("pk")
+
+
+_lock = Canned(_locking)
+_lock_leased = Canned(lambda: _locking().filter(lease=Slot("lease", CharField())))
+
+
+def lock_tickets(ids: Collection[int], lease: str | None = None) -> dict[int, Ticket]:
+    """With a `lease`, only those that have it."""
+    tickets = _lock(ids=ids) if lease is None else _lock_leased(ids=ids, lease=lease)
+    return {ticket.pk: ticket for ticket in tickets}
 
 
 def after_commit(hook: Callable[[], object]) -> None:
@@ -139,13 +151,14 @@ def turn() -> Iterator[None]:
             file.write(str(ended + min(ended - started, MAX_GAP_SECONDS)))
 
 
-def _set_timeouts() -> None:
+def _configure(durable: bool) -> None:
     # The second frees the locks of a web process that froze, by the time its lease has run out.
     seconds = (conf.value(conf.LOCK_TIMEOUT), max(conf.value(conf.LEASE_SECONDS), 5))
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT set_config('lock_timeout', %s, true),"
-            " set_config('idle_in_transaction_session_timeout', %s, true)",
+            " set_config('idle_in_transaction_session_timeout', %s, true)"
+            + ("" if durable else ", set_config('synchronous_commit', 'off', true)"),
             [str(min(int(each * 1000), 2**31 - 1)) for each in seconds],
         )
 
