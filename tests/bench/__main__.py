@@ -1,0 +1,79 @@
+import argparse
+import importlib.util
+import json
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+
+import django
+
+from tests.support.servers import NotInstalled, Postgres, Redis
+
+PEERS = ("dbos", "procrastinate", "celery")
+NAMES = ("usher", *PEERS, "temporal", "celery_raw_sql", "sql")
+
+
+def parse():
+    parser = argparse.ArgumentParser("python -m tests.bench", description="See docs/speed.md.")
+    add = parser.add_argument
+    add("--json", action="store_true", help="end with the figures, as one line of JSON")
+    add("--only", nargs="+", choices=NAMES, metavar="NAME", help=f"of {', '.join(NAMES)}")
+    add("--orders", type=int, default=2000, help="the backlog; the large one is ten times this")
+    add("--wakes", type=int, default=100, help="single orders to time")
+    add("--idle", type=float, default=30, help="seconds for which to watch an idle Usher")
+    add("--large", action="store_true", help="give the slow peers the large backlog too")
+    add("--crowd", type=int, default=0, metavar="N", help="time Usher again among N tickets")
+    options = parser.parse_args()
+    if min(options.orders, options.wakes) < 2 or options.idle <= 0 or 0 != options.crowd < 4:
+        parser.error("--orders and --wakes must be at least 2, --crowd 4, and --idle above 0")
+    return options
+
+
+def main():
+    options = parse()
+    names = options.only or [n for n in NAMES if n != "temporal" or shutil.which("temporal")]
+    for name in {"dbos", "procrastinate", "temporal"}.intersection(names):
+        if not importlib.util.find_spec(name.replace("temporal", "temporalio")):
+            sys.exit(f"{name} is not installed. Run: uv run --group bench python -m tests.bench")
+
+    # Workers log to stderr, a line for each pass, as in production. That is part of the cost.
+    log = tempfile.NamedTemporaryFile(prefix="usher-bench-", suffix=".log", delete=False)  # noqa: SIM115
+    output = os.fdopen(os.dup(1), "w", buffering=1)
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1)
+    for descriptor in (1, 2):
+        os.dup2(log.fileno(), descriptor)
+    print(f"The processes' log is {log.name} until the run ends well.", file=sys.stderr)
+
+    settings = {"track_commit_timestamp": "on", "shared_buffers": "1GB", "max_wal_size": "4GB"}
+    with Postgres(fsync=True, **settings) as postgres, Redis() as redis:
+        for name in [name for name in os.environ if name.startswith(("USHER_", "CELERY_"))]:
+            del os.environ[name]
+        os.environ |= {
+            "DJANGO_SETTINGS_MODULE": "backend.settings",
+            "DATABASE_URL": postgres.create_database("benchmark"),
+            "USHER_BROKER_URL": redis.url,
+            "USHER_SECRET_KEY": secrets.token_urlsafe(50),
+        }
+        django.setup()
+        from tests.bench.rounds import measure
+
+        figures = measure(names, options, lambda line: print(line, file=output))
+    os.unlink(log.name)
+
+    drains = figures["drain_per_s"]
+    if "usher" in drains and (peers := drains.keys() & PEERS):
+        best = max(peers, key=drains.get)
+        print(
+            f"Usher drains {drains['usher'] / drains[best]:.1f} times as fast as {best}.",
+            file=output,
+        )
+    if options.json:
+        print(json.dumps(figures), file=output)
+
+
+try:
+    main()
+except NotInstalled as error:
+    sys.exit(f"The benchmark cannot run: {error}.")

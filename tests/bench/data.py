@@ -1,0 +1,125 @@
+"""Orders made in bulk by SQL, as the engine would have left them."""
+
+from django.db import connection, transaction
+
+from backend.orders.models import Order, Provider, Service
+from tickets.models import Move, Pass, Queue, Ticket
+
+DECLINED_QUEUE = "service_request:DECLINED"
+
+
+def run(statement, parameters=None):
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall() if cursor.description else None
+
+
+def add_orders(count, status, due_in=0, age=0):
+    """Returns their tickets' ids. `due_in` and `age` are seconds."""
+    service, _ = Service.objects.get_or_create(name="Plumbing")
+    provider, _ = Provider.objects.get_or_create(name="Pipes Ltd")
+    provider.services.add(service)
+    closed = status == "CLOSED"
+    entered = f"now() - interval '{age} s'"
+    with transaction.atomic():
+        [(before,)] = run("SELECT coalesce(max(id), 0) FROM tickets_ticket")
+        _insert(
+            Ticket,
+            f"generate_series(1, {count})",
+            {
+                "type": "service_request",
+                "status": status,
+                "last_ending": "refused" if due_in else "",
+            },
+            status_entered_at=entered,
+            created_at=entered,
+            due_at="NULL" if closed else f"now() + interval '{due_in} s'",
+            finished_at=entered if closed else "NULL",
+        )
+        new = f"tickets_ticket WHERE id > {before} ORDER BY id"
+        order = {"service_id": service.pk, "provider_id": provider.pk, "price": 12.5}
+        order |= {"currency": "EUR", "closed_reason": "completed" if closed else ""}
+        _insert(Order, new, order, ticket_id="id", client="'client-' || id", created_at=entered)
+        move = {"stay": 1, "target": status, "action": "create", "actor": "benchmark"}
+        _insert(Move, new, move, ticket_id="id", at=entered)
+        [(first,)] = run(f"SELECT min(id) FROM tickets_ticket WHERE id > {before}")
+    return range(first, first + count)
+
+
+def add_crowd(count):
+    """Tickets that need nothing now: half finished, a quarter waiting for a person, and a quarter
+    deferred in the very queue that is measured, each of those with a pass."""
+    day = 86400
+    add_orders(count // 2, "CLOSED", age=30 * day)
+    add_orders(count // 4, "ASSIGNED", age=day)
+    deferred = add_orders(count // 4, "DECLINED", due_in=day, age=60)
+    row = {
+        "stay": 1,
+        "version_id": Queue.objects.get(name=DECLINED_QUEUE).active_id,
+        "ending": "deferred",
+        "inputs_json": '{"context":{},"settings":{},"now":"2030-01-01T00:00:00Z","seed":1}',
+        "record_json": '{"ending":"deferred"}',
+    }
+    tickets = f"generate_series({deferred[0]}, {deferred[-1]}) AS id"
+    _insert(Pass, tickets, row, ticket_id="id", first_at="now()", last_at="now()")
+    settle()
+
+
+def settle():
+    """Do now what PostgreSQL would otherwise do during somebody's turn."""
+    run("VACUUM ANALYZE")
+    run("CHECKPOINT")
+
+
+def _insert(model, source, values, **expressions):
+    """A row for each of `source`. Columns that are not given have the model's defaults."""
+    plain = [
+        field
+        for field in model._meta.concrete_fields
+        if not field.primary_key and field.attname not in expressions
+    ]
+    blank = model(**values)
+    columns = ", ".join(f'"{name}"' for name in (*(f.column for f in plain), *expressions))
+    selected = ", ".join([*["%s"] * len(plain), *expressions.values()])
+    run(
+        f"INSERT INTO {model._meta.db_table} ({columns}) SELECT {selected} FROM {source}",
+        [field.get_db_prep_save(getattr(blank, field.attname), connection) for field in plain],
+    )
+
+
+def commit_times(table, tickets, condition="true"):
+    """When each of these tickets' rows was committed, by PostgreSQL's own clock."""
+    return dict(
+        run(
+            f"SELECT ticket_id, extract(epoch FROM pg_xact_commit_timestamp(xmin))::float"
+            f" FROM {table} WHERE ticket_id BETWEEN %s AND %s AND {condition}",
+            [tickets[0], tickets[-1]],
+        )
+    )
+
+
+def is_drained(tickets, table):
+    """Cheap, since it is asked while somebody is being timed."""
+    count = f"SELECT count(*) FROM {table} WHERE ticket_id BETWEEN %s AND %s"
+    each = 2 if table == Move._meta.db_table else 1
+    near_the_end = run(count, [tickets[-1], tickets[-1]]) == [(each,)]
+    return near_the_end and run(count, [tickets[0], tickets[-1]]) >= [(each * len(tickets),)]
+
+
+def verify(tickets, last_written):
+    """Each is BOOKED, has no provider, and went there once."""
+    mine = {"ticket__gte": tickets[0], "ticket__lte": tickets[-1]}
+    returned = Move.objects.filter(source="DECLINED", target="BOOKED", **mine)
+    counts = {
+        "booked": Order.objects.filter(ticket__status="BOOKED", provider=None, **mine).count(),
+        "moves": returned.count(),
+        "tickets moved": returned.values("ticket").distinct().count(),
+    }
+    if last_written == Pass._meta.db_table:
+        counts["passes"] = Pass.objects.filter(ending="moved", **mine).count()
+    if set(counts.values()) != {len(tickets)}:
+        raise SystemExit(f"Wrong result for {len(tickets)} orders: {counts}")
+
+
+def empty():
+    run("TRUNCATE tickets_ticket CASCADE")

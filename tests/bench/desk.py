@@ -1,0 +1,52 @@
+"""How long the desk's pages, and the API's lists, take to make."""
+
+import statistics
+import time
+
+from django.contrib.auth.models import User
+from django.test import Client
+from rest_framework.authtoken.models import Token
+
+from backend.orders.models import Order
+from tickets.diagnosis import LABELS
+
+ORDERS, TICKETS = "/admin/orders/order/", "/admin/tickets/ticket/"
+
+
+def pages():
+    order = Order.objects.filter(ticket__status="DECLINED").order_by("pk").first()
+    statuses = ("BOOKED", "ASSIGNED", "DECLINED", "CLOSED")
+    filters = [
+        "",
+        "age=1h",
+        "age=1w",
+        *(f"status={status}" for status in statuses),
+        *(f"diagnosis={code}" for code in LABELS),
+    ]
+    return [
+        "/admin/",
+        "/editor/",
+        f"{ORDERS}{order.pk}/change/",
+        f"{TICKETS}{order.ticket_id}/change/",
+        *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, "client-", "pipes", "nobody")),
+        *(f"{page}?{query}" for page in (ORDERS, TICKETS) for query in filters),
+        *(f"/admin/tickets/{name}/" for name in ("queue", "incident")),
+        *(f"/api/v1/orders/?status={status}" for status in statuses),
+        "/api/v1/orders/?on_hold=true",
+    ]
+
+
+def time_pages():
+    """Milliseconds for each page: the median of three, after one to warm the caches."""
+    user, _ = User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)
+    token, _ = Token.objects.get_or_create(user=user)
+    client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Token {token}"})
+    client.force_login(user)
+
+    def once(page):
+        started = time.perf_counter()
+        response = client.get(page)
+        assert response.status_code == 200, (page, response.status_code)
+        return 1000 * (time.perf_counter() - started)
+
+    return {page: statistics.median([once(page) for _ in range(4)][1:]) for page in pages()}
