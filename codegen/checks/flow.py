@@ -22,7 +22,7 @@ class _Place:
 
 def check_flow(analysis: Analysis, problems: Problems) -> None:
     workspace = analysis.workspace
-    flow = _Flow(analysis, problems)
+    flow = Control(analysis, problems)
     for function in workspace.functions.values():
         flow.check(function.stacks["STACK"], _Place(in_function=True))
     main = _Place(reserved=3 if workspace.on_failure else 0)
@@ -47,7 +47,7 @@ def check_flow(analysis: Analysis, problems: Problems) -> None:
             )
 
 
-class _Flow:
+class Control:
     def __init__(self, analysis: Analysis, problems: Problems) -> None:
         self.analysis = analysis
         self.problems = problems
