@@ -7,7 +7,7 @@ from blocks.contract import split_queue
 from codegen import CompileError, compile_workspace, read_workspace
 from codegen.canonical import with_ids
 from codegen.diagnostics import refuse
-from tickets import registry
+from tickets import keys, registry
 from tickets.errors import TicketError
 from tickets.models import Queue
 from tickets.shipped import shipped_workspaces
@@ -48,3 +48,17 @@ def published(type_name: str = "") -> dict[str, Source]:
         for row in rows.filter(name__startswith=type_name and f"{type_name}:")
         if row.active
     }
+
+
+def choose(draft: Source | None, type_name: str, active: bool) -> tuple[str, list[Source]]:
+    """What a command line names: a type, if any, and the shipped or active handlers, with a draft
+    in place of its queue's. Raises `TicketError`."""
+    if type_name:
+        keys.known("ticket type", [type_name], [each.name for each in registry.contract().types])
+    handlers = published() if active else shipped()
+    if draft:
+        if type_name and draft.type != type_name:
+            message = f"The file handles {draft.queue}, which is not of {type_name}."
+            raise TicketError("wrong_type", message)
+        handlers[draft.queue], type_name = draft, draft.type
+    return type_name, list(handlers.values())

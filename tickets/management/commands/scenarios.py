@@ -9,7 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from codegen import CompileError
 from codegen.diagnostics import printable
 from handlers.scenarios import Survey, explore, survey, text
-from tickets import keys, registry, sources
+from tickets import registry, sources
 from tickets.errors import TicketError
 
 
@@ -57,15 +57,9 @@ class Command(BaseCommand):
 
     def _surveys(self, draft: sources.Source | None, name: str, published: bool) -> list[Survey]:
         contract = registry.contract()
-        if name:
-            keys.known("ticket type", [name], [each.name for each in contract.types])
-        handlers = sources.published() if published else sources.shipped()
-        if draft:
-            if name and draft.type != name:
-                raise CommandError(f"The file handles {draft.queue}, which is not of {name}.")
-            handlers[draft.queue], name = draft, draft.type
+        name, handlers = sources.choose(draft, name, published)
         return [
-            survey(each, [s.text for s in handlers.values() if s.type == each.name], contract)
+            survey(each, [s.text for s in handlers if s.type == each.name], contract)
             for each in contract.types
             if each.name == name or not name
         ]
