@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from blocks.catalogue import CATALOGUE
 from blocks.model import BlockType, Choice, Number, Pick, Stack, Text, Value, Variable
 from codegen import limits
-from codegen.diagnostics import Diagnostic, Problems, quoted, refuse
+from codegen.diagnostics import Diagnostic, Problems, printable, quoted, refuse
 from codegen.reading import decode
 from codegen.tree import CALLS, CLAUSES, Node, Workspace
 
@@ -183,8 +183,9 @@ class _Parser:
             raise refuse(f"The workspace has more than the limit of {limits.MAX_BLOCKS:,} blocks.")
         name = _text(block.get("type")) or ""
         name = _ALIASES.get(name, name)
-        spec = CATALOGUE.get(name) or BlockType("", name or "?", "", output="any")
-        node = Node(spec, _text(block.get("id")) or "", spec.output)
+        spec = CATALOGUE.get(name) or BlockType("", printable(name) or "?", "", output="any")
+        # Ids go into diagnostics and records, which cannot hold half of a surrogate pair.
+        node = Node(spec, printable(_text(block.get("id")) or ""), spec.output)
         if _disabled(block):
             return node
         if depth >= limits.MAX_DEPTH:

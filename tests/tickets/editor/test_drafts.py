@@ -66,6 +66,13 @@ def test_bad_requests_get_a_reason_and_leave_the_draft(publisher):
     assert Author(member_of("Handler author"), "no:SUCH").get("draft").status_code == 404
 
 
+def test_half_a_surrogate_pair_in_a_blocks_id_or_type_breaks_no_answer(publisher):
+    odd_id = declined().replace('"close"', r'"\ud800"')
+    assert publisher.post("check", workspace=odd_id).json()["python"]
+    odd_type = declined().replace("usher_reason", r"\ud800")
+    assert "no block of the type" in publisher.post("import", odd_type).json()["detail"]
+
+
 def test_publishing_and_rolling_back_each_wake_the_waiting_tickets(publisher, shop, worker):
     order = shop.assigned()
     shop.set_active(False)
