@@ -106,6 +106,37 @@ def test_two_authors_never_overwrite_each_other_silently(ann, editor_for):
     expect(bob.page.get_by_role("dialog")).to_contain_text("Ask a publisher")
     expect(bob.page.get_by_role("button", name="Publish")).to_have_count(0)
 
+    ann.press("Publish…")
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v2")
+    bob.press("Close")
+    bob.tab("History")
+    expect(bob.page.locator("#active")).to_have_text("From v1, but v2 is active")
+
+
+def test_an_edit_made_while_the_dialog_is_on_its_way_is_what_gets_published(ann):
+    ann.open().retype("return_to_booked", "first")
+    held = []
+    ann.page.route("**/preview/", lambda route: held.append(route), times=1)
+    with ann.page.expect_request("**/preview/"):
+        ann.page.get_by_role("button", name="Publish…").dblclick()
+    ann.retype("first", "second")
+    held[0].continue_()
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v2")
+    assert '"second"' in Version.objects.get(queue=DECLINED_QUEUE, number=2).workspace
+    expect(ann.page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_a_draft_that_cannot_be_drawn_can_still_be_exported(ann):
+    tall = canonical(build.long_stack(600))
+    Draft.objects.create(queue_id=DECLINED_QUEUE, workspace=tall, revision=1)
+    ann.page.goto(f"/editor/handlers/{DECLINED_QUEUE}/")
+    expect(ann.notices).to_contain_text("an edit here replaces its draft")
+    with ann.page.expect_download() as download:
+        ann.press("Export it")
+    assert Path(download.value.path()).read_text() == tall == saved_draft()
+
 
 def test_a_lost_connection_a_reload_and_an_expired_login_lose_no_work(editor_for):
     user = member_of("Handler author")

@@ -2,6 +2,7 @@
 
 import { Backups } from "./backups.js";
 import { button, byId, el, messageOf } from "./dom.js";
+import { download } from "./files.js";
 import { dismiss, notify, report, reporting } from "./notices.js";
 import { get, post, ServerError } from "./server.js";
 
@@ -44,11 +45,16 @@ export class Draft {
 
   /** @param {Opened} opened */
   open(opened) {
+    dismiss("unshown");
     try {
       this.#canvas.load(opened.workspace);
     } catch (error) {
       this.#canvas.load("{}");
-      report("error", `This handler is left as it is, and not shown. ${messageOf(error)}`);
+      const text = `This handler cannot be shown, and an edit here replaces its draft. ${messageOf(error)}`;
+      const keep = reporting("Nothing was exported.", () =>
+        download(opened.workspace, this.#page.name),
+      );
+      notify("unshown", "error", text, button("Export it", keep));
     }
     this.#confirmed({ ...opened, workspace: this.#canvas.text() });
   }
@@ -170,10 +176,13 @@ export class Draft {
   }
 
   #showState() {
-    const { changed, active } = this.state;
+    const { changed, active, base } = this.state;
     const unchanged = active ? "No changes" : "Nothing drawn yet";
     const saved = changed ? "Draft saved" : unchanged;
     byId("saved").textContent = this.#inDoubt ? "Not saved" : this.#isUnsaved() ? "Saving…" : saved;
-    byId("active").textContent = active ? `v${active} is active` : "Not published";
+    const isBehind = active && base && base !== active;
+    const version = isBehind ? `From v${base}, but v${active} is active` : `v${active} is active`;
+    byId("active").textContent = active ? version : "Not published";
+    byId("active").classList.toggle("warning", !!isBehind);
   }
 }
