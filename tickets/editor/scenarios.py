@@ -50,7 +50,8 @@ def warnings(queue: str, workspace: str) -> Iterator[str]:
         yield f"The checks did not run. {error}"
     else:
         yield from (each.message for each in found.findings if not each.acknowledged)
-        yield from (f"The checks may be incomplete. {cut}" for cut in found.cuts)
+        if found.cuts:
+            yield "The checks could not follow every way, so they may have missed something."
 
 
 def _survey(queue: str, workspace: str) -> Survey:

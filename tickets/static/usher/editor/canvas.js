@@ -69,28 +69,14 @@ export class Canvas {
     return drawn === this.#loaded.drawn ? this.#loaded.text : drawn;
   }
 
-  /** @param {string} key A top-level key of the file that is not Blockly's. */
-  extra(key) {
-    return structuredClone(this.#extras[key]);
-  }
-
-  /**
-   * @param {string} key
-   * @param {unknown} value `undefined` removes the key.
-   */
-  setExtra(key, value) {
-    this.#extras[key] = structuredClone(value);
-    this.#announce();
-  }
-
   /**
    * One of the lists that the file keeps under "usher", as codegen/annex.py reads them.
    * @param {string} part
    * @returns {Json[string][]}
    */
   annex(part) {
-    const entries = this.extra("usher")?.[part];
-    return Array.isArray(entries) ? entries : [];
+    const entries = this.#extras.usher?.[part];
+    return Array.isArray(entries) ? structuredClone(entries) : [];
   }
 
   /**
@@ -98,9 +84,10 @@ export class Canvas {
    * @param {unknown[]} entries With none, the file is as if it had never had any.
    */
   setAnnex(part, entries) {
-    const annex = { ...this.extra("usher"), [part]: entries };
+    const annex = { ...this.#extras.usher, [part]: structuredClone(entries) };
     if (!entries.length) delete annex[part];
-    this.setExtra("usher", Object.keys(annex).length ? annex : undefined);
+    this.#extras.usher = Object.keys(annex).length ? annex : undefined;
+    this.#announce();
   }
 
   /** @param {string} text If Blockly cannot draw it, this throws and the canvas is as it was. */

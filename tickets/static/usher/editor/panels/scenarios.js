@@ -1,6 +1,6 @@
 // Every way that a pass of the blocks on the canvas can go, and the checks of their ticket type.
 
-import { el, messageOf } from "../dom.js";
+import { button, el, messageOf } from "../dom.js";
 import { lightPath } from "../paths.js";
 import { selectedBlock } from "../scenarios/block.js";
 import { checksSection } from "../scenarios/checks.js";
@@ -37,6 +37,7 @@ export function scenariosPanel(canvas, page) {
   async function follow() {
     const workspace = canvas.drawn();
     if (busy || element.hidden || workspace === told) return;
+    if (canvas.workspace.isDragging()) return followSoon();
     const isCurrent = () => workspace === canvas.drawn();
     busy = true;
     told = "";
@@ -76,14 +77,19 @@ export function scenariosPanel(canvas, page) {
     const isWrong = error instanceof ServerError && error.code === "has_errors";
     const lead = isWrong ? "The scenarios follow once the errors are fixed.\n" : "";
     state.replaceChildren(el("p", { className: "line warning" }, lead + messageOf(error)));
+    if (!isWrong) state.append(button("Search again", follow));
     found.hidden = true;
+  }
+
+  function followSoon() {
+    clearTimeout(timer);
+    timer = setTimeout(follow, PAUSE_MS);
   }
 
   canvas.onChange(() => {
     told = "";
     found.inert = true;
-    clearTimeout(timer);
-    timer = setTimeout(follow, PAUSE_MS);
+    followSoon();
   });
 
   return {

@@ -4,6 +4,8 @@ import { button, el, messageOf } from "../dom.js";
 import { post } from "../server.js";
 import { counted } from "./words.js";
 
+const INCOMPLETE = "The checks could not follow every way, so they may have missed something.";
+
 /** @typedef {{ check: string, about: string, reason: string }} Acknowledgement */
 
 /**
@@ -90,18 +92,19 @@ export function checksSection(canvas, page, list) {
   function show({ findings, cuts }) {
     const open = findings.filter((each) => !each.acknowledged);
     const known = findings.filter((each) => each.acknowledged);
+    const quiet = known.length ? `${known.length} acknowledged` : "no warnings";
     if (open.length) mark("warning", counted(open.length, "warning"));
-    else if (cuts.length) mark("warning", "incomplete");
-    else mark("good", known.length ? `${known.length} acknowledged` : "no warnings");
+    else if (cuts.length) mark("", `${quiet}; incomplete`);
+    else mark("good", quiet);
     if (open.length) element.open = true;
     const scope = "This draft, with the active versions of the other statuses.";
     body.replaceChildren(
       el("p", { className: "line hint" }, scope),
-      ...cuts.map((cut) => el("p", { className: "line warning" }, cut)),
       ...[...open, ...known].map(card),
       ...own()
         .filter((entry) => !findings.some((each) => isSame(each, entry)))
         .map(leftOver),
+      el("p", { className: "line hint", hidden: !cuts.length }, [INCOMPLETE, ...cuts].join("\n")),
     );
   }
 

@@ -1,10 +1,12 @@
 // The scenarios, grouped by ending. The chosen one unfolds its story.
 
 import { button, el } from "../dom.js";
-import { possibleValues } from "./words.js";
+import { possibleValues, wrapped } from "./words.js";
 
 const FIRST_ROWS = 6;
 const MORE_ROWS = 50;
+const LONGEST_NAME = 220;
+const ENDINGS = ["moved", "deferred", "waiting", "stale", "processing_error"];
 
 export class ScenarioList {
   element = el("div", { role: "group", ariaLabel: "By ending" });
@@ -54,7 +56,9 @@ export class ScenarioList {
    * @param {string} text
    */
   row(scenario, text, isChosen = false) {
-    const name = button(text, () => this.#toggle(scenario, name), "scenario");
+    const name = button("", () => this.#toggle(scenario, name), "scenario");
+    // Scenarios differ towards their end, and the story has all of it.
+    name.append(wrapped(text.length > LONGEST_NAME ? `…${text.slice(-LONGEST_NAME)}` : text));
     name.ariaExpanded = "false";
     const row = el("li", {}, name);
     if (isChosen) this.#toggle(scenario, name);
@@ -71,7 +75,11 @@ export class ScenarioList {
     for (const each of scenarios) {
       groups.set(each.summary, [...(groups.get(each.summary) ?? []), each]);
     }
-    return [...groups.values()].map((group) => this.#group(group, chosen));
+    /** @param {Scenario[]} group */
+    const rank = ([first]) => ENDINGS.indexOf(first.ending);
+    return [...groups.values()]
+      .sort((a, b) => rank(a) - rank(b))
+      .map((group) => this.#group(group, chosen));
   }
 
   /**
@@ -95,7 +103,7 @@ export class ScenarioList {
     const more = button("", () => add(MORE_ROWS), "quiet");
     add(Math.max(FIRST_ROWS, scenarios.findIndex((each) => each.name === chosen) + 1));
     const count = el("span", { className: "badge" }, String(scenarios.length));
-    const heading = el("h3", {}, el("span", {}, `It ${summary}`), count);
+    const heading = el("h3", {}, wrapped(`It ${summary}`), count);
     return el("section", { className: `ending ${ending}` }, heading, rows, more);
   }
 
@@ -124,7 +132,7 @@ export class ScenarioList {
     return el(
       "section",
       { className: `told ${ending}`, ariaLabel: "Story" },
-      el("ol", {}, ...lines.map((line) => el("li", {}, line))),
+      el("ol", {}, ...lines.map((line) => el("li", {}, wrapped(line)))),
       Object.keys(possible).length > 0 && el("h4", {}, "Values still possible"),
       possibleValues(possible),
       buttons.length > 0 && el("div", { className: "buttons end" }, ...buttons),

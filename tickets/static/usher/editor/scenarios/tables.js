@@ -2,14 +2,17 @@
 
 import { button, el } from "../dom.js";
 import { showBlock } from "../paths.js";
-import { possibleValues } from "./words.js";
+import { possibleValues, wrapped } from "./words.js";
 
 /** @param {Exploration} exploration */
 export function endingsTable({ endings }) {
   const hasValues = endings.some((each) => Object.keys(each.possible).length);
   const columns = hasValues ? 3 : 2;
   const rows = endings.map(({ summary, scenarios, possible }) =>
-    [`It ${summary}`, String(scenarios.length), possibleValues(possible)].slice(0, columns),
+    [wrapped(`It ${summary}`), String(scenarios.length), possibleValues(possible)].slice(
+      0,
+      columns,
+    ),
   );
   return table("Endings", ["Ending", "Ways", "Values still possible"].slice(0, columns), rows);
 }

@@ -1,6 +1,6 @@
 // Phrases that the parts of the Scenarios tab share.
 
-import { el } from "../dom.js";
+import { breakable, el } from "../dom.js";
 
 /**
  * @param {number} count
@@ -8,6 +8,14 @@ import { el } from "../dom.js";
  */
 export function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/**
+ * A setting's name can be wider than the side bar.
+ * @param {string} text
+ */
+export function wrapped(text) {
+  return el("span", {}, ...breakable(text, /(?<=_)/));
 }
 
 /** @param {Possible} possible */
