@@ -64,7 +64,7 @@ class Checked(Struct):
     last: str = ""
     ending: str = ""
     accepted: Example | None = None
-    """For a broken one, the same with today's result, if there is just one and it is known."""
+    """For a broken one, the same with today's result, if that is known."""
 
     @property
     def complaint(self) -> str:
@@ -159,17 +159,12 @@ def _check_scenario(example: ScenarioExample, workspace: str, contract: Contract
     if shown := next(iter(others or found.scenarios), None):
         checked.path, checked.last, checked.ending = list(shown.path), shown.last, shown.ending
     if shown and others:
-        now = _in_words(shown.steps, shown.ending)
-        if found.cuts or any(
-            (s.steps, s.ending) != (shown.steps, shown.ending) for s in found.scenarios
-        ):
-            free = (f.words for f in shown.story if f.question and f.question not in example.given)
-            checked.difference = (
-                f"Now, if {' and '.join(filter(None, free)) or 'it goes on'}: {now}."
-            )
-        else:
-            checked.difference = f"Now: {now}."
-            checked.accepted = replace(example, steps=shown.steps, ending=shown.ending)
+        # Where the blocks now fork, this is the first way that differs.
+        new = shown.given.keys() - example.given.keys()
+        free = [f.words for f in shown.story if f.words and f.question in new]
+        condition = f", if {listed(free)}" if free and len(found.scenarios) > 1 else ""
+        checked.difference = f"Now{condition}: {_in_words(shown.steps, shown.ending)}."
+        checked.accepted = ScenarioExample(example.name, shown.given, shown.steps, shown.ending)
     elif found.cuts:
         checked.difference = f"Not every way could be followed. {found.cuts[0]}"
     return checked

@@ -1,0 +1,69 @@
+"""Pinning examples, and the publish dialog's replay, in Chromium."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+from playwright.sync_api import expect
+
+from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
+from tests.support.replay import closes_first, declined_orders
+from tickets.models import Pass
+
+pytestmark = on_sqlite
+
+
+def test_an_author_pins_breaks_and_accepts_examples_and_sees_the_replay(editor_for, shop, usher):
+    # Playwright has this thread's event loop, and the worker needs one.
+    with ThreadPoolExecutor() as pool:
+        orders = pool.submit(declined_orders, shop, usher).result()
+    ann = editor_for(member_of("Publisher"))
+    page = ann.page
+
+    def pin(name):
+        ann.press("Pin as an example")
+        expect(page.get_by_role("tabpanel")).to_contain_text("go into the handler's file")
+        page.get_by_label("Name of the example").fill(name)
+        page.keyboard.press("Enter")
+        expect(ann.notices).to_contain_text(f"Pinned “{name}”")
+
+    def row(name):
+        return page.get_by_role("tabpanel").get_by_role("listitem").filter(has_text=name)
+
+    page.goto(f"/editor/passes/{Pass.objects.get(ticket=orders.closed).pk}/")
+    pin("<b>Real</b>")
+    ann.open().tab("Try it")
+    ann.press("Run")
+    pin("Tried")
+    expect(ann.result).to_contain_text("It moved the ticket to BOOKED.")
+    ann.tab("Scenarios")
+    page.get_by_text("When an action is stale or fails").click()
+    ann.press("return-declined-to-booked is stale")
+    ann.press("Pin as an example")
+    ann.tab("Examples")
+    expect(page.get_by_role("tabpanel")).to_contain_text("All 7 examples hold.")
+    ann.press("Tried")
+    assert "close" in ann.dimmed() and "return" not in ann.dimmed()
+
+    examples = json.loads(ann.export())["usher"]["examples"]
+    draft = json.loads(closes_first()) | {"usher": {"examples": examples[4:]}}
+    ann.import_file(json.dumps(draft))
+    expect(row("<b>Real</b>")).to_contain_text("It would now not ask for return-declined-to-booked")
+    ann.press("Publish…")
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("4 tickets would be treated differently")
+    expect(dialog.get_by_role("link", name=str(orders.overdue), exact=True)).to_be_visible()
+    expect(dialog.get_by_role("button", name="Publish")).to_be_disabled()
+    ann.press("Cancel")
+
+    row("<b>Real</b>").get_by_role("button", name="Accept the new result").click()
+    row("is stale").get_by_role("button", name="Remove").click()
+    expect(page.get_by_role("tabpanel")).to_contain_text("All 2 examples hold.")
+    row("Tried").get_by_role("button", name="Rename").click()
+    page.get_by_label("New name").fill("Returns")
+    page.keyboard.press("Enter")
+    expect(row("Returns")).to_contain_text("holds")
+    ann.press("Publish…")
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v2")
+    assert ann.complaints == []

@@ -1,0 +1,106 @@
+"""Pinning passes, and what a broken example stops."""
+
+import json
+
+import msgspec
+import pytest
+from django.contrib.auth.models import Permission
+from django.core.management import CommandError
+
+from codegen.annex import extend_annex
+from codegen.canonical import canonical
+from handlers.replay.examples import check_examples
+from tests.codegen import build, long
+from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
+from tests.support.orders import DECLINED_QUEUE
+from tests.support.replay import closes_first, declined_orders
+from tests.support.sales import SALE_QUEUE, sales
+from tests.tickets.editor.conftest import Author, declined
+from tests.tickets.editor.test_commands import usher as command
+from tickets import registry, sources, versions
+from tickets.editor import drafts, samples
+from tickets.models import Draft, Pass
+from tickets.shipped import shipped_workspaces
+
+BROKEN = "The example “A declined order is booked again” is broken"
+
+
+def broken():
+    """It closes first, and has the shipped handler's examples."""
+    examples = json.loads(sources.shipped()[DECLINED_QUEUE].text)["usher"]
+    return json.dumps(json.loads(closes_first()) | {"usher": examples})
+
+
+def test_each_order_handler_ships_with_examples_that_hold():
+    shipped = [each for each in shipped_workspaces() if "service_request" in each.name]
+    assert len(shipped) == 4
+    for text in (each.path.read_text() for each in shipped):
+        assert canonical(text) == text
+        assert {each.difference for each in check_examples(text, registry.contract())} == {""}
+
+
+@on_sqlite
+def test_a_broken_example_stops_a_publish_but_no_rollback(publisher, tmp_path):
+    preview = publisher.post("preview", workspace=broken(), base=1).json()
+    assert preview["blocked"] and BROKEN in json.dumps(preview, ensure_ascii=False)
+    refused = publisher.post("publish", workspace=broken(), active=1)
+    assert refused.status_code == 400 and BROKEN in refused.json()["detail"]
+    (file := tmp_path / "mine.json").write_text(broken())
+    with pytest.raises(CommandError, match=BROKEN):
+        command("publish", file)
+    assert drafts.active_version(DECLINED_QUEUE).number == 1
+
+    without = publisher.post("preview", workspace=closes_first(), base=1).json()
+    assert not without["blocked"] and "is changed or removed" in json.dumps(without)
+
+    versions.publish(broken(), name="mine", author="test")
+    versions.publish(closes_first(), name="mine", author="test")
+    assert publisher.post("roll-back", number=2, active=3).status_code == 200
+
+
+def test_a_broken_example_fails_the_check(monkeypatch):
+    text = broken()
+    read = "tickets.management.commands.codegen.read_workspace"
+    monkeypatch.setattr(read, lambda path: text if "declined" in path.name else path.read_text())
+    with pytest.raises(CommandError, match=BROKEN):
+        command("codegen", "--check")
+
+
+@on_sqlite
+def test_a_real_pass_goes_into_the_draft_of_one_who_may_see_it(shop, usher):
+    row = Pass.objects.get(ticket=declined_orders(shop, usher).closed)
+    user = member_of("Handler author")
+    author = Author(user)
+    author.root = f"/editor/passes/{row.pk}/"
+    assert author.post("pin", name="Closed late").status_code == 200
+    text = Draft.objects.get().workspace
+    assert json.loads(text)["blocks"] == json.loads(declined())["blocks"]
+    pinned = Author(user).post("examples", workspace=text).json()[-1]
+    assert (pinned["name"], pinned["difference"], pinned["last"]) == ("Closed late", "", "close")
+
+    user.groups.get().permissions.remove(Permission.objects.get(codename="view_ticket"))
+    assert author.post("pin", name="Again").status_code == 403
+    assert Draft.objects.get().workspace == text
+
+
+@on_sqlite
+def test_a_pinned_trial_keeps_no_secret(database):
+    workspace = long.handler(long.outside("ship", pin=build.context("input.card")), build.defer(5))
+    script = {"replies": {"ship": {"result": "ok", "value": {"token": "tok-77"}}}}
+    with sales():
+        author = Author(member_of("Handler author"), SALE_QUEUE)
+        inputs = msgspec.to_builtins(samples.form(SALE_QUEUE)["inputs"])
+        inputs["context"]["input"]["card"] = "4242-4242"
+        pin = author.post("pin", workspace=workspace, inputs=inputs, script=script, name="Ships")
+        assert "4242-4242" not in pin.text and "tok-77" not in pin.text
+        text = extend_annex(workspace, "examples", pin.json())
+        assert [each.difference for each in check_examples(text, registry.contract())] == [""]
+
+        by_card = build.if_(
+            build.compare(build.context("input.card"), "EQ", "4242-4242"), build.require("finish")
+        )
+        refused = author.post(
+            "pin", workspace=long.handler(by_card), inputs=inputs, script={}, name="By card"
+        )
+    assert "it goes another way" in refused.json()["detail"]
