@@ -73,8 +73,8 @@ def rewrite(node: ast.AST) -> ast.AST | None:
             node.operand = hook(operand, "seen", operand)
         case ast.While(test):
             node.test = hook(test, "again", node.lineno, hook(test, "forks"), _truth(test))
-        case ast.For(iter=items):
-            node.iter = hook(items, "items", items)
+        case ast.For(ast.Name(variable), items):
+            node.iter = hook(items, "items", items, variable)
         case ast.UnaryOp(ast.USub(), operand):
             return hook(node, "plain", "negative", operand)
         case ast.BinOp(left, sign, right):
@@ -131,6 +131,7 @@ class Operations:
     def __init__(self, world: World) -> None:
         self._world = world
         self._rounds: Counter[int] = Counter()
+        self._entries: Counter[str] = Counter()
 
     def hooks(self) -> dict[str, Any]:
         own = (self.apply, self.plain, self.put, self.method, self.arithmetic, self.compare)
@@ -181,7 +182,7 @@ class Operations:
             return COMPARISONS[sign](guards.compared(left), right)
         return self._world.compare(left, sign, right)
 
-    def items(self, items: Any) -> Iterator[Any]:
+    def items(self, items: Any, variable: str) -> Iterator[Any]:
         world, done = self._world, 0
         if not isinstance(world.seen(items), Unknown):
             for item in items:
@@ -191,12 +192,21 @@ class Operations:
                     break
             else:
                 return
+        self._entries[variable] += 1
+        again = f" (time {n})" if (n := self._entries[variable]) > 1 else ""
+        loop = f"the loop{f' of {variable}' * (variable != '_')}{again}"
         for number in range(done + 1, done + MAX_ROUNDS + 2):
-            words = world.words(items)
-            if world.ask("loop", f"{words} has no item {number}", f"{words} has an item {number}"):
+            # Two loops over a list that has a name agree on it. Nobody could read any other's.
+            if " " in (words := world.words(items)):
+                says = (f"{loop} has no round {number}", f"{loop} has a round {number}")
+                item = f"{variable} in round {number}{again}"
+            else:
+                says = (f"{words} has no item {number}", f"{words} has an item {number}")
+                item = f"item {number} of {words}"
+            if world.ask("loop", *says):
                 return
             if number <= done + MAX_ROUNDS:
-                yield world.derived(f"item {number} of {words}", items)
+                yield world.derived(item, items)
         raise _endless()
 
     def forks(self) -> int:
