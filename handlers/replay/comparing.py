@@ -80,11 +80,13 @@ class _Pair:
             if not (old.gap and new.gap and _stop_together(old, new)):
                 ends.append((answers.supposed, _change(old, new)))
                 continue
+            if self._same_logic:
+                continue
             question, options = new.gap.question, new.gap.options
             room = len(branches) + len(options) <= MAX_BRANCHES and time.monotonic() < deadline
             if options and room:
                 branches += (answers.supposed | {question: option} for option in options)
-            elif not self._same_logic:
+            else:
                 why = "has too many ways to follow" if options else "was never recorded"
                 remark = f"It depends on {question.words}, which {why}."
                 ends.append(({}, Change("unknown", "", "perhaps be treated differently", remark)))
@@ -163,7 +165,7 @@ def listed(phrases: Sequence[str]) -> str:
 
 
 def _logic(handler: Rerunner) -> list[str]:
-    """Its Python without reasons, logs and comments."""
+    """Its Python without reasons and logs, or the imports and types that they may bring."""
 
     def lines(node: ast.AST) -> Iterator[str]:
         for name, value in ast.iter_fields(node):
@@ -171,7 +173,7 @@ def _logic(handler: Rerunner) -> list[str]:
             for each in value if isinstance(value, list) else [value]:
                 if not isinstance(each, ast.AST):
                     yield repr(each)
-                elif not _only_tells(each):
+                elif name != "annotation" and not _only_tells(each):
                     yield type(each).__name__
                     yield from lines(each)
             yield ")"
@@ -188,7 +190,7 @@ def _only_tells(node: ast.AST) -> bool:
             # A function in its text could do anything.
             calls = (n for each in arguments for n in ast.walk(each) if isinstance(n, ast.Call))
             return all(_only_reads(call.func) for call in calls)
-    return isinstance(node, ast.Pass)
+    return isinstance(node, ast.Pass | ast.Import | ast.ImportFrom)
 
 
 def _only_reads(function: ast.expr) -> bool:

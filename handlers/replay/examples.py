@@ -160,7 +160,7 @@ def _check_scenario(example: ScenarioExample, workspace: str, contract: Contract
         checked.path, checked.last, checked.ending = list(shown.path), shown.last, shown.ending
     if shown and others:
         # Where the blocks now fork, this is the first way that differs.
-        new = shown.given.keys() - example.given.keys()
+        new = {f.question for f in shown.story if f.kind != "action"} - {"", *example.given}
         free = [f.words for f in shown.story if f.words and f.question in new]
         condition = f", if {listed(free)}" if free and len(found.scenarios) > 1 else ""
         checked.difference = f"Now{condition}: {_in_words(shown.steps, shown.ending)}."

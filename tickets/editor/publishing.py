@@ -148,11 +148,8 @@ def _examples(queue: str, workspace: str, active: Version | None) -> list[Line]:
         # A publisher should see a check that was taken away, as well as one that fails.
         before = read_examples(active.workspace) if active else []
         kept = [replace(each, name="") for each in read_examples(workspace)]
-        lines += (
-            Line(f"The example “{each.name}” is changed or removed.", "warning")
-            for each in before
-            if replace(each, name="") not in kept
-        )
+        if gone := [f"“{each.name}”" for each in before if replace(each, name="") not in kept]:
+            lines.append(Line(f"Changed or removed: {words.listed(gone)}.", "warning"))
     return lines
 
 

@@ -28,8 +28,11 @@ class Row(NamedTuple):
 
 
 def count_passes(queue: str, since: datetime | None, most: int) -> int:
-    versions = list(Version.objects.filter(queue=queue).values_list("pk", flat=True))
-    return _passes(since, None).filter(version__in=versions)[:most].count()
+    # In the index's order: without one, the database may walk the other queues' passes first.
+    rows, count = _passes(since, None).order_by("-first_at").values("first_at"), 0
+    for version in Version.objects.filter(queue=queue).order_by("-pk").only("pk"):
+        count += rows.filter(version=version)[: most - count].count()
+    return count
 
 
 def passes(queue: str, since: datetime | None, after: Place | None, size: int) -> list[Row]:

@@ -87,7 +87,7 @@ def test_what_the_record_lacks_is_not_guessed(value, words):
     reads = [remember("n", value), defer(60)]
     found = change([defer(60)], reads)
     assert (found.verdict, found.after, found.remark) == ("unknown", f"read the {words}", UNKNOWN)
-    assert change(reads, [REASON, *reads]) is None
+    assert change(reads, [REASON, say(build.join("at ", long.recall("n"))), *reads]) is None
 
 
 def test_a_secret_that_both_read_is_mentioned():

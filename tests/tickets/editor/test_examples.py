@@ -52,7 +52,7 @@ def test_a_broken_example_stops_a_publish_but_no_rollback(publisher, tmp_path):
     assert drafts.active_version(DECLINED_QUEUE).number == 1
 
     without = publisher.post("preview", workspace=closes_first(), base=1).json()
-    assert not without["blocked"] and "is changed or removed" in json.dumps(without)
+    assert not without["blocked"] and "Changed or removed" in json.dumps(without)
 
     versions.publish(broken(), name="mine", author="test")
     versions.publish(closes_first(), name="mine", author="test")
