@@ -61,6 +61,8 @@ class Leased(Struct, omit_defaults=True):
     stay: int
     seed: int
     context: dict[str, Any]
+    trace: str = ""
+    """The `traceparent` of what made it due. Empty for a timer, or with tracing off."""
 
 
 class Claim(Struct):
@@ -93,6 +95,8 @@ class ActionRequest(Struct, omit_defaults=True):
     action: Name
     arguments: dict[str, Any] = {}
     effects: Effects | None = None
+    trace: str = ""
+    """The `traceparent` of the pass, here and in its report."""
 
 
 class Actions(Struct):
@@ -107,12 +111,13 @@ class Answers(Struct):
     """In the order of the requests."""
 
 
-class Report(Struct):
+class Report(Struct, omit_defaults=True):
     ticket: Id
     stay: Stay
     seed: Id
     context: dict[str, Any]
     record: Record
+    trace: str = ""
 
 
 class Reports(Struct):

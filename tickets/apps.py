@@ -2,6 +2,8 @@ from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 from django.utils.module_loading import autodiscover_modules
 
+from handlers import tracing
+
 
 class TicketsConfig(AppConfig):
     name = "tickets"
@@ -10,5 +12,6 @@ class TicketsConfig(AppConfig):
     def ready(self) -> None:
         from tickets import checks, install  # noqa: F401 (importing registers the checks)
 
+        tracing.start("usher-web")
         autodiscover_modules("ticket_types")
         post_migrate.connect(install.after_migrate, sender=self)

@@ -8,6 +8,8 @@ from django.core import checks
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 
 from blocks.contract import PLACEHOLDER, Operation
+from handlers import logs
+from handlers.xmpp.settings import SettingsError
 from tickets import conf, registry
 
 
@@ -20,6 +22,10 @@ def check_settings(**_: Any) -> list[checks.CheckMessage]:
             conf.value(setting)
         except ImproperlyConfigured as error:
             errors.append(checks.Error(str(error), id="tickets.E001"))
+    try:
+        logs.check_format()
+    except SettingsError as error:
+        errors.append(checks.Error(str(error), id="tickets.E001"))
     if not settings.USE_TZ:
         errors.append(checks.Error("Usher needs USE_TZ = True.", id="tickets.E002"))
     return errors

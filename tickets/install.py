@@ -35,7 +35,7 @@ GROUPS = {
     "Publisher": _AUTHOR + _tickets("publish_handler"),
     "Operator": _DESK
     + _tickets("pause_queue", "view_handlerkey", "add_handlerkey", "change_handlerkey")
-    + _tickets("view_schedule", "add_schedule", "change_schedule"),
+    + _tickets("view_schedule", "add_schedule", "change_schedule", "view_metrics"),
     "Application": _tickets("view_ticket", "add_ticket", "add_event"),
 }
 """An `AppConfig` adds its own permissions to these with `usher_groups`, of the same shape."""

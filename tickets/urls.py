@@ -6,6 +6,7 @@ from rest_framework.routers import SimpleRouter
 from tickets import links
 from tickets.http import handler
 from tickets.http.tickets import TicketViewSet
+from tickets.operations import health, metrics
 
 router = SimpleRouter()
 router.register("tickets", TicketViewSet)
@@ -26,4 +27,6 @@ urlpatterns = [
     path("api/v1/handler/", include(handler_routes)),
     path("api/v1/", include(router.urls)),
     path("confirm/<str:token>/", links.confirm, name="confirm"),
+    path("healthz", health.healthz),
+    path("metrics", metrics.MetricsView.as_view()),
 ]

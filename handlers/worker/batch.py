@@ -11,7 +11,7 @@ from typing import Any
 
 from blocks.contract import DEFERRED_RECHECK, Operation, split_queue
 from codegen import CompileError
-from handlers import runtime, wire
+from handlers import runtime, tracing, wire
 from handlers.outside.calls import Caller
 from handlers.outside.gates import Window
 from handlers.record import Answer, Inputs, Record
@@ -99,7 +99,7 @@ class Runner:
 
     async def _counted(self, queue: str, batch: "_Batch", ticket: wire.Leased) -> None:
         try:
-            await batch.make_pass(ticket)
+            await (batch.make_traced_pass if tracing.ON else batch.make_pass)(ticket)
         finally:
             self.running[queue] -= 1
 
@@ -153,10 +153,21 @@ class _Batch:
         self._actions: Parcels[asyncio.Future[Answer]] = Parcels(tasks, self._send_actions)
         self._reports: Parcels[None] = Parcels(tasks, self._send_reports)
 
-    async def make_pass(self, ticket: wire.Leased) -> None:
+    async def make_pass(self, ticket: wire.Leased) -> Record:
         record, packed = self._pack(ticket, await self._run(ticket))
         self._reports.add(packed, None)
         log_pass(self._claim.queue, ticket.id, record)
+        return record
+
+    async def make_traced_pass(self, ticket: wire.Leased) -> None:
+        queue = self._claim.queue
+        with tracing.within(ticket.trace), tracing.span(f"pass {queue}", "CONSUMER") as span:
+            ticket.trace = tracing.current()  # Its actions and its report are now its children.
+            record = await self.make_pass(ticket)
+            span.note(queue=queue, ticket=ticket.id, stay=ticket.stay, worker=self._worker)
+            span.note(ending=record.ending, code=record.error_code)
+            if record.ending == "processing_error":
+                span.fail()
 
     async def _run(self, ticket: wire.Leased) -> Record:
         claim = self._claim
@@ -172,7 +183,9 @@ class _Batch:
 
     def _pack(self, ticket: wire.Leased, record: Record) -> tuple[Record, bytes]:
         """The report of a pass or, where that cannot be sent, of why it cannot."""
-        report = wire.Report(ticket.id, ticket.stay, ticket.seed, ticket.context, record)
+        report = wire.Report(
+            ticket.id, ticket.stay, ticket.seed, ticket.context, record, ticket.trace
+        )
         try:
             return record, pack(report)
         except Unsendable as error:

@@ -1,7 +1,9 @@
 """The worker's log."""
 
 import logging
+from functools import partial
 
+from handlers import logs
 from handlers.record import Acted, Called, Record
 
 MAX_LINE = 1000
@@ -11,7 +13,12 @@ passes = logging.getLogger("usher.pass")
 
 def configure(level: str) -> None:
     """Log to stderr: ours at `level`, and only warnings from libraries, which may show secrets."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logs.check_format()
+    stderr = logging.StreamHandler()
+    stderr.setFormatter(
+        logs.formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+    )
+    logging.basicConfig(handlers=[stderr])
     logging.getLogger("usher").setLevel(level)
 
 
@@ -44,4 +51,22 @@ def log_pass(queue: str, ticket: int, record: Record) -> None:
             parts.append(f"{step.action} {answer.result} {outcome}".rstrip())
         elif isinstance(step, Called):
             parts.append(f"{step.operation} {step.reply.result} {step.reply.code}".rstrip())
-    passes.log(level, "%s", one_line("; ".join(parts)))
+    extra = {"fields": partial(_fields, queue, ticket, record)}
+    passes.log(level, "%s", one_line("; ".join(parts)), extra=extra)
+
+
+def _fields(queue: str, ticket: int, record: Record) -> dict[str, object]:
+    return {
+        "queue": queue,
+        "ticket": ticket,
+        "ending": record.ending,
+        "reason": record.reason[:MAX_LINE],
+        "due_at": record.due_at and record.due_at.isoformat(),
+        "error_code": record.error_code,
+        "error": record.error[:MAX_LINE],
+        "actions": [
+            {"action": step.action, "result": step.answer.result, "code": step.answer.code}
+            for step in record.steps
+            if isinstance(step, Acted)
+        ],
+    }

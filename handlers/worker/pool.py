@@ -12,6 +12,7 @@ import msgspec
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
+from handlers import tracing
 from handlers.outside import functions
 from handlers.worker import logs
 from handlers.worker.api import HandlerApi
@@ -26,6 +27,7 @@ def main() -> None:
     settings = msgspec.json.decode(os.environ.pop(POOL_SETTINGS), type=WorkerSettings)
     listener = int(sys.argv[1])
     logs.configure(settings.log_level)
+    tracing.start("usher-worker")
     # While anyone listens to this signal, Celery leaves logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     # Both tell of Celery options that `usher-worker` does not have.
@@ -46,6 +48,7 @@ def main() -> None:
     drainer = Drainer(broker, Runner(api, settings.name), tell_listener)
 
     signals.worker_process_shutdown.connect(lambda **_: drainer.finish(), weak=False)
+    signals.worker_process_shutdown.connect(lambda **_: tracing.flush(), weak=False)
 
     @broker.app.task(name=DRAIN, bind=True, shared=False)
     def drain(task: Any, queue: str) -> None:

@@ -35,8 +35,9 @@ class WorkerPort:
     async def act(
         self, action: str, arguments: dict[str, Any], effects: Effects | None = None
     ) -> Answer:
+        ticket = self.ticket
         try:
-            packed = pack(wire.ActionRequest(self.ticket.id, action, arguments, effects))
+            packed = pack(wire.ActionRequest(ticket.id, action, arguments, effects, ticket.trace))
         except Unsendable as error:
             return Answer("error", "bad_arguments", f"The action cannot be sent: {error}.")
         answer: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()

@@ -77,7 +77,7 @@ def read_settings(
     return WorkerSettings(
         url=_backend_url(get("USHER_URL")),
         key=get("USHER_HANDLER_KEY"),
-        broker_url=_broker_url(get("USHER_BROKER_URL")),
+        broker_url=checked_broker_url(get("USHER_BROKER_URL")),
         queues=tuple(dict.fromkeys(queues)),
         concurrency=concurrency or min(max(2, os.cpu_count() or 1), 4),
         interval=_interval(get("INTERVAL_TIME_BD_REQ") or "30"),
@@ -105,7 +105,7 @@ def _backend_url(url: str) -> str:
     return url.rstrip("/").removesuffix("/api/v1/handler").removesuffix("/api/v1")
 
 
-def _broker_url(url: str) -> str:
+def checked_broker_url(url: str) -> str:
     is_redis = _has_address(url, ("redis", "rediss")) and re.fullmatch(
         r"/?[0-9]*", urlsplit(url).path
     )

@@ -12,6 +12,7 @@ from django.db.models import Model
 from django.utils import timezone
 
 from blocks.contract import DEFERRED_RECHECK, Action
+from handlers import tracing
 from handlers.record import Effects
 from tickets import arguments, conf, registry
 from tickets.engine import creation, effects, events, incidents, subjects, wakes
@@ -33,6 +34,7 @@ class Request:
     lease: str | None = None
     stay: int | None = None
     effects: Effects | None = None
+    trace: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,10 +112,11 @@ class _Batch:
                 admitted[self.tickets[request.ticket].type][request.ticket] = (request, action)
             except TicketError as error:
                 outcomes[request.ticket] = error
+        call = self._traced_call if tracing.ON else self._call
         for type_name, calls in sorted(admitted.items()):
             locked = subjects.lock_subjects(registry.get(type_name), calls)
             for pk, (request, action) in calls.items():
-                outcomes[pk] = self._call(request, action, locked.get(pk))
+                outcomes[pk] = call(request, action, locked.get(pk))
         self.changes.save()
         for parent, ended in self.ended.items():
             wakes.tell_parent(parent, ended)
@@ -147,6 +150,22 @@ class _Batch:
         if key and ticket.paused:
             raise Refused("paused", "The ticket is paused.")
         return action
+
+    def _traced_call(
+        self, request: Request, action: DeclaredAction, subject: Model | None
+    ) -> Outcome:
+        parent = request.trace or tracing.current()
+        with tracing.within(parent), tracing.span(f"action {request.action}") as span:
+            span.note(ticket=request.ticket, queue=self.tickets[request.ticket].queue)
+            outcome = self._call(request, action, subject)
+            if isinstance(outcome, Done):
+                span.note(result="ok", status=outcome.status)
+            elif isinstance(outcome, Refused):
+                span.note(result="refused", code=outcome.code)
+            else:
+                span.note(result="error", code=outcome.code)
+                span.fail()
+            return outcome
 
     def _call(self, request: Request, action: DeclaredAction, subject: Model | None) -> Outcome:
         ticket, spec = self.tickets[request.ticket], action.spec
@@ -225,6 +244,8 @@ class _Batch:
             if ticket.parent_id:
                 self.ended[ticket.parent_id][action.outcome or target] += 1
         values["stay_memory"] = None
+        if tracing.ON or ticket.trace:
+            values["trace"] = "" if idle or trouble else tracing.current()
         changes.update(
             ticket,
             status=target,

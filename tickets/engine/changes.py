@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from django.db.models import F, Model
 
+from handlers import tracing
 from handlers.wire import Hint
 from handlers.xmpp import publisher
 from tickets.engine import incidents, signals, sql
@@ -52,6 +53,9 @@ class Changes:
         # Under a lease the due time is the lease's expiry; the report will see the count instead.
         if not ticket.lease and (ticket.due_at is None or ticket.due_at > self.now):
             values["due_at"] = self.now
+        # Of several causes that wait for one pass, the first keeps it.
+        if tracing.ON and (ticket.lease or not ticket.trace):
+            values["trace"] = tracing.current()
         self.update(ticket, **values)
         self.due(ticket.queue, ticket.pk, self.now)
 

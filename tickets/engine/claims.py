@@ -68,7 +68,7 @@ def claim(queue: str, limit: int) -> Claim:
         if isinstance(context, msgspec.Raw):
             encoded = cast(dict[str, Any], context)
             seed = random.getrandbits(SEED_BITS)
-            batch.tickets.append(Leased(ticket.pk, ticket.stay, seed, encoded))
+            batch.tickets.append(Leased(ticket.pk, ticket.stay, seed, encoded, ticket.trace))
         else:
             broken.append(_unreadable(ticket, context))
     if broken:

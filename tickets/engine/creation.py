@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import IntegerField, Model
 from django.utils import timezone
 
+from handlers import tracing
 from handlers.record import MAX_MEMORY_BYTES, Spawn
 from tickets import arguments, registry
 from tickets.engine.actors import Actor
@@ -115,6 +116,7 @@ def _new(ticket_type: TicketType, status: str, key: str | None, now: datetime) -
         created_at=now,
         due_at=None if finished else now,
         finished_at=now if finished else None,
+        trace=tracing.current() if tracing.ON and not finished else "",
     )
 
 

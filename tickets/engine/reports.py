@@ -9,6 +9,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from blocks.contract import DEFERRED_RECHECK
+from handlers import tracing
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
 from tickets import conf
@@ -92,7 +93,10 @@ def _release(ticket: Ticket, report: Report, replaced: bool, changes: Changes) -
         if effects.is_overtaken(ticket, pending, now):
             record = report.record = replace(record, ending="stale", due_at=now)
         else:
-            values = effects.commit(ticket, pending, now, moving=False)
+            with tracing.within(report.trace):
+                values = effects.commit(ticket, pending, now, moving=False)
+    if ticket.trace and ticket.wake_count == ticket.leased_wake_count:
+        values["trace"] = ""
     due_at: datetime | None
     if replaced or ticket.wake_count != ticket.leased_wake_count:
         due_at = now  # The pass decided on something that is no longer so.

@@ -14,6 +14,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from blocks.contract import CANCEL
+from handlers import tracing
 from tickets import registry
 from tickets.engine import events
 from tickets.engine.actors import Actor
@@ -97,6 +98,8 @@ def apply_pending() -> bool:
 
 
 def _enqueue(row: Wake) -> None:
+    if row.ticket_id is not None:  # A whole queue's passes would drown the trace.
+        row.trace = tracing.current()
     row.save()
     after_commit(lambda: _apply(row.pk, time.monotonic() + BUDGET_SECONDS))
 
@@ -118,6 +121,11 @@ def _apply_chunk(pk: int) -> bool:
     row = Wake.objects.select_for_update(skip_locked=True).filter(pk=pk).first()
     if row is None:
         return True
+    with tracing.within(row.trace):
+        return _apply_locked(row)
+
+
+def _apply_locked(row: Wake) -> bool:
     if row.ended:
         _count_children(row)
         return True

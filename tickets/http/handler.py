@@ -81,7 +81,7 @@ class ActionsView(HandlerView):
         body = self.body(wire.Actions)
         requests = [
             actions.Request(
-                each.ticket, each.action, each.arguments, body.lease, None, each.effects
+                each.ticket, each.action, each.arguments, body.lease, None, each.effects, each.trace
             )
             for each in body.actions
         ]

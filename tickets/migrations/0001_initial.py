@@ -21,7 +21,10 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("name",),
-                "permissions": (("pause_queue", "Can pause and resume a queue"),),
+                "permissions": (
+                    ("pause_queue", "Can pause and resume a queue"),
+                    ("view_metrics", "Can read the metrics"),
+                ),
                 "default_permissions": ("view",),
             },
         ),
@@ -120,6 +123,7 @@ class Migration(migrations.Migration):
                         default=0, help_text="Tickets up to this id have been woken."
                     ),
                 ),
+                ("trace", models.CharField(default="", max_length=55)),
             ],
             options={
                 "default_permissions": (),
@@ -249,6 +253,7 @@ class Migration(migrations.Migration):
                     "trouble",
                     models.CharField(default="", help_text="Its incident's cause.", max_length=320),
                 ),
+                ("trace", models.CharField(default="", max_length=55)),
                 (
                     "parent",
                     models.ForeignKey(

@@ -51,6 +51,8 @@ class Ticket(models.Model):
     lost_leases = models.IntegerField(default=0, help_text="Leases in a row that it lost alone.")
     quick_moves = models.IntegerField(default=0, help_text="Moves in a row that no wait preceded.")
     trouble = models.CharField(max_length=320, default="", help_text="Its incident's cause.")
+    # The traceparent of what made it due. The pass's report clears it, so a timer's pass has none.
+    trace = models.CharField(max_length=55, default="")
 
     class Meta:
         default_permissions = ("view", "add")
@@ -128,6 +130,7 @@ class Wake(models.Model):
     event: models.Field = JsonText(null=True, help_text="To put in each ticket's inbox.")
     ended: models.Field = JsonText(null=True, help_text="Children that finished, by outcome.")
     after = models.BigIntegerField(default=0, help_text="Tickets up to this id have been woken.")
+    trace = models.CharField(max_length=55, default="")
 
     class Meta:
         default_permissions = ()

@@ -22,7 +22,10 @@ class Queue(models.Model):
 
     class Meta:
         default_permissions = ("view",)
-        permissions = (("pause_queue", "Can pause and resume a queue"),)
+        permissions = (
+            ("pause_queue", "Can pause and resume a queue"),
+            ("view_metrics", "Can read the metrics"),
+        )
         ordering = ("name",)
 
     def __str__(self) -> str:

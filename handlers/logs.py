@@ -1,0 +1,56 @@
+"""The form of a log line, for the web and the worker alike."""
+
+import json
+import logging
+import os
+from datetime import UTC, datetime
+
+from handlers import tracing
+from handlers.xmpp.settings import SettingsError
+
+VARIABLE = "USHER_LOG_FORMAT"
+
+
+def _chosen() -> str:
+    return os.environ.get(VARIABLE, "").strip().lower() or "text"
+
+
+def is_json() -> bool:
+    return _chosen() == "json"
+
+
+def check_format() -> None:
+    if _chosen() not in ("text", "json"):
+        raise SettingsError(f"{VARIABLE} must be text or json, not {_chosen()!r}.")
+
+
+def formatter(text: str | None = None, datefmt: str | None = None) -> logging.Formatter:
+    """The formatter that the variable asks for. The arguments are for text."""
+    if not is_json():
+        return logging.Formatter(text, datefmt)
+    logging.captureWarnings(True)  # Or they would be the only lines that are not JSON.
+    return JsonFormatter()
+
+
+class JsonFormatter(logging.Formatter):
+    """One object on one line, in ASCII.
+
+    Of a record's extras it shows only `fields`, since others' extras hold whole requests. That is
+    a function that gives a dict, so that a text log does not pay for it.
+    """
+
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": record.getMessage(),
+            "pid": record.process,
+        }
+        if parent := tracing.current():
+            line["trace_id"], line["span_id"] = parent.split("-")[1:3]
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        if callable(fields := getattr(record, "fields", None)):
+            line |= {name: value for name, value in fields().items() if name not in line}
+        return json.dumps(line, default=str)

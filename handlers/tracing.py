@@ -1,0 +1,126 @@
+"""OpenTelemetry, if the `OTEL_*` variables ask for it. Until then none of it is imported.
+
+A context travels as a W3C `traceparent`: on the ticket, and in each ticket's part of a batch.
+Code that runs for every ticket looks at `ON` before it calls anything here.
+"""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+logger = logging.getLogger("usher.tracing")
+
+ON = False
+FLUSH_SECONDS = 2
+_provider: Any = None
+_tracer: Any = None
+_propagator: Any = None
+
+
+def is_wanted(env: Mapping[str, str] = os.environ) -> bool:
+    def get(name: str) -> str:
+        return env.get(f"OTEL_{name}", "").strip().lower()
+
+    if get("SDK_DISABLED") == "true":
+        return False
+    if exporters := get("TRACES_EXPORTER"):
+        return "otlp" in exporters.replace(",", " ").split()
+    return bool(get("EXPORTER_OTLP_ENDPOINT") or get("EXPORTER_OTLP_TRACES_ENDPOINT"))
+
+
+def start(service: str) -> None:
+    """Call it once in a process, before or after a fork.
+
+    A platform may set the variables for every program on it, so what cannot be traced still runs.
+    """
+    global ON, _provider, _tracer, _propagator
+    if ON or not is_wanted():
+        return
+    get = os.environ.get
+    protocol = get("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL") or get("OTEL_EXPORTER_OTLP_PROTOCOL")
+    if protocol not in (None, "", "http/protobuf"):
+        logger.warning("Tracing is off: set OTEL_EXPORTER_OTLP_PROTOCOL to http/protobuf")
+        return
+    try:
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.resources import Resource
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+        from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+    except ImportError:
+        logger.warning("Tracing is off: install Usher with its extra, as usher[otel]")
+        return
+    resource = Resource.create()
+    if str(resource.attributes["service.name"]).startswith("unknown_service"):
+        resource = Resource.create({"service.name": service})
+    # Not the global provider, which is the host application's to set.
+    _provider = TracerProvider(resource=resource)
+    _provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    _tracer, _propagator = _provider.get_tracer("usher"), TraceContextTextMapPropagator()
+    ON = True
+
+
+def flush() -> None:
+    """For a process that ends without running `atexit`."""
+    if ON:
+        _provider.force_flush(FLUSH_SECONDS * 1000)
+
+
+def current() -> str:
+    """The `traceparent` of the span that is running, if any."""
+    carrier: dict[str, str] = {}
+    if ON:
+        _propagator.inject(carrier)
+    return carrier.get("traceparent", "")
+
+
+@contextmanager
+def within(parent: str) -> Iterator[None]:
+    """Run as a part of that `traceparent`, or with an empty or broken one, of no trace."""
+    if not ON:
+        yield
+        return
+    from opentelemetry import context
+
+    token = context.attach(_propagator.extract({"traceparent": parent}, context.Context()))
+    try:
+        yield
+    finally:
+        context.detach(token)
+
+
+class Span:
+    def __init__(self, span: Any) -> None:
+        self._span = span
+
+    def rename(self, name: str) -> None:
+        self._span.update_name(name)
+
+    def note(self, **values: str | int | None) -> None:
+        """Names and codes only: a message may hold a subject's data."""
+        self.set({f"usher.{name}": value for name, value in values.items()})
+
+    def set(self, attributes: Mapping[str, str | int | None]) -> None:
+        self._span.set_attributes({name: value for name, value in attributes.items() if value})
+
+    def fail(self) -> None:
+        from opentelemetry.trace import StatusCode
+
+        self._span.set_status(StatusCode.ERROR)
+
+
+@contextmanager
+def span(name: str, kind: str = "INTERNAL") -> Iterator[Span]:
+    """A child of the span that is running. Only while `ON`."""
+    from opentelemetry.trace import SpanKind
+
+    with _tracer.start_as_current_span(
+        name, kind=SpanKind[kind], record_exception=False, set_status_on_exception=False
+    ) as started:
+        try:
+            yield Span(started)
+        except Exception:
+            Span(started).fail()
+            raise

@@ -1,0 +1,39 @@
+import re
+from collections.abc import Callable
+
+from django.core.exceptions import MiddlewareNotUsed
+from django.http import HttpRequest, HttpResponse
+
+from handlers import tracing
+
+View = Callable[[HttpRequest], HttpResponse]
+
+# Probes are noise. A worker's request serves many tickets, and each has a trace of its own.
+_BATCHED = ("schedule", "claims", "versions", "actions", "reports")
+_UNTRACED = ("/healthz", "/metrics", *(f"/api/v1/handler/{route}/" for route in _BATCHED))
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+
+def trace_requests(get_response: View) -> View:
+    """A span for each request. It names the route and not the path, which may hold a token."""
+    if not tracing.ON:
+        raise MiddlewareNotUsed
+
+    def traced(request: HttpRequest) -> HttpResponse:
+        if request.path_info.startswith(_UNTRACED):
+            return get_response(request)
+        method = request.method if request.method in _METHODS else "_OTHER"
+        parent = request.headers.get("traceparent", "")
+        with tracing.within(parent), tracing.span(method, "SERVER") as span:
+            response = get_response(request)
+            span.set({"http.request.method": method})
+            span.set({"http.response.status_code": response.status_code})
+            if match := request.resolver_match:
+                route = "/" + re.sub(r"\(\?P(<\w+>)[^)]*\)|[$^]", r"\1", match.route)
+                span.rename(f"{method} {route}")
+                span.set({"http.route": route})
+            if response.status_code >= 500:
+                span.fail()
+            return response
+
+    return traced

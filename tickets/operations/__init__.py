@@ -1,0 +1,1 @@
+"""For whoever runs Usher: health, metrics, traces of requests, the doctor and pruning."""
