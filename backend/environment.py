@@ -1,17 +1,21 @@
 """Turns environment variables into Django settings. Nothing here creates a file."""
 
 import os
+import re
 import sys
 import warnings
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
 DEFAULT_SETTINGS = "backend.settings"
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
+LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 
 
 def choose_settings() -> None:
@@ -43,7 +47,28 @@ def secret_key() -> str:
 
 def allowed_hosts() -> list[str]:
     hosts = os.environ.get("USHER_ALLOWED_HOSTS", "").replace(",", " ").split()
-    return [*hosts, "localhost", "127.0.0.1", "[::1]"]
+    public = [split_domain_port(urlsplit(origin).netloc)[0] for origin in public_origins()]
+    return [*public, *hosts, *LOOPBACK]
+
+
+def public_origins() -> list[str]:
+    """That of `USHER_PUBLIC_URL`, if it is set."""
+    if not (url := os.environ.get("USHER_PUBLIC_URL", "").strip()):
+        return []
+    scheme, _, rest = url.lower().partition("://")
+    address = rest.partition("/")[0]
+    if scheme not in ("http", "https") or not split_domain_port(address)[0]:
+        raise ImproperlyConfigured("USHER_PUBLIC_URL must look like https://usher.example.org.")
+    return [f"{scheme}://{address}"]
+
+
+def proxy_count() -> int:
+    count = os.environ.get("USHER_PROXY_COUNT", "").strip() or "0"
+    if not re.fullmatch("[0-9]", count):
+        raise ImproperlyConfigured(
+            f"USHER_PROXY_COUNT must be the number of proxies, such as 1, not {count!r}."
+        )
+    return int(count)
 
 
 def database() -> dict[str, Any]:

@@ -14,6 +14,8 @@ threads = 8
 keepalive = 75
 preload_app = True
 control_socket_disable = True
+# gunicorn would believe X-Forwarded-Proto from any local peer. USHER_PROXY_COUNT decides that.
+secure_scheme_headers: dict[str, str] = {}
 
 
 def when_ready(server: Any) -> None:

@@ -1,8 +1,9 @@
 """Settings of the bundled project. docs/commands.md lists the variables that change them."""
 
+from datetime import timedelta
 from pathlib import Path
 
-from backend import environment, examples
+from backend import environment, examples, guards
 
 DEBUG = False
 SECRET_KEY = environment.secret_key()
@@ -23,6 +24,7 @@ INSTALLED_APPS = [
     "rest_framework_api_key",
     "drf_spectacular",
     "drf_spectacular_sidecar",
+    "axes",
     "tickets",
     "backend.orders",
     "backend.dev",
@@ -30,7 +32,10 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "backend.guards.limit_size",
+    "backend.guards.excuse_loopback",
     "django.middleware.security.SecurityMiddleware",
+    "backend.guards.end_excuse",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -38,7 +43,18 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
+
+# HTTPS, for every host name but loopback's.
+SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+# Programs may come over a private network. A redirect would be too late to save their secret.
+SECURE_REDIRECT_EXEMPT = [r"^api/v1/", r"^healthz$", r"^metrics$"]
+SECURE_HSTS_SECONDS = 365 * 86400
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+CSRF_TRUSTED_ORIGINS = environment.public_origins()
+USHER_PROXY_COUNT = environment.proxy_count()
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if USHER_PROXY_COUNT else None
 
 ROOT_URLCONF = "backend.urls"
 WSGI_APPLICATION = "backend.wsgi.application"
@@ -63,6 +79,18 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AUTHENTICATION_BACKENDS = ["backend.logins.ThrottledBackend"]
+# A name is locked at one address only, and further tries do not prolong it, so nobody can keep
+# another person out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_FAILURE_LIMIT = 10
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_COOLOFF_MESSAGE = "Too many wrong passwords. Try again in 15 minutes."
+AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+AXES_CLIENT_IP_CALLABLE = "backend.guards.client_address"
+AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]
 LOGIN_URL = "admin:login"
 LOGIN_REDIRECT_URL = "admin:index"
 
@@ -99,6 +127,6 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
         # Refusals and stale answers are 4xx, and routine.
-        "django.request": {"level": "ERROR"},
+        "django.request": {"level": "ERROR", "filters": [guards.hide_link_tokens]},
     },
 }
