@@ -65,10 +65,15 @@ class Connection:
         transport = self._online and self._online.transport
         return bool(transport and transport.get_write_buffer_size() < MAX_UNSENT_BYTES)
 
-    def send(self, hint: Hint) -> None:
-        """Send a sound hint to every listener of the peer's account. Offline, it is dropped."""
+    @property
+    def address(self) -> str:
+        """Its full JID, while it is online."""
+        return self._online.boundjid.full if self._online else ""
+
+    def send(self, hint: Hint, to: str = "") -> None:
+        """Send a sound hint, by default to every listener of the peer. Offline, it is dropped."""
         if self._online and self._online.transport:
-            self._online.send_raw(stanza.write(hint, self._settings.peer))
+            self._online.send_raw(stanza.write(hint, to or self._settings.peer))
 
     async def confirm(self) -> None:
         """Wait until the server has dealt with all that was sent."""

@@ -144,14 +144,16 @@ async def _round_trip(sender: XmppSettings, listener: XmppSettings) -> str:
     hint, heard = Hint("ticket.moved", f"doctor:{secrets.token_hex(8)}"), set[Hint]()
     online: set[str] = set()
     sending = Connection(sender, lambda: online.add("sender"))
-    ends = [sending, Connection(listener, lambda: online.add("listener"), heard.add)]
+    listening = Connection(listener, lambda: online.add("listener"), heard.add)
+    ends = [sending, listening]
     tasks = [asyncio.create_task(end.run()) for end in ends]
     try:
         while len(online) < len(ends):
-            if problem := ends[0].problem or ends[1].problem:
+            if problem := sending.problem or listening.problem:
                 return problem
             await asyncio.sleep(0.02)
-        sending.send(hint)
+        # Prosody drops a headline to the sender's own account, unless it names a resource.
+        sending.send(hint, listening.address if sender.jid == listener.jid else listener.jid)
         async with asyncio.timeout(ARRIVAL_SECONDS):
             while hint not in heard:
                 await asyncio.sleep(0.02)
