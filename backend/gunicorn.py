@@ -13,6 +13,7 @@ threads = 8
 # Longer than a client keeps an idle connection, so that none is closed as it is reused.
 keepalive = 75
 preload_app = True
+logger_class = "backend.weblog.Logger"
 control_socket_disable = True
 # gunicorn would believe X-Forwarded-Proto from any local peer. USHER_PROXY_COUNT decides that.
 secure_scheme_headers: dict[str, str] = {}
