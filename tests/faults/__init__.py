@@ -1,0 +1,1 @@
+"""Orders run through a real installation while it is broken. See docs/faults.md."""

@@ -1,0 +1,51 @@
+"""Has PostgreSQL note each lease that is granted, and each write that is made under one.
+
+The notes commit with the writes, so they are exact even across a crash, and owe nothing to the
+engine's own checks.
+"""
+
+import json
+import os
+
+from django.db import connection
+
+from tests.faults import sabotage
+
+SCHEMA = """
+CREATE TABLE witnessed_grant (ticket bigint, lease text, stay int, PRIMARY KEY (ticket, lease));
+CREATE TABLE witnessed_write (ticket bigint, lease text, stay int, held text, late boolean);
+CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$
+DECLARE shown text := current_setting('faults.lease', true);
+BEGIN
+    IF NEW.lease NOT IN ('', OLD.lease) THEN
+        INSERT INTO witnessed_grant VALUES (NEW.id, NEW.lease, NEW.stay);
+    -- A wake needs no lease, and any request may apply one after its own commit.
+    ELSIF shown <> '' AND NEW.wake_count = OLD.wake_count THEN
+        INSERT INTO witnessed_write VALUES (NEW.id, shown, OLD.stay, OLD.lease, now() > OLD.due_at);
+    END IF;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER witness AFTER UPDATE ON tickets_ticket FOR EACH ROW EXECUTE FUNCTION witness();
+"""
+
+
+def middleware(get_response):
+    """Tells the trigger which lease a request came with."""
+    if guarantee := os.environ["FAULTS_WITHOUT"]:
+        sabotage.PATCHES[guarantee]()
+
+    def witnessed(request):
+        if not request.path.endswith(("/handler/actions/", "/handler/reports/")):
+            return get_response(request)
+        _show(json.loads(request.body)["lease"])
+        try:
+            return get_response(request)
+        finally:
+            _show("")
+
+    return witnessed
+
+
+def _show(lease):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT set_config('faults.lease', %s, false)", [lease])
