@@ -1,0 +1,85 @@
+"""Every data folder that a release has made opens whole, and its work goes on."""
+
+import json
+import shutil
+
+import pytest
+
+from backend.dev.client import Client
+from backend.dev.demos.declined import decline_an_order
+from backend.examples.shipping.partners import Order
+from backend.examples.visitor import Visitor
+from handlers.replay.examples import read_examples
+from handlers.supervisor import Supervisor, python
+from tests.fixtures import make_release as made
+from tests.support.waiting import wait_for
+from tests.system.support import wait_until_returned
+
+RELEASES = sorted(path.parent for path in made.RELEASES.glob("*/expected.json"))
+
+
+def as_before(now, before):
+    """`now`, without the keys that the API has gained since."""
+    if isinstance(now, dict) and isinstance(before, dict):
+        return {key: as_before(now[key], before[key]) for key in now.keys() & before.keys()}
+    if isinstance(now, list) and isinstance(before, list) and len(now) == len(before):
+        return list(map(as_before, now, before))
+    return now
+
+
+def test_there_is_a_release_to_open():
+    assert RELEASES
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_releases_data_folder_opens_whole_and_goes_on_working(release, sandbox):
+    expected = json.loads((release / "expected.json").read_text())
+    shutil.copytree(release / "data", sandbox.folder.path)
+    with (
+        made.outside_world(sandbox) as (partners, shop),
+        sandbox.run("--no-demo", "--no-worker"),
+        Supervisor() as supervisor,
+    ):
+        assert sandbox.running.handler_key == expected["handler_key"]
+        api = Client(sandbox.running.url, expected["token"])
+        for path, before in expected["answers"].items():
+            assert as_before(api.request("GET", path), before) == before, path
+        assert_staff_find_their_work(Visitor(api), expected)
+
+        partners.orders[made.SHIPMENT] = shipment = Order("paid")
+        start = ["sh", "-c", '. "$0" && exec "$@"', str(sandbox.folder.worker_env)]
+        supervisor.start("worker", [*start, *python("handlers.worker")], sandbox.env)
+        assert_work_goes_on(api, expected, shop)
+    assert shipment.state == "shipped"
+    assert "Reminder 1" not in shipment.messages  # It remembers having sent that one.
+
+
+def assert_staff_find_their_work(staff, expected):
+    staff.submit("/admin/login/", **expected["admin"])
+    returned = expected["orders"]["returned"]["ticket"]
+    assert made.NOTE in staff.open(f"/admin/tickets/ticket/{returned}/change/").html
+    assert "order_on_hold" in staff.open("/admin/tickets/incident/").html
+    draft = json.loads(staff.open(f"/editor/handlers/{made.DECLINED}/draft/").html)["workspace"]
+    assert made.DRAFTED in draft
+    published = json.loads(staff.open(f"/editor/handlers/{made.DECLINED}/published/").html)
+    assert made.EXAMPLE in [each.name for each in read_examples(published["workspace"])]
+
+
+def assert_work_goes_on(api, expected, shop):
+    order = decline_an_order(api)
+    wait_until_returned(api, order)
+    assert made.REASON in [each["reason"] for each in api.passes(order)]
+
+    held = expected["orders"]["held"]
+    api.request("PATCH", f"orders/{held['id']}/", {"on_hold": False})
+    wait_for(lambda: api.statuses(held["ticket"])[-1] == "CLOSED")
+
+    # Only the event that came before the copy was made can end it so.
+    wait_for(lambda: api.statuses(expected["shipment"])[-1] == "DELIVERED")
+    assert api.see(expected["shipment"]).ticket["memory"] == {"chased": True}
+
+    wait_for(lambda: expected["webhook_id"] in [r.headers["webhook-id"] for r in shop.requests])
+
+    schedule = f"tickets/{expected['schedule']}/"
+    before = expected["answers"][schedule]["children"]
+    wait_for(lambda: api.request("GET", schedule)["children"]["spawned"] > before["spawned"])
