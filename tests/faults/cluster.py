@@ -69,11 +69,19 @@ def frozen(*processes):
             send_signal(process, signal.SIGCONT)
 
 
+class Postgres(servers.Postgres):
+    def prepare(self):
+        """Among namespaces, the servers' own address is not 127.0.0.1."""
+        super().prepare()
+        with (self.folder / "data/pg_hba.conf").open("a") as rules:
+            rules.write(f"host all all {servers.HOST}/32 scram-sha-256\n")
+
+
 class Cluster:
     def __init__(self, stack, logs, without, network):
         """`stack` takes it all down again. `network` has the workers' namespaces, if any."""
         self.logs, self.network = logs, network
-        self.postgres = stack.enter_context(servers.Postgres())
+        self.postgres = stack.enter_context(Postgres())
         self.redis = stack.enter_context(servers.Redis())
         self.prosody = stack.enter_context(servers.Prosody(tls=True))
         self.ports = {name: servers.free_port() for name in WEBS}

@@ -15,6 +15,8 @@ from tests.support.waiting import wait_for
 PAST_THE_LEASE = LEASE_SECONDS + 0.5
 # PostgreSQL ends a transaction that has been idle for 5 s.
 PAST_THE_LOCKS = 5.5
+# A worker gives up on a request after 30 s, and on XMPP within 25 s.
+PAST_EVERY_TIMEOUT = 32
 PATIENCE_SECONDS = 60
 HANDLED = [f"service_request:{status}" for status in ("BOOKED", "PENDING", "DECLINED", "DONE")]
 
@@ -134,6 +136,11 @@ class Faults:
             for process in self.cluster.family(worker, 1):
                 self.cluster.kill(process)
 
+    def freeze_celery_process(self):
+        with self.mid_batch() as (trap, worker, _), frozen(*self.cluster.family(worker, 1)):
+            trap.release()
+            time.sleep(PAST_THE_LEASE)
+
     def kill_listener(self):
         with self.mid_batch() as (_, worker, _):
             self.cluster.kill(self.cluster.top(worker))
@@ -164,7 +171,7 @@ class Faults:
         """A worker with a batch in hand loses the web, Redis and Prosody, with no reset."""
         with self.mid_batch() as (trap, worker, _), self.cluster.network.cut(worker):
             trap.release()
-            time.sleep(4 * LEASE_SECONDS)
+            time.sleep(PAST_EVERY_TIMEOUT)
 
     # Servers
 
@@ -237,6 +244,7 @@ OF_WORKERS = (
     Faults.freeze_pool_process,
     Faults.delay_actions,
     Faults.kill_celery_process,
+    Faults.freeze_celery_process,
     Faults.kill_listener,
     Faults.freeze_listener,
     Faults.skew_clock,

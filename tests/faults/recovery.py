@@ -5,9 +5,10 @@ import itertools
 import time
 
 import psutil
+import redis
 
 from handlers.wire import Hint
-from tests.faults.cluster import WEBS, WORKERS, frozen, query
+from tests.faults.cluster import WORKERS, frozen, query
 from tests.faults.faults import leased
 from tests.faults.wakeups import logged_in
 from tests.support.waiting import wait_for
@@ -75,10 +76,13 @@ class Recovery:
         """
         cluster, seconds = self.cluster, []
         cluster.proxy.closed_routes.add("schedule")
-        for worker, web in itertools.product(WORKERS, WEBS):
+        for worker in WORKERS:
             others = [cluster.top(name) for name in WORKERS if name != worker]
-            with frozen(*others):
-                seconds.append(self._woken(f"{web} wakes {worker} by XMPP", cluster.ports[web]))
+            with frozen(*others), redis.Redis.from_url(cluster.redis.url) as broker:
+                # One may be frozen between marking a queue and sending its task.
+                expect("The marks expire", lambda: not broker.keys("*:pending:*"))
+                for web, port in cluster.ports.items():
+                    seconds.append(self._woken(f"{web} wakes {worker} by XMPP", port))
         # Hints and tasks keep their order, so a forged one would be claimed before a true one.
         queue = "service_request:DONE"
         before = cluster.proxy.claims[queue]

@@ -4,10 +4,11 @@ The notes commit with the writes, so they are exact even across a crash, and owe
 engine's own checks.
 """
 
+import contextlib
 import json
 import os
 
-from django.db import connection
+from django.db import Error, connection
 
 from tests.faults import sabotage
 
@@ -41,7 +42,8 @@ def middleware(get_response):
         try:
             return get_response(request)
         finally:
-            _show("")
+            with contextlib.suppress(Error):  # The setting is gone with its connection.
+                _show("")
 
     return witnessed
 
