@@ -13,7 +13,6 @@ from typing import Any
 logger = logging.getLogger("usher.tracing")
 
 ON = False
-FLUSH_SECONDS = 2
 _provider: Any = None
 _tracer: Any = None
 _propagator: Any = None
@@ -65,7 +64,7 @@ def start(service: str) -> None:
 def flush() -> None:
     """For a process that ends without running `atexit`."""
     if ON:
-        _provider.force_flush(FLUSH_SECONDS * 1000)
+        _provider.force_flush()
 
 
 def current() -> str:

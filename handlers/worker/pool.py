@@ -2,12 +2,14 @@
 
 import contextlib
 import gc
+import logging
 import os
 import sys
 import warnings
 from typing import Any
 
 import billiard.pool
+import celery.apps.worker
 import msgspec
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
@@ -30,6 +32,8 @@ def main() -> None:
     tracing.start("usher-worker")
     # While anyone listens to this signal, Celery leaves logging alone.
     signals.setup_logging.connect(lambda **_: None, weak=False)
+    # It would print "Warm shutdown" past the log, and so not as JSON.
+    celery.apps.worker.safe_say = lambda text, *_: logging.getLogger("usher.worker").info(text)
     # Both tell of Celery options that `usher-worker` does not have.
     warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)

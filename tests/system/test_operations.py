@@ -134,6 +134,9 @@ def watched(sandbox):
         }
         with sandbox.run("--no-demo") as api:
             yield Watched(sandbox, api, server.spans)
+    # `usher dev` prints its addresses as text, before any pass.
+    _, *later = sandbox.log.read_text().partition('"usher.pass"')[2].splitlines()
+    assert [line for line in later if not line.startswith("{")] == []
 
 
 def test_an_operator_follows_a_decline_through_traces_and_logs(watched):
