@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from handlers.record import CHILDREN
 from handlers.scenarios.journeys import StatusMap
 from handlers.scenarios.model import Fact, Finding, Leg, Scenario
-from handlers.scenarios.process import ARRIVED, RETRY
+from handlers.scenarios.process import ARRIVED, KEYED, RETRY
 
 
 def findings(statuses: StatusMap) -> list[Finding]:
@@ -107,7 +107,10 @@ def _circles(statuses: StatusMap) -> Iterator[Finding]:
 
 def _is_change(fact: Fact) -> bool:
     taken = fact.kind == "event" and fact.answer.startswith(ARRIVED)
-    return taken or fact.kind in ("effect", "call") or (fact.kind, fact.answer) == ("action", "ok")
+    if taken or fact.kind == "call":
+        # With no key, the next pass finds it noted, and takes or calls nothing.
+        return KEYED in fact.question
+    return fact.kind == "effect" or (fact.kind, fact.answer) == ("action", "ok")
 
 
 def _unkeyed_calls(statuses: StatusMap) -> Iterator[Finding]:

@@ -19,7 +19,8 @@ class Fact(Struct, frozen=True):
     kind: FactKind
     words: str
     question: str = ""
-    """With its answer, it names this fact in a pinned example. An effect has none."""
+    """With its answer, it names this fact in a pinned example, so both are a stored format. An
+    effect has none."""
     answer: str = ""
     about: str = ""
     """The action, operation, event, message or type."""

@@ -18,6 +18,7 @@ from handlers.scenarios.unknowns import Unknown, World
 
 RETRY, FAILED, ERROR = "retry", "failed", "error "
 ARRIVED, NOT_YET = "arrived ", "not yet"
+KEYED = " (key "
 _SOME_ONCE = "(once)"
 
 
@@ -47,7 +48,9 @@ class OpenLongPass(OpenPass):
         self._calls = 0
 
     def _keyed(self, key: Any) -> str:
-        return "" if type(key) is str and not key else f" (key {self._world.words(key)})"
+        if isinstance(key, float) and key.is_integer():
+            key = int(key)
+        return "" if type(key) is str and not key else f"{KEYED}{self._world.words(key)})"
 
     def wait_until(self, time: Any) -> None:
         if not self.is_due(time):
@@ -61,11 +64,13 @@ class OpenLongPass(OpenPass):
             options = {ARRIVED + each: f"{each}{keyed} has arrived" for each in there}
             neither = f"neither {' nor '.join(events)}{keyed} has arrived"
             options[NOT_YET] = neither if len(events) > 1 else f"{names}{keyed} has not arrived"
-            answer = self._choices.choose("event", names + keyed, options, names)
+            answer = self._choices.choose("event", f"event {names}{keyed}", options, names)
             if answer == NOT_YET:
                 self._time_out(deadline, names, *events)
             self._noted[note] = answer.removeprefix(ARRIVED) if answer != NOT_YET else ""
-        self.arrived = self._took(self._noted[note], keyed)
+        # A wait for either of two events takes one of its own, with its own payload.
+        among = f" (of {names})" * (len(events) > 1)
+        self.arrived = self._took(self._noted[note], among + keyed)
         return bool(self.arrived)
 
     def take(self, event: str, key: Any = "") -> bool:
@@ -73,7 +78,7 @@ class OpenLongPass(OpenPass):
         note = ("event", name)
         if note not in self._noted and note not in self._absent:
             options = {ARRIVED + event: f"{name} has arrived", NOT_YET: f"{name} has not arrived"}
-            if self._choices.choose("event", name, options, event) == NOT_YET:
+            if self._choices.choose("event", f"event {name}", options, event) == NOT_YET:
                 self._absent[note] = event
             else:
                 self._noted[note] = event
@@ -82,9 +87,7 @@ class OpenLongPass(OpenPass):
     def _took(self, event: str, keyed: str) -> str:
         if event:
             self.notes["waited"] = True
-            # Two waits for different events may both take this one, each with its own payload.
-            first = sum(each == event for each in self._noted.values()) == 1
-            self._answered("event", event, keyed if first else keyed + self._world.fresh("").words)
+            self._answered("event", event, keyed)
         return event
 
     def wait_for_children(self, key: Any = "", deadline: Any = None) -> bool:
@@ -177,7 +180,9 @@ class OpenLongPass(OpenPass):
             declared = Field(name, declared.type, values=declared.values, optional=True)
             keyed = keyed.removeprefix(_SOME_ONCE)
         shown = f"{owner}.{name}"
-        return self._world.read(f"{kind} {shown}{keyed}".removeprefix("call "), declared, shown)
+        # The context may have a field of the same name, which is another value.
+        source = "answer" if kind == "call" else kind
+        return self._world.read(f"{source} {shown}{keyed}", declared, shown)
 
     def payload(self, event: str, name: str) -> Any:
         return self._read("event", event, name)

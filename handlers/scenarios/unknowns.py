@@ -4,11 +4,11 @@ import hashlib
 import json
 import math
 import operator
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import count
 from typing import Any
 
 from blocks.contract import Field
@@ -74,11 +74,13 @@ class _Range:
 class World:
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
-        self._serials = count(1)
+        self._serials: Counter[str] = Counter()
         self._ranges: dict[str, _Range] = {}
         self._listed: dict[str, str] = {}
         """For each name with listed values, the words of the latest unknown that has it."""
         self._answers: dict[str, bool] = {}
+        self._orders: dict[tuple[str, str], set[int]] = {}
+        """For two unknowns, the signs that the first minus the second can still have."""
         self._changes = 0
         # By id. They hold the lists, so that no id is used again.
         self._shared: dict[int, list[Any]] = {}
@@ -92,11 +94,16 @@ class World:
             words = f"{words[: MAX_WORDS // 2]}… #{mark}"
         if listed := list(values):
             self._ranges.setdefault(words, _Range(listed))
-        return Unknown(self, words, next(self._serials), **traits)
+        return Unknown(self, words, self._serial(words), **traits)
+
+    def _serial(self, words: str) -> int:
+        """Counted for these words alone, so that other blocks do not rename a pin's question."""
+        self._serials[words] += 1
+        return self._serials[words]
 
     def fresh(self, words: str) -> Unknown:
         """One that is like no other."""
-        return self.unknown(f"{words} #{next(self._serials)}")
+        return self.unknown(f"{words} #{self._serial(words)}")
 
     def read(self, words: str, declared: Field, name: str = "") -> Unknown:
         values: list[Any] = [True, False] if declared.type == "boolean" else [*declared.values]
@@ -125,7 +132,7 @@ class World:
             case list() if len(value) <= 8 and not any(type(each) is list for each in value):
                 return f"[{', '.join(map(self.words, value))}]"
             case list() | dict():
-                return f"a list #{next(self._serials)}"
+                return self.fresh("a list").words
             case str() | bool() | None:
                 return printable(json.dumps(value, ensure_ascii=False))
             case datetime():
@@ -167,14 +174,16 @@ class World:
         kind: FactKind = "deadline" if says else "condition"
         yes, no = says or (yes, no)
         plain = isinstance(left, Unknown) and left.plain
+        if plain and getattr(right, "plain", False):
+            return self._order((name, other), comparison, yes, no)
         if not isinstance(left, Unknown) or not isinstance(right, str | int | float | None):
-            if plain and getattr(right, "plain", False) and comparison in (">", ">="):
-                return not self.ask(kind, no, yes)
             return self.ask(kind, yes, no)
         known = self._ranges.setdefault(name, _Range())
         if known.values is not None:
             return self._decide(name, lambda each: COMPARISONS[comparison](each, right), yes, no)
         if comparison == "==":
+            if right is True:  # 5 is true in an "if", which is another question.
+                yes, no = f"{name} is exactly true", f"{name} is not exactly true"
             equal = known.admits(right) and self.ask(kind, yes, no)
             self._ranges[name] = _Range([right]) if equal else known
             known.excluded.append(right)
@@ -193,6 +202,18 @@ class World:
         if yes not in self._answers:
             self._answers[yes] = self.choices.whether(kind, yes, no)
         return self._answers[yes]
+
+    def _order(self, pair: tuple[str, str], comparison: str, yes: str, no: str) -> bool:
+        signs = self._orders.setdefault(pair, {0} if pair[0] == pair[1] else {-1, 0, 1})
+        fitting = {sign for sign in signs if COMPARISONS[comparison](sign, 0)}
+        if not fitting or fitting == signs:
+            return bool(fitting)
+        if comparison in (">", ">="):
+            answer = not self.ask("condition", no, yes)
+        else:
+            answer = self.ask("condition", yes, no)
+        self._orders[pair] = fitting if answer else signs - fitting
+        return answer
 
     def _decide(self, name: str, test: Callable[[Any], bool], yes: str, no: str) -> bool:
         known = self._ranges.get(name)

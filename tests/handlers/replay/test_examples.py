@@ -1,13 +1,18 @@
 """Pinned examples. The literals here are the stored format, which must stay readable."""
 
 import json
+from pathlib import Path
+from typing import get_args
 
 import pytest
 
 from codegen import CompileError
-from handlers.replay.examples import check_examples
+from handlers.replay.examples import check_examples, read_examples
+from handlers.scenarios import explore
+from handlers.scenarios.model import FactKind
 from tests.codegen import build, long
 from tests.codegen.build import attempt, context, defer, if_, join
+from tests.handlers.scenarios.test_soundness import CONTRACT
 
 SCENARIO = {
     "kind": "scenario",
@@ -81,6 +86,20 @@ def test_a_scenario_holds_only_if_every_way_that_fits_it_does():
     (other,) = check([SCENARIO], build.require("finish"))
     assert other.difference == "Now: finish is refused; it ends in an error."
     assert other.accepted.ending == "processing_error"
+
+
+def test_the_pins_that_users_have_stored_still_name_every_question():
+    """Add to the fixture, and change nothing in it."""
+    text = (Path(__file__).parents[2] / "fixtures/scenario_pins.json").read_text(encoding="utf-8")
+    kinds = set()
+    for pin in read_examples(text):
+        found = explore(text, CONTRACT, pin.given)
+        assert [(each.given, each.steps, each.ending) for each in found.scenarios] == [
+            (pin.given, pin.steps, pin.ending)
+        ]
+        assert not found.cuts
+        kinds |= {fact.kind for fact in found.scenarios[0].story}
+    assert kinds >= set(get_args(FactKind)) - {"effect"}
 
 
 def test_a_scenario_whose_search_is_cut_does_not_hold():

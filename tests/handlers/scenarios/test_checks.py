@@ -10,7 +10,7 @@ from codegen import CompileError
 from handlers.scenarios import survey
 from tests.codegen import build
 from tests.codegen.build import attempt, defer, require
-from tests.codegen.long import SALE, entered_plus, outside, wait_for, wait_until
+from tests.codegen.long import SALE, entered_plus, outside, recall, wait_for, wait_until
 
 TYPE = replace(
     SALE,
@@ -92,6 +92,15 @@ def test_handlers_that_circle_or_spin_without_waiting():
     assert found(handlers={"NEW": (attempt("send"), defer(0))}) == {
         ("circle", "NEW"): [("NEW", None)]
     }
+
+
+def test_an_event_or_a_call_excuses_a_spin_only_if_a_key_can_make_it_a_new_one():
+    def spins(first):
+        return ("circle", "SENT") in found(handlers={"SENT": (first, attempt("close"), defer(0))})
+
+    assert spins(outside("post")) and spins(wait_for("signed"))
+    assert not spins(outside("post", key=recall("n")))
+    assert not spins(wait_for("signed", key=recall("n")))
 
 
 def test_a_retried_call_that_changes_something_and_has_no_key():

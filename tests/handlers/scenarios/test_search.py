@@ -1,3 +1,6 @@
+from msgspec.structs import replace
+
+from blocks.contract import Contract, Field
 from handlers.scenarios import explore, search
 from tests.codegen import long
 from tests.codegen.build import (
@@ -15,7 +18,7 @@ from tests.codegen.build import (
     say,
 )
 from tests.codegen.long import answer, end, entered_plus, on_failure, outside, take, wait_for
-from tests.handlers.scenarios.test_soundness import CONTRACT
+from tests.handlers.scenarios.test_soundness import CONTRACT, SALE
 
 COUNT, STATE = context("count"), context("state")
 
@@ -69,6 +72,44 @@ def test_a_list_that_has_been_changed_is_asked_about_again():
     assert len(stories(put("tags", context("tags")), empty, empty, defer(1))) == 2
     changed = (empty, append(get("tags"), 1), empty)
     assert len(stories(put("tags", context("tags")), *changed, defer(1))) == 4
+
+
+def test_an_answer_is_not_the_context_field_of_the_same_name():
+    sale = replace(SALE, context=(*SALE.context, Field("look.state")))
+    before, after = (
+        compare(v, "EQ", "paid") for v in (context("look.state"), answer("look.state"))
+    )
+    text = long.handler(outside("look"), if_(before, defer(1)), if_(after, defer(2)), defer(3))
+    found = explore(text, Contract((sale, long.LINE)))
+    assert "is deferred by 2 s" in [each.summary for each in found.scenarios]
+
+
+def test_one_key_has_one_answer_and_one_payload():
+    two = calc(4, "DIVIDE", 2)
+    assert len(asks(take("refused", 2), take("refused", two))) == 2
+    closed = if_(compare(long.payload("refused.why"), "EQ", "closed"), say(1))
+    waits = wait_for("refused", key=1), *[wait_for("refused", closed, key=2)] * 2
+    assert len(stories(*waits, defer(1))) == 4
+
+
+def test_a_question_is_not_renamed_by_blocks_that_have_nothing_to_do_with_it():
+    coin = if_(compare(block("math_random_float"), "LT", 0.5), defer(1))
+    assert stories(coin, defer(2)) == stories(say(calc(COUNT, "ADD", 1)), coin, defer(2))
+
+
+def test_two_unknowns_stand_in_one_order():
+    each_way = (compare(COUNT, sign, context("other")) for sign in ("LT", "GT", "EQ"))
+    assert asks(*each_way) == [
+        ["count is under other"],
+        ["count is at least other", "count is at most other"],
+        ["count is at least other", "count is over other"],
+    ]
+
+
+def test_a_value_may_pass_an_if_and_not_equal_true():
+    tests = if_(compare(get("x"), "EQ", True), defer(1)), if_(get("x"), defer(2))
+    found = explored(put("x", context("extra")), *tests, defer(3))
+    assert [each.summary[-3] for each in found.scenarios] == ["1", "2", "3"]
 
 
 def test_a_refusal_has_one_of_its_codes():
