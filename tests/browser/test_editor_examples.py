@@ -41,12 +41,12 @@ def test_an_author_pins_breaks_and_accepts_examples_and_sees_the_replay(editor_f
     ann.press("return-declined-to-booked is stale")
     ann.press("Pin as an example")
     ann.tab("Examples")
-    expect(page.get_by_role("tabpanel")).to_contain_text("All 7 examples hold.")
+    expect(page.get_by_role("tabpanel")).to_contain_text("All 3 examples hold.")
     ann.press("Tried")
     assert "close" in ann.dimmed() and "return" not in ann.dimmed()
 
     examples = json.loads(ann.export())["usher"]["examples"]
-    draft = json.loads(closes_first()) | {"usher": {"examples": examples[4:]}}
+    draft = json.loads(closes_first()) | {"usher": {"examples": examples}}
     ann.import_file(json.dumps(draft))
     expect(row("<b>Real</b>")).to_contain_text("It would now not ask for return-declined-to-booked")
     ann.press("Publish…")

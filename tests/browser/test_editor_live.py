@@ -56,11 +56,6 @@ def test_an_author_changes_a_rule_tries_it_publishes_it_and_rolls_it_back(site, 
     assert status_of(waiting) == "DECLINED"
     screenshot(page, "try-it")
 
-    editor.tab("Examples")
-    expect(page.get_by_role("tabpanel")).to_contain_text("Broken: 1 of 4.")
-    editor.press("Accept the new result")
-    expect(page.get_by_role("tabpanel")).to_contain_text("All 4 examples hold.")
-
     editor.press("Publish…")
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("1 ticket that was deferred would now ask for close-declined")

@@ -8,17 +8,16 @@ from django.contrib.auth.models import Permission
 from django.core.management import CommandError
 
 from codegen.annex import extend_annex
-from codegen.canonical import canonical
-from handlers.replay.examples import check_examples
+from handlers.replay.examples import check_examples, read_examples
 from tests.codegen import build, long
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
-from tests.support.orders import DECLINED_QUEUE
+from tests.support.orders import DECLINED_QUEUE, RETURN
 from tests.support.replay import closes_first, declined_orders
 from tests.support.sales import SALE_QUEUE, sales
 from tests.tickets.editor.conftest import Author, declined
 from tests.tickets.editor.test_commands import usher as command
-from tickets import registry, sources, versions
+from tickets import registry, versions
 from tickets.editor import drafts, samples
 from tickets.models import Draft, Pass
 from tickets.shipped import shipped_workspaces
@@ -27,17 +26,20 @@ BROKEN = "The example “A declined order is booked again” is broken"
 
 
 def broken():
-    """It closes first, and has the shipped handler's examples."""
-    examples = json.loads(sources.shipped()[DECLINED_QUEUE].text)["usher"]
-    return json.dumps(json.loads(closes_first()) | {"usher": examples})
+    """It closes first, and expects what the shipped handler does."""
+    example = {
+        "kind": "scenario",
+        "name": "A declined order is booked again",
+        "given": {RETURN: "ok"},
+        "steps": [{"action": RETURN, "result": "ok"}],
+        "ending": "moved",
+    }
+    return extend_annex(closes_first(), "examples", example)
 
 
-def test_each_order_handler_ships_with_examples_that_hold():
+def test_the_order_handlers_expect_nothing_that_a_newcomer_did_not_pin():
     shipped = [each for each in shipped_workspaces() if "service_request" in each.name]
-    assert len(shipped) == 4
-    for text in (each.path.read_text() for each in shipped):
-        assert canonical(text) == text
-        assert {each.difference for each in check_examples(text, registry.contract())} == {""}
+    assert [read_examples(each.path.read_text()) for each in shipped] == [[]] * 4
 
 
 @on_sqlite
@@ -51,10 +53,10 @@ def test_a_broken_example_stops_a_publish_but_no_rollback(publisher, tmp_path):
         command("publish", file)
     assert drafts.active_version(DECLINED_QUEUE).number == 1
 
-    without = publisher.post("preview", workspace=closes_first(), base=1).json()
+    versions.publish(broken(), name="mine", author="test")
+    without = publisher.post("preview", workspace=closes_first(), base=2).json()
     assert not without["blocked"] and "Changed or removed" in json.dumps(without)
 
-    versions.publish(broken(), name="mine", author="test")
     versions.publish(closes_first(), name="mine", author="test")
     assert publisher.post("roll-back", number=2, active=3).status_code == 200
 
