@@ -12,6 +12,7 @@ from backend.dev.client import Client
 from backend.dev.sandbox import Sandbox
 from handlers.supervisor import python
 from tests.support.servers import HOST, Prosody
+from tests.support.waiting import wait_for
 from tests.system.support import CHECKOUT, USHER, run
 
 DEPLOY = CHECKOUT / "deploy"
@@ -73,6 +74,9 @@ class Production(ExitStack):
             )
         self.callback(stop, process, signal.SIGINT)  # gunicorn then waits for no client.
         return process
+
+    def wait_for_log(self, text):
+        wait_for(lambda: text in self.log.read_text(), timeout=90)
 
     def rows(self, query, *values):
         with psycopg.connect(self.database) as connection:

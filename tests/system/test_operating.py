@@ -1,8 +1,8 @@
 """What docs/deployment.md promises, on real processes."""
 
-import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 
 import psycopg
@@ -53,7 +53,7 @@ def run_tool(postgres, name, *arguments):
 
 
 def test_restarts_under_load_lose_no_pass_and_fail_none(site, shop):
-    site.web_env |= ONLY_HINTS | {"USHER_BATCH_SIZE": "2"}
+    site.web_env |= ONLY_HINTS | {"USHER_BATCH_SIZE": "2", "USHER_LOCK_TIMEOUT_SECONDS": "60"}
     site.worker_env |= ONLY_HINTS
     web, old = site.start_web(), site.start_worker(USHER_WORKER_NAME="old")
     orders = []
@@ -73,14 +73,29 @@ def test_restarts_under_load_lose_no_pass_and_fail_none(site, shop):
         before = Pass.objects.filter(worker=name).count()
         return lambda: Pass.objects.filter(worker=name).count() >= before + more
 
+    @contextmanager
+    def action_in_flight():
+        """A worker's action waits in the web, for an order that is locked meanwhile."""
+        with psycopg.connect(site.database) as locker:
+            Queue.objects.update(paused=True)
+            orders.append(shop.declined().ticket_id)
+            locker.execute("SELECT FROM orders_order WHERE ticket_id = %s FOR UPDATE", orders[-1:])
+            Queue.objects.update(paused=False)
+            work_until(lambda: site.rows("SELECT FROM pg_locks WHERE NOT granted"))
+            yield
+
     work_until(passes_by("old"))
-    new = site.start_worker(USHER_WORKER_NAME="new")
     with ThreadPoolExecutor() as systemd:
-        restart = systemd.submit(lambda: (stop(web), site.start_web()))
+        with action_in_flight():
+            restart = systemd.submit(lambda: (stop(web), site.start_web()))
+            site.wait_for_log("Handling signal: term")
         work_until(restart.done)
     assert restart.result()[0] == 0
+    with action_in_flight():
+        old.terminate()
+        new = site.start_worker(USHER_WORKER_NAME="new")
+        site.wait_for_log("Worker new serves")
     work_until(passes_by("new"))
-    old.send_signal(signal.SIGTERM)
     work_until(lambda: old.poll() is not None)
     wait_for(lambda: not Ticket.objects.filter(status="DECLINED").exists(), timeout=60)
 
@@ -146,9 +161,6 @@ def test_no_secret_reaches_a_log_or_a_row_even_when_everything_fails(site, postg
     }
     service.answer = lambda request: 500
 
-    def logged(text):
-        wait_for(lambda: text in site.log.read_text(), timeout=90)
-
     with installed(Redis) as broker:
         site.start_web()
         refused = site.start_worker(
@@ -156,7 +168,7 @@ def test_no_secret_reaches_a_log_or_a_row_even_when_everything_fails(site, postg
         )
         site.start_worker(USHER_BROKER_URL=broker.url, INTERVAL_TIME_BD_REQ="1")
         order = decline_an_order(site.api, withdrawn=True)
-        logged("http_500")
+        site.wait_for_log("http_500")
         assert refused.wait(60) == 1
         login = Visitor(site.api).submit("/admin/login/", username="admin", password=wrong)
         assert "correct username and password" in login.html
@@ -164,7 +176,7 @@ def test_no_secret_reaches_a_log_or_a_row_even_when_everything_fails(site, postg
             Client(site.url, wrong).history(order)
         broker.kill()
         decline_an_order(site.api)
-        logged("roker")
+        site.wait_for_log("roker")
 
     dump = run_tool(postgres, "pg_dump", site.database)
     with psycopg.connect(postgres.url(), autocommit=True) as connection:
