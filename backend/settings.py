@@ -33,6 +33,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "backend.guards.limit_size",
+    "tickets.middleware.serve_batches",
     "backend.guards.excuse_loopback",
     "django.middleware.security.SecurityMiddleware",
     "backend.guards.end_excuse",

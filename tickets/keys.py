@@ -4,7 +4,6 @@ import difflib
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import CharField
 from django.utils import timezone
 
 from tickets import registry
@@ -15,9 +14,7 @@ from tickets.models import HandlerKey
 MAX_NAME = 50
 ROTATION_OVERLAP = timedelta(days=1)
 
-_by_prefix = Canned(
-    lambda: HandlerKey.objects.filter(prefix=Slot("prefix", CharField())).order_by()
-)
+_by_prefix = Canned(lambda: HandlerKey.objects.filter(prefix=Slot("prefix")).order_by())
 
 
 def create_key(

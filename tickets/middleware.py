@@ -5,6 +5,7 @@ from django.core.exceptions import MiddlewareNotUsed
 from django.http import HttpRequest, HttpResponse
 
 from handlers import tracing
+from tickets.http import handler
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -37,3 +38,15 @@ def trace_requests(get_response: View) -> View:
             return response
 
     return traced
+
+
+def serve_batches(get_response: View) -> View:
+    """Answers workers' batches here. They have a key and no cookie, so they need nothing that
+    follows in `MIDDLEWARE`, which would add a tenth to the time that a wake takes."""
+    views = {f"/api/v1/handler/{route}/": view for route, view in handler.BATCH_VIEWS.items()}
+
+    def serve(request: HttpRequest) -> HttpResponse:
+        response = views.get(request.path_info, get_response)(request)
+        return response.render() if hasattr(response, "render") else response
+
+    return serve

@@ -12,10 +12,7 @@ router = SimpleRouter()
 router.register("tickets", TicketViewSet)
 
 handler_routes = [
-    path("claims/", handler.ClaimsView.as_view(), name="claims"),
-    path("actions/", handler.ActionsView.as_view()),
-    path("reports/", handler.ReportsView.as_view()),
-    path("schedule/", handler.ScheduleView.as_view()),
+    *(path(f"{name}/", view, name=name) for name, view in handler.BATCH_VIEWS.items()),
     path("versions/<int:pk>/", handler.VersionView.as_view()),
     path("tickets/<int:pk>/context/", handler.ContextView.as_view()),
     path("tickets/<int:pk>/actions/<str:name>/", handler.ActionView.as_view()),

@@ -19,6 +19,7 @@ TASK_SECONDS = 300
 class Broker:
     def __init__(self, settings: WorkerSettings) -> None:
         url, folder, crew = settings.broker_url, settings.broker_folder, settings.crew
+        self._crew = crew
         self._marks: Marks = FolderMarks(folder, crew) if folder else RedisMarks(url, crew)
         # With its fixups, Celery would load Django wherever DJANGO_SETTINGS_MODULE is set.
         self.app = Celery("usher", set_as_current=False, fixups=[])
@@ -45,7 +46,10 @@ class Broker:
         """Send a task, unless one is waiting and `force` is not set. It blocks, and may raise."""
         task = str(uuid.uuid4())
         if self._marks.place(queue, task, force):
-            self.app.send_task(DRAIN, (queue,), task_id=task, ignore_result=True)
+            # Celery's message protocol 2. `send_task` takes half a millisecond to build the same.
+            headers = {"lang": "py", "task": DRAIN, "id": task}
+            with self.app.producer_or_acquire() as producer:
+                producer.publish([[queue], {}, {}], self._crew, headers=headers, exchange="")
 
     def begin(self, queue: str, task: str) -> None:
         """Call before the claim: a hint for a ticket that it misses then earns a new task."""

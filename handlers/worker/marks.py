@@ -15,6 +15,7 @@ from handlers.worker.folder import write_whole
 MARK_SECONDS = 2
 """A mark can outlive a lost task, so it does not last."""
 REDIS_TIMEOUT_SECONDS = 2
+_LIFT = "if redis.call('get', KEYS[1]) == ARGV[1] then redis.call('del', KEYS[1]) end"
 
 
 class Marks(Protocol):
@@ -38,9 +39,7 @@ class RedisMarks:
         return bool(self._redis.set(self._prefix + queue, task, ex=MARK_SECONDS, nx=not force))
 
     def lift(self, queue: str, task: str) -> None:
-        # Not atomic, and need not be: a mark lifted in error costs one spare task.
-        if self._redis.get(self._prefix + queue) == task.encode():
-            self._redis.delete(self._prefix + queue)
+        self._redis.eval(_LIFT, 1, self._prefix + queue, task)
 
 
 class FolderMarks:

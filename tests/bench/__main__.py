@@ -21,13 +21,16 @@ def parse():
     add("--json", action="store_true", help="end with the figures, as one line of JSON")
     add("--only", nargs="+", choices=NAMES, metavar="NAME", help=f"of {', '.join(NAMES)}")
     add("--orders", type=int, default=2000, help="the backlog; the large one is ten times this")
-    add("--wakes", type=int, default=100, help="single orders to time")
+    add("--wakes", type=int, default=50, help="single orders to time, in each round")
+    add("--rounds", type=int, default=3, help="how often the main contenders take their turn")
     add("--idle", type=float, default=30, help="seconds for which to watch an idle Usher")
     add("--large", action="store_true", help="give the slow peers the large backlog too")
     add("--crowd", type=int, default=0, metavar="N", help="time Usher again among N tickets")
     options = parser.parse_args()
-    if min(options.orders, options.wakes) < 2 or options.idle <= 0 or 0 != options.crowd < 4:
-        parser.error("--orders and --wakes must be at least 2, --crowd 4, and --idle above 0")
+    if min(options.orders, options.wakes, options.crowd or 4) < 4:
+        parser.error("--orders, --wakes and --crowd must be at least 4")
+    if min(options.rounds, options.idle) <= 0:
+        parser.error("--rounds and --idle must be above 0")
     return options
 
 
@@ -62,6 +65,9 @@ def main():
         figures = measure(names, options, lambda line: print(line, file=output))
     os.unlink(log.name)
 
+    print("\nMedians", file=output)
+    for figure, values in figures.items():
+        print(f"  {figure}: {', '.join(f'{n} {v:,}' for n, v in values.items())}", file=output)
     drains = figures["drain_per_s"]
     if "usher" in drains and (peers := drains.keys() & PEERS):
         best = max(peers, key=drains.get)

@@ -11,13 +11,13 @@ from backend.orders.models import Provider
 from tests.bench import data
 from tickets.engine import act
 
-MOST_RUNS = 5
-SECONDS_FOR_RUNS = 20
+MOST_RUNS = 3
+SECONDS_FOR_RUNS = 5
 WAKE_GAP_SECONDS = 0.1
 
 
 def drain(contender, count):
-    """Orders a second, and processor milliseconds for each: the median of up to five runs."""
+    """Orders a second, and processor milliseconds for each: of a short drain, the median of three."""
     runs, started = [], time.monotonic()
     while not runs or (len(runs) < MOST_RUNS and time.monotonic() - started < SECONDS_FOR_RUNS):
         runs.append(drain_once(contender, count))

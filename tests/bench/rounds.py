@@ -1,6 +1,7 @@
 """Each contender's turn, and the figures that come of it."""
 
 import importlib
+import statistics
 from collections import defaultdict
 from contextlib import closing, contextmanager
 
@@ -19,6 +20,7 @@ CONTENDERS = {
     "sql": "peers.sql:Peer",
 }
 QUICK = ("usher", "sql")
+ONE_ROUND = ("temporal", "celery_raw_sql", "sql")
 WARM_UP = 200
 
 
@@ -34,36 +36,49 @@ def running(name):
 
 
 def measure(names, options, say):
-    figures = defaultdict(dict)
+    """A machine's speed drifts, so the contenders take turns, and each figure is a median."""
+    samples = defaultdict(lambda: defaultdict(list))
     call_command("migrate", verbosity=0)
 
     def note(name, **values):
         for figure, value in values.items():
-            figures[figure][name] = round(value, 2)
+            samples[figure][name].append(value)
         say(f"{name}: " + ", ".join(f"{figure} {value:,.2f}" for figure, value in values.items()))
 
     def speeds(name, contender):
         per_second, processor = measures.drain(contender, options.orders)
-        note(name, drain_per_s=per_second, cpu_ms_per_order=processor)
         median, p95 = measures.wake(contender, options.wakes)
+        note(name, drain_per_s=per_second, cpu_ms_per_order=processor)
         note(name, wake_p50_ms=median, wake_p95_ms=p95)
 
-    for name in names:
-        data.empty()
-        with running(name) as contender:
-            speeds(name, contender)
-            if name == "usher":
-                note(name, pss_mb=measures.megabytes(contender))
-            if name in QUICK or options.large:
-                data.empty()
-                note(name, large_drain_per_s=measures.drain(contender, 10 * options.orders)[0])
-            if name == "usher":
-                note(name, large_pss_mb=measures.megabytes(contender))
-                note(name, idle_percent=measures.idle_percent(contender, options.idle))
-                if options.crowd:
+    for number in range(options.rounds):
+        for name in [each for each in names if number == 0 or each not in ONE_ROUND]:
+            data.empty()
+            with running(name) as contender:
+                speeds(name, contender)
+                if name == "usher":
+                    note(name, pss_mb=measures.megabytes(contender))
+                if name in QUICK or options.large:
                     data.empty()
+                    note(name, large_drain_per_s=measures.drain(contender, 10 * options.orders)[0])
+                if name == "usher":
+                    note(name, large_pss_mb=measures.megabytes(contender))
+                if name == "usher" and number == 0:
+                    note(name, idle_percent=measures.idle_percent(contender, options.idle))
+
+    if options.crowd:
+        # Before and after, so that drift is not taken for the crowd's doing.
+        with running("usher") as contender:
+            for name in ("usher_alone", "usher_in_a_crowd", "usher_alone"):
+                data.empty()
+                if crowded := name == "usher_in_a_crowd":
                     data.add_crowd(options.crowd)
-                    speeds("usher_in_a_crowd", contender)
-                    slowest = max(desk.time_pages().items(), key=lambda page: page[1])
-                    note(slowest[0], slowest_page_ms=slowest[1])
-    return dict(figures)
+                for _ in range(2 + 2 * crowded):
+                    speeds(name, contender)
+                if crowded:
+                    page, slowest = max(desk.time_pages().items(), key=lambda each: each[1])
+                    note(page, slowest_page_ms=slowest)
+    return {
+        figure: {name: round(statistics.median(values), 2) for name, values in by_name.items()}
+        for figure, by_name in samples.items()
+    }

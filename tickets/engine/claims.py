@@ -2,19 +2,20 @@
 
 import random
 import secrets
-from datetime import timedelta
-from functools import cache
+from datetime import datetime, timedelta
 from typing import Any, cast
 
 import msgspec
-from django.db.models import CharField, DateTimeField
+from django.db import connection
+from django.db.models import F
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets import conf, registry
-from tickets.engine import contexts, incidents, reports, sql
+from tickets.engine import contexts, incidents, reports
 from tickets.engine.changes import Changes
 from tickets.engine.sql import Canned, Slot
 from tickets.engine.transactions import batch_limit, turn, write
@@ -25,41 +26,42 @@ MAX_BACKOFF_SECONDS = 3600
 # The most that JavaScript reads exactly, so that a pass can be run again from a page.
 SEED_BITS = 53
 
-_active = Canned(
-    lambda: Queue.objects.filter(name=Slot("queue", CharField()), paused=False).values_list(
-        "active", flat=True
+# It leases nothing if any of the tickets has lost a lease: `_lease` deals with those.
+_leasing = Canned(
+    lambda: Ticket.objects.annotate(version=RawSQL("version", ())),
+    """
+    WITH due AS (
+        SELECT id, lease <> '' OR alone AS troubled FROM tickets_ticket
+        WHERE type = %s AND status = %s AND due_at <= %s AND NOT paused
+        ORDER BY due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED
+    ), tickets_ticket AS (
+        UPDATE tickets_ticket t SET lease = %s, due_at = %s, leased_wake_count = wake_count
+        FROM tickets_queue q
+        WHERE t.id = ANY(ARRAY(SELECT id FROM due)) AND NOT EXISTS (SELECT FROM due WHERE troubled)
+            AND q.name = %s AND NOT q.paused AND q.active_id IS NOT NULL
+            AND (%s OR set_config('synchronous_commit', 'off', true) = 'off')
+        RETURNING t.*, q.active_id AS version
     )
+    """,
+    [
+        Slot(name)
+        for name in ("type", "status", "now", "limit", "lease", "until", "queue", "durable")
+    ],
 )
-
-
-@cache
-def _due(limit: int) -> Canned:
-    return Canned(
-        lambda: (
-            Ticket.objects.select_for_update(no_key=True, skip_locked=True)
-            .filter(
-                type=Slot("type", CharField()), status=Slot("status", CharField()), paused=False
-            )
-            .filter(due_at__lte=Slot("now", DateTimeField()))
-            .order_by("due_at")[:limit]
-        )
-    )
 
 
 def claim(queue: str, limit: int) -> Claim:
     type_name, _ = split_queue(queue)
     ticket_type = registry.find(type_name)
-    [version] = _active(queue=queue) or [None]
-    if ticket_type is None or version is None:
+    if ticket_type is None:
         return Claim(queue, timezone.now())
     # A lease that a crash of the database undoes is merely stale. But an outside call does not
     # ask, so its lease must last, or a second worker could make it at the same time.
     durable = bool(ticket_type.operations)
-    with turn():
-        batch, tickets = write(lambda: _lease(queue, batch_limit(limit)), durable=durable)
+    limit = batch_limit(limit)
+    batch, tickets = _lease_at_once(queue, limit, durable) or _lease_in_steps(queue, limit)
     if not tickets:
         return batch
-    batch.version = version
     batch.contract = registry.contract_digest()
     batch.settings = ticket_type.setting_values()
     # After the wake counts were noted: a change that the context misses has yet to raise them.
@@ -72,15 +74,52 @@ def claim(queue: str, limit: int) -> Claim:
         else:
             broken.append(_unreadable(ticket, context))
     if broken:
-        shared = (queue, batch.lease, version, batch.now, batch.settings)
+        shared = (queue, batch.lease, batch.version, batch.now, batch.settings)
         reports.record(Reports(*shared, worker="backend", digest="", reports=broken))
     return batch
 
 
+def _offer(queue: str) -> tuple[Claim, datetime]:
+    """A claim with a new lease, and when that ends."""
+    now, seconds = timezone.now(), conf.value(conf.LEASE_SECONDS)
+    batch = Claim(queue, now, lease=secrets.token_hex(12), lease_seconds=seconds)
+    return batch, now + timedelta(seconds=seconds)
+
+
+def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[Ticket]] | None:
+    """The usual claim, in one statement. None if it has leased nothing."""
+    if connection.vendor != "postgresql":
+        return None
+    type_name, status = split_queue(queue)
+    batch, until = _offer(queue)
+    given = {"type": type_name, "status": status, "queue": queue, "durable": durable}
+    tickets = _leasing(**given, now=batch.now, limit=limit, lease=batch.lease, until=until)
+    if not tickets:
+        return None
+    batch.version, batch.more = tickets[0].version, len(tickets) == limit
+    return batch, tickets
+
+
+def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
+    running = Queue.objects.filter(name=queue, paused=False)
+    version = running.values_list("active", flat=True).first()
+    if version is None:
+        return Claim(queue, timezone.now()), []
+    with turn():
+        batch, tickets = write(lambda: _lease(queue, limit))
+    batch.version = version
+    return batch, tickets
+
+
 def _lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
     type_name, status = split_queue(queue)
-    now, seconds = timezone.now(), conf.value(conf.LEASE_SECONDS)
-    due = _due(limit)(type=type_name, status=status, now=now)
+    batch, until = _offer(queue)
+    now = batch.now
+    due = list(
+        Ticket.objects.select_for_update(no_key=True, skip_locked=True)
+        .filter(type=type_name, status=status, due_at__lte=now, paused=False)
+        .order_by("due_at")[:limit]
+    )
     changes = Changes(now)
     if lost := [ticket for ticket in due if ticket.lease]:
         for ticket in lost:
@@ -88,12 +127,12 @@ def _lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
         changes.save()
         return Claim(queue, now, more=True), []
     chosen = due[:1] if due and due[0].alone else [ticket for ticket in due if not ticket.alone]
-    lease = secrets.token_hex(12)
     if chosen:
-        values = {"lease": lease, "due_at": now + timedelta(seconds=seconds)}
-        sql.update(Ticket, [t.pk for t in chosen], values, leased_wake_count="wake_count")
-    more = len(due) == limit or len(chosen) < len(due)
-    return Claim(queue, now, more=more, lease=lease, lease_seconds=seconds), chosen
+        Ticket.objects.filter(pk__in=[ticket.pk for ticket in chosen]).update(
+            lease=batch.lease, due_at=until, leased_wake_count=F("wake_count")
+        )
+    batch.more = len(due) == limit or len(chosen) < len(due)
+    return batch, chosen
 
 
 def _note_lost_lease(ticket: Ticket, changes: Changes) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from django.db import connection
-from django.db.models import CharField, OuterRef, Subquery
+from django.db.models import OuterRef, Subquery
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -24,7 +24,7 @@ _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 
 # With the type in the query, the database may walk all its tickets for every batch.
 _arrivals = Canned(
-    lambda: Move.objects.filter(among("ticket"), target=Slot("status", CharField())).values_list(
+    lambda: Move.objects.filter(among("ticket"), target=Slot("status")).values_list(
         "ticket", "stay", "ticket__type"
     )
 )

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from django.db.models import BigIntegerField, CharField
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -27,9 +26,9 @@ logger = logging.getLogger(__name__)
 REPEAT_AFTER = timedelta(seconds=1)
 
 _active = Canned(
-    lambda: Queue.objects.filter(
-        name=Slot("queue", CharField()), versions=Slot("version", BigIntegerField())
-    ).values_list("active", flat=True)
+    lambda: Queue.objects.filter(name=Slot("queue"), versions=Slot("version")).values_list(
+        "active", flat=True
+    )
 )
 
 

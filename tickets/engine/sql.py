@@ -13,30 +13,30 @@ from typing import Any
 import msgspec
 import psycopg
 from django.core.exceptions import EmptyResultSet
-from django.db import connection
-from django.db.models import BigIntegerField, Expression, F, Field, Lookup, Model, QuerySet
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Expression, F, Field, Lookup, Model, QuerySet
 from psycopg.pq import Format
 
 _TIME = psycopg.postgres.types["timestamptz"].oid
 
 
 class Slot(Expression):
-    """In a canned query, a value that is given when it runs."""
+    """In a canned query, a value that is given when it runs. It goes to the driver as it is."""
 
-    def __init__(self, name: str, field: Field) -> None:
-        super().__init__(field)
+    def __init__(self, name: str) -> None:
+        super().__init__(Field())
         self.name = name
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         return "%s", [self]
 
-    def fill(self, values: Mapping[str, Any]) -> Any:
-        return self.output_field.get_db_prep_value(values[self.name], connection)
+    def fill(self, values: Mapping[str, Any], connection: Any) -> Any:
+        return values[self.name]
 
 
 class _Ids(Slot):
-    def fill(self, values: Mapping[str, Any]) -> str:
-        return _array(values[self.name])
+    def fill(self, values: Mapping[str, Any], connection: Any) -> str:
+        return _array(connection, values[self.name])
 
 
 class _Among(Lookup):
@@ -44,43 +44,55 @@ class _Among(Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, parameters = self.process_lhs(compiler, connection)
-        return _among(column), [*parameters, self.rhs]
+        return _among(connection, column), [*parameters, self.rhs]
 
 
 def among(field: str, slot: str = "ids") -> Any:
     """For `filter`: the field is one of the integers in this slot."""
-    return _Among(F(field), _Ids(slot, BigIntegerField()))
+    return _Among(F(field), _Ids(slot))
 
 
 class Canned:
-    """A query that is compiled once. `make` gives its queryset, with slots for what varies."""
+    """A query that is compiled once. `make` gives its queryset, with slots for what varies.
 
-    def __init__(self, make: Callable[[], QuerySet[Any, Any]]) -> None:
-        self._make = make
+    `before` is SQL to put in front of it, such as a WITH, and `slots` fill that SQL's `%s`.
+    """
+
+    def __init__(
+        self, make: Callable[[], QuerySet[Any, Any]], before: str = "", slots: Sequence[Slot] = ()
+    ) -> None:
+        self._make, self._before, self._slots = make, before, slots
         self._compiled: dict[str, tuple[Any, Any, str, Sequence[Any]]] = {}
 
     def __call__(self, **values: Any) -> list[Any]:
-        if connection.vendor not in self._compiled:
-            made: Any = self._make()
-            compiler = made.query.get_compiler(connection=connection)
-            try:
-                self._compiled[connection.vendor] = (made, compiler, *compiler.as_sql())
-            except EmptyResultSet:
-                return []
-        made, compiler, sql, parameters = self._compiled[connection.vendor]
-        filled = [each.fill(values) if isinstance(each, Slot) else each for each in parameters]
-        found = _fetch(sql, filled)
+        database = _database()
+        try:
+            made, compiler, sql, parameters = self._compiled.get(database.vendor) or self._compile()
+        except EmptyResultSet:
+            return []
+        filled = [p.fill(values, database) if isinstance(p, Slot) else p for p in parameters]
+        found = _fetch(database, sql, filled)
         # The queryset still makes the objects, with their related rows and annotations.
         rows, compiler = made.all(), copy.copy(compiler)
+        compiler.connection = database
         compiler.execute_sql = lambda *_, **__: [found]
         rows.query.get_compiler = lambda *_, **__: compiler
         return list(rows)
 
+    def _compile(self) -> tuple[Any, Any, str, Sequence[Any]]:
+        made: Any = self._make()
+        compiler = made.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        converters = compiler.get_converters([each[0] for each in compiler.select])
+        compiler.get_converters = lambda _: converters
+        compiled = (made, compiler, self._before + sql, [*self._slots, *parameters])
+        self._compiled[compiler.connection.vendor] = compiled
+        return compiled
 
-def update(
-    model: type[Model], pks: Collection[Any], values: Mapping[str, Any], **copied: str
-) -> None:
-    """Give these rows the same values. `copied` sets each column that it names from another."""
+
+def update(model: type[Model], pks: Collection[Any], values: Mapping[str, Any]) -> None:
+    """Give these rows the same values."""
+    connection = _database()
     meta, quote = model._meta, connection.ops.quote_name
     fields: list[Any] = [meta.get_field(name) for name in values]
     if (
@@ -89,23 +101,22 @@ def update(
         or any(hasattr(field, "get_placeholder") or field.generated for field in fields)
         or any(hasattr(v, "resolve_expression") or isinstance(v, Model) for v in values.values())
     ):
-        sources = {name: F(source) for name, source in copied.items()}
-        model._base_manager.filter(pk__in=pks).update(**values, **sources)
+        model._base_manager.filter(pk__in=pks).update(**values)
         return
     columns = ", ".join(f"{quote(field.column)} = %s" for field in fields)
-    columns += "".join(f", {quote(name)} = {quote(source)}" for name, source in copied.items())
     pairs = zip(fields, values.values(), strict=True)
     prepared = [field.get_db_prep_save(value, connection) for field, value in pairs]
-    where = _among(quote(meta.pk.column or ""))
+    where = _among(connection, quote(meta.pk.column or ""))
     with connection.cursor() as cursor:
         statement = f"UPDATE {quote(meta.db_table)} SET {columns} WHERE {where}"
-        cursor.execute(statement, [*prepared, _array(pks)])
+        cursor.execute(statement, [*prepared, _array(connection, pks)])
 
 
 def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
     """For our own models. Each row has every column but the id, as values that JSON can carry."""
     if not rows:
         return
+    connection = _database()
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create([model(**row) for row in rows])
         return
@@ -118,7 +129,12 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
         )
 
 
-def _fetch(sql: str, parameters: Sequence[Any]) -> list[Any]:
+def _database() -> Any:
+    """This thread's connection. `django.db.connection` looks it up again at every use."""
+    return connections[DEFAULT_DB_ALIAS]
+
+
+def _fetch(connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql" and connection.timezone is UTC:
             # Django's loader of times is in Python, to change their zone. This one is in C.
@@ -127,13 +143,13 @@ def _fetch(sql: str, parameters: Sequence[Any]) -> list[Any]:
         return cursor.fetchall()
 
 
-def _among(column: str) -> str:
+def _among(connection: Any, column: str) -> str:
     if connection.vendor == "postgresql":
         return f"{column} = ANY(%s::bigint[])"
     return f"{column} IN (SELECT value FROM json_each(%s))"
 
 
-def _array(ids: Iterable[int]) -> str:
+def _array(connection: Any, ids: Iterable[int]) -> str:
     # No row has any other id, and the database would refuse it.
     listed = ",".join(str(int(each)) for each in ids if abs(each) < 2**63)
     return f"{{{listed}}}" if connection.vendor == "postgresql" else f"[{listed}]"

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models import CharField, QuerySet
+from django.db.models import QuerySet
 
 from tickets import conf
 from tickets.engine.sql import Canned, Slot, among
@@ -27,12 +27,10 @@ MAX_GAP_SECONDS = 0.1
 _thread = threading.local()
 
 
-def write(work: Callable[[], Outcome], *, durable: bool = True) -> Outcome:
+def write(work: Callable[[], Outcome]) -> Outcome:
     """Run `work` in a transaction, again if a deadlock rolled it back.
 
     Inside a caller's transaction it is a savepoint, and timeouts and retries are the caller's.
-    One that is not `durable` does not wait for the disk, so a crash may undo it, unless a durable
-    one has followed.
     """
     outermost = not connection.in_atomic_block
     attempts = DEADLOCK_ATTEMPTS if outermost else 1
@@ -41,7 +39,7 @@ def write(work: Callable[[], Outcome], *, durable: bool = True) -> Outcome:
         try:
             with transaction.atomic():
                 if outermost and connection.vendor == "postgresql":
-                    _configure(durable)
+                    _set_timeouts()
                 return work()
         except OperationalError as error:
             if not attempts or not is_deadlock(error):
@@ -90,7 +88,7 @@ def _locking() -> QuerySet[Ticket]:
 
 
 _lock = Canned(_locking)
-_lock_leased = Canned(lambda: _locking().filter(lease=Slot("lease", CharField())))
+_lock_leased = Canned(lambda: _locking().filter(lease=Slot("lease")))
 
 
 def lock_tickets(ids: Collection[int], lease: str | None = None) -> dict[int, Ticket]:
@@ -151,14 +149,13 @@ def turn() -> Iterator[None]:
             file.write(str(ended + min(ended - started, MAX_GAP_SECONDS)))
 
 
-def _configure(durable: bool) -> None:
+def _set_timeouts() -> None:
     # The second frees the locks of a web process that froze, by the time its lease has run out.
     seconds = (conf.value(conf.LOCK_TIMEOUT), max(conf.value(conf.LEASE_SECONDS), 5))
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT set_config('lock_timeout', %s, true),"
-            " set_config('idle_in_transaction_session_timeout', %s, true)"
-            + ("" if durable else ", set_config('synchronous_commit', 'off', true)"),
+            " set_config('idle_in_transaction_session_timeout', %s, true)",
             [str(min(int(each * 1000), 2**31 - 1)) for each in seconds],
         )
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.permissions import BasePermission
@@ -17,7 +18,7 @@ class HandlerKeyAuthentication(BaseAuthentication):
         secret = KeyParser().get_from_authorization(request)
         if not secret:
             raise AuthenticationFailed("Send `Authorization: Api-Key SECRET`.", "missing_key")
-        key = find_key(secret.strip())
+        key = _find_and_check_connection(secret.strip())
         if key is None:
             raise AuthenticationFailed("No handler key has this secret.", "invalid_key")
         if key.revoked:
@@ -28,6 +29,18 @@ class HandlerKeyAuthentication(BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return KeyParser.keyword
+
+
+def _find_and_check_connection(secret: str) -> HandlerKey | None:
+    """A request's first query only reads, so it can stand in for Django's own `SELECT 1`."""
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    if database.connection is not None and not database.in_atomic_block:
+        database.health_check_done = True
+        try:
+            return find_key(secret)
+        except (InterfaceError, OperationalError):
+            database.close()
+    return find_key(secret)
 
 
 class HasHandlerAPIKey(BasePermission):

@@ -120,6 +120,14 @@ class ActionView(HandlerView):
         return _json({"status": outcome.status})
 
 
+BATCH_VIEWS = {
+    "claims": ClaimsView.as_view(),
+    "actions": ActionsView.as_view(),
+    "reports": ReportsView.as_view(),
+    "schedule": ScheduleView.as_view(),
+}
+
+
 def _answer(outcome: actions.Outcome) -> Answer:
     match outcome:
         case actions.Done():

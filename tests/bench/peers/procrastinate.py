@@ -8,7 +8,7 @@ from procrastinate import App, PsycopgConnector, SyncPsycopgConnector
 from tests.bench.contender import Contender
 from tests.bench.peers.job import handle
 
-CONCURRENCY = int(os.environ.get("PEER_THREADS", 2))
+CONCURRENCY = 4  # No other of 1, 2 and 4 drained faster on two cores.
 
 app = App(connector=PsycopgConnector(conninfo=os.environ["DATABASE_URL"]))
 task = app.task(name="return_order")(handle)
@@ -18,7 +18,8 @@ class Peer(Contender):
     def start(self):
         self._connector = SyncPsycopgConnector(conninfo=os.environ["DATABASE_URL"])
         self._app = app.with_connector(self._connector).open()
-        self._app.schema_manager.apply_schema()
+        if "procrastinate_jobs" not in connection.introspection.table_names():
+            self._app.schema_manager.apply_schema()
         self.run_own_workers()
 
     def hand_over(self, tickets):

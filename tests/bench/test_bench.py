@@ -1,0 +1,35 @@
+"""The benchmark runs, and notices a wrong result. No test judges its figures."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from backend.orders.models import Order
+from tests.bench import data
+from tests.bench.peers import job
+from tests.support.databases import on_postgres
+from tests.system.support import CHECKOUT, run
+
+
+def test_it_ends_with_its_figures_as_json(postgres, redis_server, prosody):
+    small = ("--orders=20", "--wakes=4", "--rounds=1", "--idle=0.1", "--only", "usher", "celery")
+    done = run(sys.executable, "-m", "tests.bench", "--json", *small, env=os.environ, cwd=CHECKOUT)
+    assert done.returncode == 0, done.stderr
+    figures = json.loads(done.stdout.splitlines()[-1])
+    for figure in ("drain_per_s", "wake_p50_ms"):
+        assert figures[figure].keys() == {"usher", "celery"}
+
+
+@on_postgres
+def test_a_result_that_is_partly_wrong_is_refused(database):
+    tickets = data.add_orders(3, "DECLINED")
+    job.handle(tickets[0])
+    job.return_by_sql(tickets[1:])
+    data.verify(tickets, "tickets_move")
+    with pytest.raises(SystemExit, match="'passes': 0"):
+        data.verify(tickets, "tickets_pass")
+    Order.objects.filter(ticket=tickets[0]).update(provider=data.Provider.objects.get())
+    with pytest.raises(SystemExit, match="'booked': 2"):
+        data.verify(tickets, "tickets_move")
