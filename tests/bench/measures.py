@@ -17,7 +17,7 @@ WAKE_GAP_SECONDS = 0.1
 
 
 def drain(contender, count):
-    """Orders a second, and processor milliseconds for each: of a short drain, the median of three."""
+    """Orders a second, and processor milliseconds for each. A short drain runs three times."""
     runs, started = [], time.monotonic()
     while not runs or (len(runs) < MOST_RUNS and time.monotonic() - started < SECONDS_FOR_RUNS):
         runs.append(drain_once(contender, count))
