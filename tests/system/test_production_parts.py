@@ -1,27 +1,25 @@
 import psycopg
 import redis
 
-from backend.dev.demos import DEMOS
-from backend.dev.demos.declined import decline_an_order
-from backend.dev.demos.story import tell
+from backend.dev.demos.declined import DEMO, decline_an_order
+from backend.dev.demos.story import Stage, tell
 from tests.support.servers import Postgres, Prosody, Redis
 from tests.support.services import installed
 from tests.system.support import wait_until_returned
 
 
 def test_the_whole_path_works_on_postgresql_redis_and_prosody_and_after_they_restart(sandbox):
-    demo = DEMOS["declined"]
     with (
         installed(Postgres) as postgres,
         installed(Redis) as broker,
         installed(Prosody, tls=True) as prosody,
     ):
         database = postgres.create_database("usher")
-        sandbox.env |= demo.variables | prosody.env
+        sandbox.env |= DEMO.variables | prosody.env
         sandbox.env |= {"DATABASE_URL": database, "USHER_BROKER_URL": broker.url}
         with sandbox.run("--no-demo") as api:
-            for story in demo.stories:
-                assert tell(story, api, print)
+            for story in DEMO.stories:
+                assert tell(story, Stage(api, DEMO.stand_in()), print)
 
             assert sandbox.running.pids.keys() == {"web", "worker"}
             assert not list(sandbox.folder.path.glob("*.sqlite3"))
