@@ -18,7 +18,14 @@ def lock_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, 
     """By ticket id. The tickets must be locked already."""
     if ticket_type.subjects is None:
         return {}
-    return {row.ticket_id: row for row in _locking(ticket_type.subjects)(ids=tickets)}
+    ids = set(tickets)
+    lock, read = _locking(ticket_type.subjects)
+    rows = lock(ids=ids)
+    # If PostgreSQL waited for an edit that changed a foreign key, it joins the new key to the old
+    # related row, and so loses that row or the subject.
+    if not _locks_as_it_reads(ticket_type.subjects) or len(rows) < len(ids) or _lost_a_join(rows):
+        rows = read(ids=ids)
+    return {row.ticket_id: row for row in rows}
 
 
 def read_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, Model]:
@@ -33,11 +40,32 @@ def _reading(subjects: QuerySet[Any]) -> Canned:
 
 
 @cache
-def _locking(subjects: QuerySet[Any]) -> Canned:
+def _locking(subjects: QuerySet[Any]) -> tuple[Canned, Canned]:
+    """A query that locks subjects, and one that reads them once they are locked."""
     # Prefetched rows are shared between subjects, so one that a refused action had changed in
     # memory would reach the next ticket.
-    rows = subjects.prefetch_related(None).filter(among("ticket"))
-    return Canned(lambda: rows.select_for_update(no_key=True, of=("self",)).order_by("pk"))
+    rows = subjects.prefetch_related(None).filter(among("ticket")).order_by("pk")
+    if _locks_as_it_reads(subjects):
+        locking = rows.select_for_update(no_key=True, of=("self",))
+    else:
+        bare = subjects.model._base_manager.filter(among("ticket")).order_by("pk")
+        locking = bare.select_for_update(no_key=True)
+    return Canned(lambda: locking), Canned(lambda: rows)
+
+
+def _locks_as_it_reads(subjects: QuerySet[Any]) -> bool:
+    """PostgreSQL cannot lock grouped or distinct rows, an annotation would date from before the
+    wait for the lock, and `of` leaves out the tables of a model's parents."""
+    query = subjects.query
+    return not (query.annotations or query.distinct or subjects.model._meta.parents)
+
+
+def _lost_a_join(rows: Iterable[Any]) -> bool:
+    return any(
+        related is None and getattr(row, f"{name}_id", None) is not None
+        for row in rows
+        for name, related in row._state.fields_cache.items()
+    )
 
 
 def snapshot(subject: Model) -> dict[str, Any]:
