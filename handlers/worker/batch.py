@@ -1,6 +1,7 @@
 """Claim a batch of tickets, make a pass on each, and report."""
 
 import asyncio
+import dataclasses
 import logging
 import time
 from collections import Counter
@@ -127,12 +128,17 @@ def _compile(version: wire.Version) -> runtime.Handler | _Failure:
     try:
         return runtime.load(version.workspace, version.contract)
     except Exception as error:
-        if not isinstance(error, CompileError):
+        if isinstance(error, CompileError):
+            # Suggestions are for an author, and this workspace compiled when it was published.
+            found = [each for each in error.diagnostics if each.severity == "error"]
+            why = "\n".join(str(dataclasses.replace(each, suggestion="")) for each in found)
+        else:
             logger.exception("The compiler failed on version %d", version.id)
+            why = str(error)
         return _Failure(
             "compile_error",
             f"Version {version.id} of {version.name} does not compile here. This worker may be too"
-            f" old for it, or the ticket type has changed since it was published. {error}",
+            f" old for it, or the ticket type has changed since it was published. {why}",
         )
 
 

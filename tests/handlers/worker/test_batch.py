@@ -110,6 +110,14 @@ def test_a_workspace_that_does_not_compile_ends_each_pass_in_a_clear_error(backe
     assert (record.due_at, backend.reports[0].digest) == (NOW + timedelta(seconds=30), "")
 
 
+def test_a_worker_that_is_too_old_suggests_no_other_block(backend, runner):
+    backend.workspace = backend.workspace.replace('"usher_reason"', '"usher_reason_2"')
+    backend.decline(1)
+    run(runner)
+    assert "usher_reason_2" in backend.records()[1].error
+    assert "Did you mean" not in backend.records()[1].error
+
+
 def test_large_reports_are_split_and_one_too_large_is_cut_down(backend, runner):
     backend.decline(1, 2, 3, note="x" * (wire.MAX_REQUEST_BYTES // 3))
     backend.decline(4, note="x" * wire.MAX_REQUEST_BYTES)
