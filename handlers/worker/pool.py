@@ -34,9 +34,8 @@ def main() -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)
     # It would print "Warm shutdown" past the log, and so not as JSON.
     celery.apps.worker.safe_say = lambda text, *_: logging.getLogger("usher.worker").info(text)
-    # Both tell of Celery options that `usher-worker` does not have.
+    # It tells of a Celery option that `usher-worker` does not have.
     warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
 
     # A process that leaves waits 30 s for Celery to count its results, which Celery stops doing
     # as it shuts down. Our tasks have no result.
@@ -69,6 +68,8 @@ def main() -> None:
         redirect_stdouts=False,
         quiet=True,
     )
+    # These too tell of Celery's options. Making the worker turns them on, so this comes after.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     gc.freeze()  # The collector would touch, and so copy, every page that the pool shares.
     worker.start()
     sys.exit(worker.exitcode)

@@ -120,6 +120,7 @@ def test_it_outlives_redis_and_celery_and_leaves_no_orphan_when_killed(tmp_path,
         worker.process.kill()
         wait_for(lambda: not any(map(is_alive, family)))
     redis_password = redis.url.split(":")[2].partition("@")[0]
+    assert "PendingDeprecationWarning" not in worker.log()
     assert redis_password not in worker.log()
     assert router.env["USHER_XMPP_WORKER_PASSWORD"] not in worker.log()
 
