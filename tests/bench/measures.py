@@ -21,7 +21,7 @@ def drain(contender, count):
     runs, started = [], time.monotonic()
     while not runs or (len(runs) < MOST_RUNS and time.monotonic() - started < SECONDS_FOR_RUNS):
         runs.append(drain_once(contender, count))
-    return sorted(runs)[len(runs) // 2]
+    return [statistics.median(each) for each in zip(*runs, strict=True)]
 
 
 def drain_once(contender, count):

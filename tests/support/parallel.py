@@ -16,7 +16,8 @@ def pytest_cmdline_main(config):
         and not hasattr(config, "workerinput")
         and not (option.usepdb or option.keyword)
     ):
-        option.numprocesses = min(os.cpu_count() or 1, MOST_PROCESSES)
+        # One more than the cores, since many tests wait for other processes.
+        option.numprocesses = min((os.cpu_count() or 1) + 1, MOST_PROCESSES)
         option.dist = "worksteal"
     return (yield)
 

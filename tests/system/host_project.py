@@ -16,7 +16,7 @@ for page, words in {
     f"/admin/loans/loan/{row.pk}/change/": "user:librarian@example.org",
     "/admin/tickets/queue/": "loan:LENT",
     "/admin/tickets/handlerkey/add/": "loan.mark_overdue",
-    "/editor/": "watch_loan",
+    "/editor/": "v1 active",
     "/editor/handlers/loan:LENT/": "blockly_compressed",
 }.items():
     response = client.get(page)

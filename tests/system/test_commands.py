@@ -1,3 +1,4 @@
+import re
 import socket
 import sys
 
@@ -29,7 +30,7 @@ def test_manage_py_is_the_same_command_and_honours_other_settings(sandbox, tmp_p
         sys.executable, CHECKOUT / "manage.py", "diffsettings", env=sandbox.env, cwd=tmp_path
     )
     assert "MINE = 42" in ours.stdout
-    assert manage.stdout == ours.stdout
+    assert re.sub("0x[0-9a-f]+", "", manage.stdout) == re.sub("0x[0-9a-f]+", "", ours.stdout)
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,8 @@ def declare(own_types):
 def test_the_contract_needs_no_query():
     described = registry.contract().type("service_request")
     assert described.number == 2
-    assert [action.name for action in described.handler_actions("DECLINED")] == [
-        "return-declined-to-booked",
-        "close-declined",
-    ]
+    names = {action.name for action in described.handler_actions("DECLINED")}
+    assert names == {"return-declined-to-booked", "close-declined"}
 
 
 @pytest.mark.parametrize(

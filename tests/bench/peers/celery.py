@@ -9,7 +9,7 @@ from django.db import transaction
 from tests.bench.contender import Contender
 from tests.bench.peers.job import handle, return_by_sql
 
-CONCURRENCY = 4  # No other of 1, 2 and 4 drained faster on two cores.
+CONCURRENCY = 4  # On two cores, 1 and 2 drained more slowly, and 8 about as fast.
 
 # With Django's fixup it would close the database connection after every task.
 app = Celery("benchmark", broker=os.environ["USHER_BROKER_URL"], fixups=[])

@@ -8,7 +8,7 @@ from dbos import DBOS
 from tests.bench.peers.job import is_declined, return_order
 from tests.bench.peers.notify import Notified, chunks_for
 
-THREADS = 2  # No other of 1, 2 and 4 drained faster on two cores.
+THREADS = 2  # On two cores, 1 and 4 drained about as fast.
 
 
 class Peer(Notified):

@@ -8,7 +8,7 @@ from procrastinate import App, PsycopgConnector, SyncPsycopgConnector
 from tests.bench.contender import Contender
 from tests.bench.peers.job import handle
 
-CONCURRENCY = 4  # No other of 1, 2 and 4 drained faster on two cores.
+CONCURRENCY = 4  # On two cores, 1 and 2 drained more slowly, and 8 about as fast.
 
 app = App(connector=PsycopgConnector(conninfo=os.environ["DATABASE_URL"]))
 task = app.task(name="return_order")(handle)
