@@ -18,7 +18,8 @@ def shop(site):
 
 def operate(page, button, reason):
     page.get_by_label("Why?").fill(reason)
-    page.get_by_role("button", name=button, exact=True).click()
+    with page.expect_navigation():  # Or a reload could overtake the form's answer.
+        page.get_by_role("button", name=button, exact=True).click()
 
 
 def look_again(page, order, ending):
