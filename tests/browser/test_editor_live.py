@@ -65,7 +65,7 @@ def test_an_author_changes_a_rule_tries_it_publishes_it_and_rolls_it_back(site, 
     editor.press("Publish")
     expect(editor.notices).to_contain_text("Published v2")
     wait_for(lambda: status_of(waiting) == "CLOSED")
-    assert passes_of(waiting)[-1].version.number == 2
+    wait_for(lambda: passes_of(waiting)[-1].version.number == 2)  # Its report follows its move.
 
     editor.tab("History")
     expect(page.get_by_role("tabpanel")).to_contain_text("when the service is goneuser:publisher")

@@ -68,7 +68,7 @@ def assert_staff_find_their_work(staff, expected):
 def assert_work_goes_on(api, expected, shop):
     order = decline_an_order(api)
     wait_until_returned(api, order)
-    assert made.REASON in [each["reason"] for each in api.passes(order)]
+    wait_for(lambda: made.REASON in [each["reason"] for each in api.passes(order)])
 
     held = expected["orders"]["held"]
     api.request("PATCH", f"orders/{held['id']}/", {"on_hold": False})
