@@ -7,14 +7,14 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from tickets import registry
-from tickets.engine.sql import Canned, Slot
+from tickets.engine.sql import CompiledQuery, Slot
 from tickets.errors import TicketError
 from tickets.models import HandlerKey
 
 MAX_NAME = 50
 ROTATION_OVERLAP = timedelta(days=1)
 
-_by_prefix = Canned(lambda: HandlerKey.objects.filter(prefix=Slot("prefix")).order_by())
+_by_prefix = CompiledQuery(lambda: HandlerKey.objects.filter(prefix=Slot("prefix")).order_by())
 
 
 def create_key(

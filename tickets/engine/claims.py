@@ -17,7 +17,7 @@ from handlers.wire import Claim, Leased, Report, Reports
 from tickets import conf, registry
 from tickets.engine import contexts, incidents, reports
 from tickets.engine.changes import Changes
-from tickets.engine.sql import Canned, Slot
+from tickets.engine.sql import CompiledQuery, Slot
 from tickets.engine.transactions import batch_limit, turn, write
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
@@ -27,7 +27,7 @@ MAX_BACKOFF_SECONDS = 3600
 SEED_BITS = 53
 
 # It leases nothing if any of the tickets has lost a lease: `_lease` deals with those.
-_leasing = Canned(
+_leasing = CompiledQuery(
     lambda: Ticket.objects.annotate(version=RawSQL("version", ())),
     """
     WITH due AS (

@@ -15,7 +15,7 @@ from blocks.contract import split_queue
 from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
 from tickets import registry
-from tickets.engine.sql import Canned, Slot, among, insert
+from tickets.engine.sql import CompiledQuery, Slot, among, insert
 from tickets.models import Move, Pass, Tally, Ticket
 from tickets.secrets import context_has_secrets, shown_context
 
@@ -23,7 +23,7 @@ _encoder = msgspec.json.Encoder()
 _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 
 # With the type in the query, the database may walk all its tickets for every batch.
-_arrivals = Canned(
+_arrivals = CompiledQuery(
     lambda: Move.objects.filter(among("ticket"), target=Slot("status")).values_list(
         "ticket", "stay", "ticket__type"
     )

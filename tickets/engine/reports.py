@@ -14,7 +14,7 @@ from handlers.wire import Report, Reports
 from tickets import conf
 from tickets.engine import effects, incidents, passes
 from tickets.engine.changes import Changes
-from tickets.engine.sql import Canned, Slot
+from tickets.engine.sql import CompiledQuery, Slot
 from tickets.engine.transactions import lock_tickets, turn, write_each
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 # its children a part at a time is not spinning.
 REPEAT_AFTER = timedelta(seconds=1)
 
-_active = Canned(
+_active = CompiledQuery(
     lambda: Queue.objects.filter(name=Slot("queue"), versions=Slot("version")).values_list(
         "active", flat=True
     )

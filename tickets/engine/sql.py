@@ -1,8 +1,7 @@
 """Statements for the paths that every pass takes.
 
 The ORM spends longer writing a query than PostgreSQL does running it, and longer again quoting a
-bulk insert. These give the same results without that. `Canned` leans on Django's compiler, so it is
-among the reasons that Django is pinned to one feature release.
+bulk insert. These give the same results without that.
 """
 
 import copy
@@ -21,7 +20,7 @@ _TIME = psycopg.postgres.types["timestamptz"].oid
 
 
 class Slot(Expression):
-    """In a canned query, a value that is given when it runs. It goes to the driver as it is."""
+    """A value that a `CompiledQuery` is given when it runs. It goes to the driver as it is."""
 
     def __init__(self, name: str) -> None:
         super().__init__(Field())
@@ -52,7 +51,7 @@ def among(field: str, slot: str = "ids") -> Any:
     return _Among(F(field), _Ids(slot))
 
 
-class Canned:
+class CompiledQuery:
     """A query that is compiled once. `make` gives its queryset, with slots for what varies.
 
     `before` is SQL to put in front of it, such as a WITH, and `slots` fill that SQL's `%s`.

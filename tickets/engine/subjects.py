@@ -9,7 +9,7 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 
-from tickets.engine.sql import Canned, among
+from tickets.engine.sql import CompiledQuery, among
 from tickets.engine.transactions import never_raising
 from tickets.types import TicketType
 
@@ -35,12 +35,12 @@ def read_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, 
 
 
 @cache
-def _reading(subjects: QuerySet[Any]) -> Canned:
-    return Canned(lambda: subjects.filter(among("ticket")).order_by())
+def _reading(subjects: QuerySet[Any]) -> CompiledQuery:
+    return CompiledQuery(lambda: subjects.filter(among("ticket")).order_by())
 
 
 @cache
-def _locking(subjects: QuerySet[Any]) -> tuple[Canned, Canned]:
+def _locking(subjects: QuerySet[Any]) -> tuple[CompiledQuery, CompiledQuery]:
     """A query that locks subjects, and one that reads them once they are locked."""
     # Prefetched rows are shared between subjects, so one that a refused action had changed in
     # memory would reach the next ticket.
@@ -50,7 +50,7 @@ def _locking(subjects: QuerySet[Any]) -> tuple[Canned, Canned]:
     else:
         bare = subjects.model._base_manager.filter(among("ticket")).order_by("pk")
         locking = bare.select_for_update(no_key=True)
-    return Canned(lambda: locking), Canned(lambda: rows)
+    return CompiledQuery(lambda: locking), CompiledQuery(lambda: rows)
 
 
 def _locks_as_it_reads(subjects: QuerySet[Any]) -> bool:

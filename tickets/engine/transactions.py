@@ -12,7 +12,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 
 from tickets import conf
-from tickets.engine.sql import Canned, Slot, among
+from tickets.engine.sql import CompiledQuery, Slot, among
 from tickets.models import Ticket
 
 logger = logging.getLogger(__name__)
@@ -87,8 +87,8 @@ def _locking() -> QuerySet[Ticket]:
     return Ticket.objects.select_for_update(no_key=True).filter(among("pk")).order_by("pk")
 
 
-_lock = Canned(_locking)
-_lock_leased = Canned(lambda: _locking().filter(lease=Slot("lease")))
+_lock = CompiledQuery(_locking)
+_lock_leased = CompiledQuery(lambda: _locking().filter(lease=Slot("lease")))
 
 
 def lock_tickets(ids: Collection[int], lease: str | None = None) -> dict[int, Ticket]:
