@@ -21,8 +21,7 @@ from blocks.model import (
 from blocks.process import PROCESS, awaitable_in, payload_fields, result_fields
 from blocks.standard import STANDARD
 
-_OWN = (*HANDLER, *PROCESS)
-CATALOGUE: Mapping[str, BlockType] = {block.type: block for block in (*_OWN, *STANDARD)}
+CATALOGUE: Mapping[str, BlockType] = {each.type: each for each in (*HANDLER, *PROCESS, *STANDARD)}
 
 HUES = {
     "Decisions": 20,
@@ -85,7 +84,7 @@ def names(contract: Contract, queue: str) -> Names:
 def definitions(contract: Contract, queue: str) -> list[dict[str, Any]]:
     """Our own blocks for the handler of a queue, for Blockly's `defineBlocksWithJsonArray`."""
     picks = names(contract, queue)
-    return [_definition(block, picks) for block in _OWN]
+    return [_definition(block, picks) for block in CATALOGUE.values() if block.message]
 
 
 def _definition(block: BlockType, picks: Names) -> dict[str, Any]:

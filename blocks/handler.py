@@ -14,7 +14,7 @@ _DECISIONS = (
         "handler",
         "Decisions",
         (Pick("QUEUE", "queues"), Stack("DO")),
-        top=True,
+        starts="handler",
         message="when a ticket is in %1\n%2",
         help="Runs from the top each time a ticket in this status is due. "
         "Loose stacks outside it never run.",
@@ -23,9 +23,10 @@ _DECISIONS = (
         "usher_reason",
         "reason",
         "Decisions",
-        (Text("REASON", "why"),),
+        (Text("REASON", "why", holds="reason"),),
         needs_pass=True,
         message="record the reason %1",
+        wording="reason: {REASON}",
         help="Says what this pass intends. The last reason is kept with the pass.",
     ),
     BlockType(
@@ -34,6 +35,9 @@ _DECISIONS = (
         "Decisions",
         _ACTION,
         needs_pass=True,
+        effect="action",
+        awaited=True,
+        survives_refusal=True,
         message="attempt %1 %2",
         help="Calls an action. The pass ends if the ticket moves or is stale, "
         "and goes on if the action is refused.",
@@ -44,6 +48,8 @@ _DECISIONS = (
         "Decisions",
         _ACTION,
         needs_pass=True,
+        effect="action",
+        awaited=True,
         message="require %1 %2",
         help="Calls an action. The pass ends if the ticket moves or is stale, "
         "and a refusal is an error.",
@@ -76,6 +82,8 @@ _DECISIONS = (
         (),
         "text",
         needs_pass=True,
+        needs="refusals",
+        one_of="refusals",
         message="the last action's refusal code",
         help="The code with which the last action was refused, or empty text if it was not.",
     ),
@@ -86,7 +94,9 @@ _DECISIONS = (
         (_SECONDS,),
         ends=True,
         needs_pass=True,
+        waits=True,
         message="defer by %1",
+        wording="deferred by {SECONDS}",
         help="Ends the pass. The ticket is due again after this many seconds, or sooner if woken.",
     ),
     BlockType(
@@ -96,7 +106,9 @@ _DECISIONS = (
         (_TIME,),
         ends=True,
         needs_pass=True,
+        waits=True,
         message="defer until %1",
+        wording="deferred until {TIME}",
         help="Ends the pass. The ticket is due again at this time, or sooner if woken. "
         "With a missing date, it is due after DEFERRED_TICKET_RECHECK_SECONDS.",
     ),
@@ -121,6 +133,7 @@ _DATA = (
         "number",
         needs_pass=True,
         message="setting %1",
+        wording="{NAME}",
         help="A number that operators set on the backend.",
     ),
     BlockType(
@@ -137,7 +150,7 @@ _DATA = (
         "usher_money",
         "money",
         "Ticket",
-        (Text("AMOUNT", "10.00"), Text("CURRENCY", "EUR")),
+        (Text("AMOUNT", "10.00", holds="amount"), Text("CURRENCY", "EUR", holds="currency")),
         "money",
         message="money %1 %2",
         help="An exact amount. Different currencies are unequal, and ordering them is an error.",
@@ -161,6 +174,7 @@ _TIMES = (
         (),
         "datetime",
         needs_pass=True,
+        varies=True,
         message="now",
         help="The backend's clock when the pass began. It stands still during the pass.",
     ),
@@ -172,6 +186,7 @@ _TIMES = (
         "datetime",
         needs_pass=True,
         message="the time it entered this status + %1",
+        wording="the stay's start + {SECONDS}",
         help="A deadline, this many seconds into the stay. A negative number counts as 0.",
     ),
     BlockType(
@@ -200,6 +215,7 @@ _TIMES = (
         (_TIME, _SECONDS),
         "datetime",
         message="date %1 + %2",
+        wording="{TIME} + {SECONDS}",
         help="The date this many seconds later, or earlier if negative. "
         "A missing date stays missing, and others stay between the years 1000 and 9000.",
     ),
@@ -216,7 +232,7 @@ _TIMES = (
         "usher_date",
         "date from text",
         "Time",
-        (Value("TEXT", ("text",), required=True),),
+        (Value("TEXT", ("text",), required=True, holds="date"),),
         "datetime",
         message="date from text %1",
         help="Reads a date with its offset, such as 2030-01-31T09:00:00+01:00. "

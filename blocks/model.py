@@ -1,7 +1,22 @@
-"""How a block type is described. The parser, the checks and the editor all read these."""
+"""How a block type is described: its parts, and its traits.
+
+The parser, the checks, the diagrams, the scenarios and the editor learn what one of Usher's blocks
+does from its `BlockType`, never from its name. Only its emit function knows it by name.
+
+A few names of parts mean the same on every block:
+
+- `ARGUMENTS` is the socket for a chain of argument blocks, and `MORE` continues the chain.
+- `KEY` is the socket that tells apart the results which a block keeps, or the children it spawns.
+- `DEADLINE` is the socket for the time at which a wait gives up, and runs its `TIMEOUT` stack.
+- `SECONDS` is a socket for a length of time.
+- `DO` is the stack of a block that has just one.
+- `OK`, `ERROR` and `FAILED` are the stacks of an outside call.
+- `VAR` is the variable that a value block reads, or that a statement sets.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from blocks.contract import ValueType
@@ -25,7 +40,22 @@ Source = Literal[
     "messages",
     "children",
 ]
-"""A list of names in the contract."""
+"""A list of names that the contract offers to a queue. `blocks.catalogue.names` makes the lists."""
+
+Effect = Literal["action", "call", "delivery", "child", "memory", "progress"]
+"""What a block changes outside its pass. The block's `Pick` says which action, call and so on.
+
+- `action`: it calls an action, picked by name or by outcome. The handler's key then needs that
+  action's capability, and the pass ends if the action moves the ticket.
+- `call`: it calls another system. If the operation has retries, the pass may end here to wait.
+- `delivery`: it sends a message, and does so again on each pass that reaches it.
+- `child`: it spawns a ticket.
+- `memory`, `progress`: it writes that part of its own ticket.
+"""
+
+Format = Literal["reason", "name", "amount", "currency", "date"]
+"""What a text that an author types must be, for the compiler to accept it. A `name` is one under
+which a long process keeps a value."""
 
 KIND_WORDS: Mapping[Kind, str] = {
     "any": "any value",
@@ -58,18 +88,25 @@ class Pick:
 
 @dataclass(frozen=True)
 class Text:
+    """A field in which the author types text."""
+
     name: str
     default: str = ""
+    holds: Format | None = None
 
 
 @dataclass(frozen=True)
 class Number:
+    """A field in which the author types a number. A block has at most one."""
+
     name: str
     default: float = 0
 
 
 @dataclass(frozen=True)
 class Variable:
+    """A dropdown of the workspace's variables."""
+
     name: str
 
 
@@ -79,13 +116,15 @@ class Value:
 
     name: str
     accepts: tuple[Kind, ...] = ()
-    """With none, any value."""
+    """The kinds of value that fit. If it is empty, every kind does."""
     required: bool = False
-    """It has no default, so leaving it empty is a mistake."""
+    """Leaving the socket empty is an error, since the block has no default for it."""
     when: tuple[str, ...] = ()
-    """A dropdown's name, then the options with which the block has this socket."""
+    """For a socket that comes and goes: a dropdown's name, then the options that show it."""
     repeated: bool = False
-    """There is one for each item: NAME0, NAME1 and so on."""
+    """The block has one such socket for each of its `Items`: NAME0, NAME1 and so on."""
+    holds: Format | None = None
+    """What a plain text block must say, if one is plugged in."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +142,7 @@ class Items:
     key: str
     default: int = 0
     extra: int = 0
+    """Added to the saved count. An "if" saves only how many "else if" it has."""
 
 
 FieldPart = Choice | Pick | Text | Number | Variable
@@ -111,23 +151,93 @@ Part = FieldPart | Value | Stack
 
 @dataclass(frozen=True)
 class BlockType:
+    """One entry of the catalogue. A plain statement or value needs few traits, or none."""
+
     type: str
+    """The block's name in a workspace file. Users have stored it, so it never changes."""
     label: str
     """What messages call the block."""
     category: str
+    """The drawer of the toolbox that offers it."""
     parts: tuple[Part, ...] = ()
+    items: Items | None = field(default=None, kw_only=True)
+
+    # What it gives.
     output: Kind | None = None
-    """With none, the block is a statement."""
+    """The kind of value that the block gives. A statement has none."""
     output_when: Mapping[tuple[str, str], Kind | None] = field(default_factory=dict)
     """Another output, for a dropdown and one of its options."""
-    items: Items | None = None
-    top: bool = False
-    """It stands alone, and connects to nothing above or below."""
-    loop: bool = False
-    ends: bool = False
-    """Nothing below it can run."""
+    passes_on: str = ""
+    """The socket whose value the block gives, and so whose kind it has."""
+    one_of: Source | None = None
+    """The block's text is empty or one of these names. Comparing it with another is an error."""
+    varies: bool = False
+    """The block's value comes from the clock or from chance, so each pass may get another."""
+
+    # Where it may be used.
     needs_pass: bool = False
-    """It means something only in a handler."""
+    """The block works only in a handler, and is an error in a plain program."""
+    long: bool = False
+    """It is a block of long processes. A handler that has one runs on a `LongPass`."""
+    needs: Source | None = None
+    """The toolbox offers the block only if the queue has some of these. A `Pick` implies it."""
+
+    # Where control goes.
+    starts: Literal["handler", "cancel", "failure", "function"] | None = None
+    """The block stands alone, and holds the handler's body, a clause or a function."""
+    loop: bool = False
+    """The block runs its stack any number of times."""
+    ends: bool = False
+    """Nothing below the block can run."""
+    waits: bool = False
+    """The pass may stop at this block and leave the ticket in its status, for a later pass to run
+    from the top. With `ends` it always stops, as a defer does."""
+
+    # What it does.
+    effect: Effect | None = None
+    survives_refusal: bool = False
+    """If the block's action is refused, the pass goes on. Otherwise a refusal is an error."""
+    awaited: bool = False
+    """The block's Python has an `await`, so a function that holds the block must be `async`."""
+    keeps_result: bool = False
+    """The block does its work once in a stay for each `KEY`, and later passes get that result.
+    Blocks share a result if they pick the same events or operation, or have one type and name."""
+
+    # How it is worded.
     message: str = ""
-    """Its face, with %1 for the first part. Blockly draws its standard blocks itself."""
+    """The block's face in the editor, with %1 for the first part. Blockly's own have none."""
+    wording: str = ""
+    """What diagrams say, where the face would read badly: `recall {NAME}[ or else {DEFAULT}]`.
+    Braces name a part, and square brackets hold words that are left out if their socket is empty.
+    """
     help: str = ""
+    """The tooltip, which is also the block's line in the reference."""
+
+    @cached_property
+    def top(self) -> bool:
+        """Whether the block connects to nothing above or below."""
+        return self.starts is not None
+
+    @cached_property
+    def clause(self) -> bool:
+        """Whether the block stands beside the handler, as "on cancel" and "on failure" do."""
+        return self.starts in ("cancel", "failure")
+
+    @cached_property
+    def once(self) -> bool:
+        """Whether the block runs its stack on one pass of a stay, and skips it on later ones."""
+        return self.keeps_result and Stack("DO") in self.parts
+
+    @cached_property
+    def picks(self) -> Mapping[Source, list[str]]:
+        """The names of the block's dropdowns, by the list that fills them."""
+        found: dict[Source, list[str]] = {}
+        for part in self.parts:
+            if isinstance(part, Pick):
+                found.setdefault(part.source, []).append(part.name)
+        return found
+
+    @cached_property
+    def formats(self) -> Mapping[Format, str]:
+        """For each format that the block asks for, the name of the field or socket."""
+        return {p.holds: p.name for p in self.parts if isinstance(p, Text | Value) and p.holds}

@@ -3,9 +3,10 @@
 from typing import Any
 
 from blocks.catalogue import CATALOGUE, HUES, Names, names
-from blocks.contract import CANCEL, Contract, queue_name, split_queue
+from blocks.contract import Contract, queue_name, split_queue
 from blocks.model import BlockType, Choice, Number, Pick, Text, Value
-from blocks.process import events_in
+from blocks.process import can_cancel
+from blocks.standard import STANDARD
 
 Json = dict[str, Any]
 
@@ -24,7 +25,7 @@ _MAX_READY_MADE = 30
 
 
 def categories() -> dict[str, list[BlockType]]:
-    """Every block, with Usher's own categories first."""
+    """Every block type by category, with Usher's own categories first."""
     grouped: dict[str, list[BlockType]] = {name: [] for name in (*HUES, *_STYLES)}
     for block in CATALOGUE.values():
         grouped[block.category].append(block)
@@ -34,19 +35,20 @@ def categories() -> dict[str, list[BlockType]]:
 def root(queue: str) -> Json:
     """The block that every handler starts from."""
     return next(
-        {"type": block.type, "x": 20, "y": 20, "fields": {part.name: queue}}
+        {"type": block.type, "x": 20, "y": 20, "fields": {block.picks["queues"][0]: queue}}
         for block in CATALOGUE.values()
-        for part in block.parts
-        if block.top and isinstance(part, Pick) and part.source == "queues"
+        if block.starts == "handler"
     )
 
 
 def toolbox(contract: Contract, queue: str) -> Json:
-    """For Blockly's `toolbox` option."""
-    picks, idle = names(contract, queue), _idle(contract, queue)
+    """The blocks that a queue's handler can use, as Blockly's `toolbox` option takes them."""
+    type_name, status = split_queue(queue)
+    ticket_type, picks = contract.type(type_name), names(contract, queue)
+    cancellable = ticket_type is not None and can_cancel(ticket_type, status)
     contents: list[Json] = []
     for name, blocks in categories().items():
-        blocks = [block for block in blocks if block.type not in idle]
+        blocks = [block for block in blocks if _is_of_use(block, picks, cancellable)]
         category: Json = {"kind": "category", "name": name}
         if name in _STYLES:
             category["categorystyle"] = f"{_STYLES[name]}_category"
@@ -71,28 +73,19 @@ def name_help(contract: Contract, queue: str) -> dict[str, str]:
     return found
 
 
-def _idle(contract: Contract, queue: str) -> set[str]:
-    """Blocks that are of no use in this queue, though they have no empty dropdown to show it."""
-    type_name, status = split_queue(queue)
-    ticket_type, picks = contract.type(type_name), names(contract, queue)
-    events = events_in(ticket_type, status) if ticket_type else []
-    needs = {
-        root(queue)["type"]: False,
-        "usher_on_cancel": any(event.name == CANCEL for event in events),
-        "usher_wait_either": len(picks["events"]) > 1,
-        "usher_refusal": picks["refusals"],
-        "usher_on_failure": picks["operations"],
-        "usher_call_code": picks["operations"],
-        "usher_call_operation": picks["operations"],
-        "usher_wait_children": picks["children"],
-    }
-    return {name for name, met in needs.items() if not met}
+def _is_of_use(block: BlockType, picks: Names, cancellable: bool) -> bool:
+    """Whether the queue has all that a block needs, such as another name for each dropdown."""
+    if block.starts == "handler":  # Every workspace has one already.
+        return False
+    if block.starts == "cancel":
+        return cancellable
+    if block.needs and not picks[block.needs]:
+        return False
+    return all(len(picks[source]) >= len(dropdowns) for source, dropdowns in block.picks.items())
 
 
 def _offers(block: BlockType, picks: Names) -> list[Json]:
     dropdowns = [part for part in block.parts if isinstance(part, Pick)]
-    if not all(picks[part.source] for part in dropdowns):
-        return []
     offer = {"kind": "block", **_filled(block)}
     # A block that is only a name is offered once for each, so that it can be seen and searched.
     if block.output and len(block.parts) == len(dropdowns) == 1:
@@ -103,7 +96,7 @@ def _offers(block: BlockType, picks: Names) -> list[Json]:
 
 
 def _filled(block: BlockType) -> Json:
-    """With something to type over in each socket that takes a number or text."""
+    """A block for the toolbox, with a value to type over in each socket for a number or text."""
     first = {part.name: part.options[0] for part in block.parts if isinstance(part, Choice)}
     inputs = {
         part.name: {"shadow": shadow}
@@ -117,8 +110,9 @@ def _filled(block: BlockType) -> Json:
 
 
 def _shadow(socket: Value) -> Json | None:
-    for block in CATALOGUE.values():
-        if socket.accepts == (block.output,) and not block.needs_pass:
+    """Blockly's plain number or text block, if the socket takes only that kind."""
+    for block in STANDARD:
+        if socket.accepts == (block.output,):
             match block.parts:
                 case (Number(name),):
                     value = 60 if socket.name == "SECONDS" else 1

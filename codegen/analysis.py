@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from blocks.contract import Action, Field, TicketType, split_queue
-from blocks.model import Kind
+from blocks.model import Kind, Source
 from blocks.process import payload_fields, result_fields
-from codegen.tree import ACTIONS, CALLS, GETS, SETS, Node, Workspace, walk
+from codegen.tree import CALLS, GETS, SETS, Node, Workspace, walk
 
 _UPDATES = ("math_change", "text_append")
 _WRITTEN: dict[str, Kind] = {
@@ -58,9 +58,9 @@ class Analysis:
             each.name: each for each in (ticket_type.context if ticket_type else ())
         }
         self.status = split_queue(workspace.root.fields["QUEUE"])[1] if workspace.root else ""
-        self._answer_fields = {
-            "usher_payload": payload_fields(ticket_type, self.status) if ticket_type else {},
-            "usher_result": result_fields(ticket_type) if ticket_type else {},
+        self._answer_fields: dict[Source, dict[str, tuple[str, Field]]] = {
+            "payloads": payload_fields(ticket_type, self.status) if ticket_type else {},
+            "results": result_fields(ticket_type) if ticket_type else {},
         }
         self._folded: dict[str, list[Node]] = defaultdict(list)
         for name, function in workspace.functions.items():
@@ -108,23 +108,34 @@ class Analysis:
         return alike[0] if len(alike) == 1 else None
 
     def action(self, node: Node) -> Action | None:
-        """The action that a block calls."""
-        if self.ticket_type and node.type in ACTIONS:
-            return self.ticket_type.action(node.fields.get("ACTION", ""))
-        if self.ticket_type and node.type == "usher_end":
-            outcome = node.fields.get("OUTCOME")
+        """The action that a block calls, which it picks by name or by outcome."""
+        if node.spec.effect != "action" or self.ticket_type is None:
+            return None
+        if outcome := node.pick("outcomes"):
             actions = self.ticket_type.handler_actions(self.status)
-            return next((each for each in actions if outcome and each.outcome == outcome), None)
-        return None
+            return next((each for each in actions if each.outcome == outcome), None)
+        return self.ticket_type.action(node.pick("actions") or "")
+
+    def ends(self, node: Node) -> bool:
+        """Whether a block itself stops all that is below it, whatever its stacks hold."""
+        if node.spec.ends:
+            return True
+        action = self.action(node)
+        return bool(action and action.target and not node.spec.survives_refusal)
 
     def answer_field(self, node: Node) -> tuple[str, Field] | None:
-        """The event or operation that a block reads from, and the field."""
-        return self._answer_fields.get(node.type, {}).get(node.fields.get("FIELD", ""))
+        """For a block that reads a payload or a result: the event or operation, and the field."""
+        for source, fields in self._answer_fields.items():
+            if name := node.pick(source):
+                return fields.get(name)
+        return None
 
     def field(self, node: Node) -> Field | None:
         """The field of the context, a payload or a result that a block reads."""
-        if node.type == "usher_context":
-            return self.context.get(node.fields["FIELD"])
+        if not node.spec.picks:
+            return None
+        if name := node.pick("context"):
+            return self.context.get(name)
         found = self.answer_field(node)
         return found[1] if found else None
 
@@ -134,8 +145,8 @@ class Analysis:
             return "any"
         if node.type in GETS:
             return self._kinds.get(node.fields["VAR"], "any")
-        if node.type == "usher_first_value":
-            return self.kind(node.values.get("VALUE"))
+        if node.spec.passes_on:
+            return self.kind(node.values.get(node.spec.passes_on))
         if found := self.field(node):
             return "any" if found.type == "json" else found.type
         return node.output or "any"
@@ -164,7 +175,7 @@ class Analysis:
         everywhere = reads(workspace.nodes())
         owners = [([f], self.scopes[name], f.parameters) for name, f in workspace.functions.items()]
         for nodes, scope, parameters in [(workspace.main, self.main, ()), *owners]:
-            for once in (node for node in walk(nodes) if node.type == "usher_once"):
+            for once in (node for node in walk(nodes) if node.spec.once):
                 inside = list(walk(once.stacks.get("DO", ())))
                 written = {n.fields["VAR"] for n in inside if "VAR" in n.fields and not n.output}
                 calls = filter(None, (self.function(n) for n in inside if n.type in CALLS))
@@ -187,7 +198,7 @@ class Analysis:
                     self._writers[name].append(node)
             elif node.type in CALLS and (function := self.function(node)):
                 scope.calls.add(function.fields["NAME"])
-            elif node.type in (*ACTIONS, "usher_end", "usher_call"):
+            elif node.spec.awaited:
                 scope.awaits = True
         return scope
 

@@ -10,12 +10,12 @@ from blocks.model import BlockType, Choice, Number, Pick, Stack, Text, Value, Va
 from codegen import limits
 from codegen.diagnostics import Diagnostic, Problems, printable, quoted, refuse
 from codegen.reading import decode
-from codegen.tree import CALLS, CLAUSES, Node, Workspace
+from codegen.tree import CALLS, Node, Workspace
 
 Json = dict[str, Any]
 T = TypeVar("T")
 
-_DEFINITIONS = ("procedures_defnoreturn", "procedures_defreturn")
+_DEFINITIONS = tuple(name for name, block in CATALOGUE.items() if block.starts == "function")
 _NUMERAL = re.compile(r"\s*[+-]?(Infinity|([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)\s*")
 _RETURNS_NOTHING = re.compile(r"""\bvalue=["']0["']""")
 # Standard until Blockly 11. Only its editing differs.
@@ -101,19 +101,20 @@ class _Parser:
         loose: list[list[Node]] = []
         for top in (*definitions, *others):
             stack = self._stack(top, 0, top=True)
-            if stack and stack[0].type == "usher_handler":
+            starts = stack[0].spec.starts if stack else None
+            if starts == "handler":
                 roots.append(stack.pop(0))
-            elif stack and stack[0].type in CLAUSES:
-                clause = stack.pop(0)
-                if clauses.setdefault(clause.type, clause) is not clause:
-                    message = f"A workspace holds one {quoted(clause.label)}."
-                    self.problems.error(clause, message, "Merge the two.")
-            elif stack and stack[0].type in _DEFINITIONS:
+            elif starts == "function":
                 function = stack.pop(0)
                 if functions.setdefault(name := function.fields["NAME"], function) is not function:
                     self.problems.error(
                         function, f"Two functions are named {quoted(name)}.", "Rename one."
                     )
+            elif starts:
+                clause = stack.pop(0)
+                if clauses.setdefault(starts, clause) is not clause:
+                    message = f"A workspace holds one {quoted(clause.label)}."
+                    self.problems.error(clause, message, "Merge the two.")
             if stack:
                 loose.append(stack)
 
@@ -134,8 +135,8 @@ class _Parser:
                 for top in definitions
                 if _disabled(top) and isinstance(top.get("fields"), dict)
             },
-            on_cancel=clauses.get("usher_on_cancel"),
-            on_failure=clauses.get("usher_on_failure"),
+            on_cancel=clauses.get("cancel"),
+            on_failure=clauses.get("failure"),
         )
 
     @staticmethod
@@ -288,7 +289,7 @@ class _Parser:
 
     def _state(self, node: Node, block: Json) -> None:
         items = node.spec.items
-        if not items and node.type not in _DEFINITIONS:
+        if not items and node.spec.starts != "function":
             return
         if (_text(block.get("extraState")) or "").lstrip().startswith("<mutation"):
             self._damaged(

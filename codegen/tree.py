@@ -4,18 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from blocks.model import BlockType, Kind, Value
-from blocks.process import PROCESS
+from blocks.model import BlockType, Format, Kind, Source, Value
 
+# Blockly has two types for each of these constructs. Usher's own blocks are known by their traits.
 GETS = ("variables_get", "variables_get_dynamic")
 SETS = ("variables_set", "variables_set_dynamic")
 CALLS = ("procedures_callnoreturn", "procedures_callreturn")
 IFS = ("controls_if", "controls_ifelse")
-ACTIONS = ("usher_attempt", "usher_require")
-DEFERS = ("usher_defer", "usher_defer_until")
-EVENT_WAITS = ("usher_wait_event", "usher_wait_either")
-CLAUSES = ("usher_on_cancel", "usher_on_failure")
-_LONG = frozenset(block.type for block in PROCESS)
 
 
 @dataclass(slots=True, eq=False)
@@ -48,12 +43,31 @@ class Node:
     def label(self) -> str:
         return self.spec.label
 
+    def picked(self, source: Source) -> list[str]:
+        """What the author chose in each of the block's dropdowns that this list fills."""
+        return [self.fields.get(name, "") for name in self.spec.picks.get(source, ())]
+
+    def pick(self, source: Source) -> str | None:
+        """What the author chose from this list, or None if the block has no dropdown for it."""
+        names = self.spec.picks.get(source)
+        return self.fields.get(names[0], "") if names else None
+
+    def typed(self, format: Format) -> str | None:
+        """The text that was typed in the block's part of this format, if there is any."""
+        name = self.spec.formats.get(format)
+        if name is None:
+            return None
+        value = self.values.get(name)
+        if value and value.type == "text" and not value.broken:
+            return value.fields["TEXT"]
+        return self.fields.get(name)
+
     def branches(self) -> dict[str, list["Node"]]:
         """The stacks of which exactly one runs before the block below does. A block that may run
         none of its stacks, such as a loop or a once, has no branches."""
         if self.type in IFS:
             return self.stacks
-        if self.type == "usher_call":
+        if self.spec.effect == "call":
             return {name: each for name, each in self.stacks.items() if each or name == "OK"}
         if "TIMEOUT" in self.stacks:
             timed = "DEADLINE" in self.values
@@ -86,7 +100,7 @@ class Workspace:
     @cached_property
     def long(self) -> bool:
         """It has a block of long processes."""
-        return any(node.type in _LONG for node in self.nodes())
+        return any(node.spec.long for node in self.nodes())
 
     def nodes(self) -> Iterator[Node]:
         tops = [self.root] if self.root else self.body
@@ -109,7 +123,7 @@ def arguments_of(action: Node) -> list[Node]:
     """The argument blocks that are chained to an action block."""
     chain = []
     link = action.values.get("ARGUMENTS")
-    while link and link.type == "usher_argument":
+    while link and link.spec.output == "arguments":
         chain.append(link)
         link = link.values.get("MORE")
     return chain

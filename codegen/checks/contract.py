@@ -3,10 +3,10 @@
 from blocks.catalogue import Names, names
 from blocks.contract import CANCEL, Action, Contract, Field, TicketType, split_queue
 from blocks.model import KIND_WORDS, Pick
-from blocks.process import events_in
+from blocks.process import can_cancel
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, quoted
-from codegen.tree import ACTIONS, Node, arguments_of
+from codegen.tree import Node, arguments_of
 
 _NOUNS = {
     "context": "context field",
@@ -20,6 +20,8 @@ _NOUNS = {
     "messages": "message",
     "children": "child type",
 }
+_SUBJECTS = {"refusals": "refusal code"}
+"""What a message calls a block's text, where that is not the noun of its list."""
 _OF_A_STATUS = ("refusals", "outcomes", "payloads")
 
 
@@ -49,8 +51,8 @@ def check_contract(analysis: Analysis, contract: Contract | None, problems: Prob
         return
 
     for node in nodes:
-        if node.type in ACTIONS:
-            if action := _action(node, ticket_type, status, picks, problems):
+        if (name := node.pick("actions")) is not None:
+            if action := _action(node, name, ticket_type, status, picks, problems):
                 _arguments(node, action.name, action.arguments, analysis, problems)
         elif taker := _taker(node, analysis, contract):
             _arguments(node, *taker, analysis, problems)
@@ -69,9 +71,9 @@ def check_contract(analysis: Analysis, contract: Contract | None, problems: Prob
 
 
 def _action(
-    node: Node, ticket_type: TicketType, status: str, picks: Names, problems: Problems
+    node: Node, name: str, ticket_type: TicketType, status: str, picks: Names, problems: Problems
 ) -> Action | None:
-    name = node.fields["ACTION"]
+    """The action that a block names, unless this status's handler may not call it."""
     action = ticket_type.action(name)
     if name in picks["actions"]:
         return action
@@ -103,14 +105,14 @@ def _event(
 
 
 def _offered(node: Node, ticket_type: TicketType, status: str, problems: Problems) -> None:
-    """Some blocks pick no name, yet need something of the contract."""
-    if node.type == "usher_on_cancel":
-        if all(each.name != CANCEL for each in events_in(ticket_type, status)):
+    """Checks what a block needs of the contract, beyond the names that it picks."""
+    if node.spec.starts == "cancel":
+        if not can_cancel(ticket_type, status):
             message = f"A {ticket_type.name} cannot be cancelled in {status}."
             problems.error(node, message, f"Declare the event {quoted(CANCEL)} for this status.")
-    elif node.type == "usher_wait_children" and not ticket_type.children:
+    elif node.spec.needs == "children" and not ticket_type.children:
         problems.error(node, f"{ticket_type.name} declares no children.")
-    elif node.type == "usher_end" and (outcome := node.fields["OUTCOME"]):
+    elif node.spec.effect == "action" and (outcome := node.pick("outcomes")):
         actions = [a.name for a in ticket_type.handler_actions(status) if a.outcome == outcome]
         if len(actions) > 1:
             message = f"Several actions end it as {quoted(outcome)}: {', '.join(actions)}."
@@ -120,21 +122,24 @@ def _offered(node: Node, ticket_type: TicketType, status: str, problems: Problem
 def _taker(
     node: Node, analysis: Analysis, contract: Contract
 ) -> tuple[str, tuple[Field, ...]] | None:
-    """What a block of long processes gives its arguments to, and which that declares."""
+    """What a block gives its arguments to: its name, and the arguments that it declares."""
     ticket_type = analysis.ticket_type
     assert ticket_type is not None
-    if node.type == "usher_end" and (action := analysis.action(node)):
-        return action.name, action.arguments
-    if node.type == "usher_call":
-        name, declared = "OPERATION", {o.name: o.arguments for o in ticket_type.operations}
-    elif node.type == "usher_send":
-        name, declared = "MESSAGE", {m.name: m.fields for m in ticket_type.messages}
-    elif node.type == "usher_spawn":
-        name, declared = "TYPE", {t.name: t.inputs for t in contract.types}
-    else:
-        return None
-    picked = node.fields[name]
-    return (picked, declared[picked]) if picked in declared else None
+    match node.spec.effect:
+        case "action" if action := analysis.action(node):
+            return action.name, action.arguments
+        case "call":
+            name = node.pick("operations")
+            declared = {each.name: each.arguments for each in ticket_type.operations}
+        case "delivery":
+            name = node.pick("messages")
+            declared = {each.name: each.fields for each in ticket_type.messages}
+        case "child":
+            name = node.pick("children")
+            declared = {each.name: each.inputs for each in contract.types}
+        case _:
+            return None
+    return (name, declared[name]) if name in declared else None
 
 
 def _arguments(
@@ -168,17 +173,16 @@ def _arguments(
 
 
 def _listed_values(node: Node, analysis: Analysis, picks: Names, problems: Problems) -> None:
-    """A comparison with a misspelt value would be false for ever, and silently."""
+    """Refuses a comparison with a text that the other side can never be, such as a misspelling."""
     if node.fields["OP"] not in ("EQ", "NEQ"):
         return
     a, b = node.values.get("A"), node.values.get("B")
     for one, other in ((a, b), (b, a)):
         if one is None or one.broken:
             continue
-        if one.type == "usher_refusal":
-            _one_of(other, "The refusal code", ("", *picks["refusals"]), problems)
-        elif one.type == "usher_call_operation":
-            _one_of(other, "The operation", ("", *picks["operations"]), problems)
+        if source := one.spec.one_of:
+            subject = _SUBJECTS.get(source) or _NOUNS.get(source, one.label)
+            _one_of(other, f"The {subject}", ("", *picks[source]), problems)
         elif field := analysis.field(one):
             _one_of(other, field.name, field.values, problems)
 

@@ -111,10 +111,7 @@ class Control:
             return bool(branches)
         if node.type in CALLS:
             return self.analysis.function(node) in self._deciding
-        if node.type == "usher_require" and self.analysis.ticket_type:
-            action = self.analysis.ticket_type.action(node.fields["ACTION"])
-            return bool(action and action.target)
-        return node.spec.ends
+        return self.analysis.ends(node)
 
     def _decides(self, function: Node) -> bool:
         for node in function.stacks["STACK"]:

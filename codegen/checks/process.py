@@ -7,11 +7,7 @@ from dataclasses import dataclass, replace
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, quoted
 from codegen.limits import MAX_NAME
-from codegen.tree import CALLS, DEFERS, EVENT_WAITS, GETS, Node, walk
-
-_NAMED = ("usher_remember", "usher_recall", "usher_once", "usher_first_value")
-_PAUSES = (*EVENT_WAITS, *DEFERS, "usher_wait_until", "usher_wait_children")
-_VARYING = ("usher_now", "math_random_int", "math_random_float")
+from codegen.tree import CALLS, GETS, Node, walk
 
 
 @dataclass(frozen=True)
@@ -44,7 +40,7 @@ def _places(stack: list[Node], place: _Place) -> Iterator[tuple[Node, _Place]]:
         inner = place
         if node.spec.loop:
             inner = replace(place, in_loop=True, loop_in_once=True)
-        elif node.type == "usher_once":
+        elif node.spec.once:
             inner = replace(place, in_once=True, loop_in_once=False)
         for each in walk([node], stacks=False):
             yield each, inner if node.type == "controls_whileUntil" else place
@@ -53,7 +49,7 @@ def _places(stack: list[Node], place: _Place) -> Iterator[tuple[Node, _Place]]:
 
 
 def _block(node: Node, place: _Place, problems: Problems) -> None:
-    if node.type in _NAMED and not 0 < len(node.fields["NAME"].strip()) <= MAX_NAME:
+    if (name := node.typed("name")) is not None and not 0 < len(name.strip()) <= MAX_NAME:
         problems.error(node, f"A name must have from 1 to {MAX_NAME} characters.")
     jumps = node.type == "controls_flow_statements" and not place.loop_in_once
     if place.in_once and (jumps or node.type == "procedures_ifreturn"):
@@ -62,7 +58,7 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
             'This jumps out of a "once", which would then never finish.',
             'Set a variable here, and test it below the "once".',
         )
-    if node.type == "usher_wait_either" and node.fields["EVENT"] == node.fields["OTHER"]:
+    if len(events := node.picked("events")) > len(set(events)):
         problems.error(node, "It names the same event twice.", "Pick two different events.")
     if node.stacks.get("TIMEOUT") and "DEADLINE" not in node.values:
         problems.warn(
@@ -70,16 +66,16 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
             "This never runs, because the wait has no deadline.",
             "Plug a date into the wait.",
         )
-    time = node.values.get("TIME" if node.type == "usher_wait_until" else "DEADLINE")
-    if time and _moves(time):
+    if node.spec.waits and not node.spec.ends and _counts_from_now(node):
         problems.warn(
             node,
             'Its time is counted from "now", so every wake puts it off.',
             'Pin it with "first value", or use "entered this status plus".',
         )
-    if node.type == "usher_once":
-        inside = {each.type for each in walk(node.stacks["DO"])}
-        if "usher_remember" in inside and inside.intersection(DEFERS):
+    if node.spec.once:
+        inside = [each.spec for each in walk(node.stacks["DO"])]
+        defers = any(each.waits and each.ends for each in inside)
+        if defers and any(each.effect == "memory" for each in inside):
             problems.warn(
                 node,
                 'After the defer in it, the "remember" in it is not done again.',
@@ -87,24 +83,23 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
             )
 
 
-def _moves(time: Node) -> bool:
-    if time.type == "usher_date_plus" and "TIME" in time.values:
-        return _moves(time.values["TIME"])
-    return time.type == "usher_now"
+def _counts_from_now(node: Node) -> bool:
+    """Whether a date socket of the block holds the clock's time, or a date made from that."""
+    return any(
+        value.spec.output == "datetime" and (value.spec.varies or _counts_from_now(value))
+        for name, value in node.values.items()
+        if node.sockets[name].accepts == ("datetime",)
+    )
 
 
 def _subject(node: Node) -> tuple[str, ...] | None:
-    """What a block's result is remembered under, apart from its key."""
-    match node.type:
-        case "usher_call":
-            return "call", node.fields["OPERATION"]
-        case "usher_wait_event" | "usher_take_event":
-            return "event", node.fields["EVENT"]
-        case "usher_wait_either":
-            return "event", *sorted(node.fields.values())
-        case "usher_once" | "usher_first_value":
-            return node.type, node.fields["NAME"].strip()
-    return None
+    """What a block's result is kept under, apart from its key: a sort of thing, then names."""
+    if not node.spec.keeps_result:
+        return None
+    for source in node.spec.picks:
+        return source, *sorted(node.picked(source))
+    name = node.typed("name")
+    return None if name is None else (node.type, name.strip())
 
 
 def _keys(places: dict[Node, _Place], analysis: Analysis, problems: Problems) -> None:
@@ -122,15 +117,15 @@ def _keys(places: dict[Node, _Place], analysis: Analysis, problems: Problems) ->
     varying = _varying(places, analysis)
 
     for subject, nodes in alike.items():
-        insist = subject[0] == "call" and subject[1] in changing
+        insist = subject[0] == "operations" and subject[1] in changing
         report = problems.error if insist else problems.warn
         for node in nodes:
             place, key = places[node], node.values.get("KEY")
             if key and key.type == "text" and not key.fields.get("TEXT"):
                 key = None
             in_loop = place.in_loop or place.function in looped
-            # Elsewhere, a second block of one name is the way to read the first one's result.
-            twice = node.type in ("usher_call", "usher_once", *EVENT_WAITS) and (
+            # A value block may be repeated: that is how an author reads its result again.
+            twice = not node.spec.output and (
                 place.function in shared or sum(each.type == node.type for each in nodes[:50]) > 1
             )
             if key is None and (in_loop or twice):
@@ -154,7 +149,7 @@ def _keys(places: dict[Node, _Place], analysis: Analysis, problems: Problems) ->
 
 def _varies(value: Node, varying: set[tuple[str, str]], analysis: Analysis) -> bool:
     return any(
-        each.type in _VARYING
+        each.spec.varies
         or "RANDOM" in (each.fields.get("WHERE"), each.fields.get("OP"))
         or _holder(each, analysis) in varying
         for each in walk([value], stacks=False)
@@ -193,15 +188,16 @@ def _varying(places: dict[Node, _Place], analysis: Analysis) -> set[tuple[str, s
 
 
 def _readers(places: dict[Node, _Place], analysis: Analysis, problems: Problems) -> None:
-    answered = {
-        ("usher_result" if subject[0] == "call" else "usher_payload", name)
-        for node in places
-        if (subject := _subject(node)) and subject[0] in ("call", "event")
-        for name in subject[1:]
+    """Refuses a block that reads a payload or a result which no block of the handler gets."""
+    got = {
+        (subject[0], name) for node in places if (subject := _subject(node)) for name in subject[1:]
     }
     for node in places:
-        if (found := analysis.answer_field(node)) and (node.type, found[0]) not in answered:
-            verb = "calls" if node.type == "usher_result" else "takes"
+        if not (found := analysis.answer_field(node)):
+            continue
+        is_result = "results" in node.spec.picks
+        source, verb = ("operations", "calls") if is_result else ("events", "takes")
+        if (source, found[0]) not in got:
             problems.error(
                 node,
                 f"This is always null, because no block of this handler {verb} {quoted(found[0])}.",
@@ -246,22 +242,21 @@ class _Sends:
         for node in stack:
             if node.broken:
                 continue
-            if node.type == "usher_send" and not once:
+            if node.spec.effect == "delivery" and not once:
                 sent = sent | {node}
-            elif node.type in _PAUSES or node.fields.get("OPERATION") in self._retried:
+            elif node.spec.waits or node.pick("operations") in self._retried:
                 self._pause(sent)
             elif node.type in CALLS and (function := self.analysis.function(node)):
                 left, pauses = self._function(function) if not once else (set(), False)
                 if pauses:
                     self._pause(sent)
                 sent = sent | left
-            action = self.analysis.action(node)
-            if node.spec.ends or (node.type == "usher_require" and action and action.target):
+            if self.analysis.ends(node):
                 return None
             if node.stacks:
-                inside = once or node.type == "usher_once"
+                inside = once or node.spec.once
                 ends = [self._stack(each, sent, inside) for each in node.stacks.values()]
-                if node.spec.loop or node.type == "usher_once":
+                if node.spec.loop or node.spec.once:
                     ends.append(sent)
                 taken = node.branches()
                 open_ = [

@@ -12,6 +12,7 @@ from codegen.tree import CALLS, GETS, Node
 
 Rule = Callable[[Node, Analysis, Problems], None]
 _RULES: dict[str, Rule] = {}
+"""Checks of Blockly's standard blocks, by type."""
 
 _OWN_KINDS = {"datetime", "money"}
 _ADVICE: dict[tuple[Kind, Kind], str] = {
@@ -27,6 +28,8 @@ def check_values(analysis: Analysis, problems: Problems) -> None:
     for node in analysis.workspace.nodes():
         if not node.broken:
             _sockets(node, analysis, problems)
+            if node.spec.formats:
+                _formats(node, problems)
             if rule := _RULES.get(node.type):
                 rule(node, analysis, problems)
     for node in analysis.workspace.body:
@@ -66,6 +69,33 @@ def _sockets(node: Node, analysis: Analysis, problems: Problems) -> None:
                 f"This gives {KIND_WORDS[kind]}, but {quoted(node.label)} needs {wanted} here.",
                 _ADVICE.get((kind, socket.accepts[0]), "") if socket.accepts else "",
             )
+
+
+def _formats(node: Node, problems: Problems) -> None:
+    """Checks each text that the author typed against the format that its part declares."""
+    reason, amount = node.typed("reason"), node.typed("amount")
+    currency, date = node.typed("currency"), node.typed("date")
+    if reason is not None and not 0 < len(reason.strip()) <= MAX_NAME:
+        problems.error(node, f"A reason must have from 1 to {MAX_NAME} characters.")
+    if amount is not None and not re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]{1,30})?", amount.strip()):
+        problems.error(
+            node, f"{quoted(amount)} is not an amount.", "Write it like 1234.50, with no commas."
+        )
+    if currency is not None and not re.fullmatch(r"[A-Za-z]{3}", currency.strip()):
+        problems.error(node, f"{quoted(currency)} is not a currency.", "Use a code such as EUR.")
+    if date is not None and not _is_date_with_offset(date.strip()):
+        problems.error(
+            node,
+            f"{quoted(date)} is not a date with a time and an offset.",
+            "Write it like 2030-01-31T09:00:00+01:00.",
+        )
+
+
+def _is_date_with_offset(text: str) -> bool:
+    try:
+        return datetime.fromisoformat(text).tzinfo is not None
+    except ValueError:
+        return False
 
 
 @_rule("logic_compare")
@@ -131,37 +161,3 @@ def _definition(node: Node, analysis: Analysis, problems: Problems) -> None:
         problems.error(node, "Two of its inputs have the same name.", "Rename one.")
     if len(node.fields["NAME"]) > MAX_NAME:
         problems.error(node, f"A name may have at most {MAX_NAME} characters.")
-
-
-@_rule("usher_reason")
-def _reason(node: Node, analysis: Analysis, problems: Problems) -> None:
-    if not 0 < len(node.fields["REASON"].strip()) <= MAX_NAME:
-        problems.error(node, f"A reason must have from 1 to {MAX_NAME} characters.")
-
-
-@_rule("usher_money")
-def _money(node: Node, analysis: Analysis, problems: Problems) -> None:
-    amount, currency = node.fields["AMOUNT"], node.fields["CURRENCY"]
-    if not re.fullmatch(r"-?[0-9]{1,30}(\.[0-9]{1,30})?", amount.strip()):
-        problems.error(
-            node, f"{quoted(amount)} is not an amount.", "Write it like 1234.50, with no commas."
-        )
-    if not re.fullmatch(r"[A-Za-z]{3}", currency.strip()):
-        problems.error(node, f"{quoted(currency)} is not a currency.", "Use a code such as EUR.")
-
-
-@_rule("usher_date")
-def _date(node: Node, analysis: Analysis, problems: Problems) -> None:
-    value = node.values.get("TEXT")
-    if value is None or value.broken or value.type != "text":
-        return
-    try:
-        valid = datetime.fromisoformat(value.fields["TEXT"].strip()).tzinfo is not None
-    except ValueError:
-        valid = False
-    if not valid:
-        problems.error(
-            node,
-            f"{quoted(value.fields['TEXT'])} is not a date with a time and an offset.",
-            "Write it like 2030-01-31T09:00:00+01:00.",
-        )

@@ -7,8 +7,8 @@ from typing import Literal, get_args
 from codegen.analysis import Analysis
 from codegen.checks.flow import Control
 from codegen.diagnostics import Problems, printable
-from codegen.diagrams.words import details, phrase, seconds, sentence
-from codegen.tree import ACTIONS, CALLS, IFS, Node, walk
+from codegen.diagrams.words import details, ending, phrase, sentence
+from codegen.tree import CALLS, IFS, Node, walk
 
 Event = Literal["start", "end", "catch", "boundary", "break", "continue"]
 Task = Literal["script", "service", "send", "call"]
@@ -111,9 +111,9 @@ class _Outliner:
             self.is_guarded = not any(node.type in CALLS for node in walk([clause]))
         self.in_function = True
         functions = list(map(self._function, workspace.functions.values()))
-        for name, (cause, ending, tone) in _MISHAPS.items():
+        for name, (cause, result, tone) in _MISHAPS.items():
             if name in self.mishaps:
-                steps = [Step("start", cause, "error", about=name), Step("end", ending, tone=tone)]
+                steps = [Step("start", cause, "error", about=name), Step("end", result, tone=tone)]
                 found.append(Strand("mishap", "", steps))
         return found + functions
 
@@ -121,8 +121,8 @@ class _Outliner:
         name = node.fields["NAME"]
         given = printable(", ".join(node.parameters))
         start = Step("start", f"Called with {given}" if given else "Called", about=name)
-        ending = [*self._calls_in(node), _return(node.values.get("RETURN"))]
-        steps = self._whole(start, node, node.stacks["STACK"], *ending)
+        last = [*self._calls_in(node), _return(node.values.get("RETURN"))]
+        steps = self._whole(start, node, node.stacks["STACK"], *last)
         return Strand("function", f"Function {printable(name)}", steps)
 
     def _whole(self, start: Step, top: Node | None, stack: list[Node], *end: Step) -> list[Step]:
@@ -161,7 +161,7 @@ class _Outliner:
                 first.text, first.enters = f"{first.text}\n{last.text}", last.enters
                 first.blocks, first.notes = last.blocks + first.blocks, last.notes + first.notes
                 steps.pop()
-            reason = first if node.type == "usher_reason" else None
+            reason = first if "reason" in node.spec.formats else None
             steps += made
             if not goes_on(steps):
                 break
@@ -179,10 +179,9 @@ class _Outliner:
         return Step("call", phrase(node), about=function.fields["NAME"], statement=statement.id)
 
     def _steps(self, node: Node) -> list[Step]:
+        """The steps that draw one statement."""
         value = node.values.get
         match node.type:
-            case kind if kind in (*ACTIONS, "usher_end"):
-                return self._action(node)
             case kind if kind in IFS:
                 return [self._if(node)]
             case _ if node.spec.loop:
@@ -198,28 +197,32 @@ class _Outliner:
             case "procedures_ifreturn":
                 ways = [Way("yes", [_return(value("VALUE"))]), Way("no", [])]
                 return [Step("choice", f"{phrase(value('CONDITION'))}?", ways=ways)]
-            case "usher_defer":
-                return [self._ending(f"Deferred by {seconds(value('SECONDS'))}", "deferred")]
-            case "usher_defer_until":
-                return [self._ending(f"Deferred until {phrase(value('TIME'))}", "deferred")]
-            case "usher_wait_until":
-                return [Step("catch", sentence(phrase(node)), "timer")]
-            case "usher_wait_event" | "usher_wait_either" | "usher_wait_children":
-                return self._wait(node)
-            case "usher_once":
-                ways = [Way("no", self._stack(node.stacks["DO"]), "yes"), Way("yes", [])]
-                name = printable(node.fields["NAME"].strip())
-                return [Step("choice", f'Has "{name}" run in this stay?', ways=ways)]
-            case "usher_call":
-                return self._outside_call(node)
-            case "usher_send" | "usher_spawn":
-                return [Step("send", sentence(phrase(node)))]
-        return [Step("script", sentence(phrase(node)))]
+        return self._by_traits(node)
+
+    def _by_traits(self, node: Node) -> list[Step]:
+        """The steps of a statement that is none of Blockly's own control blocks."""
+        spec = node.spec
+        if spec.effect == "action":
+            return self._action(node)
+        if spec.effect == "call":
+            return self._outside_call(node)
+        if spec.ends:
+            return [self._ending(ending(node), "deferred" if spec.waits else "")]
+        if spec.waits and node.stacks:
+            return self._wait(node)
+        if spec.waits:
+            return [Step("catch", sentence(phrase(node)), "timer")]
+        if spec.once:
+            ways = [Way("no", self._stack(node.stacks["DO"]), "yes"), Way("yes", [])]
+            name = printable((node.typed("name") or node.label).strip())
+            return [Step("choice", f'Has "{name}" run in this stay?', ways=ways)]
+        sends = spec.effect in ("delivery", "child")
+        return [Step("send" if sends else "script", sentence(phrase(node)))]
 
     def _action(self, node: Node) -> list[Step]:
         action = self.analysis.action(node)
         assert action is not None
-        attempted = node.type == "usher_attempt"
+        attempted = node.spec.survives_refusal
         self.mishaps |= {"stale", "error"} if attempted else {"stale", "error", "refused"}
         verb = "Attempt" if attempted else "Require"
         task = Step("service", printable(f"{verb} {action.name}"), about=action.name)
@@ -260,7 +263,7 @@ class _Outliner:
 
     def _outside_call(self, node: Node) -> list[Step]:
         assert self.analysis.ticket_type is not None
-        name = node.fields["OPERATION"]
+        (name,) = node.picked("operations")
         declared = next(each for each in self.analysis.ticket_type.operations if each.name == name)
         ways = [Way("", self._stack(node.stacks["OK"]), "ok")]
         faults = [("ERROR", " or ".join(declared.errors), "error")] if declared.errors else []
@@ -281,11 +284,10 @@ class _Outliner:
 
 def _awaited(node: Node) -> Iterator[tuple[Step, str, str]]:
     """What can end a wait, each with its stack and its answer."""
-    if node.type == "usher_wait_children":
+    if node.spec.needs == "children":
         yield Step("catch", "All children have ended", "conditional"), "ENDED", "yes"
-    for pick, stack in (("EVENT", "ARRIVED"), ("OTHER", "OTHER_ARRIVED")):
-        if event := node.fields.get(pick):
-            yield Step("catch", printable(f"{event} arrives"), "message"), stack, f"arrived {event}"
+    for event, stack in zip(node.picked("events"), node.stacks, strict=False):
+        yield Step("catch", printable(f"{event} arrives"), "message"), stack, f"arrived {event}"
     if deadline := node.values.get("DEADLINE"):
         yield Step("catch", f"Deadline: {phrase(deadline)}", "timer"), "TIMEOUT", ""
 

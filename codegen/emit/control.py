@@ -33,7 +33,7 @@ def whole(node: Node, out: Writer, socket: str) -> Code:
     return value if already else call("int", value)
 
 
-@emits(*IFS)
+@emits(*IFS, form="if")
 def if_(node: Node, out: Writer) -> None:
     for n in range(node.items):
         header = Code("elif " if n else "if ", out.value(node, f"IF{n}", False))
@@ -52,7 +52,7 @@ def null(node: Node, out: Writer) -> Code:
     return literal(None)
 
 
-@emits("logic_compare")
+@emits("logic_compare", form="equality")
 def compare(node: Node, out: Writer) -> Code:
     operator = _COMPARISONS[node.fields["OP"]]
     a, b = out.value(node, "A", 0), out.value(node, "B", 0)
@@ -147,7 +147,7 @@ def call_function(node: Node, out: Writer) -> Code:
     return awaited(code) if name in out.analysis.asynchronous else code
 
 
-@emits("procedures_ifreturn")
+@emits("procedures_ifreturn", form="if")
 def if_return(node: Node, out: Writer) -> None:
     out.line("if ", out.value(node, "CONDITION", False), ":")
     out.page.level += 1

@@ -3,7 +3,7 @@
 from blocks.handler import SECONDS_IN
 from codegen.emit.code import Code, awaited, binary, call, collection, literal
 from codegen.emit.writer import Writer, emits
-from codegen.tree import ACTIONS, Node, arguments_of
+from codegen.tree import Node, arguments_of
 
 _READERS = {"datetime": "ticket.date", "money": "ticket.money"}
 
@@ -22,9 +22,9 @@ def reason(node: Node, out: Writer) -> Code:
     return call("ticket.reason", literal(node.fields["REASON"].strip()))
 
 
-@emits(*ACTIONS)
+@emits("usher_attempt", "usher_require")
 def action(node: Node, out: Writer) -> Code:
-    function = "ticket.attempt" if node.type == "usher_attempt" else "ticket.require"
+    function = "ticket.attempt" if node.spec.survives_refusal else "ticket.require"
     return awaited(call(function, literal(node.fields["ACTION"]), *arguments(node, out)))
 
 
@@ -33,7 +33,7 @@ def refusal(node: Node, out: Writer) -> Code:
     return Code("ticket.refusal")
 
 
-@emits("usher_refused_with")
+@emits("usher_refused_with", form="equality")
 def refused_with(node: Node, out: Writer) -> Code:
     return binary(Code("ticket.refusal"), "==", literal(node.fields["CODE"]))
 

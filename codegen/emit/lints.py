@@ -10,13 +10,13 @@ from itertools import pairwise
 
 from codegen.analysis import Analysis
 from codegen.emit.page import WIDTH
+from codegen.emit.writer import FORMS
 from codegen.tree import GETS, IFS, SETS, Node, walk
 
 _LITERALS = ("math_number", "math_constant", "text", "logic_boolean", "logic_null")
 _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
-_EQUALITIES = ("logic_compare", "math_number_property", "usher_refused_with", "usher_call_error_is")
 
 
 def excused(analysis: Analysis, lines: list[str]) -> list[str]:
@@ -64,7 +64,7 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
     if node.type in IFS:
         yield from _of_branches(list(node.stacks.values()))
     elif node.branches() and (filled := [each for each in node.stacks.values() if each]):
-        if node.type in ("usher_wait_event", "usher_wait_children") and len(filled) == 2:
+        if FORMS.get(node.type) == "if" and len(filled) == 2:
             yield from _of_branches(filled)
         else:
             yield from _of_branches([*filled, []])
@@ -76,7 +76,7 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
         if name in analysis.parameters:
             yield "PLR1704"
     elif node.type == "logic_negate" or node.fields.get("MODE") == "UNTIL":
-        if _type(values.get("BOOL")) in _EQUALITIES:
+        if FORMS.get(_type(values.get("BOOL"))) == "equality":
             yield from ("SIM201", "SIM202")
         elif _type(values.get("BOOL")) in _NEGATIONS:
             yield "SIM208"
@@ -140,8 +140,7 @@ def _of_branches(stacks: list[list[Node]]) -> Iterator[str]:
     ):
         yield from ("RET507", "RET508")
     last = branches[-1]
-    tests = (*IFS, "procedures_ifreturn", "usher_once", "usher_wait_event", "usher_wait_children")
-    if len(last) == 1 and not otherwise and last[0].type in tests:
+    if len(last) == 1 and not otherwise and FORMS.get(last[0].type) == "if":
         yield "SIM102"
     if len(last) == len(otherwise) == 1 and _assigned(last[0]) == _assigned(otherwise[0]) != "":
         yield "SIM108"

@@ -92,7 +92,7 @@ def constant(node: Node, out: Writer) -> Code:
             return Code(out.use(f"math.{name.lower()}"))
 
 
-@emits("math_number_property")
+@emits("math_number_property", form="equality")
 def number_is(node: Node, out: Writer) -> Code:
     name = node.fields["PROPERTY"]
     value = out.value(node, "NUMBER_TO_CHECK", 0)

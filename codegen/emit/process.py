@@ -46,7 +46,7 @@ def wait_until(node: Node, out: Writer) -> Code:
     return call("ticket.wait_until", out.value(node, "TIME"))
 
 
-@emits("usher_wait_event")
+@emits("usher_wait_event", form="if")
 def wait_event(node: Node, out: Writer) -> None:
     options = _options(node, out, "KEY", "DEADLINE")
     test = call("ticket.wait_for", literal(node.fields["EVENT"]), *options)
@@ -71,7 +71,8 @@ def answer_field(node: Node, out: Writer) -> Code:
     found = out.analysis.answer_field(node)
     assert found is not None
     owner, field = found
-    return call(f"ticket.{node.type.removeprefix('usher_')}", literal(owner), literal(field.name))
+    reader = "ticket.result" if "results" in node.spec.picks else "ticket.payload"
+    return call(reader, literal(owner), literal(field.name))
 
 
 @emits("usher_remember")
@@ -84,7 +85,7 @@ def recall(node: Node, out: Writer) -> Code:
     return call("ticket.recall", _name(node), *_options(node, out, "DEFAULT"))
 
 
-@emits("usher_once")
+@emits("usher_once", form="if")
 def once(node: Node, out: Writer) -> None:
     kept = {name: out.variables[name] for name in out.analysis.kept[node]}
     out.line("if ", call("ticket.begin_once", _name(node), *_options(node, out, "KEY")), ":")
@@ -125,7 +126,7 @@ def outside_call(node: Node, out: Writer) -> None:
         out.statements(branches["ok"])
 
 
-@emits("usher_call_error_is")
+@emits("usher_call_error_is", form="equality")
 def call_error_is(node: Node, out: Writer) -> Code:
     return binary(Code("ticket.last_call.error"), "==", literal(node.fields["CODE"]))
 
@@ -151,7 +152,7 @@ def spawn(node: Node, out: Writer) -> Code:
     return call("ticket.spawn", literal(node.fields["TYPE"]), key, *arguments(node, out))
 
 
-@emits("usher_wait_children")
+@emits("usher_wait_children", form="if")
 def wait_children(node: Node, out: Writer) -> None:
     test = call("ticket.wait_for_children", *_options(node, out, "KEY", "DEADLINE"))
     _two_ways(out, test, node.stacks["ENDED"], node.stacks["TIMEOUT"])

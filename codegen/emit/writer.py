@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, printable
@@ -17,7 +17,11 @@ Emit = Callable[[Node, "Writer"], Code | None]
 """Returns a block's expression or its one line; or writes its lines and returns nothing."""
 E = TypeVar("E", bound=Emit)
 
+Form = Literal["equality", "if"]
+"""A shape of Python that linters have rules about: `a == b`, or a single `if` statement."""
+
 EMITTERS: dict[str, Emit] = {}
+FORMS: dict[str, Form] = {}
 
 # A comment that a tool would obey. In quotes it is only text.
 _DIRECTIVE = re.compile(
@@ -26,9 +30,13 @@ _DIRECTIVE = re.compile(
 )
 
 
-def emits(*types: str) -> Callable[[E], E]:
+def emits(*types: str, form: Form | None = None) -> Callable[[E], E]:
+    """Registers the emit function of these block types, and the form of what it writes."""
+
     def register(function: E) -> E:
         EMITTERS.update(dict.fromkeys(types, function))
+        if form:
+            FORMS.update(dict.fromkeys(types, form))
         return function
 
     return register

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from blocks.catalogue import CATALOGUE
 from codegen import Compiled
-from codegen.tree import CLAUSES
 
 N = TypeVar("N", bound=ast.AST)
 Rewrite = Callable[[ast.AST], ast.AST | None]
@@ -37,8 +37,8 @@ def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = No
     functions = {node.name: cost for node, cost in steps.items() if isinstance(node, _FUNCTIONS)}
     spans = [span for span in compiled.source_map.spans if span.statement] if traced else []
     # Every pass runs the first line of these, but only some enter them.
-    clauses = {span.start[0]: span.block_id for span in spans if span.block_type in CLAUSES}
-    blocks = {span.start[0]: span.block_id for span in spans if span.block_type not in CLAUSES}
+    clauses = {s.start[0]: s.block_id for s in spans if CATALOGUE[s.block_type].clause}
+    blocks = {s.start[0]: s.block_id for s in spans if not CATALOGUE[s.block_type].clause}
 
     replaced: dict[ast.AST, ast.AST] = {}
     for node in reversed(nodes):
