@@ -2,9 +2,9 @@
 create, move and wake tickets with `tickets.engine`."""
 
 from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
-from tickets.arguments import Money
+from tickets.declaring.arguments import Money
+from tickets.declaring.types import Call, Explanation, TicketType
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
-from tickets.types import Call, Explanation, TicketType
 
 __all__ = [
     "CANCEL",

@@ -10,7 +10,8 @@ class TicketsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from tickets import checks, install  # noqa: F401 (importing registers the checks)
+        from tickets.declaring import checks  # noqa: F401 (importing registers the checks)
+        from tickets.operations import install
 
         tracing.start("usher-web")
         autodiscover_modules("ticket_types")

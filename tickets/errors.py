@@ -1,5 +1,8 @@
 """Why a ticket did not do what was asked."""
 
+import difflib
+from collections.abc import Iterable, Sequence
+
 
 class TicketError(Exception):
     """Has a `code` for programs and a `detail` for people."""
@@ -27,3 +30,14 @@ class Forbidden(TicketError):
 
 class BadArguments(TicketError):
     """The arguments are not those that the action declares."""
+
+
+def require_known(kind: str, names: Iterable[str], choices: Sequence[str]) -> list[str]:
+    """The names, sorted. Raises `TicketError`, with a suggestion, for one that is no choice."""
+    wanted = sorted(set(names))
+    for name in wanted:
+        if name not in choices:
+            close = difflib.get_close_matches(name, choices, 1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Choose from {list(choices)}."
+            raise TicketError(f"unknown_{kind}", f"There is no {kind} {name!r}. {advice}")
+    return wanted

@@ -18,7 +18,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from tickets import registry
+from tickets.declaring import registry
 from tickets.engine import events
 from tickets.engine.transactions import is_busy, lock_tickets, write
 from tickets.errors import Refused

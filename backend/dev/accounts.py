@@ -4,7 +4,7 @@ from django.contrib.auth.models import Group, User
 from rest_framework.authtoken.models import Token
 
 from backend.dev.folder import Login
-from tickets import keys
+from tickets.engine import keys
 
 
 def ensure_admin(password: str) -> Login:

@@ -8,9 +8,9 @@ from handlers.simulation.jobs import (
     SimulateJob,
     SurveyJob,
 )
-from handlers.simulation.passes import Run, Simulated
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, run_apart
+from handlers.simulation.trials import Run, Simulated
 
 __all__ = [
     "CompareJob",

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from blocks.contract import Contract
 from handlers.record import Acted, Called, Inputs
-from handlers.replay.comparing import Case, Compared, compare
-from handlers.replay.examples import Checked, PassExample, check_examples, of_pass
-from handlers.scenarios import Exploration, Survey, explore, survey
-from handlers.simulation.passes import Run, Simulated, simulate
+from handlers.simulation.replay.comparing import Case, Compared, compare
+from handlers.simulation.replay.examples import Checked, PassExample, check_examples, of_pass
+from handlers.simulation.scenarios import Exploration, Survey, explore, survey
+from handlers.simulation.trials import Run, Simulated, simulate
 
 
 class SimulateJob(Struct, tag=True):

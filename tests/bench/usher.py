@@ -8,8 +8,7 @@ from tests.bench.contender import Contender
 from tests.bench.data import DECLINED_QUEUE, add_orders, settle
 from tests.support.servers import HOST, Prosody, free_port, is_listening
 from tests.support.waiting import wait_for
-from tickets import keys
-from tickets.engine import controls
+from tickets.engine import controls, keys
 from tickets.engine.actors import Actor
 from tickets.models import Queue
 

@@ -14,8 +14,8 @@ from tests.codegen.build import block
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.sales import SALE_QUEUE, sales
-from tickets import registry
-from tickets.shipped import shipped_workspaces
+from tickets.declaring import registry
+from tickets.publishing.shipped import shipped_workspaces
 
 pytestmark = on_sqlite
 

@@ -9,7 +9,7 @@ from rest_framework.authtoken.models import Token
 
 from handlers.xmpp import publisher
 from tests.support.orders import Shop
-from tickets import keys
+from tickets.engine import keys
 from tickets.testing.kit import Kit, stopped_clock
 from tickets.testing.worker import InProcessWorker
 

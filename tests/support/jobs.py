@@ -3,7 +3,10 @@
 import json
 
 from tests.support.backend import client_with_key
-from tickets import CANCEL, Event, Field, Status, TicketType, install, keys, versions
+from tickets import CANCEL, Event, Field, Status, TicketType
+from tickets.engine import keys
+from tickets.operations import install
+from tickets.publishing import versions
 
 WORKING, RESTING = "job:WORKING", "job:RESTING"
 

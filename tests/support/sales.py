@@ -3,7 +3,8 @@
 from contextlib import contextmanager
 
 from tests.codegen.long import LINE, SALE
-from tickets import Field, TicketType, registry
+from tickets import Field, TicketType
+from tickets.declaring.types import declarations
 
 SALE_QUEUE = "sale:OPEN"
 
@@ -34,5 +35,5 @@ def sales():
             )
         yield sale
     finally:
-        registry.unregister("sale")
-        registry.unregister("line")
+        declarations.remove("sale")
+        declarations.remove("line")

@@ -21,8 +21,7 @@ from tests.support.services import installed
 from tests.support.waiting import wait_for
 from tests.system.production import DEPLOY, DeployedProsody, Production, stop
 from tests.system.support import ONLY_HINTS, wait_until_returned
-from tickets import keys
-from tickets.engine import claims
+from tickets.engine import claims, keys
 from tickets.models import Pass, Queue, Ticket
 
 pytestmark = on_postgres

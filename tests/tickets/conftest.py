@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support.jobs import declare_jobs
-from tickets import registry
+from tickets.declaring import registry
+from tickets.declaring.types import declarations
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def own_types():
     yield
     for each in registry.types():
         if each.name not in names:
-            registry.unregister(each.name)
+            declarations.remove(each.name)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from django.urls import reverse
 from tests.support.backend import client_with_key, member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, do, fresh, status_of, ticket_of
-from tickets.admin import operations, timeline
+from tickets.desk import operations, timeline
 from tickets.diagnosis import LABELS
 from tickets.models import HandlerKey, Move, Note, Pass, Queue
 
@@ -121,7 +121,7 @@ def test_an_order_that_has_just_moved_is_left_alone_with_a_message(shop, support
 
 @on_sqlite
 def test_too_many_at_once_are_refused(shop, support, monkeypatch):
-    monkeypatch.setattr("tickets.admin.desk.MAX_BULK", 1)
+    monkeypatch.setattr("tickets.desk.tickets.MAX_BULK", 1)
     chosen = {"action": "pause", "index": 0, "_selected_action": [shop.booked().pk for _ in "ab"]}
     assert "Nothing was changed" in said(support.post(ORDERS, chosen, follow=True))[0]
 

@@ -3,17 +3,8 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
 from backend.orders.models import Service
-from tickets import (
-    BadArguments,
-    Field,
-    Http,
-    Operation,
-    Status,
-    TicketError,
-    TicketType,
-    arguments,
-    registry,
-)
+from tickets import BadArguments, Field, Http, Operation, Status, TicketError, TicketType
+from tickets.declaring import arguments, registry
 from tickets.engine import act, create
 
 

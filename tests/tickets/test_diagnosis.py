@@ -11,9 +11,8 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
 from tests.support.orders import DECLINED_QUEUE, do, status_of, ticket_of
-from tickets import keys
 from tickets.diagnosis import LABELS, Codes, diagnose, words
-from tickets.engine import act, controls, create
+from tickets.engine import act, controls, create, keys
 from tickets.engine.actors import Actor
 from tickets.models import HandlerKey, Queue, Ticket
 from tickets.testing.worker import InProcessWorker

@@ -10,7 +10,7 @@ from tests.support.databases import on_sqlite
 from tests.support.jobs import RESTING, WORKING
 from tests.support.leases import Lease, together
 from tickets import Event, Field, Refused, Status, TicketError, TicketType
-from tickets.admin.timeline import timeline
+from tickets.desk.timeline import timeline
 from tickets.diagnosis import diagnose
 from tickets.engine import create, events, send_event, wake
 from tickets.models import Ticket

@@ -22,9 +22,11 @@ from tests.codegen.long import (
 )
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import together
-from tickets import CANCEL, Event, Field, Status, TicketType, install, versions
+from tickets import CANCEL, Event, Field, Status, TicketType
 from tickets.engine import create, send_event, transactions
 from tickets.models import Pass, Ticket
+from tickets.operations import install
+from tickets.publishing import versions
 from tickets.testing.worker import InProcessWorker
 
 CHUNK = 500

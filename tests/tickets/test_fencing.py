@@ -14,7 +14,8 @@ from tests.support.orders import (
     status_of,
     ticket_of,
 )
-from tickets import TicketError, keys
+from tickets import TicketError
+from tickets.engine import keys
 
 STALE = [("stale", "stale")]
 

@@ -13,7 +13,7 @@ from tests.support.backend import JsonClient, client_with_key
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
 from tests.support.orders import BOOKED_QUEUE, DECLINED_QUEUE, RETURN, do
-from tickets import keys
+from tickets.engine import keys
 from tickets.models import HandlerKey, Move, Pass, Ticket
 
 CAN_RETURN = ["order.return_declined_to_booked"]

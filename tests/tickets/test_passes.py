@@ -5,7 +5,7 @@ import asyncio
 from handlers import runtime
 from handlers.record import Acted
 from tests.support.orders import DECLINED_QUEUE, do, passes_of
-from tickets import registry
+from tickets.declaring import registry
 from tickets.models import Tally
 
 

@@ -7,7 +7,8 @@ from django.core.management import CommandError, call_command
 from tests.codegen.build import defer, handler, program, say
 from tests.support.databases import on_sqlite
 from tests.system.support import CHECKOUT
-from tickets import registry, versions
+from tickets.declaring import registry
+from tickets.publishing import versions
 
 DECLINED = CHECKOUT / "blocks/workspaces/open_service_request_declined.json"
 RETURN, CLOSE = "return-declined-to-booked", "close-declined"

@@ -8,10 +8,11 @@ from django.test import Client
 from tests.support.backend import client_with_key, member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import together
-from tickets import BadArguments, Field, Status, TicketType, keys, registry
+from tickets import BadArguments, Field, Status, TicketType
 from tickets.builtin.schedules import times
 from tickets.builtin.schedules.ticket_type import schedule
-from tickets.engine import act, create
+from tickets.declaring.types import declarations
+from tickets.engine import act, create, keys
 from tickets.models import Schedule, Ticket
 from tickets.testing.kit import Kit
 
@@ -118,7 +119,7 @@ def test_a_time_fires_once_however_many_try(kit):
 @on_sqlite
 def test_a_schedule_whose_child_type_has_been_removed_says_so(kit):
     ticket = start()
-    registry.unregister("report")
+    declarations.remove("report")
     kit.clock.advance(hours=1)
     kit.run()
     why = kit.why(ticket)

@@ -1,5 +1,5 @@
 from blocks.contract import Event, Field, Operation, Status, TicketType
-from tickets.secrets import context_has_secrets, shown_context
+from tickets.declaring.secrets import context_has_secrets, shown_context
 
 TYPE = TicketType(
     "account",

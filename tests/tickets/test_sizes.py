@@ -4,8 +4,8 @@ from tests.codegen.build import handler
 from tests.codegen.long import end, remember
 from tests.support.databases import on_sqlite
 from tests.support.jobs import WORKING
-from tickets import versions
 from tickets.engine import create
+from tickets.publishing import versions
 
 pytestmark = on_sqlite
 LIMIT = 16 * 1024

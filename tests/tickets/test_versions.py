@@ -4,9 +4,10 @@ from django.core.management import call_command
 from codegen import CompileError
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
-from tickets import install, versions
 from tickets.models import Queue, Version
-from tickets.shipped import Shipped
+from tickets.operations import install
+from tickets.publishing import versions
+from tickets.publishing.shipped import Shipped
 
 
 def active():

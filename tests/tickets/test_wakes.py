@@ -14,9 +14,9 @@ from handlers.wire import Hint
 from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, status_of, ticket_of
-from tickets import versions
 from tickets.engine import contexts, wake, wakes
 from tickets.models import Queue, Ticket, Wake
+from tickets.publishing import versions
 
 
 def test_a_move_tells_both_queues_but_only_after_the_commit(shop, hints):

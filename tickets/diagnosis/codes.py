@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Case, Q, Value, When
 from django.utils import timezone
 
-from tickets import registry
+from tickets.declaring import registry
 from tickets.diagnosis.queues import QueueState, queue_states
 
 LABELS = {

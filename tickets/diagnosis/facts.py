@@ -7,11 +7,11 @@ from typing import Any
 
 from blocks.contract import Action
 from handlers.record import Acted, CheckedDeadline, Record
-from tickets import registry
+from tickets.declaring import registry
+from tickets.declaring.types import Explanation, TicketType
 from tickets.diagnosis.codes import Codes
 from tickets.diagnosis.queues import QueueState
 from tickets.models import Move, Pass, Ticket
-from tickets.types import Explanation, TicketType
 
 logger = logging.getLogger(__name__)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from blocks.contract import Status
-from tickets import registry
+from tickets.declaring import registry
+from tickets.declaring.types import TicketType
 from tickets.models import HandlerKey, Queue, Version, Worker
-from tickets.types import TicketType
 
 
 @dataclass(frozen=True)

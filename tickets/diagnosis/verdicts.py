@@ -6,10 +6,10 @@ from datetime import datetime
 from msgspec import Struct
 
 from handlers.record import CHILDREN, Called
+from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.facts import Facts
 from tickets.models import Note
-from tickets.types import Explanation
 
 Verdict = tuple[str, str]
 

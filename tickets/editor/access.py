@@ -16,7 +16,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 from codegen import CompileError
 from codegen.limits import MAX_BYTES
 from handlers.simulation import SimulationError
-from tickets import registry
+from tickets.declaring import registry
 from tickets.editor.checking import in_words
 from tickets.errors import Forbidden, Stale, TicketError
 

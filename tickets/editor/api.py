@@ -11,11 +11,13 @@ from codegen.canonical import canonical, with_ids
 from codegen.limits import MAX_BYTES
 from codegen.reading import workspace_text
 from tickets.diagnosis import words
-from tickets.editor import checking, drafts, publishing, samples, scenarios, trials
+from tickets.editor import checking, publishing, scenarios
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, body, require, route
 from tickets.editor.publishing import Proposal
 from tickets.engine.actors import Actor
 from tickets.models import Draft, Pass
+from tickets.publishing import drafts
+from tickets.simulation import samples, trials
 
 
 @route("GET", DRAFT, PUBLISH, VIEW)

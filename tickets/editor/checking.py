@@ -7,7 +7,7 @@ from blocks.model import Pick
 from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.diagnostics import Problems
 from codegen.parser import parse
-from tickets import registry
+from tickets.declaring import registry
 
 MAX_DIAGNOSTICS = 200
 

@@ -7,16 +7,16 @@ from msgspec import Struct
 from blocks.contract import split_queue
 from codegen.annex import extend_annex
 from handlers.record import Inputs, Record
-from handlers.replay.examples import PART, Checked, Name, PassExample, read_examples
 from handlers.simulation import ExamplesJob, PinJob, Run, SimulateJob, run_apart
-from tickets import registry, versions
-from tickets.editor import drafts
+from handlers.simulation.replay.examples import PART, Checked, Name, PassExample, read_examples
+from tickets.declaring import registry
+from tickets.declaring.secrets import shown_context
 from tickets.editor.checking import compile_for
-from tickets.editor.trials import Trial
 from tickets.errors import TicketError
 from tickets.models import Pass
-from tickets.replay.cases import answers_in
-from tickets.secrets import shown_context
+from tickets.publishing import drafts, versions
+from tickets.simulation.replay.cases import answers_in
+from tickets.simulation.trials import Trial
 
 
 class PinnedTrial(Trial):

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from blocks.contract import Action, Status, TicketType, queue_name
-from tickets import registry
+from tickets.declaring import registry
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.models import Draft, Ticket

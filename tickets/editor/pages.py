@@ -18,11 +18,13 @@ from django.utils.safestring import mark_safe
 from blocks import toolbox
 from blocks.catalogue import definitions
 from codegen.canonical import with_ids
-from tickets import registry
+from tickets.declaring import registry
 from tickets.diagnosis import words
-from tickets.editor import checking, drafts, maps, samples
+from tickets.editor import checking, maps
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
 from tickets.models import Pass, Version
+from tickets.publishing import drafts
+from tickets.simulation import samples
 
 _MODULES = Path(__file__).parents[1] / "static/usher/editor"
 

@@ -12,15 +12,16 @@ from msgspec.structs import replace
 
 from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.canonical import canonical
-from handlers.replay.examples import read_examples
 from handlers.simulation import SimulationError
-from tickets import registry, versions
+from handlers.simulation.replay.examples import read_examples
+from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
-from tickets.editor import drafts, examples, scenarios
+from tickets.editor import examples, scenarios
 from tickets.editor.checking import compile_for, in_words
 from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Version
+from tickets.publishing import drafts, versions
 
 HISTORY = 200
 

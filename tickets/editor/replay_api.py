@@ -8,14 +8,15 @@ from django.urls import reverse
 from msgspec import Struct
 
 from handlers.simulation import run_apart
-from tickets import registry, replay
+from tickets.declaring import registry
 from tickets.editor import examples
 from tickets.editor.access import DRAFT, PUBLISH, body, require, route
 from tickets.editor.checking import compile_for
 from tickets.editor.publishing import Proposal
 from tickets.engine.actors import Actor
 from tickets.models import Pass
-from tickets.replay.reports import TITLES, report
+from tickets.simulation import replay
+from tickets.simulation.replay.reports import TITLES, report
 
 _LINKS = 30
 

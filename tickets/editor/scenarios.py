@@ -8,13 +8,14 @@ from msgspec.structs import asdict
 from blocks.contract import split_queue
 from codegen import CompileError, compile_workspace
 from codegen.annex import read_annex
-from handlers.scenarios import Scenario, Survey
-from handlers.scenarios.model import Leg
-from handlers.scenarios.survey import Acknowledgement
-from handlers.scenarios.text import limits_in_words
 from handlers.simulation import ExploreJob, SimulationError, SurveyJob, run_apart
-from tickets import registry, sources
+from handlers.simulation.scenarios import Scenario, Survey
+from handlers.simulation.scenarios.model import Leg
+from handlers.simulation.scenarios.survey import Acknowledgement
+from handlers.simulation.scenarios.text import limits_in_words
+from tickets.declaring import registry
 from tickets.editor.checking import compile_for, in_words
+from tickets.publishing import sources
 
 
 def explored(queue: str, workspace: str) -> dict[str, Any]:

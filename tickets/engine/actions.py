@@ -14,14 +14,14 @@ from django.utils import timezone
 from blocks.contract import DEFERRED_RECHECK, Action
 from handlers import tracing
 from handlers.record import Effects
-from tickets import arguments, conf, registry
+from tickets.declaring import arguments, conf, registry
+from tickets.declaring.types import Call, DeclaredAction
 from tickets.engine import creation, effects, events, incidents, subjects, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import is_busy, is_deadlock, is_outage, lock_tickets, write_each
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Move, Note, Ticket
-from tickets.types import Call, DeclaredAction
 
 logger = logging.getLogger(__name__)
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from tickets.declaring.types import DeclaredAction
 from tickets.errors import Forbidden
 from tickets.models import HandlerKey
-from tickets.types import DeclaredAction
 
 MAX_NAME = 200
 

@@ -14,7 +14,7 @@ from django.utils import timezone
 from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
-from tickets import conf, registry
+from tickets.declaring import conf, registry
 from tickets.engine import contexts, incidents, reports
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 from django.utils import timezone
 
+from tickets.declaring.types import TicketType
 from tickets.engine import events
 from tickets.engine.subjects import read_subjects
 from tickets.engine.transactions import is_outage
 from tickets.errors import TicketError
 from tickets.models import Ticket
-from tickets.types import TicketType
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from blocks.contract import CANCEL, Field
 from handlers.wire import Hint
 from handlers.xmpp import publisher
-from tickets import arguments, registry
+from tickets.declaring import arguments, registry
 from tickets.engine import events
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes

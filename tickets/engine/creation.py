@@ -13,12 +13,12 @@ from django.utils import timezone
 
 from handlers import tracing
 from handlers.record import MAX_MEMORY_BYTES, Spawn
-from tickets import arguments, registry
+from tickets.declaring import arguments, registry
+from tickets.declaring.types import TicketType
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.errors import BadArguments, TicketError
 from tickets.models import Move, Ticket
-from tickets.types import TicketType
 
 MAX_KEY = 200
 

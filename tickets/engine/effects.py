@@ -7,7 +7,7 @@ import msgspec
 
 from blocks.contract import CANCEL
 from handlers.record import MAX_MEMORY_BYTES, Effects
-from tickets import arguments, registry
+from tickets.declaring import arguments, registry
 from tickets.engine import creation, events, signals, wakes
 from tickets.errors import TicketError
 from tickets.models import Ticket

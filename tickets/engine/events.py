@@ -11,13 +11,13 @@ from django.utils import timezone
 from msgspec import Struct
 
 from handlers.runtime.memory import find
-from tickets import arguments, registry
+from tickets.declaring import arguments, registry
+from tickets.declaring.types import TicketType
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import lock_tickets, write
 from tickets.errors import BadArguments, Refused, TicketError
 from tickets.models import Event, Ticket
-from tickets.types import TicketType
 
 MAX_ID = 200
 MAX_PAYLOAD_BYTES = 16 * 1024
@@ -105,6 +105,19 @@ def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
         return "late"
     changes.wake(ticket)
     return "waiting"
+
+
+def state_of(event: Event, ticket: Ticket, now: datetime) -> str:
+    """`waiting`, `used`, `duplicate`, `expired`, or `late` if no status ahead takes the event."""
+    if event.duplicate or event.used_at:
+        return "duplicate" if event.duplicate else "used"
+    ticket_type = registry.find(ticket.type)
+    takeable = ticket_type and event.name in ticket_type.events_ahead(ticket.status)
+    # An event that is both expired and late is called by whichever came first. It became late when
+    # the ticket last moved, or earlier.
+    if event.expires_at and event.expires_at <= (now if takeable else ticket.status_entered_at):
+        return "expired"
+    return "waiting" if takeable else "late"
 
 
 def inboxes(

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from blocks.contract import split_queue
 from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
 from handlers.wire import Report, Reports
-from tickets import registry
+from tickets.declaring import registry
+from tickets.declaring.secrets import context_has_secrets, shown_context
 from tickets.engine.sql import CompiledQuery, Slot, among, insert
 from tickets.models import Move, Pass, Tally, Ticket
-from tickets.secrets import context_has_secrets, shown_context
 
 _encoder = msgspec.json.Encoder()
 _LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")

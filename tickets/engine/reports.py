@@ -11,7 +11,7 @@ from blocks.contract import DEFERRED_RECHECK
 from handlers import tracing
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
-from tickets import conf
+from tickets.declaring import conf
 from tickets.engine import effects, incidents, passes
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot

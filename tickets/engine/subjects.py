@@ -9,9 +9,9 @@ from typing import Any
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 
+from tickets.declaring.types import TicketType
 from tickets.engine.sql import CompiledQuery, among
 from tickets.engine.transactions import never_raising
-from tickets.types import TicketType
 
 
 def lock_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, Model]:

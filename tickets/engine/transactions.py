@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 
-from tickets import conf
+from tickets.declaring import conf
 from tickets.engine.sql import CompiledQuery, Slot, among
 from tickets.models import Ticket
 

@@ -15,7 +15,8 @@ from django.utils import timezone
 
 from blocks.contract import CANCEL
 from handlers import tracing
-from tickets import registry
+from tickets.declaring import registry
+from tickets.declaring.types import TicketType
 from tickets.engine import events
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
@@ -29,7 +30,6 @@ from tickets.engine.transactions import (
 )
 from tickets.errors import TicketError
 from tickets.models import Ticket, Wake
-from tickets.types import TicketType
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework_api_key.permissions import KeyParser
 
-from tickets.keys import find_key
+from tickets.engine.keys import find_key
 from tickets.models import HandlerKey
 
 

@@ -11,11 +11,11 @@ from rest_framework.views import APIView
 
 from handlers import wire
 from handlers.record import Answer
-from tickets import keys, registry
+from tickets.declaring import registry
 from tickets.engine import actions, claims, contexts, reports, schedule
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import turn
-from tickets.errors import Forbidden, Refused, Stale, TicketError
+from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
 from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
 from tickets.http.base import ApiMixin, read_json
 from tickets.models import HandlerKey, Installation, Ticket, Version
@@ -47,7 +47,7 @@ class HandlerView(ApiMixin, APIView):
     def check_queues(self, queues: Iterable[str]) -> None:
         for queue in queues:
             if queue not in self.key.queues:
-                keys.known("queue", [queue], registry.queues())
+                require_known("queue", [queue], registry.queues())
                 raise Forbidden("wrong_queue", f"This key does not have the queue {queue}.")
 
 

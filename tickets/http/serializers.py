@@ -5,9 +5,10 @@ from django.utils import timezone
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import LABELS
+from tickets.engine import events
 from tickets.models import Event, Move, Pass, Ticket
-from tickets.secrets import shown_payload
 
 
 class Strict(serializers.Serializer[Any]):
@@ -97,7 +98,7 @@ class EventSerializer(Strict, serializers.ModelSerializer[Event]):
         read_only_fields = ("count", "actor", "at", "used_at", "expires_at")
 
     def get_state(self, event: Event) -> str:
-        return event.state(event.ticket, timezone.now())
+        return events.state_of(event, event.ticket, timezone.now())
 
     def to_representation(self, event: Event) -> dict[str, Any]:
         payload = shown_payload(event.ticket.type, event.name, event.payload)

@@ -11,11 +11,11 @@ from rest_framework.response import Response
 from rest_framework.serializers import Serializer
 from rest_framework.viewsets import GenericViewSet
 
-from tickets import keys, registry
+from tickets.declaring import registry
 from tickets.diagnosis import Codes, diagnose
 from tickets.engine import act, create, send_event
 from tickets.engine.actors import Actor
-from tickets.errors import Forbidden
+from tickets.errors import Forbidden, require_known
 from tickets.http import serializers
 from tickets.http.base import ApiMixin
 from tickets.models import Ticket
@@ -55,7 +55,7 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     def create(self, request: Request) -> Response:
         """Create a ticket of any type, from that type's inputs."""
         body = _checked(serializers.NewTicketSerializer, request.data)
-        [name] = keys.known("type", [body.pop("type")], [each.name for each in registry.types()])
+        [name] = require_known("type", [body.pop("type")], [each.name for each in registry.types()])
         ticket_type = registry.get(name)
         if ticket_type.create_permission is None:
             raise Forbidden(

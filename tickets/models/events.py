@@ -3,7 +3,6 @@ from datetime import datetime
 from django.db import models
 from django.db.models import Q
 
-from tickets import registry
 from tickets.models.fields import JsonText
 from tickets.models.tickets import Ticket
 
@@ -49,14 +48,3 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-    def state(self, ticket: Ticket, now: datetime) -> str:
-        """`waiting`, `used`, `duplicate`, `expired`, or `late` if nothing can take it any more."""
-        if self.duplicate or self.used_at:
-            return "duplicate" if self.duplicate else "used"
-        ticket_type = registry.find(ticket.type)
-        takeable = ticket_type and self.name in ticket_type.events_ahead(ticket.status)
-        # Whichever happened first. It became late, if it is, when the ticket last moved or before.
-        if self.expires_at and self.expires_at <= (now if takeable else ticket.status_entered_at):
-            return "expired"
-        return "waiting" if takeable else "late"

@@ -13,7 +13,7 @@ from django.apps import apps
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from tickets import registry
+from tickets.declaring import registry
 from tickets.diagnosis.facts import RECENT_PASSES
 from tickets.engine.transactions import turn, write
 from tickets.models import Incident, Pass, Tally, Ticket

@@ -10,9 +10,9 @@ import time_machine
 from django.utils import timezone
 
 from codegen import read_workspace
-from tickets import versions
 from tickets.diagnosis import Diagnosis, diagnose
 from tickets.models import Ticket
+from tickets.publishing import versions
 from tickets.testing.worker import InProcessWorker
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)

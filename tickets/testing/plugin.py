@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 @pytest.fixture
 def usher(transactional_db: None) -> Iterator["Kit"]:
     """Commits are real, since wakes are applied after them. The shipped handlers are published."""
-    from tickets import install
+    from tickets.operations import install
     from tickets.testing.kit import Kit, stopped_clock
 
     install.prepare()

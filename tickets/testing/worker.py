@@ -9,7 +9,7 @@ from blocks.contract import queue_name
 from handlers import wire
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
-from tickets import keys
+from tickets.engine import keys
 from tickets.models import Ticket
 
 MAX_ROUNDS = 10_000

@@ -24,7 +24,7 @@ from tests.support.orders import (
     status_of,
     ticket_of,
 )
-from tickets import keys
+from tickets.engine import keys
 from tickets.models import HandlerKey
 from tickets.testing.worker import InProcessWorker
 

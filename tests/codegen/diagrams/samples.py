@@ -8,8 +8,9 @@ from codegen import CompileError, analyse
 from codegen.diagrams import flow_graph
 from tests.codegen import build, long
 from tests.codegen.generator import Generator
-from tests.handlers.scenarios import test_soundness
-from tickets import registry, sources
+from tests.handlers.simulation.scenarios import test_soundness
+from tickets.declaring import registry
+from tickets.publishing import sources
 
 HOSTILE = (
     '</text></svg></pre></template><script>alert(1)</script><img src="x" onerror="alert(1)">',

@@ -9,10 +9,11 @@ from django.core.management import CommandError, call_command
 from playwright.sync_api import expect
 
 from codegen import compile_workspace
-from handlers.scenarios import search
+from handlers.simulation.scenarios import search
 from tests.codegen import build
 from tests.codegen.diagrams.samples import HOSTILE, hostile
-from tickets import registry, sources
+from tickets.declaring import registry
+from tickets.publishing import sources
 
 ROOT = Path(__file__).parents[3]
 DECLINED = ROOT / "blocks/workspaces/open_service_request_declined.json"

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from codegen import CompileError
 from codegen.canonical import with_ids
-from handlers.scenarios import explore, search
+from handlers.simulation.scenarios import explore, search
+from handlers.simulation.scenarios.paths import Paths
 from tests.codegen import build, long
 from tests.codegen.diagrams.samples import draw, generated, shipped
-from tickets.diagrams.paths import Paths
 
 TONES = {"moved": "moved", "stale": "stale", "processing_error": "error"}
 

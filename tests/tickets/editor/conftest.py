@@ -5,7 +5,7 @@ from django.test import Client
 
 from tests.support.backend import member_of
 from tests.support.orders import DECLINED_QUEUE
-from tickets.editor import drafts
+from tickets.publishing import drafts
 
 
 class Author:

@@ -7,9 +7,9 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
 from tests.tickets.editor.conftest import Author, declined
-from tickets import versions
-from tickets.editor import drafts, urls
+from tickets.editor import urls
 from tickets.models import Version
+from tickets.publishing import drafts, versions
 
 pytestmark = on_sqlite
 

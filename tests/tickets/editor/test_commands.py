@@ -12,9 +12,9 @@ from tests.codegen import build
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
 from tests.tickets.editor.conftest import declined
-from tickets.editor import drafts
 from tickets.models import Version
-from tickets.shipped import shipped_workspaces
+from tickets.publishing import drafts
+from tickets.publishing.shipped import shipped_workspaces
 
 
 def usher(*arguments):

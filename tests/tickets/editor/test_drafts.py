@@ -13,9 +13,9 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
 from tests.tickets.editor.conftest import Author, declined
-from tickets import keys, versions
-from tickets.editor import drafts
+from tickets.engine import keys
 from tickets.errors import Stale
+from tickets.publishing import drafts, versions
 
 
 def save(author, workspace, revision=0, tab="a", **more):

@@ -8,7 +8,7 @@ from django.contrib.auth.models import Permission
 from django.core.management import CommandError
 
 from codegen.annex import extend_annex
-from handlers.replay.examples import check_examples, read_examples
+from handlers.simulation.replay.examples import check_examples, read_examples
 from tests.codegen import build, long
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
@@ -17,10 +17,11 @@ from tests.support.replay import closes_first, declined_orders
 from tests.support.sales import SALE_QUEUE, sales
 from tests.tickets.editor.conftest import Author, declined
 from tests.tickets.editor.test_commands import usher as command
-from tickets import registry, versions
-from tickets.editor import drafts, samples
+from tickets.declaring import registry
 from tickets.models import Draft, Pass
-from tickets.shipped import shipped_workspaces
+from tickets.publishing import drafts, versions
+from tickets.publishing.shipped import shipped_workspaces
+from tickets.simulation import samples
 
 BROKEN = "The example “A declined order is booked again” is broken"
 

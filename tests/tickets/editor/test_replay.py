@@ -16,9 +16,9 @@ from tests.support.orders import DECLINED_QUEUE, RETURN
 from tests.support.replay import closes_first, declined_orders
 from tests.support.sales import SALE_QUEUE, sales
 from tests.tickets.editor.conftest import Author, declined
-from tickets import versions
 from tickets.engine import create
 from tickets.models import Pass, Version
+from tickets.publishing import versions
 
 
 @pytest.fixture
@@ -88,8 +88,8 @@ def test_chunks_take_each_row_once_across_versions(shop, usher, replay, monkeypa
     orders = declined_orders(shop, usher)
     other = publish(declined("second"))
     Pass.objects.filter(ticket__in=[orders.returned_late[0], orders.closed]).update(version=other)
-    monkeypatch.setattr("tickets.replay.replays.CHUNK", 2)
-    monkeypatch.setattr("handlers.replay.comparing.SECONDS", seconds)
+    monkeypatch.setattr("tickets.simulation.replay.replays.CHUNK", 2)
+    monkeypatch.setattr("handlers.simulation.replay.comparing.SECONDS", seconds)
     draft = build.handler(build.defer(5), queue=DECLINED_QUEUE)
 
     def changed(*options, source="passes"):

@@ -26,7 +26,7 @@ def warnings(author, workspace):
 
 
 def test_the_draft_is_explored_and_checked_in_another_process(publisher, monkeypatch):
-    monkeypatch.setattr("handlers.scenarios.search._Search", None)
+    monkeypatch.setattr("handlers.simulation.scenarios.search._Search", None)
     found = publisher.post("scenarios", workspace=declined()).json()["scenarios"]
     assert [each["mishap"] for each in found].count(False) == 4 and len(found) == 8
     assert found[0]["steps"] == [{"action": RETURN, "result": "ok"}]

@@ -11,10 +11,10 @@ from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, RETURN
 from tests.support.sales import SALE_QUEUE, sales
 from tests.tickets.editor.conftest import Author, declined
-from tickets import registry
-from tickets.editor import samples
+from tickets.declaring import registry
 from tickets.engine import create
 from tickets.models import Ticket
+from tickets.simulation import samples
 
 
 def try_out(author, workspace, queue=DECLINED_QUEUE, script=None, **inputs):
@@ -48,7 +48,7 @@ def test_a_real_ticket_is_tried_at_another_time_and_nothing_is_written(publisher
 
 @on_sqlite
 def test_a_runaway_loop_is_stopped_in_another_process(publisher, monkeypatch):
-    monkeypatch.setattr("handlers.simulation.passes.run_pass", None)
+    monkeypatch.setattr("handlers.simulation.trials.run_pass", None)
     loop = build.forever(build.put("n", 1), id="loop")
     told = try_out(publisher, build.handler(loop, queue=DECLINED_QUEUE))
     assert told["ending"] == "processing_error" and "loop" in told["path"]

@@ -15,8 +15,9 @@ from handlers.xmpp.client import Connection
 from tests.support.databases import connect_to, on_postgres, on_sqlite
 from tests.support.orders import BOOKED_QUEUE, DECLINED_QUEUE, RETURN
 from tests.support.servers import free_port
-from tickets import keys, registry
-from tickets.engine import create
+from tickets.declaring import registry
+from tickets.declaring.types import declarations
+from tickets.engine import create, keys
 from tickets.models import HandlerKey, Queue, Ticket, Version
 from tickets.operations import doctor
 from tickets.operations.doctor import parts, queues
@@ -177,11 +178,11 @@ def test_versions_that_the_contract_or_the_compiler_has_left_behind(database):
     Version.objects.filter(queue=BOOKED_QUEUE).update(digest="of an older compiler")
     with pytest.MonkeyPatch.context() as patch:
         patch.delitem(registry.get("service_request").actions, RETURN)
-        registry.changed()
+        declarations.changed()
         try:
             text = said(queues.versions)
         finally:
-            registry.changed()
+            declarations.changed()
     warning, failure = text.splitlines()
     assert warning.startswith("warning: open_service_request_booked v1")
     assert failure.startswith("FAILED: open_service_request_declined v1") and RETURN in failure
@@ -195,7 +196,7 @@ def test_statuses_with_tickets_and_no_handler(shop, jobs):
 
     shop.declined()
     create(jobs[0], by="test")
-    registry.unregister("job")
+    declarations.remove("job")
     Ticket.objects.filter(status="ASSIGNED").update(status="RENAMED")
     text = said(queues.handlers)
     assert f"FAILED: {DECLINED_QUEUE} has 1 ticket, but no handler" in text

@@ -13,7 +13,7 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
 from tests.system.support import CHECKOUT
-from tickets import keys
+from tickets.engine import keys
 from tickets.models import HandlerKey, Queue, Ticket
 from tickets.operations import metrics
 

@@ -6,10 +6,10 @@ from typing import Any
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
-from tickets import registry
 from tickets.builtin.deliveries.subscriptions import SETTING, declared_topics, subscriptions
 from tickets.builtin.deliveries.ticket_type import delivery
-from tickets.types import NAME
+from tickets.declaring import registry
+from tickets.declaring.types import NAME
 
 MAIL_FIELDS = {"to", "subject", "body"}
 

@@ -9,8 +9,9 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from blocks.contract import Message
-from tickets import BadArguments, TicketError, arguments, registry
+from tickets import BadArguments, TicketError
 from tickets.builtin.deliveries.ticket_type import delivery
+from tickets.declaring import arguments, registry
 from tickets.engine import creation, signals
 from tickets.engine.transactions import lock_tickets, write
 from tickets.models import Delivery, Ticket

@@ -10,8 +10,8 @@ from django.dispatch import receiver
 from django.utils import timezone
 
 from blocks.contract import Message, queue_name
-from tickets import registry
 from tickets.builtin.deliveries.sending import enqueue, new_delivery
+from tickets.declaring import registry
 from tickets.engine import signals
 from tickets.models import Move, Ticket
 

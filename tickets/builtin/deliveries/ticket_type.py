@@ -3,7 +3,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from handlers.outside.deliveries import DELIVER, RECIPIENT_REFUSED
-from tickets import Call, Field, Operation, Setting, Status, TicketType, engine, registry
+from tickets import Call, Field, Operation, Setting, Status, TicketType, engine
+from tickets.declaring import registry
 from tickets.models import Delivery
 
 PENDING, DEAD = "PENDING", "DEAD"

@@ -7,8 +7,9 @@ from cronsim import CronSimError
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from tickets import BadArguments, Call, Field, Refused, Status, TicketType, arguments, registry
+from tickets import BadArguments, Call, Field, Refused, Status, TicketType
 from tickets.builtin.schedules import times
+from tickets.declaring import arguments, registry
 from tickets.models import Schedule
 
 ACTIVE, STOPPED = "ACTIVE", "STOPPED"

@@ -7,9 +7,9 @@ from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError, compile_workspace, read_workspace
 from codegen.emit.module import NOTICE
-from handlers.replay.examples import complaints
-from tickets.registry import contract
-from tickets.shipped import generated_folders, shipped_workspaces
+from handlers.simulation.replay.examples import complaints
+from tickets.declaring.registry import contract
+from tickets.publishing.shipped import generated_folders, shipped_workspaces
 
 
 class Command(BaseCommand):

@@ -7,10 +7,11 @@ from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError, analyse, read_workspace
 from codegen.diagrams import flow_graph, status_map_to_mermaid, to_bpmn, to_mermaid
-from handlers.scenarios import survey
-from tickets import registry, sources
-from tickets.diagrams import page
+from handlers.simulation.scenarios import survey
+from tickets.declaring import registry
 from tickets.errors import TicketError
+from tickets.publishing import sources
+from tickets.simulation import page
 
 _SUFFIXES = {".bpmn": "bpmn", ".mmd": "mermaid", ".html": "html"}
 

@@ -6,8 +6,8 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError, read_workspace
-from tickets import versions
 from tickets.models import Version
+from tickets.publishing import versions
 
 
 class Command(BaseCommand):

@@ -2,8 +2,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from tickets import keys
-from tickets.errors import TicketError
+from tickets.engine import keys
+from tickets.errors import TicketError, require_known
 from tickets.models import Version
 
 
@@ -27,7 +27,7 @@ class Command(BaseCommand):
         queues, capabilities = list(options["queue"]), list(options["capability"])
         active = list(Version.objects.active().defer("workspace"))
         try:
-            names = keys.known("handler", options["for_handler"], [each.name for each in active])
+            names = require_known("handler", options["for_handler"], [each.name for each in active])
             for version in active:
                 if version.name in names:
                     queues.append(version.queue_id)

@@ -7,9 +7,10 @@ from django.db import transaction
 from django.utils import timezone
 
 from codegen import CompileError, compile_workspace, read_workspace
-from handlers.replay.examples import complaints
-from tickets import registry, versions
+from handlers.simulation.replay.examples import complaints
+from tickets.declaring import registry
 from tickets.diagnosis.queues import queue_states
+from tickets.publishing import versions
 
 
 class Command(BaseCommand):

@@ -13,9 +13,10 @@ from django.utils import timezone
 
 from codegen.diagnostics import printable
 from handlers.simulation import CompareJob
-from tickets import replay, sources
 from tickets.errors import TicketError
-from tickets.replay.reports import TITLES, Report, report
+from tickets.publishing import sources
+from tickets.simulation import replay
+from tickets.simulation.replay.reports import TITLES, Report, report
 
 CHANGED = 3
 """The exit status. 1 and 2 mean that there was no replay."""

@@ -8,9 +8,10 @@ from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError
 from codegen.diagnostics import printable
-from handlers.scenarios import Survey, explore, survey, text
-from tickets import registry, sources
+from handlers.simulation.scenarios import Survey, explore, survey, text
+from tickets.declaring import registry
 from tickets.errors import TicketError
+from tickets.publishing import sources
 
 
 class Command(BaseCommand):

@@ -5,10 +5,10 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from tickets import keys, registry
+from tickets.declaring import registry
 from tickets.diagnosis import diagnose
 from tickets.engine.incidents import printable
-from tickets.errors import TicketError
+from tickets.errors import TicketError, require_known
 from tickets.models import Ticket
 
 
@@ -59,6 +59,6 @@ def _subjects(type_name: str | None) -> Any:
             f"Say whose id it is, with --ticket or with a --type from {list(choices)}."
         )
     try:
-        return choices[keys.known("type", [type_name or own[0]], list(choices))[0]]
+        return choices[require_known("type", [type_name or own[0]], list(choices))[0]]
     except TicketError as error:
         raise CommandError(error) from None

@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from blocks.contract import queue_name
 from codegen import CompileError, compile_workspace
-from tickets import registry
+from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState, queue_states
-from tickets.keys import find_key
+from tickets.engine.keys import find_key
 from tickets.models import Ticket, Version
 from tickets.operations.doctor.findings import Finding, cause, failed, ok, warning
 from tickets.operations.metrics import RECENT_MINUTES, overdue_seconds, recent_passes

@@ -10,7 +10,8 @@ from handlers.record import Called
 from handlers.simulation import Recording, Run, SimulateJob
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
-from tickets import BadArguments, registry
+from tickets import BadArguments
+from tickets.declaring import registry
 from tickets.engine import create, wake
 from tickets.schedules import schedule
 

@@ -15,7 +15,8 @@ from backend.examples.tournament.models import (
 from backend.examples.tournament.ticket_types import tournament
 from tests.support.backend import client_for, member_of
 from tests.support.databases import on_postgres, on_sqlite
-from tickets import Refused, Stale, registry
+from tickets import Refused, Stale
+from tickets.declaring import registry
 from tickets.engine import act, create, send_event
 from tickets.models import Pass, Ticket
 

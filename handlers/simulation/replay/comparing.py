@@ -1,0 +1,202 @@
+"""A draft beside the active version, on the same inputs and the same answers."""
+
+import ast
+import asyncio
+import time
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from blocks.contract import Contract
+from handlers.record import Acted, Called, Inputs
+from handlers.simulation.replay.answers import Answers, Option, Question
+from handlers.simulation.replay.decisions import differences, state, text_of
+from handlers.simulation.replay.reruns import Rerun, Rerunner
+
+MAX_BRANCHES = 200
+SECONDS = 3
+
+Verdict = Literal["changed", "depends", "unknown"]
+
+
+class Case(Struct):
+    inputs: Inputs
+    steps: list[Acted | Called] = []
+
+
+class Change(Struct, frozen=True):
+    """Its words hold no ticket's data, so that many tickets share one."""
+
+    verdict: Verdict
+    before: str
+    """To follow "were". Empty if the active version's ending is not known."""
+    after: str
+    """To follow "would"."""
+    remark: str = ""
+
+
+class Compared(Struct, omit_defaults=True):
+    change: Change | None = None
+    read_secret: bool = False
+
+
+def compare(
+    draft: str, active: str | None, contract: Contract, cases: Sequence[Case]
+) -> list[Compared]:
+    """A result for each of the first cases: as many as `SECONDS` allow, and one at least."""
+    pair = _Pair(Rerunner(active, contract) if active else None, Rerunner(draft, contract))
+
+    async def each() -> list[Compared]:
+        deadline, results = time.monotonic() + SECONDS, []
+        for case in cases:
+            results.append(await pair.compare(case, deadline + SECONDS))
+            if time.monotonic() > deadline:
+                break
+        return results
+
+    return asyncio.run(each())
+
+
+class _Pair:
+    def __init__(self, active: Rerunner | None, draft: Rerunner) -> None:
+        self._active, self._draft = active, draft
+        self._same_logic = active is not None and _logic(active) == _logic(draft)
+
+    async def compare(self, case: Case, deadline: float) -> Compared:
+        """Where both stop at the same question, each possible answer is followed."""
+        answers = Answers(self._draft.type, case.steps)
+        if self._active is None:
+            new = await self._draft.rerun(case.inputs, answers)
+            after = f"be {state(new.decision)}" if new.decision else stop_in_words(new)
+            return Compared(Change("changed", "without a handler", after), bool(new.secrets))
+        result = Compared()
+        ends: list[tuple[dict[Question, Option], Change | None]] = []
+        branches: list[dict[Question, Option]] = [{}]
+        for answers.supposed in branches:
+            old = await self._active.rerun(case.inputs, answers)
+            new = await self._draft.rerun(case.inputs, answers, old.secrets)
+            result.read_secret |= bool(old.secrets)
+            if not (old.gap and new.gap and _stop_together(old, new)):
+                ends.append((answers.supposed, _change(old, new)))
+                continue
+            if self._same_logic:
+                continue
+            question, options = new.gap.question, new.gap.options
+            room = len(branches) + len(options) <= MAX_BRANCHES and time.monotonic() < deadline
+            if options and room:
+                branches += (answers.supposed | {question: option} for option in options)
+            else:
+                why = "has too many ways to follow" if options else "was never recorded"
+                remark = f"It depends on {question.words}, which {why}."
+                ends.append(({}, Change("unknown", "", "perhaps be treated differently", remark)))
+        result.change = _overall(ends)
+        return result
+
+
+def _overall(ends: list[tuple[dict[Question, Option], Change | None]]) -> Change | None:
+    changes = [(supposed, change) for supposed, change in ends if change]
+    if not changes:
+        return None
+    supposed, change = min(changes, key=lambda each: each[1].verdict == "unknown")
+    if not supposed or all(other == change for _, other in ends):
+        return change
+    condition = " and ".join(dict.fromkeys(option.words for option in supposed.values()))
+    after = f"{change.after} if {condition}"
+    if len(changes) == len(ends) and all(each.verdict == "changed" for _, each in changes):
+        verdict, remark = change.verdict, "Every other answer brings a change too."
+    else:
+        verdict = "unknown" if change.verdict == "unknown" else "depends"
+        remark = f"It depends on {next(iter(supposed)).words}."
+    return Change(verdict, change.before, after, f"{change.remark} {remark}".strip())
+
+
+def _stop_together(old: Rerun, new: Rerun) -> bool:
+    assert old.gap and new.gap
+    return old.gap.question == new.gap.question and text_of(old.asked) == text_of(new.asked)
+
+
+def _change(old: Rerun, new: Rerun) -> Change | None:
+    before = state(old.decision) if old.decision else ""
+    if old.decision and new.decision:
+        found = differences(old.decision, new.decision)
+        if not found and (old.notes or new.notes) and text_of(old.notes) != text_of(new.notes):
+            found = ["note something else for the later passes of the stay"]
+        return Change("changed", before, listed(found)) if found else None
+    verdict: Verdict = "changed" if _parted(old, new) else "unknown"
+    remarks = []
+    if new.gap:
+        remarks.append("That was never recorded, so the result is unknown.")
+    if old.gap:
+        remarks.append(f"The active version would {stop_in_words(old)}, with an unknown result.")
+    after = f"be {state(new.decision)}" if new.decision else stop_in_words(new, old)
+    return Change(verdict, before, after, " ".join(remarks))
+
+
+def _parted(old: Rerun, new: Rerun) -> bool:
+    """Whether they ask for different things, whatever a run that was stopped would go on to do."""
+    shorter, longer = sorted((old, new), key=lambda run: len(run.asked))
+    shared = longer.asked if shorter.decision else longer.asked[: len(shorter.asked)]
+    return text_of(shorter.asked) != text_of(shared)
+
+
+def stop_in_words(run: Rerun, other: Rerun | None = None) -> str:
+    """To follow "would"."""
+    assert run.gap
+    question = run.gap.question
+    if question.is_read:
+        return f"read {question.words}"
+    words = f"ask for {question.name}"
+    if other and (like := [ask for ask in other.asked if ask.name == question.name]):
+        if text_of(run.asked[-1]) not in map(text_of, like):
+            words += " with other arguments"
+        elif question.time > 1:
+            words += " again"
+        elif text_of(run.asked) != text_of(other.asked[: len(run.asked)]):
+            words += " at another point"
+    if question.kind == "action" and (target := run.gap.options[0].value.moved_to):
+        words += f" (a move to {target})"
+    return words
+
+
+def listed(phrases: Sequence[str]) -> str:
+    *most, last = phrases
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _logic(handler: Rerunner) -> list[str]:
+    """Its Python without reasons and logs, or the imports and types that they may bring."""
+
+    def lines(node: ast.AST) -> Iterator[str]:
+        for name, value in ast.iter_fields(node):
+            yield f"{name}("
+            for each in value if isinstance(value, list) else [value]:
+                if not isinstance(each, ast.AST):
+                    yield repr(each)
+                elif name != "annotation" and not _only_tells(each):
+                    yield type(each).__name__
+                    yield from lines(each)
+            yield ")"
+
+    try:
+        return list(lines(ast.parse(handler.compiled.python)))
+    except RecursionError:
+        return [handler.digest]
+
+
+def _only_tells(node: ast.AST) -> bool:
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("ticket"), "reason" | "log"), arguments)):
+            # A function in its text could do anything.
+            calls = (n for each in arguments for n in ast.walk(each) if isinstance(n, ast.Call))
+            return all(_only_reads(call.func) for call in calls)
+    return isinstance(node, ast.Pass | ast.Import | ast.ImportFrom)
+
+
+def _only_reads(function: ast.expr) -> bool:
+    match function:
+        case ast.Attribute(ast.Name("ticket"), name):
+            return name in ("field", "date", "money", "setting", "recall", "result", "payload")
+        case ast.Attribute(ast.Name("ops"), name):
+            return name in ("text_of", "join")
+    return False

@@ -1,0 +1,185 @@
+"""Pinned examples: what a workspace says that its own blocks must do. docs/replay.md has the
+format, which every later version must read."""
+
+import asyncio
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from msgspec.structs import replace
+
+from blocks.contract import Contract
+from codegen.annex import KEY, read_annex
+from codegen.canonical import write
+from codegen.diagnostics import printable, refuse
+from handlers.record import Acted, Called, Ending, Inputs
+from handlers.simulation.replay.answers import Answers
+from handlers.simulation.replay.comparing import listed, stop_in_words
+from handlers.simulation.replay.decisions import Decision, differences, state
+from handlers.simulation.replay.reruns import Rerunner
+from handlers.simulation.scenarios import explore
+from handlers.simulation.scenarios.model import ActionStep
+
+PART = "examples"
+MAX_EXAMPLES = 100
+
+Name = Annotated[str, Meta(max_length=200, pattern=r"\S")]
+
+
+class ScenarioExample(Struct, tag="scenario", tag_field="kind", omit_defaults=True):
+    name: Name
+    given: dict[str, str]
+    steps: list[ActionStep]
+    ending: Ending
+
+
+class PassExample(Struct, tag="pass", tag_field="kind"):
+    name: Name
+    inputs: Inputs
+    answers: list[Acted | Called]
+    decision: Decision
+
+
+Example = ScenarioExample | PassExample
+
+
+class _Event(Struct):
+    id: int
+    name: str
+
+
+class _Context(Struct):
+    """What the runtime trusts the backend for, and a file may get wrong."""
+
+    events: list[_Event] | None = None
+
+
+class Checked(Struct):
+    name: str
+    expected: str
+    """In words, like `difference`."""
+    difference: str = ""
+    """Empty if it holds."""
+    path: list[str] = []
+    last: str = ""
+    ending: str = ""
+    accepted: Example | None = None
+    """For a broken one, the same with today's result, if that is known."""
+
+    @property
+    def complaint(self) -> str:
+        return printable(f"The example “{self.name}” is broken. {self.expected} {self.difference}")
+
+
+def read_examples(workspace: str) -> list[Example]:
+    """Raises `CompileError`."""
+    entries = read_annex(workspace, PART, object)
+    if len(entries) > MAX_EXAMPLES:
+        raise refuse(f"A workspace may have {MAX_EXAMPLES} examples at most.")
+    return _as_stored(entries)
+
+
+def _as_stored(entries: list[Any]) -> list[Example]:
+    """Blocks can tell 3 from 3.0, and one order of keys from another. A file keeps neither."""
+    try:
+        examples = msgspec.json.decode(write(entries), type=list[Example])
+        for each in examples:
+            if isinstance(each, PassExample):
+                msgspec.convert(each.inputs.context, _Context)
+        return examples
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise refuse(f'"{KEY}.{PART}" cannot be read: {str(error)[:200]}.') from None
+
+
+def of_pass(
+    workspace: str, contract: Contract, name: str, inputs: Inputs, steps: list[Acted | Called]
+) -> PassExample:
+    """It expects what this workspace decides. Raises `CompileError`."""
+    blank = PassExample(name, inputs, list(map(_without_detail, steps)), Decision("stale"))
+    (example,) = _as_stored(msgspec.to_builtins([blank]))
+    assert isinstance(example, PassExample)
+    handler = Rerunner(workspace, contract)
+    run = asyncio.run(handler.rerun(example.inputs, Answers(handler.type, example.answers)))
+    if run.decision is None:
+        why = f"Run again on its record, it would {stop_in_words(run)}, which the record lacks."
+        raise refuse("This pass cannot be pinned.", why)
+    return replace(example, decision=run.decision)
+
+
+def _without_detail(step: Acted | Called) -> Acted | Called:
+    """No block can read it, and it may quote anything."""
+    if isinstance(step, Acted):
+        return replace(step, answer=replace(step.answer, detail=""))
+    return replace(step, reply=replace(step.reply, detail=""))
+
+
+def complaints(workspace: str, contract: Contract) -> list[str]:
+    """One for each broken example. Raises `CompileError`."""
+    return [each.complaint for each in check_examples(workspace, contract) if each.difference]
+
+
+def check_examples(workspace: str, contract: Contract) -> list[Checked]:
+    """In the workspace's order. Raises `CompileError`."""
+    if not (examples := read_examples(workspace)):
+        return []
+    handler = Rerunner(workspace, contract)
+    return [
+        _check_pass(each, handler)
+        if isinstance(each, PassExample)
+        else _check_scenario(each, workspace, contract)
+        for each in examples
+    ]
+
+
+def _check_pass(example: PassExample, handler: Rerunner) -> Checked:
+    trace: list[str] = []
+    answers = Answers(handler.type, example.answers)
+    run = asyncio.run(handler.rerun(example.inputs, answers, trace=trace))
+    asked = ", then ".join(dict.fromkeys(ask.name for ask in example.decision.asked))
+    expected = f"It should {f'ask for {asked}, and ' * bool(asked)}be {state(example.decision)}."
+    checked = Checked(example.name, expected, "", list(dict.fromkeys(trace)), "".join(trace[-1:]))
+    if run.decision is None:
+        checked.difference = (
+            f"It would now {stop_in_words(run)}. The example has no record of that,"
+            " so the result is unknown."
+        )
+        return checked
+    checked.ending = run.decision.ending
+    if found := differences(example.decision, run.decision, exact=True):
+        checked.difference = f"It would now {listed(found)}."
+        checked.accepted = replace(example, decision=run.decision)
+    return checked
+
+
+def _check_scenario(example: ScenarioExample, workspace: str, contract: Contract) -> Checked:
+    found = explore(workspace, contract, example.given)
+    expected = _in_words(example.steps, example.ending)
+    checked = Checked(example.name, f"Expected: {expected}.")
+    others = [s for s in found.scenarios if (s.steps, s.ending) != (example.steps, example.ending)]
+    if shown := next(iter(others or found.scenarios), None):
+        checked.path, checked.last, checked.ending = list(shown.path), shown.last, shown.ending
+    if shown and others:
+        # Where the blocks now fork, this is the first way that differs.
+        new = {f.question for f in shown.story if f.kind != "action"} - {"", *example.given}
+        free = [f.words for f in shown.story if f.words and f.question in new]
+        condition = f", if {listed(free)}" if free and len(found.scenarios) > 1 else ""
+        checked.difference = f"Now{condition}: {_in_words(shown.steps, shown.ending)}."
+        checked.accepted = ScenarioExample(example.name, shown.given, shown.steps, shown.ending)
+    elif found.cuts:
+        checked.difference = f"Not every way could be followed. {found.cuts[0]}"
+    return checked
+
+
+_RESULTS = {"ok": "succeeds", "refused": "is refused", "stale": "is stale", "error": "fails"}
+_ENDINGS = {
+    "moved": "it moves",
+    "stale": "it stops",
+    "deferred": "it is deferred",
+    "waiting": "it waits",
+    "processing_error": "it ends in an error",
+}
+
+
+def _in_words(steps: list[ActionStep], ending: Ending) -> str:
+    said = [f"{step.action} {_RESULTS[step.result]}" for step in steps] or ["no action"]
+    return f"{'; '.join(said)}; {_ENDINGS[ending]}"

@@ -1,0 +1,142 @@
+"""Runs a handler once for each way through its forks."""
+
+import asyncio
+import time
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping
+from typing import Any
+
+from blocks.contract import Contract, TicketType, split_queue
+from codegen import analyse
+from codegen.analysis import Analysis
+from codegen.tree import CALLS, walk
+from handlers.record import Ending
+from handlers.runtime import load
+from handlers.runtime.loader import build, locate, namespace
+from handlers.runtime.meter import METER, PASS, Meter
+from handlers.runtime.passes import Ended
+from handlers.runtime.process import CallFailed
+from handlers.simulation.scenarios import tables
+from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, Cut
+from handlers.simulation.scenarios.model import Exploration, Possible, Scenario
+from handlers.simulation.scenarios.operations import Operations, rewrite
+from handlers.simulation.scenarios.process import OpenLongPass
+from handlers.simulation.scenarios.unknowns import World
+
+MAX_SCENARIOS = 1000
+FACTS_IN_A_NAME = 3
+
+
+def explore(
+    workspace: str, contract: Contract, given: Mapping[str, str] | None = None
+) -> Exploration:
+    """With `given`, only the scenarios that agree with those answers. Raises `CompileError`."""
+    search = _Search(workspace, contract, given or {})
+    scenarios = asyncio.run(search.run())
+    _name(scenarios)
+    return Exploration(
+        search.handler.queue,
+        search.handler.digest,
+        scenarios,
+        list(search.cuts),
+        tables.calls(search.analysis, scenarios),
+        tables.endings(scenarios),
+        dict(search.possible),
+    )
+
+
+class _Search:
+    def __init__(self, workspace: str, contract: Contract, given: Mapping[str, str]) -> None:
+        self.handler = load(workspace, contract)
+        self.analysis = analyse(workspace, contract)
+        ticket_type = contract.type(split_queue(self.handler.queue)[0])
+        assert ticket_type is not None
+        self._type: TicketType = ticket_type
+        self._code = build(self.handler.compiled, traced=True, rewrite=rewrite)
+        self._in_onces = _answered_in_onces(self.analysis)
+        self._given = given
+        read = (n for n in self.analysis.workspace.nodes() if n.type == "usher_context")
+        self._read = list(dict.fromkeys(node.fields["FIELD"] for node in read))
+        self.cuts: dict[str, None] = {}
+        self.possible: dict[str, Possible] = defaultdict(dict)
+
+    async def run(self) -> list[Scenario]:
+        """Breadth first, so that a search that is cut has tried each early fork every way."""
+        deadline = time.thread_time() + MAX_SECONDS
+        found: dict[tuple[int, ...], Scenario] = {}
+        routes: deque[tuple[int, ...]] = deque([()])
+        try:
+            while routes:
+                if len(found) >= MAX_SCENARIOS:
+                    raise Cut(f"The search was stopped at {MAX_SCENARIOS:,} scenarios.")
+                route = routes.popleft()
+                choices = Choices(route, self._given, deadline)
+                choices.check_time()
+                scenario = await self._follow(choices)
+                taken = tuple(option for option, _ in choices.forks)
+                if scenario:
+                    found[taken] = scenario
+                for depth in range(len(route), len(taken)):
+                    routes += ((*taken[:depth], n) for n in range(1, choices.forks[depth][1]))
+        except Cut as cut:
+            self.cuts[str(cut)] = None
+        return [found[route] for route in sorted(found)]
+
+    async def _follow(self, choices: Choices) -> Scenario | None:
+        world, path = World(choices), Counter[str]()
+        ticket = OpenLongPass(world, self._type, self.handler.status, self._in_onces)
+        for name in self._read:  # So that its possible values are known above the block too.
+            ticket.field(name)
+
+        def visit(block: str) -> None:
+            choices.block = block
+            path[block] += 1
+            if possible := world.possible():
+                tables.merge(self.possible[block], possible)
+
+        names: dict[str, Any] = namespace(**Operations(world).hooks(), __visit=visit)
+        exec(self._code, names)
+        token = METER.set(Meter(PASS))
+        ending: Ending = "processing_error"
+        try:
+            await names["handle"](ticket)
+            ticket.run_out()
+        except Ended as end:
+            ending = end.ending
+        except Cut as cut:
+            self.cuts[str(cut)] = None
+            return None
+        except CallFailed:
+            ticket.summary = "ends in an error"
+        except Exception as error:
+            problem = locate(error, self.handler.compiled)
+            if problem.code == "too_slow":  # The search is slower than a real pass.
+                self.cuts["A path took too long to follow."] = None
+                return None
+            ticket.summary = f"ends in an error: {problem.message.removesuffix('.')}"
+        finally:
+            METER.reset(token)
+        told = (ticket.steps, ending, ticket.summary, choices.story, dict(path), choices.block)
+        return Scenario("", *told, possible=world.possible(), **ticket.notes)
+
+
+def _answered_in_onces(analysis: Analysis) -> set[str]:
+    workspace = analysis.workspace
+    inside = list(walk(node for node in workspace.nodes() if node.type == "usher_once"))
+    if any(node.type in CALLS for node in inside):
+        inside += walk(workspace.functions.values())
+    picks = ("EVENT", "OTHER", "OPERATION")
+    return {node.fields[name] for node in inside for name in picks if name in node.fields}
+
+
+def _name(scenarios: list[Scenario]) -> None:
+    """By its last few facts: as many as tell it from the others."""
+    facts = [[f.words for f in each.story if f.question and f.words] for each in scenarios]
+    unnamed, size = list(range(len(scenarios))), FACTS_IN_A_NAME
+    while unnamed:
+        for n in unnamed:
+            story = "… " * (len(facts[n]) > size) + "; ".join(facts[n][-size:])
+            scenarios[n].name = f"{story or 'always'}: it {scenarios[n].summary}"
+        uses = Counter(each.name for each in scenarios)
+        unnamed = [n for n in unnamed if uses[scenarios[n].name] > 1 and len(facts[n]) > size]
+        size += 1

@@ -1,0 +1,39 @@
+"""A whole ticket type: each handler's scenarios, the journeys that they make, and its faults."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from blocks.contract import Contract, TicketType, split_queue
+from codegen.annex import read_annex
+from handlers.simulation.scenarios import checks
+from handlers.simulation.scenarios.journeys import StatusMap
+from handlers.simulation.scenarios.model import Check, Survey
+from handlers.simulation.scenarios.search import explore
+
+
+class Acknowledgement(Struct):
+    check: Check
+    about: str
+    reason: Annotated[str, Meta(pattern=r"\S")]
+
+
+def survey(ticket_type: TicketType, workspaces: Iterable[str], contract: Contract) -> Survey:
+    """`workspaces` are its handlers, one for each status. Raises `CompileError`."""
+    handlers, reasons = {}, {}
+    for text in workspaces:
+        found = explore(text, contract)
+        handlers[split_queue(found.queue)[1]] = found
+        for each in read_annex(text, "acknowledged", Acknowledgement):
+            reasons[each.check, each.about] = each.reason
+    handlers = {s.name: handlers[s.name] for s in ticket_type.statuses if s.name in handlers}
+    statuses = StatusMap(ticket_type, handlers)
+    journeys, cuts = statuses.journeys()
+    cuts += (f"{status}: {cut}" for status, each in handlers.items() for cut in each.cuts)
+    findings = checks.findings(statuses)
+    for finding in findings:
+        finding.acknowledged = reasons.get((finding.check, finding.about), "")
+    outcomes = list(dict.fromkeys(each.outcome for each in journeys if each.outcome))
+    moves = [leg for legs in statuses.moves.values() for leg in legs]
+    return Survey(ticket_type.name, journeys, outcomes, findings, cuts, moves, handlers)

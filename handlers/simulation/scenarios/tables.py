@@ -1,0 +1,59 @@
+"""A handler's calls and endings, summed up from its scenarios."""
+
+from collections.abc import Callable, Sequence
+
+from codegen.analysis import Analysis
+from codegen.tree import Node
+from handlers.simulation.scenarios.model import CallRow, EndingRow, Possible, Scenario
+from handlers.simulation.scenarios.process import ERROR, FAILED
+
+
+def merge(into: Possible, more: Possible) -> None:
+    for name, values in more.items():
+        known = into.setdefault(name, [])
+        known += (value for value in values if value not in known)
+
+
+def endings(scenarios: Sequence[Scenario]) -> list[EndingRow]:
+    rows: dict[str, EndingRow] = {}
+    for n, each in enumerate(scenarios):
+        row = rows.setdefault(each.summary, EndingRow(each.summary, each.ending, [], {}))
+        row.scenarios.append(n)
+        merge(row.possible, each.possible)
+    return list(rows.values())
+
+
+def calls(analysis: Analysis, scenarios: Sequence[Scenario]) -> list[CallRow]:
+    assert analysis.ticket_type is not None
+    operations = {each.name: each for each in analysis.ticket_type.operations}
+
+    def goes(call: Node, branch: str, fits: Callable[[str], bool]) -> str:
+        if not call.stacks[branch] and not analysis.workspace.on_failure:
+            return "not handled: the pass ends in an error"
+        after = (
+            each.summary
+            for each in scenarios
+            if all(step.result == "ok" for step in each.steps)
+            and any(f.kind == "call" and f.block == call.id and fits(f.answer) for f in each.story)
+        )
+        place = "its own branch" if call.stacks[branch] else '"on failure"'
+        then = "; or ".join(dict.fromkeys(after))
+        return f"{place}, and then it {then}" if then else place
+
+    rows = []
+    for node in analysis.workspace.nodes():
+        if node.type == "usher_call":
+            declared = operations[node.fields["OPERATION"]]
+            on_error = goes(node, "ERROR", lambda answer: answer.startswith(ERROR))
+            rows.append(
+                CallRow(
+                    node.id,
+                    declared.name,
+                    declared.timeout,
+                    list(declared.retries),
+                    declared.key or "",
+                    on_error if declared.errors else "",
+                    goes(node, "FAILED", lambda answer: answer == FAILED),
+                )
+            )
+    return rows

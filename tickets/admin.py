@@ -1,0 +1,9 @@
+"""Django imports this module, which registers the pages of `tickets.desk` with the admin.
+
+Register a subject's model with a subclass of `SubjectAdmin` to give it a desk.
+"""
+
+from tickets.desk import deliveries, editor, keys, pages, schedules  # noqa: F401
+from tickets.desk.tickets import SubjectAdmin
+
+__all__ = ["SubjectAdmin"]

@@ -1,0 +1,91 @@
+"""System checks, so that a bad setting or declaration stops a start and not a pass."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core import checks
+from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
+
+from blocks.contract import PLACEHOLDER, Operation
+from handlers import logs
+from handlers.xmpp.settings import SettingsError
+from tickets.declaring import conf, registry
+
+
+@checks.register()
+def check_settings(**_: Any) -> list[checks.CheckMessage]:
+    errors: list[checks.CheckMessage] = []
+    declared = {setting for each in registry.types() for setting in each.settings.values()}
+    for setting in (*conf.ENGINE_SETTINGS, *declared):
+        try:
+            conf.value(setting)
+        except ImproperlyConfigured as error:
+            errors.append(checks.Error(str(error), id="tickets.E001"))
+    try:
+        logs.check_format()
+    except SettingsError as error:
+        errors.append(checks.Error(str(error), id="tickets.E001"))
+    if not settings.USE_TZ:
+        errors.append(checks.Error("Usher needs USE_TZ = True.", id="tickets.E002"))
+    return errors
+
+
+@checks.register()
+def check_subjects(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Error(
+            f"The subject of ticket type {each.name!r} has no one-to-one field named 'ticket'.",
+            hint="Add `ticket = TicketField()`, from tickets.models.",
+            obj=each.subjects.model,
+            id="tickets.E003",
+        )
+        for each in registry.types()
+        if each.subjects is not None and not _has_ticket_field(each.subjects.model)
+    ]
+
+
+@checks.register()
+def check_names(**_: Any) -> list[checks.CheckMessage]:
+    errors: list[checks.CheckMessage] = []
+    for each in registry.types():
+        waits = (wait for operation in each.operations for wait in operation.retries)
+        unknown = [f"child type {name!r}" for name in each.children if not registry.find(name)]
+        unknown += [
+            f"setting {w!r}" for w in waits if isinstance(w, str) and w not in each.settings
+        ]
+        for what in unknown:
+            message = f"Ticket type {each.name!r} names the {what}, which is not declared."
+            errors.append(checks.Error(message, id="tickets.E004"))
+    return errors
+
+
+@checks.register()
+def check_operations(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Error(f"Operation {operation.name!r} of {each.name!r} {what}.", id="tickets.E005")
+        for each in registry.types()
+        for operation in each.operations
+        for what in _mistakes(operation)
+    ]
+
+
+def _mistakes(operation: Operation) -> Iterator[str]:
+    if operation.http is None:
+        return
+    path, _, query = operation.http.path.partition("?")
+    for name in PLACEHOLDER.findall(path):
+        if name not in (field.name for field in operation.arguments):
+            yield f"has {{{name}}} in its path, but no argument of that name"
+    for name in PLACEHOLDER.findall(query):
+        yield f"has {{{name}}} in its query. Leave it out: a GET's other arguments are its query"
+    for status, code in operation.http.errors:
+        if code not in operation.errors:
+            yield f"takes HTTP {status} for {code!r}, which is not among its errors"
+
+
+def _has_ticket_field(model: Any) -> bool:
+    try:
+        return bool(model._meta.get_field("ticket").one_to_one)
+    except FieldDoesNotExist:
+        return False

@@ -1,0 +1,303 @@
+"""How an app declares a ticket type: statuses, actions, context fields and settings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from django.core.exceptions import ImproperlyConfigured
+from msgspec.structs import replace
+
+from blocks import contract
+from blocks.contract import (
+    CHILDREN_FIELDS,
+    DEFERRED_RECHECK,
+    TICKET_FIELDS,
+    Event,
+    Field,
+    Message,
+    Operation,
+    Setting,
+    Status,
+)
+from handlers.record import Spawn
+from tickets.declaring import conf
+
+if TYPE_CHECKING:
+    from django.db.models import QuerySet
+
+    from tickets.models import Ticket
+
+NAME = re.compile(r"[A-Za-z][A-Za-z0-9_.-]{0,49}")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """What an action function is given beside its subject."""
+
+    ticket: Ticket
+    """As it is before the move. For reading only."""
+    arguments: Mapping[str, Any]
+    actor: str
+    now: datetime
+    memory: Mapping[str, Any]
+    """The ticket's memory, with what the calling pass has just changed."""
+    _spawns: list[Spawn] = field(default_factory=list)
+
+    def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
+        """Create a child if the action succeeds, unless the ticket has one with this key."""
+        self._spawns.append(Spawn(ticket_type.name, key, inputs))
+
+    def setting(self, name: str) -> float:
+        return conf.value(declarations.types[self.ticket.type].settings[name])
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A refusal in support's words."""
+
+    why: str
+    """A clause that can follow "because": "the order is on hold"."""
+    next_step: str = ""
+
+
+@dataclass(frozen=True)
+class DeclaredAction:
+    spec: contract.Action
+    function: Callable[[Any, Call], None]
+    permission: str | None
+
+
+class Declarations:
+    """The ticket types that this process has declared. Read them through `registry`."""
+
+    def __init__(self) -> None:
+        self.types: dict[str, TicketType] = {}
+        self.revision = 0
+        """Raised by every change, so that whatever is cached from the types can be made again."""
+
+    def add(self, ticket_type: TicketType) -> None:
+        if ticket_type.name in self.types:
+            raise ImproperlyConfigured(f"Ticket type {ticket_type.name!r} is declared twice.")
+        self.types[ticket_type.name] = ticket_type
+        self.changed()
+
+    def remove(self, name: str) -> None:
+        del self.types[name]
+        self.changed()
+
+    def changed(self) -> None:
+        self.revision += 1
+
+
+declarations = Declarations()
+
+
+class TicketType:
+    """Declaring one registers it. A new ticket starts in the first status.
+
+    `subjects` is a queryset of a model with a one-to-one field, `ticket`. Contexts and actions get
+    their subjects from it, so `select_related` there saves a query for each ticket.
+    `create_permission` is what the API asks of a user who creates one; None allows nobody.
+    `needs_key` is for a type whose handlers rely on the application's own key.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        statuses: Sequence[Status],
+        subjects: QuerySet[Any] | None = None,
+        context: Sequence[Field] = (),
+        settings: Sequence[Setting] = (),
+        inputs: Sequence[Field] = (),
+        events: Sequence[Event] = (),
+        messages: Sequence[Message] = (),
+        operations: Sequence[Operation] = (),
+        children: Sequence[str] = (),
+        create_permission: str | None = "tickets.add_ticket",
+        needs_key: bool = False,
+        label: str = "",
+        number: int | None = None,
+    ) -> None:
+        self.name = name
+        self._check_names("ticket type", [name])
+        self._check_names("status", [status.name for status in statuses])
+        self._check_names("context field", [field.name for field in context])
+        self._check_names("input", [field.name for field in inputs])
+        self._check_names("event", [event.name for event in events])
+        self._check_names("message", [message.name for message in messages])
+        self._check_names("operation", [operation.name for operation in operations])
+        if not statuses:
+            raise self._mistake("it needs at least one status")
+        if context and subjects is None:
+            raise self._mistake("context fields come from a subject, so it needs subjects=")
+        self.label = label or name.replace("_", " ").capitalize()
+        self.number = number
+        self.statuses = {status.name: status for status in statuses}
+        self.initial = statuses[0].name
+        self.subjects = subjects
+        self.subject_name = "" if subjects is None else str(subjects.model._meta.model_name)
+        if self.subject_name in ("ticket", "children", "memory", "stay_memory", "events"):
+            self.subject_name = "subject"
+        self.fields = tuple(context)
+        self.settings = {setting.name: setting for setting in (*settings, DEFERRED_RECHECK)}
+        self.inputs = tuple(inputs)
+        self.events = {event.name: self._with_statuses(event) for event in events}
+        self.messages = {message.name: message for message in messages}
+        self.operations = tuple(operations)
+        self.children = tuple(children)
+        self.create_permission = create_permission
+        self.needs_key = needs_key
+        self.make_subject: Callable[[Mapping[str, Any], Ticket | None], Any] | None = None
+        self.actions: dict[str, DeclaredAction] = {}
+        self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
+        self.standing: list[str] = []
+        self.read_context: Callable[[Any], Mapping[str, Any]] = self._read_attributes
+        declarations.add(self)
+
+    def action(
+        self,
+        name: str,
+        *,
+        source: str | Iterable[str],
+        target: str | None = None,
+        capability: str | None = None,
+        permission: str | None = None,
+        refusals: Iterable[str] = (),
+        arguments: Iterable[Field] = (),
+        outcome: str = "",
+    ) -> Callable[[Function], Function]:
+        """Declare `function(subject, call)` as an action; its docstring is the help.
+
+        Handler keys need `capability`, and users need the Django `permission`. The function
+        changes the subject in memory, or raises `Refused`. The engine writes the changed fields
+        in bulk, so `save()` is not called and no model signal is sent.
+        """
+        sources = (source,) if isinstance(source, str) else tuple(source)
+        self._check_names("action", [*self.actions, name])
+        for status in (*sources, *([target] if target else [])):
+            if status not in self.statuses:
+                raise self._mistake(f"action {name!r} names {status!r}, which is not a status")
+            if status in sources and self.statuses[status].final:
+                raise self._mistake(f"action {name!r} starts from {status}, which is final")
+        if outcome and not (target and self.is_finished(target) and len(outcome) <= 50):
+            raise self._mistake(
+                f"the outcome of {name!r} needs a final or resting target, and at most 50 letters"
+            )
+
+        def declare(function: Function) -> Function:
+            spec = contract.Action(
+                name=name,
+                sources=sources,
+                target=target,
+                capability=capability,
+                refusals=tuple(refusals),
+                arguments=tuple(arguments),
+                help=" ".join((function.__doc__ or "").split()),
+                outcome=outcome,
+                for_people=bool(permission or not capability),
+            )
+            self.actions[name] = DeclaredAction(spec, function, permission)
+            declarations.changed()
+            return function
+
+        return declare
+
+    def move(self, name: str, *, help: str = "", **options: Any) -> None:
+        """Declare an action that has no function. It takes the options of `action`."""
+
+        def nothing(subject: Any, call: Call) -> None: ...
+
+        nothing.__doc__ = help
+        self.action(name, **options)(nothing)
+
+    def creator(self, function: Function) -> Function:
+        """Declare `function(inputs, parent)` as making a subject, not yet saved, for the API and
+        for spawns. The subject is then validated as a form's would be."""
+        self.make_subject = function
+        return function
+
+    def context(self, function: Function) -> Function:
+        """Declare `function(subject)` as giving the context fields. Without one, each field is
+        the subject's attribute of the same name."""
+        self.read_context = function
+        return function
+
+    def explain(self, refusal: str, *, standing: bool = False) -> Callable[[Function], Function]:
+        """Declare `function(subject)` as giving the `Explanation` of a refusal, for support. It
+        returns None if the cause has gone since. A `standing` cause, such as a hold, is told
+        whenever it is there, even if no handler has been refused for it."""
+
+        def declare(function: Function) -> Function:
+            self.explanations[refusal] = function
+            if standing:
+                self.standing.append(refusal)
+            return function
+
+        return declare
+
+    def queue(self, status: str) -> str:
+        return contract.queue_name(self.name, status)
+
+    def is_finished(self, status: str) -> bool:
+        return self.statuses[status].final or self.statuses[status].resting
+
+    def events_in(self, status: str) -> list[str]:
+        return [name for name, event in self.events.items() if status in event.statuses]
+
+    def events_ahead(self, status: str) -> set[str]:
+        """The events that this status, or one that can follow it, may take."""
+        reachable = [status]
+        for each in reachable:
+            specs = (action.spec for action in self.actions.values())
+            targets = {spec.target for spec in specs if spec.target and each in spec.sources}
+            reachable += targets.difference(reachable)
+        return {name for each in reachable for name in self.events_in(each)}
+
+    def setting_values(self) -> dict[str, float]:
+        return {name: conf.value(setting) for name, setting in self.settings.items()}
+
+    def describe(self) -> contract.TicketType:
+        prefix, fields = (self.subject_name or "input"), self.fields
+        if self.subjects is None:
+            fields = self.inputs
+        own = [replace(field, name=f"{prefix}.{field.name}") for field in fields]
+        return contract.TicketType(
+            name=self.name,
+            label=self.label,
+            number=self.number,
+            statuses=tuple(self.statuses.values()),
+            actions=tuple(action.spec for action in self.actions.values()),
+            context=(*TICKET_FIELDS, *own, *(CHILDREN_FIELDS if self.children else ())),
+            settings=tuple(self.settings.values()),
+            inputs=self.inputs,
+            events=tuple(self.events.values()),
+            messages=tuple(self.messages.values()),
+            operations=self.operations,
+            children=self.children,
+        )
+
+    def _with_statuses(self, event: Event) -> Event:
+        for status in event.statuses:
+            if status not in self.statuses or self.statuses[status].final:
+                raise self._mistake(f"event {event.name!r} cannot be taken in {status!r}")
+        unfinished = (status for status in self.statuses if not self.is_finished(status))
+        return replace(event, statuses=tuple(event.statuses or unfinished))
+
+    def _read_attributes(self, subject: Any) -> dict[str, Any]:
+        return {field.name: getattr(subject, field.name) for field in self.fields}
+
+    def _check_names(self, kind: str, names: Sequence[str]) -> None:
+        for index, name in enumerate(names):
+            if not NAME.fullmatch(name):
+                raise self._mistake(f"{kind} {name!r} must match {NAME.pattern}")
+            if name in names[:index]:
+                raise self._mistake(f"{kind} {name!r} is declared twice")
+
+    def _mistake(self, what: str) -> ImproperlyConfigured:
+        return ImproperlyConfigured(f"Ticket type {self.name!r}: {what}.")

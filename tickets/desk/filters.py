@@ -1,0 +1,89 @@
+"""List filters, each of which an index can serve."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
+from django.utils import timezone
+
+from tickets.declaring.types import TicketType
+from tickets.diagnosis import LABELS, Codes
+
+AGES = {
+    "5m": ("Over 5 minutes", timedelta(minutes=5)),
+    "1h": ("Over an hour", timedelta(hours=1)),
+    "1d": ("Over a day", timedelta(days=1)),
+    "1w": ("Over a week", timedelta(weeks=1)),
+}
+
+
+class TicketFilter(admin.SimpleListFilter):
+    def __init__(self, request: HttpRequest, params: Any, model: Any, model_admin: Any) -> None:
+        self.path: str = model_admin.ticket_path
+        self.types: list[TicketType] = model_admin.ticket_types()
+        super().__init__(request, params, model, model_admin)
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        value = self.value()
+        if not value:
+            return queryset
+        if value not in dict(self.lookup_choices):
+            raise IncorrectLookupParameters(value)
+        return queryset.filter(self.condition(value))
+
+    def condition(self, value: str) -> Q:
+        raise NotImplementedError
+
+    def field(self, **lookups: Any) -> Q:
+        return Q(**{self.path + name: value for name, value in lookups.items()})
+
+    def statuses(self, *names: str) -> Q:
+        # With the type, which is what the indexes start with.
+        return self.field(type__in=[each.name for each in self.types], status__in=names)
+
+
+class TypeFilter(TicketFilter):
+    title = parameter_name = "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(each.name, each.label) for each in self.types]
+
+    def condition(self, value: str) -> Q:
+        return self.field(type=value)
+
+
+class StatusFilter(TicketFilter):
+    title = parameter_name = "status"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        chosen = [each for each in self.types if each.name == request.GET.get("type")]
+        return list({s: (s, s) for each in chosen or self.types for s in each.statuses}.values())
+
+    def condition(self, value: str) -> Q:
+        return self.statuses(value)
+
+
+class DiagnosisFilter(TicketFilter):
+    title = parameter_name = "diagnosis"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return list(LABELS.items())
+
+    def condition(self, value: str) -> Q:
+        return Codes(self.path).having(value)
+
+
+class AgeFilter(TicketFilter):
+    title = "time in an unfinished status"
+    parameter_name = "age"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(name, label) for name, (label, _) in AGES.items()]
+
+    def condition(self, value: str) -> Q:
+        names = {s.name for each in self.types for s in each.statuses.values() if not s.final}
+        before = timezone.now() - AGES[value][1]
+        return self.statuses(*sorted(names)) & self.field(status_entered_at__lte=before)

@@ -1,0 +1,113 @@
+"""What staff can do from the desk, to one ticket or to many."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest
+
+from blocks.contract import CANCEL
+from tickets.declaring import registry
+from tickets.declaring.arguments import MAX_TEXT
+from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.diagnosis import words
+from tickets.engine import actions, controls
+from tickets.engine.actors import Actor
+from tickets.errors import TicketError
+from tickets.models import Ticket
+
+MAX_BULK = 500
+NAMED_IN_A_MESSAGE = 5
+
+CONTROLS = {
+    "recheck": ("Recheck now", "Have the handler look at it now."),
+    "pause": ("Pause", "Keep handlers from it, until it is resumed."),
+    "resume": ("Resume", "Let handlers look at it again."),
+    "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
+    "note": ("Add note", "Write in its timeline."),
+}
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One of the engine's controls, or an action that people may call with a reason alone."""
+
+    name: str
+    label: str
+    help: str
+    action: DeclaredAction | None = None
+
+    @property
+    def id(self) -> str:
+        return f"action-{self.name}" if self.action else self.name
+
+    def applies(self, ticket: Ticket) -> bool:
+        if self.action:
+            return ticket.status in self.action.spec.sources
+        return controls.applies(self.name, ticket)
+
+    def run(self, stays: Mapping[int, int], user: Any, reason: str) -> Sequence[object]:
+        """For each ticket, a `TicketError` if it was not done."""
+        if not self.action:
+            return controls.control(self.name, stays, Actor.of(user), reason)
+        given = {"reason": reason}
+        requests = [actions.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()]
+        return actions.perform(requests, Actor.of(user))
+
+
+def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operation]:
+    cancellable = any(CANCEL in each.events for each in types)
+    found = [
+        Operation(name, *CONTROLS[name])
+        for name in CONTROLS
+        if user.has_perm(controls.PERMISSIONS[name]) and (cancellable or name != "cancel")
+    ]
+    for action in (action for each in types for action in each.actions.values()):
+        spec = action.spec
+        needed = {
+            field.name for field in spec.arguments if field.name == "reason" or not field.optional
+        }
+        if needed == {"reason"} and action.permission and user.has_perm(action.permission):
+            label = spec.name.replace("-", " ").replace("_", " ").capitalize()
+            found.append(Operation(spec.name, label, spec.help, action))
+    return {operation.id: operation for operation in found}
+
+
+def encode_stays(stays: Iterable[tuple[int, int]]) -> str:
+    return ",".join(f"{pk}:{stay}" for pk, stay in stays)
+
+
+class OperationForm(forms.Form):
+    # Each ticket with the stay that the person saw, so that one that has moved since is spared.
+    tickets = forms.RegexField(
+        rf"^\d{{1,18}}:\d{{1,9}}(,\d{{1,18}}:\d{{1,9}}){{0,{MAX_BULK - 1}}}\Z"
+    )
+    reason = forms.CharField(max_length=MAX_TEXT)
+
+    def clean_tickets(self) -> dict[int, int]:
+        pairs = (pair.split(":") for pair in self.cleaned_data["tickets"].split(","))
+        return {int(pk): int(stay) for pk, stay in pairs}
+
+
+def tell(
+    request: HttpRequest, operation: Operation, names: Sequence[str], outcomes: Sequence[object]
+) -> None:
+    """One message for those that were done, and one for each reason why others were not."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for name, outcome in zip(names, outcomes, strict=True):
+        groups[outcome.detail if isinstance(outcome, TicketError) else ""].append(name)
+    for why_not, group in groups.items():
+        named, more = group[:NAMED_IN_A_MESSAGE], len(group) - NAMED_IN_A_MESSAGE
+        whom = words.listed(named + [f"{more} more"] * (more > 0))
+        if why_not:
+            messages.warning(request, f"{operation.label}: not done for {whom}. {why_not}")
+        else:
+            messages.success(request, f"{operation.label}: done for {whom}.")
+
+
+def types_of(ticket: Ticket) -> list[TicketType]:
+    ticket_type = registry.find(ticket.type)
+    return [ticket_type] if ticket_type else []

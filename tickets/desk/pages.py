@@ -1,0 +1,138 @@
+"""The pages of tickets, queues, incidents, workers and versions. No form writes any of them."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
+from django.db.models import F, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import NoReverseMatch, reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+from django.utils.http import urlencode
+
+from tickets.declaring import registry
+from tickets.desk import filters
+from tickets.desk.base import ReadOnlyPage
+from tickets.desk.tickets import Desk
+from tickets.diagnosis import words
+from tickets.diagnosis.dashboard import shown_count
+from tickets.engine import controls
+from tickets.engine.actors import Actor
+from tickets.errors import TicketError
+from tickets.models import Incident, Queue, Ticket, Version, Worker
+
+
+@admin.register(Ticket)
+class TicketAdmin(Desk, ReadOnlyPage):
+    list_display = ("id", "type", "key", "ticket_status", "ticket_diagnosis", "ticket_age")
+    list_filter = (filters.TypeFilter, *Desk.list_filter)
+    linked_lookups = ("trouble", "trouble__gt", "last_ending", "parent__id__exact")
+    search_fields = ("key",)
+    search_help_text = "A ticket's id or key"
+    fields = ("type", "key", "status", "outcome", "stay", "created_at", "subject")
+    readonly_fields = ("subject",)
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Ticket], search_term: str
+    ) -> tuple[QuerySet[Ticket], bool]:
+        if not (term := search_term.strip()):
+            return queryset, False
+        found = Q(type__in=[each.name for each in registry.types()], key=term, parent=None)
+        if term.isdecimal() and len(term) < 19:
+            found |= Q(pk=int(term))
+        return queryset.filter(found), False
+
+    def subject(self, ticket: Ticket) -> str:
+        ticket_type = registry.find(ticket.type)
+        subjects = ticket_type.subjects if ticket_type else None
+        subject = None if subjects is None else subjects.filter(ticket=ticket).first()
+        if subject is None:
+            return "None"
+        try:
+            name = f"admin:{subject._meta.app_label}_{subject._meta.model_name}_change"
+            return format_html('<a href="{}">{}</a>', reverse(name, args=[subject.pk]), subject)
+        except NoReverseMatch:
+            return str(subject)
+
+
+@admin.register(Queue)
+class QueueAdmin(ReadOnlyPage):
+    """Its list is the dashboard."""
+
+    change_form_template = "usher/desk/queue.html"
+    fields = ("name", "active", "paused", "changes")
+    readonly_fields = ("changes",)
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        if not self.has_view_permission(request):
+            raise PermissionDenied
+        return self.render(request, "dashboard_page.html", title="Queues")
+
+    def change_view(
+        self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        if request.method != "POST":
+            return super().change_view(request, object_id, *args, **kwargs)
+        queue = self.get_object(request, unquote(object_id))
+        if queue is None or not request.user.has_perm("tickets.pause_queue"):
+            raise PermissionDenied
+        paused, reason = request.POST.get("operation") == "pause", request.POST.get("reason", "")
+        try:
+            controls.pause_queue(queue.name, paused, Actor.of(request.user), reason)
+            messages.success(request, f"{queue} is {'paused' if paused else 'running again'}.")
+        except TicketError as error:
+            messages.warning(request, f"Nothing was changed. {error}")
+        return HttpResponseRedirect(request.get_full_path())
+
+    def changes(self, queue: Queue) -> str:
+        rows = (
+            (words.clock(n.at), n.action, (n.arguments or {}).get("version", ""), n.actor, n.text)
+            for n in queue.notes.order_by("-pk")[:50]
+        )
+        return format_html_join("", "<p>{}: <b>{} {}</b> by {}. {}</p>", rows)
+
+
+@admin.register(Incident)
+class IncidentAdmin(ReadOnlyPage):
+    list_display = ("__str__", "state", "opened_at", "closed_at", "example")
+    list_filter = (("closed_at", admin.EmptyFieldListFilter),)
+    fields = ("cause", "state", "example", "opened_at", "closed_at", "tickets")
+    readonly_fields = ("state", "tickets")
+    ordering = (F("closed_at").desc(nulls_first=True), "-pk")  # type: ignore[assignment]
+
+    def state(self, incident: Incident) -> str:
+        style, label = ("finished", "Closed") if incident.closed_at else ("no_worker", "Open")
+        return format_html('<span class="usher-badge {}">{}</span>', style, label)
+
+    def tickets(self, incident: Incident) -> str:
+        if incident.closed_at:
+            return "All have recovered."
+        count = shown_count(Ticket.objects.filter(trouble__gt="", trouble=incident.cause))
+        query = urlencode({"trouble__gt": "", "trouble": incident.cause})
+        url = f"{reverse('admin:tickets_ticket_changelist')}?{query}"
+        return format_html('<a class="usher-link" href="{}">{} affected</a>', url, count)
+
+
+@admin.register(Worker)
+class WorkerAdmin(ReadOnlyPage):
+    list_display = ("name", "live", "key", "seen_at")
+    list_select_related = ("key",)
+    ordering = ("-seen_at",)
+
+    @admin.display(boolean=True)
+    def live(self, worker: Worker) -> bool:
+        return worker.live_until > timezone.now()
+
+
+@admin.register(Version)
+class VersionAdmin(ReadOnlyPage):
+    list_display = ("__str__", "queue", "author", "created_at", "note")
+    list_select_related = ("queue",)
+    list_filter = ("queue",)
+    exclude = ("workspace",)
+    ordering = ("-pk",)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Version]:
+        return super().get_queryset(request).defer("workspace")

@@ -1,0 +1,191 @@
+"""The list and the page of tickets, or of their subjects."""
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any, ClassVar
+
+import msgspec
+from django import forms
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied, ValidationError
+from django.db.models import F, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.urls import URLPattern, path, reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from tickets.declaring import registry
+from tickets.declaring.types import TicketType
+from tickets.desk import filters, operations
+from tickets.desk.base import Page
+from tickets.desk.operations import MAX_BULK, Operation, OperationForm
+from tickets.desk.timeline import timeline
+from tickets.diagnosis import LABELS, Codes, diagnose, words
+from tickets.engine import wake
+from tickets.models import Ticket
+
+
+class Desk(Page):
+    ticket_path = ""
+    """The lookup from this admin's model to its ticket."""
+
+    change_form_template = "usher/desk/ticket.html"
+    list_filter: ClassVar[tuple[Any, ...]] = (
+        filters.StatusFilter,
+        filters.DiagnosisFilter,
+        filters.AgeFilter,
+    )
+    ordering = ("-pk",)
+    # Any other order would sort the whole table.
+    sortable_by = ()
+
+    def ticket_types(self) -> list[TicketType]:
+        return registry.types()
+
+    def ticket_of(self, obj: Any) -> Ticket | None:
+        return obj.ticket if self.ticket_path else obj
+
+    def offers(self, obj: Any, action: str) -> bool:
+        """Override it to hide an action's button where the action would make no sense."""
+        return True
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        rows = super().get_queryset(request)
+        return rows.annotate(diagnosis_code=Codes(self.ticket_path).expression())
+
+    @admin.display(description="status")
+    def ticket_status(self, obj: Any) -> str | None:
+        ticket = self.ticket_of(obj)
+        return ticket.status if ticket else None
+
+    @admin.display(description="diagnosis")
+    def ticket_diagnosis(self, obj: Any) -> str | None:
+        code, badge = obj.diagnosis_code, '<span class="usher-badge {}">{}</span>'
+        return format_html(badge, code, LABELS[code]) if self.ticket_of(obj) else None
+
+    @admin.display(description="in status for")
+    def ticket_age(self, obj: Any) -> str | None:
+        ticket = self.ticket_of(obj)
+        return words.span(ticket.status_entered_at, timezone.now()) if ticket else None
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        obj = context["original"]
+        if obj is not None and (ticket := self.ticket_of(obj)):
+            diagnosis = diagnose(ticket.pk)
+            allowed = operations.operations_for(request.user, operations.types_of(ticket))
+            entries, older = timeline(ticket, _time(request.GET.get("before")))
+            memory = ticket.memory or {}
+            context["desk"] = {
+                "ticket": ticket,
+                "diagnosis": diagnosis,
+                "label": LABELS[diagnosis.code],
+                "operations": [
+                    each
+                    for each in allowed.values()
+                    if each.applies(ticket) and (not each.action or self.offers(obj, each.name))
+                ],
+                "stays": operations.encode_stays([(ticket.pk, ticket.stay)]),
+                "operate_url": self._url("operate"),
+                "memory": [(k, msgspec.json.encode(v).decode()) for k, v in memory.items()],
+                "outcomes": sorted(ticket.child_counts["outcomes"].items()),
+                "timeline": entries,
+                "older": older and older.isoformat(),
+            }
+        return super().render_change_form(request, context, *args, **kwargs)
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        found: dict[str, Any] = super().get_actions(request)
+        for name, each in operations.operations_for(request.user, self.ticket_types()).items():
+            found[name] = (partial(Desk._ask_why, operation=each), name, each.label)
+        return found
+
+    def get_urls(self) -> list[URLPattern]:
+        view = self.admin_site.admin_view(require_POST(partial(Desk._operate, self)))
+        name = f"{self.opts.app_label}_{self.opts.model_name}_operate"
+        return [path("operate/", view, name=name), *super().get_urls()]
+
+    def _ask_why(
+        self, request: HttpRequest, rows: QuerySet[Any], operation: Operation
+    ) -> HttpResponse | None:
+        rows = rows.filter(**{f"{self.ticket_path}stay__isnull": False})
+        fields = (f"{self.ticket_path}pk", f"{self.ticket_path}stay")
+        stays = list(rows.values_list(*fields)[: MAX_BULK + 1])
+        if not 0 < len(stays) <= MAX_BULK:
+            messages.error(request, f"Choose from 1 to {MAX_BULK} at a time. Nothing was changed.")
+            return None
+        nouns = (str(self.opts.verbose_name), str(self.opts.verbose_name_plural))
+        return self.render(
+            request,
+            "ask_why.html",
+            title=f"{operation.label}: {words.count(len(stays), *nouns)}",
+            desk={
+                "operations": [operation],
+                "stays": operations.encode_stays(stays),
+                "operate_url": self._url("operate"),
+            },
+        )
+
+    def _operate(self, request: HttpRequest) -> HttpResponse:
+        allowed = operations.operations_for(request.user, self.ticket_types())
+        operation = allowed.get(request.POST.get("operation", ""))
+        if operation is None or not self.has_view_or_change_permission(request):
+            raise PermissionDenied
+        form = OperationForm(request.POST)
+        if form.is_valid():
+            wanted = form.cleaned_data["tickets"]
+            # Only what this admin shows this user.
+            rows = self.get_queryset(request).filter(**{f"{self.ticket_path}pk__in": wanted})
+            names = {row.tid: str(row) for row in rows.annotate(tid=F(f"{self.ticket_path}pk"))}
+            stays = {pk: wanted[pk] for pk in sorted(names)}
+            outcomes = operation.run(stays, request.user, form.cleaned_data["reason"])
+            operations.tell(request, operation, [names[pk] for pk in stays], outcomes)
+        else:
+            problems = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
+            messages.error(request, f"Nothing was changed. {' '.join(problems).capitalize()}")
+        back = request.POST.get("next", "")
+        safe = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
+        return HttpResponseRedirect(back if safe else self._url("changelist"))
+
+    def _url(self, view: str) -> str:
+        name = f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}"
+        return reverse(name, current_app=self.admin_site.name)
+
+
+class SubjectAdmin(Desk):
+    """The diagnosis, the timeline, the filters and the operations, for a subject's model.
+
+    `ticket_status`, `ticket_diagnosis` and `ticket_age` may be named in `list_display`.
+    """
+
+    ticket_path = "ticket__"
+    # Filters are on the ticket. In any other order, each row passed over would cost a join.
+    ordering = ("-ticket_id",)
+    list_display: Any = ("__str__", "ticket_status", "ticket_diagnosis", "ticket_age")
+
+    def ticket_types(self) -> list[TicketType]:
+        every = registry.types()
+        return [t for t in every if t.subjects is not None and t.subjects.model is self.model]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        return super().get_queryset(request).select_related("ticket")
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        # A whole save would undo what an action has written since the form read the row.
+        columns = {field.name for field in self.opts.concrete_fields}
+        obj.save(update_fields=columns.intersection(form.changed_data) if change else None)
+        if obj.ticket and (ticket_type := registry.find(obj.ticket.type)):
+            wake(ticket_type, obj.ticket)
+
+
+def _time(text: str | None) -> datetime | None:
+    try:
+        return forms.DateTimeField().clean(text).astimezone(UTC)
+    except (ValidationError, OverflowError):
+        return None

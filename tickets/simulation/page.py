@@ -1,0 +1,96 @@
+"""One HTML file that shows a ticket type, and asks nothing of any host."""
+
+import hashlib
+import json
+from base64 import b64encode
+from collections.abc import Iterable, Sequence
+from importlib.resources import files
+from typing import Any
+
+from django.template.loader import render_to_string
+
+from blocks.contract import Contract, TicketType, split_queue
+from codegen import analyse, compile_workspace
+from codegen.diagnostics import printable
+from codegen.diagrams import Move, flow_graph, status_map_to_svg, to_svg
+from codegen.diagrams.statuses import arrow_name
+from handlers.simulation.scenarios import Exploration, Survey, text
+from handlers.simulation.scenarios.model import Leg
+from handlers.simulation.scenarios.paths import Path, Paths
+from tickets.publishing.sources import Source
+
+
+def moves(legs: Iterable[Leg]) -> list[Move]:
+    return [
+        Move(leg.status, leg.target, leg.steps[-1].action, leg.scenario is None)
+        for leg in legs
+        if leg.target
+    ]
+
+
+def render(
+    ticket_type: TicketType, found: Survey, sources: Sequence[Source], contract: Contract
+) -> str:
+    by_status = {split_queue(each.queue)[1]: each for each in sources}
+    static = files("tickets") / "static/usher/diagram"
+    style, script = ((static / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    page = {
+        "type": ticket_type,
+        "survey": found,
+        "map": status_map_to_svg(ticket_type, moves(found.moves)),
+        "journeys": [(each, _journey(each.legs)) for each in found.scenarios],
+        "handlers": [
+            _handler(status, each, by_status[status], contract)
+            for status, each in found.handlers.items()
+        ],
+        "type_digest": Contract((ticket_type,)).digest(),
+        "style": style,
+        "script": script,
+        "policy": f"default-src 'none'; img-src data:; style-src {_allow(style)}; "
+        f"script-src {_allow(script)}",
+    }
+    html = render_to_string("usher/diagram/page.html", page)
+    # An author's text may hold what UTF-8 cannot, or what would steer a terminal.
+    return "\n".join(map(printable, html.split("\n")))
+
+
+def _handler(status: str, found: Exploration, source: Source, contract: Contract) -> dict[str, Any]:
+    parts = flow_graph(analyse(source.text, contract))
+    paths = Paths(parts)
+    possible = {
+        paths.by_block[block].id: text.possible_in_words(values)
+        for block, values in found.possible.items()
+        if block in paths.by_block
+    }
+    for shape in paths.part_of:
+        shape.step.notes += (f"Here {each}." for each in possible.get(shape.id, ()))
+    return {
+        "status": status,
+        "name": source.name,
+        "found": found,
+        "svg": to_svg(parts),
+        "python": compile_workspace(source.text, contract).python,
+        "scenarios": [
+            (each, _json(paths.of(each)), text.possible_in_words(each.possible))
+            for each in found.scenarios
+        ],
+        "endings": [(each, text.possible_in_words(each.possible)) for each in found.endings],
+        "calls": [(each, text.limits_in_words(each)) for each in found.calls],
+    }
+
+
+def _journey(legs: list[Leg]) -> str:
+    names = (
+        name
+        for move in moves(legs)
+        for name in (move.source, move.target, arrow_name(move.source, move.target, move.by_people))
+    )
+    return _json(Path(dict.fromkeys(names, 1), []))
+
+
+def _json(path: Path) -> str:
+    return json.dumps(path._asdict(), separators=(",", ":"))
+
+
+def _allow(source: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

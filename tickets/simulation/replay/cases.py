@@ -1,0 +1,102 @@
+"""Reading a queue's passes and waiting tickets a chunk at a time, each along an index."""
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from blocks.contract import split_queue
+from handlers.record import Acted, Called, Inputs, Record
+from handlers.simulation.replay.comparing import Case
+from tickets.declaring import registry
+from tickets.declaring.secrets import context_has_secrets, shown_context
+from tickets.engine import contexts
+from tickets.errors import TicketError
+from tickets.models import Pass, Ticket, Version
+
+Place = tuple[datetime, int]
+"""A row's time and id. Neither changes, so work that goes on meanwhile moves no row past it."""
+
+
+class Row(NamedTuple):
+    place: Place
+    ticket: int
+    case: Case | None
+    """With none, there are no inputs to run on."""
+
+
+def count_passes(queue: str, since: datetime | None, most: int) -> int:
+    # In the index's order: without one, the database may walk the other queues' passes first.
+    rows, count = _passes(since, None).order_by("-first_at").values("first_at"), 0
+    for version in Version.objects.filter(queue=queue).order_by("-pk").only("pk"):
+        count += rows.filter(version=version)[: most - count].count()
+    return count
+
+
+def passes(queue: str, since: datetime | None, after: Place | None, size: int) -> list[Row]:
+    """Newest first. The index is by version, so the versions' newest are merged here."""
+    left = _passes(since, after)
+    newest = left.filter(version=OuterRef("pk")).order_by("-first_at").values("first_at")[:1]
+    versions = Version.objects.filter(queue=queue).annotate(newest=Subquery(newest))
+    found: list[Any] = []
+    columns = ("first_at", "pk", "ticket", "digest", "inputs_json", "record_json")
+    for at, version in sorted(
+        (each for each in versions.values_list("newest", "pk") if each[0]), reverse=True
+    ):
+        if len(found) == size and at < found[-1][0]:
+            break
+        rows = left.filter(version=version).order_by("-first_at", "-pk").values_list(*columns)
+        found = sorted([*found, *rows[:size]], reverse=True)[:size]
+    return [
+        Row((at, pk), ticket, _recorded(inputs, record) if digest else None)
+        for at, pk, ticket, digest, inputs, record in found
+    ]
+
+
+def answers_in(record: Record) -> list[Acted | Called]:
+    return [step for step in record.steps if isinstance(step, Acted | Called)]
+
+
+def count_waiting(queue: str, most: int) -> int:
+    return _tickets(queue)[:most].count()
+
+
+def waiting(queue: str, after: Place | None, size: int) -> list[Row]:
+    """Those that have waited longest first, as a claim would give them now, but for secrets."""
+    left = _tickets(queue).order_by("status_entered_at", "pk")
+    if after:
+        at, pk = after
+        left = left.filter(status_entered_at__gte=at).exclude(status_entered_at=at, pk__lte=pk)
+    if not (tickets := list(left[:size])):
+        return []
+    declared = registry.get(split_queue(queue)[0])
+    described, settings, now = declared.describe(), declared.setting_values(), timezone.now()
+    has_secrets = context_has_secrets(described)
+    rows = []
+    for ticket, encoded in zip(tickets, contexts.read(declared, tickets), strict=True):
+        case = None
+        if not isinstance(encoded, TicketError):
+            context = msgspec.json.decode(encoded)
+            context = shown_context(described, context) if has_secrets else context
+            case = Case(Inputs(context, settings, now, seed=ticket.pk))
+        rows.append(Row((ticket.status_entered_at, ticket.pk), ticket.pk, case))
+    return rows
+
+
+def _passes(since: datetime | None, after: Place | None) -> QuerySet[Pass]:
+    rows = Pass.objects.filter(first_at__gte=since) if since else Pass.objects.all()
+    if after:
+        rows = rows.filter(first_at__lte=after[0]).exclude(first_at=after[0], pk__gte=after[1])
+    return rows
+
+
+def _recorded(inputs: str, record: str) -> Case:
+    steps = answers_in(msgspec.json.decode(record, type=Record))
+    return Case(msgspec.json.decode(inputs, type=Inputs), steps)
+
+
+def _tickets(queue: str) -> QuerySet[Ticket]:
+    type_name, status = split_queue(queue)
+    return Ticket.objects.filter(type=type_name, status=status)

@@ -1,0 +1,106 @@
+"""A replay, a chunk at a time. All its state is one value, which a page can hold between calls."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from codegen import CompileError, compile_workspace
+from handlers.record import Instant
+from handlers.simulation import CompareJob
+from handlers.simulation.replay.comparing import Change, Compared
+from handlers.wire import Id
+from tickets.declaring import registry
+from tickets.models import Version
+from tickets.simulation.replay import cases
+
+DEFAULT_LIMIT = 10_000
+CHUNK = 1000
+
+Count = Annotated[int, Meta(ge=0, lt=2**31)]
+
+
+class Group(Struct):
+    change: Change
+    tickets: set[Id] = set()
+    cases: Count = 0
+
+
+class Part(Struct):
+    source: Literal["passes", "waiting"]
+    total: Count
+    limited: bool
+    """There are more than `total`."""
+    done: Count = 0
+    skipped: Count = 0
+    read_secret: Count = 0
+    after: tuple[Instant, Id] | None = None
+    groups: list[Group] = []
+
+
+class Replay(Struct):
+    active: Count | None
+    """The number of the version that the draft is compared with."""
+    since: Instant | None
+    parts: tuple[Part, Part]
+
+    @property
+    def done(self) -> int:
+        return sum(part.done for part in self.parts)
+
+    @property
+    def total(self) -> int:
+        return sum(part.total for part in self.parts)
+
+
+def begin(queue: str, limit: int = DEFAULT_LIMIT, since: datetime | None = None) -> Replay:
+    """An active version that no longer compiles runs no pass, and so counts as none."""
+    active = Version.objects.active().filter(queue=queue).first()
+    try:
+        if active:
+            compile_workspace(active.workspace, registry.contract())
+    except CompileError:
+        active = None
+    passes = cases.count_passes(queue, since, limit + 1)
+    waiting = cases.count_waiting(queue, limit + 1)
+    parts = (
+        Part("passes", min(passes, limit), passes > limit),
+        Part("waiting", min(waiting, limit), waiting > limit),
+    )
+    return Replay(active.number if active else None, since, parts)
+
+
+def advance(
+    replay: Replay, queue: str, draft: str, run: Callable[[CompareJob], list[Compared]]
+) -> None:
+    """Does the next chunk, if there is one."""
+    part = next((each for each in replay.parts if each.done < each.total), None)
+    if part is None:
+        return
+    size = min(CHUNK, part.total - part.done)
+    if part.source == "passes":
+        rows = cases.passes(queue, replay.since, part.after, size)
+    else:
+        rows = cases.waiting(queue, part.after, size)
+    if not rows:  # They have moved on, or been deleted, since they were counted.
+        part.total = part.done
+        return
+    versions = Version.objects.filter(queue=queue, number=replay.active or 0)
+    active = versions.values_list("workspace", flat=True).first()
+    job = CompareJob(draft, active, registry.contract(), [row.case for row in rows if row.case])
+    results = iter(run(job))
+    groups = {group.change: group for group in part.groups}
+    for row in rows:
+        if row.case is None:
+            part.skipped += 1
+        elif (result := next(results, None)) is None:
+            break  # The job's time was up. The next chunk starts here.
+        else:
+            part.read_secret += result.read_secret
+            if result.change:
+                group = groups.setdefault(result.change, Group(result.change))
+                group.tickets.add(row.ticket)
+                group.cases += 1
+        part.done, part.after = part.done + 1, row.place
+    part.groups = list(groups.values())

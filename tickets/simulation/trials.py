@@ -1,0 +1,120 @@
+"""Try-it and drawn paths: passes that run outside the web process, and write nothing."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from handlers.record import Acted, Effects, Inputs, Record
+from handlers.simulation import Recording, Run, Script, Simulated, SimulateJob, run_apart
+from tickets.declaring import registry
+from tickets.diagnosis import words
+from tickets.editor.checking import compile_for
+from tickets.models import Pass
+
+_SHOWN = 200
+
+
+class Trial(Struct):
+    workspace: str
+    inputs: Inputs
+    script: Script
+
+
+class Carried(Struct):
+    """What a pass leaves for the next one of its stay."""
+
+    due_at: datetime | None
+    awaiting: list[str]
+    taken: list[int] = []
+    spawned: int = 0
+    kept: dict[str, Any] = {}
+    """The context's `memory` and `stay_memory`, where they changed."""
+
+
+def try_out(queue: str, trial: Trial) -> dict[str, Any]:
+    compile_for(queue, trial.workspace)
+    result = _run(trial.workspace, Run(trial.inputs, trial.script))
+    return told(result.record, trial.inputs.now) | {
+        "path": result.path,
+        "last": result.last,
+        "effects": list(_effects_in_words(result.effects, trial.inputs.context.get("memory"))),
+        "carried": None if result.record.ending in ("moved", "stale") else _carried(result),
+    }
+
+
+def drawn_path(row: Pass, workspace: str) -> dict[str, Any]:
+    """The words are the record's own. The path is drawn only if a rerun ends the same way."""
+    answer = told(row.record, row.inputs.now) | {"path": [], "last": ""}
+    if not row.digest:
+        return answer | {"caution": "No block ran, so there is no path."}
+    result = _run(workspace, Run(row.inputs, Recording(row.record.steps)))
+    if _gist(result.record) != _gist(row.record):
+        caution = "Run again on its record, this pass goes another way, so no path is drawn."
+        return answer | {"caution": caution}
+    return answer | {"path": result.path, "last": result.last}
+
+
+def told(record: Record, now: datetime) -> dict[str, Any]:
+    ending = words.ending_in_words(record)
+    if record.ending == "moved":
+        move = [step for step in record.steps if isinstance(step, Acted)][-1:]
+        ending = f"It moved the ticket to {move[0].answer.moved_to}." if move else ending
+    if record.due_at and record.due_at > now and now.year > 1 and record.due_at.year < 9999:
+        ending += f" It is due again in {words.span(now, record.due_at)}."
+    return {
+        "ending": record.ending,
+        "summary": ending,
+        "lines": [
+            *([f"Intent: “{record.reason}”."] if record.reason else []),
+            *map(words.step_in_words, record.steps),
+            *(f"Log: {line}" for line in record.log),
+        ],
+    }
+
+
+def _run(workspace: str, run: Run) -> Simulated:
+    return run_apart(SimulateJob(workspace, registry.contract(), [run]))[0]
+
+
+def _gist(record: Record) -> tuple[Any, ...]:
+    return record.ending, record.reason, record.error_code, list(map(type, record.steps))
+
+
+def _carried(result: Simulated) -> Carried:
+    carried = Carried(result.record.due_at, result.record.awaiting)
+    for effects in result.effects:
+        carried.taken += effects.taken
+        carried.spawned += len({(each.type, each.key) for each in effects.spawns})
+        kept = {"memory": effects.memory, "stay_memory": effects.stay_memory}
+        carried.kept |= {name: value for name, value in kept.items() if value is not None}
+    return carried
+
+
+def _effects_in_words(committed: list[Effects], memory: Any) -> Iterator[str]:
+    before = memory if isinstance(memory, dict) else {}
+    for effects in committed:
+        if effects.memory is not None:
+            for name, value in effects.memory.items():
+                if name not in before or before[name] != value:
+                    yield f"Remember “{name}” as {_value(value)}."
+            yield from (f"Forget “{name}”." for name in before if name not in effects.memory)
+            before = effects.memory
+        if effects.taken:
+            yield f"Take {words.count(len(effects.taken), 'event')} from the inbox."
+        for each in effects.deliveries:
+            yield f"Send {each.message}{f' with {_value(each.fields)}' * bool(each.fields)}."
+        for name, count in Counter(each.type for each in effects.spawns).items():
+            yield f"Spawn {words.count(count, 'child', 'children')} of type {name}."
+        if progress := effects.progress:
+            yield words.sentence(f"Show {progress.percent:g}% progress. {progress.text}")
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict) and len(value) == 1:
+        value = value.get("$date") or value.get("$money") or value
+    text = msgspec.json.encode(value).decode()
+    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"
