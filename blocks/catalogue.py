@@ -32,6 +32,7 @@ HUES = {
     "Outside": 0,
     "Children": 100,
 }
+"""Usher's own categories, in the toolbox's order, each with its colour."""
 
 _CHECKS: Mapping[Kind, str] = {
     "arguments": "Arguments",
@@ -43,6 +44,7 @@ _CHECKS: Mapping[Kind, str] = {
     "number": "Number",
     "text": "String",
 }
+"""Blockly's name for each kind of value, by which the editor refuses a wrong connection."""
 
 Names = Mapping[Source, list[str]]
 
@@ -88,6 +90,7 @@ def definitions(contract: Contract, queue: str) -> list[dict[str, Any]]:
 
 
 def _definition(block: BlockType, picks: Names) -> dict[str, Any]:
+    """A block type in Blockly's JSON form."""
     definition: dict[str, Any] = {
         "type": block.type,
         "message0": block.message,
@@ -108,6 +111,7 @@ def _definition(block: BlockType, picks: Names) -> dict[str, Any]:
 
 
 def _argument(part: Part, picks: Names) -> dict[str, Any]:
+    """One part of a block, as an entry of Blockly's `args0`."""
     details: dict[str, Any]
     match part:
         case Choice():

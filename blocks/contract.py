@@ -23,11 +23,11 @@ class Field(Struct, frozen=True):
     type: ValueType = "text"
     help: str = ""
     values: tuple[str, ...] = ()
-    """Every value that it can have, where they can be listed."""
+    """Every value that the field can have, or empty if they cannot be listed."""
     optional: bool = False
-    """It may be null; as an argument, it may be left out."""
+    """The field may be null. An optional argument may be left out."""
     secret: bool = False
-    """Its value is kept out of pass records."""
+    """The field's value is kept out of pass records."""
 
 
 class Setting(Struct, frozen=True):
@@ -46,23 +46,23 @@ class Status(Struct, frozen=True):
     """A handler is expected. Any other status that is not final may still be given one."""
     final: bool = False
     resting: bool = False
-    """It counts as finished, but the events declared for it still run its handler."""
+    """A ticket here counts as finished, but this status's events still run its handler."""
 
 
 class Action(Struct, frozen=True):
     name: str
     sources: tuple[str, ...]
     target: str | None = None
-    """With none, the ticket stays and the pass goes on."""
+    """The status that the ticket moves to. With no target, it stays and the pass goes on."""
     capability: str | None = None
-    """What a handler key needs. With none, the action is for people alone."""
+    """What a handler key needs to call the action. With no capability, only people may call it."""
     refusals: tuple[str, ...] = ()
     arguments: tuple[Field, ...] = ()
     help: str = ""
     outcome: str = ""
     """How the ticket has ended, if the target is final or resting."""
     for_people: bool = False
-    """People, or the application's own code, are meant to call it."""
+    """People, or the application's own code, are meant to call the action."""
 
 
 CANCEL = "cancel"
@@ -74,11 +74,11 @@ class Event(Struct, frozen=True):
 
     name: str
     fields: tuple[Field, ...] = ()
-    """Of its payload. Other keys of a payload are kept too, unchecked."""
+    """The fields of the event's payload. Other keys of a payload are kept too, unchecked."""
     statuses: tuple[str, ...] = ()
-    """Whose handlers may take it. Declared with none: every status but the final and resting."""
+    """The statuses whose handlers may take the event. If empty, all but the final and resting."""
     expires_after: float | None = None
-    """The seconds for which it can be taken."""
+    """The seconds after its arrival for which the event can be taken."""
     help: str = ""
 
 
@@ -94,7 +94,7 @@ class Message(Struct, frozen=True):
 
 
 PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
-"""In the path of an `Http`."""
+"""Matches a `{name}` in the path of an `Http`."""
 
 
 class Http(Struct, frozen=True):
@@ -113,7 +113,7 @@ class Operation(Struct, frozen=True):
 
     name: str
     http: Http | None = None
-    """With none, it is the Python function that the worker has under this name."""
+    """The request to make. Without one, the worker calls its Python function of this name."""
     arguments: tuple[Field, ...] = ()
     result: tuple[Field, ...] = ()
     errors: tuple[str, ...] = ()
@@ -122,7 +122,7 @@ class Operation(Struct, frozen=True):
     retries: tuple[float | str, ...] = ()
     """The wait before each retry of a failure: seconds, or the name of a setting."""
     changes: bool = True
-    """It may change something outside."""
+    """The call may change something in the other system, so repeating it is not harmless."""
     key: Literal["ticket", "stay"] | None = None
     """How long a repeat of the call keeps its idempotency key."""
     help: str = ""
@@ -140,12 +140,13 @@ class TicketType(Struct, frozen=True):
     label: str = ""
     number: int | None = None
     inputs: tuple[Field, ...] = ()
-    """What creating or spawning one takes. With no subject, they are context fields too."""
+    """What creating or spawning a ticket takes. For a type with no subject, these are context
+    fields too."""
     events: tuple[Event, ...] = ()
     messages: tuple[Message, ...] = ()
     operations: tuple[Operation, ...] = ()
     children: tuple[str, ...] = ()
-    """The types that its handlers may spawn."""
+    """The ticket types that this type's handlers may spawn."""
 
     def status(self, name: str) -> Status | None:
         return next((status for status in self.statuses if status.name == name), None)
@@ -189,7 +190,7 @@ CHILDREN_FIELDS = (
     Field("children.ended", "number", "How many of them have finished."),
     Field("children.outcomes", "json", "For each outcome, how many ended with it."),
 )
-"""In the context of a type that has children."""
+"""The fields that are added to the context of a type that has children."""
 
 
 def queue_name(type_name: str, status: str) -> str:

@@ -63,6 +63,7 @@ def _boolean(name: str) -> Value:
 
 
 def _place(others: str, suffix: str = "") -> tuple[Part, Part]:
+    """The dropdown and the socket that give a position in a text or a list."""
     where = _choice(f"WHERE{suffix}", f"FROM_START FROM_END {others}")
     return where, Value(f"AT{suffix}", ("number",), when=(where.name, "FROM_START", "FROM_END"))
 

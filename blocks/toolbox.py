@@ -85,6 +85,7 @@ def _is_of_use(block: BlockType, picks: Names, cancellable: bool) -> bool:
 
 
 def _offers(block: BlockType, picks: Names) -> list[Json]:
+    """The toolbox's entries for one block type."""
     dropdowns = [part for part in block.parts if isinstance(part, Pick)]
     offer = {"kind": "block", **_filled(block)}
     # A block that is only a name is offered once for each, so that it can be seen and searched.

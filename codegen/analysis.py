@@ -42,7 +42,8 @@ def constant(node: Node | None, depth: int = 4) -> float | None:
 
 @dataclass
 class Scope:
-    """What the main body or one function does, apart from its own parameters."""
+    """The variables and functions that the main body, or one function, uses. A function's own
+    parameters are left out."""
 
     reads: set[str] = field(default_factory=set)
     writes: set[str] = field(default_factory=set)
@@ -51,6 +52,9 @@ class Scope:
 
 
 class Analysis:
+    """A workspace with its ticket type, and what follows from the two: which variables and
+    functions are used where, and what each value block gives."""
+
     def __init__(self, workspace: Workspace, ticket_type: TicketType | None) -> None:
         self.workspace = workspace
         self.ticket_type = ticket_type
@@ -82,7 +86,7 @@ class Analysis:
         for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
             self._find_unset(stack, set())
         self.kept = self._find_kept() if workspace.long else {}
-        """For each once, the variables that it sets and that something outside it reads."""
+        """For each "once" block, the variables that it sets and that something outside it reads."""
         self.start_unset.update(*self.kept.values())
 
         self._kinds: dict[str, Kind] = {}
@@ -100,7 +104,8 @@ class Analysis:
         """Variables that are sure to hold a number whenever they are read."""
 
     def function(self, call: Node) -> Node | None:
-        """Blockly ignores the case of a name, unless two functions differ only by it."""
+        """The definition that a call names. As in Blockly, the name's case matters only if two
+        functions differ by nothing else."""
         name = call.fields.get("NAME", "")
         if name in self.workspace.functions or name in self.workspace.disabled_functions:
             return self.workspace.functions.get(name)
@@ -203,6 +208,7 @@ class Analysis:
         return scope
 
     def _written(self, writer: Node) -> Kind:
+        """The kind of value that a statement puts in its variable."""
         if writer.type not in SETS:
             return _WRITTEN.get(writer.type, "any")
         value = writer.values.get("VALUE")
@@ -215,7 +221,11 @@ class Analysis:
         return _WRITTEN.get(writer.type) == "number"
 
     def _find_unset(self, stack: list[Node], known: set[str], given: str | None = None) -> set[str]:
-        """Returns what the stack is sure to set, and leaves `known` as it was."""
+        """Adds to `start_unset` each variable that the stack may read before it is set.
+
+        `known` has the variables that are set above the stack, and `given` is the one that its
+        loop sets. Returns those that the stack is sure to set, and leaves `known` as it was.
+        """
         added = {given} - known if given is not None else set()
         known |= added
         for node in stack:
@@ -236,6 +246,7 @@ class Analysis:
 
 
 def _closure(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
+    """The names in `start`, and all that can be reached from them through `neighbours`."""
     found = set(start)
     pending = list(found)
     while pending:

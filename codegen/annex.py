@@ -1,4 +1,7 @@
-"""What a workspace carries beside its blocks, under the key "usher". It changes no Python."""
+"""The annex: lists that a workspace carries beside its blocks, such as pins and examples.
+
+It is stored under the key "usher", and changes no Python.
+"""
 
 from typing import Any, TypeVar
 
@@ -14,7 +17,7 @@ Entry = TypeVar("Entry")
 
 
 def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
-    """One of its lists. Raises `CompileError`."""
+    """The entries of one list in a workspace's annex. Raises `CompileError`."""
     workspace = decode(text)
     annex = workspace.get(KEY, {}) if isinstance(workspace, dict) else {}
     if not isinstance(annex, dict):

@@ -22,12 +22,14 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def canonical(text: str) -> str:
-    """The same JSON value, unknown keys included. Raises `CompileError` if it is not JSON."""
+    """A workspace in the canonical form, with unknown keys kept. Raises `CompileError` if the text
+    is not JSON."""
     return write(decode(text))
 
 
 def with_ids(text: str) -> str:
-    """With an id of its own on each block, which a file need not have and a drawn path does."""
+    """The workspace with a unique id on every block. A file may lack ids, but drawing a pass's path
+    needs them."""
     data = decode(text)
     blocks = list(_blocks(data.get("blocks")))
     taken = {block["id"] for block in blocks if isinstance(block.get("id"), str)}
@@ -54,7 +56,8 @@ def _blocks(section: Any) -> Iterator[dict[str, Any]]:
 
 
 def write(data: Any) -> str:
-    """Without recursion, like the reader. `todo` has text to write, and values to open."""
+    """A JSON value as canonical text. A long stack nests too deeply for recursion, so `todo` holds
+    what is left: text to write, and values to open."""
     out: list[str] = []
     todo: list[str | tuple[Any, int]] = ["\n", (data, 0)]
     while todo:
@@ -96,7 +99,7 @@ def _line(depth: int) -> str:
 
 
 def _order(member: tuple[str, Any]) -> tuple[int, int, str, bool, str]:
-    """IF0, DO0, IF1, DO1, ELSE."""
+    """The sort key of an object's member. Inputs are in reading order: IF0, DO0, IF1, DO1, ELSE."""
     key = member[0]
     stem = key.rstrip("0123456789")
     number = key[len(stem) :]

@@ -26,6 +26,7 @@ def quoted(text: object) -> str:
 
 
 def name_block(label: str, block_type: str, block_id: str) -> str:
+    """A block as messages name it: `block "defer" (TYPE, id b7)`."""
     details = [block_type] if block_type and block_type != label else []
     if block_id:
         details.append(f"id {printable(block_id[:80])}")
@@ -85,7 +86,8 @@ class Problems:
         )
 
     def did_you_mean(self, wrong: str, known: Iterable[str]) -> str:
-        # Matching is slow, and nobody reads this far.
+        """A suggestion for a wrong name: the closest known one, or all of them if they are few."""
+        # Finding a close match is slow, and nobody reads the suggestions of so many errors.
         if len(self.errors) >= _MAX_SUGGESTIONS:
             return ""
         options = {name.casefold(): name for name in sorted(known)[:500]}

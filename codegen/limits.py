@@ -3,7 +3,7 @@
 MAX_BYTES = 10 * 1024 * 1024
 MAX_BLOCKS = 50_000
 MAX_ITEMS = 10_000
-"""Sockets on one block."""
+"""Repeated inputs on one block, such as the items of a list."""
 MAX_SOCKETS = 4 * MAX_BLOCKS
 """Sockets that blocks add with their mutators. Empty ones cost Python but no bytes of the file."""
 MAX_NAME = 200

@@ -18,7 +18,8 @@ _RESERVED = frozenset([*keyword.kwlist, *f"{_BUILTINS} {_OURS} {_AMBIGUOUS}".spl
 
 
 def _identifier(name: str, fallback: str) -> str:
-    """Never begins with an underscore, which leaves those names to the runtime's hooks."""
+    """An author's name as a Python identifier. It never begins with an underscore, since the
+    runtime's hooks have such names."""
     folded = unicodedata.normalize("NFKC", name)
     kept = "".join(c if f"a{c}".isidentifier() and c.isprintable() else " " for c in folded)
     word = "_".join(kept.split()).lstrip("_")
@@ -36,7 +37,10 @@ def _precedence(wanted: tuple[str, str, str]) -> tuple[bool, bool, str]:
 def assign_names(
     variables: Iterable[str], functions: Iterable[str]
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Depends on the names alone. One that is fit for Python as it stands is kept."""
+    """A distinct Python name for each variable and each function, as two tables.
+
+    The result does not depend on their order. A name that is valid Python already is kept.
+    """
     tables: dict[str, dict[str, str]] = {"value": {}, "function": {}}
     wanted = [
         (_identifier(name, group), group, name)

@@ -18,7 +18,7 @@ T = TypeVar("T")
 _DEFINITIONS = tuple(name for name, block in CATALOGUE.items() if block.starts == "function")
 _NUMERAL = re.compile(r"\s*[+-]?(Infinity|([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)\s*")
 _RETURNS_NOTHING = re.compile(r"""\bvalue=["']0["']""")
-# Standard until Blockly 11. Only its editing differs.
+# Multi-line text was a standard block until Blockly 11. It means the same as plain text.
 _ALIASES = {"text_multiline": "text"}
 _SHAPES: dict[type, str] = {dict: "an object", list: "a list", str: "text"}
 # Blockly reads its top-level stacks along a line that leans by three degrees.
@@ -26,6 +26,8 @@ _LEAN = math.sin(math.radians(3))
 
 
 def parse(text: str, problems: Problems) -> Workspace:
+    """The tree of a workspace's text. A fault in one block goes to `problems`; a file that is no
+    workspace raises `CompileError`."""
     data = decode(text)
     if not isinstance(data, dict):
         raise refuse('This is not a Blockly workspace, which is a JSON object with "blocks".')
@@ -157,6 +159,7 @@ class _Parser:
         self.problems.error(node, message, suggestion)
 
     def _connected(self, node: Node, holder: Json, key: str) -> Json | None:
+        """The block that is plugged into an input or a `next`, or else its shadow."""
         connection = self._member(node, holder, key, dict)
         for role in ("block", "shadow"):
             if connection.get(role) is not None:
@@ -273,7 +276,8 @@ class _Parser:
         return text or ""
 
     def _variable(self, node: Node, reference: Any) -> str:
-        """Blockly's generator knows a variable by its name, so the tree does too."""
+        """The name of the variable that a field refers to. Like Blockly's generator, the tree
+        knows a variable by its name and not by its id."""
         reference = reference if isinstance(reference, dict) else {"name": reference}
         key, name = _text(reference.get("id")), _text(reference.get("name"))
         if key and not name and key not in self.variables:
@@ -288,6 +292,7 @@ class _Parser:
         return name or ""
 
     def _state(self, node: Node, block: Json) -> None:
+        """Reads a block's `extraState`: its count of items, or a function's name and inputs."""
         items = node.spec.items
         if not items and node.spec.starts != "function":
             return

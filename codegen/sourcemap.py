@@ -9,18 +9,20 @@ Position = tuple[int, int]
 
 
 class Span(NamedTuple):
+    """The stretch of Python that one block produced."""
+
     start: Position
     end: Position
     block_id: str
     block_type: str
     statement: bool
-    """It covers whole lines: a statement and all that is nested in it."""
+    """The span covers whole lines: a statement and all that is nested in it."""
 
 
 @dataclass(frozen=True)
 class SourceMap:
     spans: tuple[Span, ...]
-    """Each comes before those that contain it."""
+    """Innermost first: each span comes before those that contain it."""
 
     def around(self, start: Position, end: Position) -> Iterator[Span]:
         """The spans that contain this range, from the innermost."""

@@ -20,7 +20,7 @@ class Node:
     spec: BlockType
     id: str
     output: Kind | None = None
-    """With none, it is a statement."""
+    """The kind of value that the block gives with its present options. A statement has none."""
     fields: dict[str, str] = field(default_factory=dict)
     """Every field but a number. A variable is its name; a call's `NAME` is its function's."""
     number: int | float = 0
@@ -29,11 +29,11 @@ class Node:
     sockets: dict[str, Value] = field(default_factory=dict)
     stacks: dict[str, list["Node"]] = field(default_factory=dict)
     items: int = 0
-    """How many of each repeated input it has."""
+    """How many of each repeated input the block has."""
     parameters: tuple[str, ...] = ()
     comment: str = ""
     broken: bool = False
-    """The parser has reported it, so its fields mean nothing."""
+    """The parser has reported an error in this block, so the checks must not trust its fields."""
 
     @property
     def type(self) -> str:
@@ -64,7 +64,7 @@ class Node:
 
     def branches(self) -> dict[str, list["Node"]]:
         """The stacks of which exactly one runs before the block below does. A block that may run
-        none of its stacks, such as a loop or a once, has no branches."""
+        none of its stacks, such as a loop or a "once", has no branches."""
         if self.type in IFS:
             return self.stacks
         if self.spec.effect == "call":
@@ -77,14 +77,16 @@ class Node:
 
 @dataclass
 class Workspace:
+    """The enabled blocks of a file, sorted into the body, the clauses and the functions."""
+
     root: Node | None
-    """The handler block. With none, this is a plain program."""
+    """The handler block. A workspace without one is a plain program."""
     body: list[Node]
     functions: dict[str, Node]
-    """In the order of their names, so that moving one changes nothing."""
+    """The definitions, sorted by name, so that moving one on the canvas changes no Python."""
     disabled_functions: set[str]
     comments: tuple[str, ...] = ()
-    """Those that are on no block. They are sorted, so that moving one changes nothing."""
+    """The comments that are on no block, sorted, so that moving one changes no Python."""
     on_cancel: Node | None = None
     on_failure: Node | None = None
 
@@ -94,12 +96,12 @@ class Workspace:
 
     @property
     def main(self) -> list[Node]:
-        """All that is in no function."""
+        """The body and the clauses: every top statement that is in no function."""
         return [*self.body, *self.clauses]
 
     @cached_property
     def long(self) -> bool:
-        """It has a block of long processes."""
+        """Whether the workspace has a block of long processes."""
         return any(node.spec.long for node in self.nodes())
 
     def nodes(self) -> Iterator[Node]:
@@ -119,10 +121,10 @@ def walk(nodes: Iterable[Node], *, stacks: bool = True) -> Iterator[Node]:
         pending.extend(reversed(node.values.values()))
 
 
-def arguments_of(action: Node) -> list[Node]:
-    """The argument blocks that are chained to an action block."""
+def arguments_of(node: Node) -> list[Node]:
+    """The argument blocks that are chained to a block's `ARGUMENTS` socket."""
     chain = []
-    link = action.values.get("ARGUMENTS")
+    link = node.values.get("ARGUMENTS")
     while link and link.spec.output == "arguments":
         chain.append(link)
         link = link.values.get("MORE")

@@ -145,6 +145,7 @@ def _taker(
 def _arguments(
     node: Node, owner: str, fields: tuple[Field, ...], analysis: Analysis, problems: Problems
 ) -> None:
+    """Checks a block's chain of arguments against the fields that `owner` declares."""
     declared = {each.name: each for each in fields}
     given = set()
     for argument in arguments_of(node):
@@ -188,6 +189,7 @@ def _listed_values(node: Node, analysis: Analysis, picks: Names, problems: Probl
 
 
 def _one_of(node: Node | None, name: str, values: tuple[str, ...], problems: Problems) -> None:
+    """Refuses a plain text block that says none of `values`. With no values, any text will do."""
     if not values or node is None or node.broken or node.type != "text":
         return
     if (text := node.fields["TEXT"]) not in values:

@@ -12,12 +12,14 @@ _MAX_CALL_CHAIN = 10
 
 @dataclass(frozen=True)
 class _Place:
+    """How deeply a stack is nested, and in what."""
+
     in_function: bool = False
     loops: int = 0
     indents: int = 0
     branches: int = 0
     reserved: int = 0
-    """Python counts the `try` of an "on failure" against its limit on loops."""
+    """Loop levels that are used up: Python counts the `try` of "on failure" against its limit."""
 
 
 def check_flow(analysis: Analysis, problems: Problems) -> None:
@@ -48,6 +50,8 @@ def check_flow(analysis: Analysis, problems: Problems) -> None:
 
 
 class Control:
+    """Knows which blocks control never gets past. Diagrams use it too, to leave out dead blocks."""
+
     def __init__(self, analysis: Analysis, problems: Problems) -> None:
         self.analysis = analysis
         self.problems = problems
@@ -80,6 +84,7 @@ class Control:
                     self.check(each, inner)
 
     def _enter(self, node: Node, place: _Place) -> _Place | None:
+        """The place inside a block's stacks, or None, with an error, if that is too deep."""
         inner = replace(
             place,
             loops=place.loops + node.spec.loop,
@@ -114,6 +119,7 @@ class Control:
         return self.analysis.ends(node)
 
     def _decides(self, function: Node) -> bool:
+        """Whether every path through a function ends the pass."""
         for node in function.stacks["STACK"]:
             if any(each.type == "procedures_ifreturn" for each in walk([node])):
                 return False

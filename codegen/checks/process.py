@@ -12,11 +12,13 @@ from codegen.tree import CALLS, GETS, Node, walk
 
 @dataclass(frozen=True)
 class _Place:
+    """What surrounds a block."""
+
     function: str | None = None
     in_loop: bool = False
     in_once: bool = False
     loop_in_once: bool = False
-    """The nearest loop is inside the nearest once."""
+    """The nearest loop is inside the nearest "once", so a break does not leave the "once"."""
 
 
 def check_process(analysis: Analysis, problems: Problems) -> None:
@@ -36,6 +38,7 @@ def check_process(analysis: Analysis, problems: Problems) -> None:
 
 
 def _places(stack: list[Node], place: _Place) -> Iterator[tuple[Node, _Place]]:
+    """Every block in a stack, however deep, with what surrounds it."""
     for node in stack:
         inner = place
         if node.spec.loop:
@@ -49,6 +52,7 @@ def _places(stack: list[Node], place: _Place) -> Iterator[tuple[Node, _Place]]:
 
 
 def _block(node: Node, place: _Place, problems: Problems) -> None:
+    """The checks that need only one block and its place."""
     if (name := node.typed("name")) is not None and not 0 < len(name.strip()) <= MAX_NAME:
         problems.error(node, f"A name must have from 1 to {MAX_NAME} characters.")
     jumps = node.type == "controls_flow_statements" and not place.loop_in_once
@@ -103,6 +107,10 @@ def _subject(node: Node) -> tuple[str, ...] | None:
 
 
 def _keys(places: dict[Node, _Place], analysis: Analysis, problems: Problems) -> None:
+    """Reports a kept result whose key is missing, never changes, or changes on every pass.
+
+    That is an error for a call that changes something outside, and otherwise a warning.
+    """
     assert analysis.ticket_type is not None
     changing = {each.name for each in analysis.ticket_type.operations if each.changes}
     calls = defaultdict(list)
@@ -166,7 +174,7 @@ def _holder(node: Node, analysis: Analysis) -> tuple[str, str] | None:
 
 
 def _varying(places: dict[Node, _Place], analysis: Analysis) -> set[tuple[str, str]]:
-    """The variables and functions that the clock or chance can reach."""
+    """The variables and functions whose values may come from the clock or from chance."""
     flows: list[tuple[tuple[str, str], Node]] = []
     for node in places:
         if "VAR" in node.fields:
@@ -206,7 +214,8 @@ def _readers(places: dict[Node, _Place], analysis: Analysis, problems: Problems)
 
 
 class _Sends:
-    """Finds each send outside a once after which the ticket can stay where it is."""
+    """Warns of each send that a later pass would repeat: one that is in no "once", and after which
+    the ticket can stay in its status."""
 
     def __init__(self, analysis: Analysis, problems: Problems) -> None:
         self.analysis = analysis
@@ -234,6 +243,7 @@ class _Sends:
                 )
 
     def _pause(self, sent: set[Node] | None) -> None:
+        """Notes that a pass can stop here, so the next pass would repeat these sends."""
         self._pauses += 1
         self._repeated.update(dict.fromkeys(sent or ()))
 
@@ -270,7 +280,7 @@ class _Sends:
         return sent
 
     def _function(self, function: Node) -> tuple[set[Node], bool]:
-        """What it leaves pending, and whether it can pause."""
+        """The sends that are pending when a function returns, and whether a pass can stop in it."""
         if function not in self._functions and self._depth < 4:
             self._functions[function] = set(), False
             before = self._pauses

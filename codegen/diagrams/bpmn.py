@@ -31,7 +31,7 @@ _TAGS: dict[Kind, str] = {
     "race": "eventBasedGateway",
 }
 _MARGIN = 40
-"""Viewers put their own controls at the origin."""
+"""The diagram's distance from the origin, where viewers put their own controls."""
 
 
 def to_bpmn(parts: list[Part]) -> str:

@@ -14,6 +14,8 @@ from codegen.diagrams.outline import Step, Strand, Way, goes_on, outline
 
 @dataclass(eq=False)
 class Shape:
+    """A step in its cell of the grid."""
+
     id: str
     step: Step
     column: int
@@ -28,13 +30,14 @@ class Arrow:
     source: Shape
     target: Shape
     row: int
-    """Where it runs across."""
+    """The row of the grid along which the arrow runs."""
     label: str
     answer: str
     enters: str
     """The statement that a pass begins when it takes this arrow."""
     detour: tuple[int, int] | None
-    """To or out of a loop: the column after which it turns, and the row that it then takes."""
+    """For an arrow back to a loop's head or out of a loop: the column after which it turns, and
+    the row that it then takes."""
 
 
 @dataclass(eq=False)
@@ -44,12 +47,13 @@ class Part:
     id: str
     strand: Strand
     shapes: list[Shape] = field(default_factory=list)
-    """The start is first."""
+    """The start event is first."""
     arrows: list[Arrow] = field(default_factory=list)
 
 
 def flow_graph(analysis: Analysis) -> list[Part]:
-    """Ids count up in reading order, so they owe nothing to a block's id or position."""
+    """A workspace's diagram, part by part. Its ids count up in reading order, so they do not depend
+    on any block's id or position."""
     numbers = count(1)
     parts: list[Part] = []
     for strand in outline(analysis):
@@ -70,18 +74,20 @@ class _Tail:
 
 @dataclass(frozen=True)
 class _Reach:
-    """How far a stack has come."""
+    """How much of the grid a stack's steps have taken so far, and the arrow that leaves them."""
 
     tail: _Tail | None
     column: int
-    """The first that is free on its own row."""
+    """The first column that is free on the stack's own row."""
     right: int
-    """The first that is free on all of its rows."""
+    """The first column that is free on all of the stack's rows."""
     bottom: int
-    """The first row below it."""
+    """The first row below the stack."""
 
 
 class _Grid:
+    """Puts the steps of one part in cells, and joins them with arrows."""
+
     def __init__(self, part: Part, numbers: Iterator[int]) -> None:
         self.part, self.numbers = part, numbers
         self.jumps: list[list[Shape]] = []
@@ -112,7 +118,7 @@ class _Grid:
 
     def _fork(self, shape: Shape) -> _Reach:
         ways, on_edge = shape.step.ways, shape.step.kind == "service"
-        if not on_edge:  # The story runs straight on, and what ends it hangs below.
+        if not on_edge:  # The first way that goes on keeps the row, and the others go below.
             main = next((way for way in ways if goes_on(way.steps)), ways[0])
             ways = [main, *(way for way in ways if way is not main)]
         row, column, reaches = shape.row, shape.column + 1, []

@@ -12,10 +12,10 @@ Point = tuple[int, int]
 
 POOL_HEADER = 30
 _MIN_ROOM = 1000
-"""For a row of clauses or mishaps, under a short handler."""
+"""The least width for a row of clauses or mishaps, which matters under a short handler."""
 _EVENT, _GATEWAY, _TASK_WIDTH, _TASK_HEIGHT = 36, 50, 150, 70
 _TASK_MARGINS = 52
-"""Above and below a task's text, for its icon and its marker."""
+"""The room above and below a task's text, for its icon and its marker."""
 _LABEL_WIDTH = 136
 _GAP, _GUTTER, _PADDING, _TITLE = 32, 14, 16, 18
 
@@ -41,7 +41,7 @@ class Box(NamedTuple):
 
 @dataclass
 class Layout:
-    """By the id of a part, a shape or an arrow."""
+    """Where everything is drawn. Each table is keyed by the id of a part, a shape or an arrow."""
 
     boxes: dict[str, Box] = field(default_factory=dict)
     texts: dict[str, Lettering] = field(default_factory=dict)
@@ -53,7 +53,8 @@ class Layout:
 
 
 def lay_out(parts: list[Part]) -> Layout:
-    """The handler's pool holds its clauses and mishaps, in rows. Each function has a pool below."""
+    """Places every part. The handler's pool holds its clauses and mishaps in rows, and each
+    function has a pool below it."""
     layout = Layout()
     main, *others = (_Sheet(part, layout) for part in parts)
     inner = [each for each in others if each.part.strand.role != "function"]
@@ -85,15 +86,15 @@ def lay_out(parts: list[Part]) -> Layout:
 
 
 class _Sheet:
-    """One part. A column is as wide as its shapes and their labels, so that the gaps between
-    columns are free for arrows, and for the labels of a fork's ways."""
+    """The layout of one part. A column is as wide as its shapes and their labels, so that the gaps
+    between columns are free for arrows, and for the labels of a fork's ways."""
 
     def __init__(self, part: Part, layout: Layout) -> None:
         self.part, self.layout = part, layout
         self.sizes: dict[Shape, Point] = {}
         self.widths: dict[int, int] = defaultdict(int)
         self.gaps: dict[int, int] = defaultdict(lambda: _GAP)
-        """After each column."""
+        """The width of the gap after each column."""
         self.above: dict[int, int] = defaultdict(int)
         self.below: dict[int, int] = defaultdict(int)
         for shape in part.shapes:

@@ -9,15 +9,17 @@ from codegen.diagrams.words import shorten
 
 LINE_HEIGHT = 15
 _MAX_LINE = 140
-"""Characters. A longer line is cut in the picture, and stays whole in the shape's notes."""
+"""The most characters in a line. A longer one is cut, and stays whole in the shape's notes."""
 _PIECES = re.compile(r"[^ -]*[ -]|[^ -]+")
 _SYLLABLES = re.compile(r"[^_.]*[_.]|[^_.]+")
 
 
 @dataclass(frozen=True)
 class Lettering:
+    """A text that has been wrapped to a width."""
+
     text: str
-    """With a line break inside each word that is too wide, since viewers cut those anywhere."""
+    """The text with a line break in each word that is too wide, which viewers cut anywhere."""
     lines: list[str]
     width: int
 
@@ -31,6 +33,7 @@ def shortened(text: str) -> list[str]:
 
 
 def letter(text: str, room: int) -> Lettering:
+    """Wraps a text into lines of at most `room` pixels."""
     broken = "\n".join(
         "".join(_broken(piece, room) for piece in _PIECES.findall(line)) for line in shortened(text)
     )

@@ -64,7 +64,8 @@ def status_map_to_mermaid(ticket_type: TicketType, moves: Iterable[Move]) -> str
 
 
 def _part(part: Part) -> Iterator[str]:
-    """Arrows may meet at any node here, so joins and boundary events are left out."""
+    """The lines for one part. Mermaid lets arrows meet at any node, so joins and boundary events
+    are left out."""
     onward = {each.source: each.target for each in part.arrows if each.source.step.kind == "join"}
 
     def past_joins(shape: Shape) -> Shape:

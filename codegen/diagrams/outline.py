@@ -1,4 +1,4 @@
-"""What a diagram shows of each block: nested steps, with no place yet."""
+"""The outline of a diagram: each block as steps, nested as the blocks are and not yet laid out."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -37,26 +37,28 @@ class Way:
     label: str
     steps: list["Step"]
     answer: str = ""
-    """What a scenario's fact about the step says, when it takes this way."""
+    """The answer that a scenario records for the forking step when it takes this way."""
 
 
 @dataclass(eq=False)
 class Step:
+    """One event, task or gateway."""
+
     kind: Kind
     text: str = ""
     trigger: Trigger = ""
     tone: Tone = ""
     ways: list[Way] = field(default_factory=list)
     about: str = ""
-    """The action, operation, function or mishap."""
+    """The name of the action, operation, function or mishap that the step stands for."""
     retried: bool = False
     notes: list[str] = field(default_factory=list)
     blocks: list[str] = field(default_factory=list)
-    """The statements that it draws."""
+    """The ids of the statements that the step draws."""
     statement: str = ""
-    """For a function call, the statement that makes it."""
+    """For a function call, the id of the statement that makes it."""
     enters: str = ""
-    """The statement that begins with this step."""
+    """The id of the statement that begins with this step."""
     goes_on: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -68,7 +70,7 @@ class Step:
 
 @dataclass
 class Strand:
-    """The steps from one start."""
+    """The steps that follow one start event: the body, a clause, a mishap or a function."""
 
     role: Literal["main", "clause", "mishap", "function"]
     title: str
@@ -76,11 +78,12 @@ class Strand:
 
 
 def goes_on(steps: list[Step]) -> bool:
+    """Whether control can reach whatever follows these steps."""
     return not steps or steps[-1].goes_on
 
 
 def outline(analysis: Analysis) -> list[Strand]:
-    """The main strand is first, and the functions are last."""
+    """A workspace's strands. The main one is first, and the functions are last."""
     return _Outliner(analysis).strands()
 
 
@@ -91,7 +94,7 @@ class _Outliner:
         self.mishaps: set[str] = set()
         self.in_function = False
         self.is_guarded = bool(analysis.workspace.on_failure)
-        """An unhandled call here leaves for "on failure"."""
+        """Whether "on failure" catches an unhandled call among the blocks being outlined."""
 
     def strands(self) -> list[Strand]:
         workspace, root = self.analysis.workspace, self.analysis.workspace.root
@@ -141,11 +144,12 @@ class _Outliner:
         return Step("end", text, tone="deferred")
 
     def _ending(self, text: str, tone: Tone) -> Step:
-        """A plain end would end only the function that it is in."""
+        """The event that ends the pass. In a function it is an escalation, since in BPMN a plain
+        end event would end only the function."""
         return Step("end", text, "escalation" if self.in_function else "", tone)
 
     def _stack(self, nodes: list[Node]) -> list[Step]:
-        """Blocks that can never run are left out."""
+        """The steps of a stack, without the blocks that can never run."""
         steps: list[Step] = []
         reason = None
         for node in nodes:
@@ -168,7 +172,7 @@ class _Outliner:
         return steps
 
     def _calls_in(self, statement: Node) -> list[Step]:
-        """One for each function that its values call. A call in an argument comes first."""
+        """A step for each function that a statement's values call, innermost first."""
         nodes = reversed(list(walk(reversed(statement.values.values()))))
         calls = (self._function_call(node, statement) for node in nodes if node.type in CALLS)
         return list({step.about: step for step in calls}.values())
@@ -283,7 +287,7 @@ class _Outliner:
 
 
 def _awaited(node: Node) -> Iterator[tuple[Step, str, str]]:
-    """What can end a wait, each with its stack and its answer."""
+    """Each event that can end a wait, with the name of its stack and a scenario's answer for it."""
     if node.spec.needs == "children":
         yield Step("catch", "All children have ended", "conditional"), "ENDED", "yes"
     for event, stack in zip(node.picked("events"), node.stacks, strict=False):
@@ -297,7 +301,7 @@ def _return(value: Node | None) -> Step:
 
 
 def _merge(task: Step, more: Step) -> None:
-    """Simple statements in a row share a task."""
+    """Adds a simple statement to the task of the one above it."""
     task.blocks += more.blocks
     if (extra := len(task.blocks) - _LINES_IN_A_TASK) <= 0:
         task.text += f"\n{more.text}"

@@ -21,7 +21,7 @@ class Move(NamedTuple):
 
 
 def grouped(moves: Iterable[Move]) -> dict[tuple[str, str, bool], list[str]]:
-    """The actions of each arrow."""
+    """The actions on each arrow, by its source, its target and whether people take it."""
     arrows: dict[tuple[str, str, bool], list[str]] = {}
     for move in moves:
         key = (move.source, move.target, move.by_people)
@@ -30,7 +30,7 @@ def grouped(moves: Iterable[Move]) -> dict[tuple[str, str, bool], list[str]]:
 
 
 def arrow_name(source: str, target: str, by_people: bool) -> str:
-    """Its `data-id`. That of a status is its name."""
+    """The `data-id` of an arrow in the SVG. A status's `data-id` is its own name."""
     return f"{source} {'…' if by_people else '→'} {target}"
 
 

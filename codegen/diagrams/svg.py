@@ -10,7 +10,7 @@ from codegen.diagrams.outline import GATEWAYS, TASKS
 
 _ENVELOPE = "M-8 -6h16v12h-16zM-8 -6l8 7l8 -7"
 _CROSS = "M-7 -7l14 14M7 -7l-14 14"
-# Each is drawn around the origin.
+# SVG paths, each centred on the origin.
 _ICONS = {
     "message": _ENVELOPE,
     "timer": "M-10 0a10 10 0 1 0 20 0a10 10 0 1 0 -20 0M0 -7v7h5",
@@ -65,7 +65,7 @@ def rectangle(parent: Element, box: Box, radius: int) -> None:
 
 
 def arrow(parent: Element, name: str, points: list[Point]) -> Element:
-    """Its legs are level or upright. Round corners show which way it turns at a crossing."""
+    """Draws an arrow of level and upright legs. Round corners show its way at a crossing."""
     group = add(parent, "g", {"class": "arrow", "data-id": name})
     legs = [(b, (_sign(b[0] - a[0]), _sign(b[1] - a[1]))) for a, b in pairwise(points)]
     path = "M{} {}".format(*points[0])
@@ -114,7 +114,7 @@ def _shape(root: Element, shape: Shape, layout: Layout) -> None:
     if icon := _ICONS.get(step.trigger or step.kind):
         add(group, "path", d=icon, transform=f"translate({x} {y})")
     _write(group, layout.texts[shape.id].lines, layout.labels.get(shape.id, box))
-    if step.kind not in GATEWAYS:  # Their ways have the counts.
+    if step.kind not in GATEWAYS:  # A gateway's counts are shown on its arrows.
         x, y = (box.right - 6, box.y + 16) if step.kind in TASKS else (box.x + 4, box.y + 2)
         add(group, "text", {"class": "count"}, x=x, y=y)
 

@@ -62,7 +62,7 @@ def ending(node: Node) -> str:
 
 
 def details(node: Node) -> list[str]:
-    """What a label leaves out: the block's arguments, key and comment."""
+    """The lines of a shape's notes: the block's arguments, key and comment."""
     lines = [f"{a.fields['NAME']} = {phrase(a.values.get('VALUE'))}" for a in arguments_of(node)]
     if "KEY" in node.values:
         lines.append(f"key: {phrase(node.values['KEY'])}")

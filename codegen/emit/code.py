@@ -45,6 +45,8 @@ _OPERATORS = {
 
 
 class Code:
+    """A piece of Python. `width` is its length on one line, and `brackets` how deeply it nests."""
+
     __slots__ = ("binds", "brackets", "layout", "node", "parts", "width")
 
     def __init__(
@@ -89,6 +91,7 @@ def literal(value: str | float | None) -> Code:
 
 
 def at_least(binds: int, code: Code) -> Code:
+    """The code, in brackets if it binds less tightly than this."""
     return code if code.binds >= binds else Code("(", code, ")", layout="group")
 
 

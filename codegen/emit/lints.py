@@ -20,6 +20,7 @@ _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
 
 
 def excused(analysis: Analysis, lines: list[str]) -> list[str]:
+    """The ruff rules for a file's `noqa` line, given its blocks and its lines of Python."""
     rules = {rule for node in analysis.workspace.nodes() for rule in _of_block(node, analysis)}
     if analysis.workspace.root and analysis.variables - analysis.read:
         rules.add("F841")
@@ -35,11 +36,12 @@ def excused(analysis: Analysis, lines: list[str]) -> list[str]:
 
 
 def _type(node: Node | None) -> str:
-    """An empty socket gives a literal."""
+    """The type of the block in a socket. An empty socket is written as a literal, like null."""
     return node.type if node else "logic_null"
 
 
 def _shape(nodes: Sequence[Node | None]) -> list[object]:
+    """A value that is equal for blocks whose Python would be the same."""
     return [
         (each.type.removesuffix("_dynamic"), each.fields, each.number)
         for each in walk(filter(None, nodes))
@@ -48,6 +50,7 @@ def _shape(nodes: Sequence[Node | None]) -> list[object]:
 
 
 def _is_fixed(node: Node) -> bool:
+    """Whether a value reads no variable and nothing of the pass."""
     return not any(each.type in GETS or each.spec.needs_pass for each in walk([node]))
 
 
@@ -131,6 +134,7 @@ def _of_function(node: Node) -> Iterator[str]:
 
 
 def _of_branches(stacks: list[list[Node]]) -> Iterator[str]:
+    """The rules that an `if` may set off. The last stack is its `else`."""
     *branches, otherwise = stacks
     for one, other in pairwise(branches):
         if len(one) == len(other) and _shape(one) == _shape(other):

@@ -72,7 +72,10 @@ def _head(out: Writer, root: Node | None) -> list[str]:
 
 
 def _body(out: Writer) -> bool:
-    """In a handler, variables and functions are local to `handle`, and so to one pass."""
+    """Writes the variables, the functions and the main body. Returns whether there was any line.
+
+    In a handler all of them are local to `handle`, and so last for one pass.
+    """
     analysis, page = out.analysis, out.page
     before = len(page.lines)
     for name in sorted(out.variables[each] for each in analysis.start_unset):

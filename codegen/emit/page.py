@@ -72,7 +72,8 @@ class Page:
                         pending.append(", ")
 
     def _fit(self, code: Code | str, level: int, after: int, enclosed: bool, depth: int) -> None:
-        """`after` is the width of what must follow on the same line."""
+        """Writes code, broken into lines if it is too wide. `after` is the width of what must
+        follow on its last line, and `enclosed` says that brackets are open around it."""
         if (
             isinstance(code, str)
             or self._column + code.width + after <= WIDTH
@@ -92,7 +93,7 @@ class Page:
             self._mark(code.node, start)
 
     def _parts(self, code: Code, level: int, after: int, enclosed: bool, depth: int) -> None:
-        """Prefers to break the last part that can be broken."""
+        """Writes the parts of a `row`, and prefers to break the last one that can be broken."""
         parts = code.parts
         for n, part in enumerate(parts):
             rest = 0

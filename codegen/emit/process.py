@@ -7,6 +7,7 @@ from codegen.tree import Node
 
 
 def _options(node: Node, out: Writer, *sockets: str) -> list[Code]:
+    """A keyword argument for each of these sockets that is filled."""
     filled = [name for name in sockets if name in node.values]
     return [Code(f"{name.lower()}=", out.value(node, name)) for name in filled]
 
@@ -16,6 +17,7 @@ def _name(node: Node) -> Code:
 
 
 def _two_ways(out: Writer, test: Code, then: list[Node], otherwise: list[Node]) -> None:
+    """Writes an `if` and an `else`, without whichever of them is empty."""
     if then:
         out.suite(Code("if ", test), then)
         if otherwise:
@@ -27,6 +29,7 @@ def _two_ways(out: Writer, test: Code, then: list[Node], otherwise: list[Node]) 
 
 
 def _by_value(out: Writer, subject: str, branches: dict[str, list[Node]]) -> None:
+    """Writes an `if` or `elif` on the value of `subject` for each branch that has blocks."""
     keyword = "if "
     for value, stack in branches.items():
         if stack:
@@ -159,7 +162,7 @@ def wait_children(node: Node, out: Writer) -> None:
 
 
 def main_body(out: Writer) -> None:
-    """The main body, after "on cancel" and with "on failure" around both."""
+    """Writes "on cancel" and then the main body, with "on failure" around both."""
     workspace, page = out.analysis.workspace, out.page
     cancel, failure = workspace.on_cancel, workspace.on_failure
     if failure:

@@ -14,7 +14,8 @@ from codegen.names import assign_names
 from codegen.tree import CALLS, Node, walk
 
 Emit = Callable[[Node, "Writer"], Code | None]
-"""Returns a block's expression or its one line; or writes its lines and returns nothing."""
+"""An emit function. It returns the block's expression or its one line, or else writes the block's
+lines itself and returns None."""
 E = TypeVar("E", bound=Emit)
 
 Form = Literal["equality", "if"]
@@ -43,12 +44,15 @@ def emits(*types: str, form: Form | None = None) -> Callable[[E], E]:
 
 
 def _readable(comment: str) -> str:
-    """Odd spaces become plain ones. Joiners stay, since Persian and emoji are spelt with them."""
+    """A comment's text, safe to print. Odd spaces become plain ones. Joiners stay, since Persian
+    and emoji are spelt with them."""
     spaced = re.sub(r"\s", " ", comment)
     return re.sub("[^\u200c\u200d]+", lambda run: printable(run[0]), spaced)
 
 
 class Writer:
+    """The module that is being written. Emit functions get it as `out`."""
+
     def __init__(self, analysis: Analysis, problems: Problems) -> None:
         self.analysis = analysis
         self.problems = problems
@@ -60,7 +64,7 @@ class Writer:
         )
 
     def use(self, name: str) -> str:
-        """A name such as `math.pi`, whose first part the module must import."""
+        """Returns a name such as `math.pi`, and has the module import its first part."""
         self.imports.add(name.partition(".")[0])
         return name
 
@@ -93,7 +97,7 @@ class Writer:
         self.page.line(Code(*parts))
 
     def comments(self, node: Node) -> None:
-        """The author's comments on a block and on the values in it."""
+        """Writes the author's comments on a block and on the values in it."""
         for each in walk([node], stacks=False):
             if each.comment:
                 self.comment(each.comment)
@@ -117,6 +121,7 @@ class Writer:
             self.page.mark_statement(node, start)
 
     def suite(self, header: Code, stack: list[Node]) -> None:
+        """Writes a header such as `if x`, and a stack indented below it."""
         self.line(header, ":")
         self.page.level += 1
         self.statements(stack)
