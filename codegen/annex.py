@@ -1,4 +1,4 @@
-"""The annex: lists that a workspace carries beside its blocks, such as pins and examples.
+"""The annex: lists that a workspace carries beside its blocks, such as pinned examples.
 
 It is stored under the key "usher", and changes no Python.
 """

@@ -55,8 +55,8 @@ class _Search:
         self._code = build(self.handler.compiled, traced=True, rewrite=rewrite)
         self._in_onces = _answered_in_onces(self.analysis)
         self._given = given
-        read = (n for n in self.analysis.workspace.nodes() if n.type == "usher_context")
-        self._read = list(dict.fromkeys(node.fields["FIELD"] for node in read))
+        nodes = self.analysis.workspace.nodes()
+        self._read = list(dict.fromkeys(name for node in nodes for name in node.picked("context")))
         self.cuts: dict[str, None] = {}
         self.possible: dict[str, Possible] = defaultdict(dict)
 
@@ -122,11 +122,10 @@ class _Search:
 
 def _answered_in_onces(analysis: Analysis) -> set[str]:
     workspace = analysis.workspace
-    inside = list(walk(node for node in workspace.nodes() if node.type == "usher_once"))
+    inside = list(walk(node for node in workspace.nodes() if node.spec.once))
     if any(node.type in CALLS for node in inside):
         inside += walk(workspace.functions.values())
-    picks = ("EVENT", "OTHER", "OPERATION")
-    return {node.fields[name] for node in inside for name in picks if name in node.fields}
+    return {name for node in inside for name in node.picked("events") + node.picked("operations")}
 
 
 def _name(scenarios: list[Scenario]) -> None:

@@ -42,8 +42,8 @@ def calls(analysis: Analysis, scenarios: Sequence[Scenario]) -> list[CallRow]:
 
     rows = []
     for node in analysis.workspace.nodes():
-        if node.type == "usher_call":
-            declared = operations[node.fields["OPERATION"]]
+        if node.spec.effect == "call":
+            declared = operations[node.picked("operations")[0]]
             on_error = goes(node, "ERROR", lambda answer: answer.startswith(ERROR))
             rows.append(
                 CallRow(
