@@ -1,4 +1,10 @@
-"""The Celery process and its pool. `usher-worker` starts and supervises it."""
+"""The Celery process and its pool. `usher-worker` starts and supervises the Celery process.
+
+billiard starts the pool's processes in the platform's own way. On Linux it forks them. On macOS,
+where a fork is unsafe, it spawns fresh interpreters, which import this module and get a pickle of
+the Celery app. So a pool process counts on inheriting nothing: the task is declared at the top
+level, and `_start_pool_process` builds the rest from the app's configuration.
+"""
 
 import contextlib
 import gc
@@ -8,15 +14,15 @@ import sys
 import warnings
 from typing import Any
 
-import billiard.pool
-import celery.apps.worker
+import celery
 import msgspec
+from billiard.connection import Connection
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from handlers import tracing
 from handlers.outside import functions
-from handlers.worker import logs
+from handlers.worker import celery_internals, logs
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
 from handlers.worker.broker import DRAIN, Broker
@@ -24,42 +30,31 @@ from handlers.worker.drainer import Drainer
 from handlers.worker.http import HttpTransport
 from handlers.worker.settings import POOL_SETTINGS, WorkerSettings
 
+START_SECONDS = 60
+"""How long a pool process may take to start. A spawned one on a busy machine needs more than
+Celery's 4 s, since it imports everything again."""
+
+_drainer: Drainer
+"""This pool process's drainer. The Celery process has none."""
+
 
 def main() -> None:
+    """Run the Celery process. Its argument is the descriptor of the pipe to the listener."""
     settings = msgspec.json.decode(os.environ.pop(POOL_SETTINGS), type=WorkerSettings)
-    listener = int(sys.argv[1])
-    logs.configure(settings.log_level)
-    tracing.start("usher-worker")
-    # While anyone listens to this signal, Celery leaves logging alone.
-    signals.setup_logging.connect(lambda **_: None, weak=False)
-    # It would print "Warm shutdown" past the log, and so not as JSON.
-    celery.apps.worker.safe_say = lambda text, *_: logging.getLogger("usher.worker").info(text)
-    # It tells of a Celery option that `usher-worker` does not have.
+    _set_up_process(settings)
+    celery_internals.send_printing_to(logging.getLogger("usher.worker"))
+    celery_internals.prepare_for_spawning()
+    # This warning recommends a Celery option that `usher-worker` does not have.
     warnings.filterwarnings("ignore", "You're running the worker with superuser", SecurityWarning)
 
-    # A process that leaves waits 30 s for Celery to count its results, which Celery stops doing
-    # as it shuts down. Our tasks have no result.
-    billiard.pool.Worker._ensure_messages_consumed = lambda self, completed: True
-    functions.import_modules()  # Before the fork, so that the pool shares them.
-
-    def tell_listener(queue: str) -> None:
-        with contextlib.suppress(OSError):  # It is gone, or has plenty to read already.
-            os.write(listener, f"{queue}\n".encode())
-
-    broker = Broker(settings)
-    api = HandlerApi(HttpTransport(settings.url, settings.key))
-    drainer = Drainer(broker, Runner(api, settings.name), tell_listener)
-
-    signals.worker_process_shutdown.connect(lambda **_: drainer.finish(), weak=False)
-    signals.worker_process_shutdown.connect(lambda **_: tracing.flush(), weak=False)
-
-    @broker.app.task(name=DRAIN, bind=True, shared=False)
-    def drain(task: Any, queue: str) -> None:
-        drainer.drain(queue, task.request.id)
-
-    # The task is a closure, and the pipe to the listener is inherited: both need a real fork.
-    broker.app.conf.worker_pool_start_method = "fork"
-    worker = broker.app.Worker(
+    app = Broker(settings).app
+    app.conf.update(
+        usher_settings=settings,
+        # billiard hands the descriptor of a Connection on to each process that it spawns.
+        usher_listener_pipe=Connection(int(sys.argv[1]), readable=False),
+        worker_proc_alive_timeout=START_SECONDS,
+    )
+    worker = app.Worker(
         pool_cls="prefork",
         concurrency=settings.concurrency,
         without_gossip=True,
@@ -68,11 +63,51 @@ def main() -> None:
         redirect_stdouts=False,
         quiet=True,
     )
-    # These too tell of Celery's options. Making the worker turns them on, so this comes after.
+    # These warnings are about Celery's options too. Making the worker turns them on again.
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
-    gc.freeze()  # The collector would touch, and so copy, every page that the pool shares.
+    gc.freeze()  # The collector would touch, and so copy, every page that a forked pool shares.
     worker.start()
     sys.exit(worker.exitcode)
+
+
+def _set_up_process(settings: WorkerSettings) -> None:
+    """Start logging and tracing, and import the operations. After a fork it repeats no work."""
+    logs.configure(settings.log_level)
+    tracing.start("usher-worker")
+    functions.import_modules()
+
+
+@signals.setup_logging.connect
+def _keep_our_logging(**_: Any) -> None:
+    """Celery leaves logging alone as long as this signal has a receiver."""
+
+
+@signals.worker_process_init.connect
+def _start_pool_process(**_: Any) -> None:
+    global _drainer
+    conf = celery.current_app.conf
+    settings, pipe = conf.usher_settings, conf.usher_listener_pipe
+
+    def tell_listener(queue: str) -> None:
+        with contextlib.suppress(OSError):  # The listener is gone, or has plenty to read already.
+            os.write(pipe.fileno(), f"{queue}\n".encode())
+
+    api = HandlerApi(HttpTransport(settings.url, settings.key))
+    _drainer = Drainer(Broker(settings), Runner(api, settings.name), tell_listener)
+    signals.worker_process_shutdown.connect(_stop_pool_process)
+    celery_internals.exit_without_waiting_for_results()
+    # Last, since it imports users' code, and Celery would carry on after an exception here.
+    _set_up_process(settings)
+
+
+def _stop_pool_process(**_: Any) -> None:
+    _drainer.finish()
+    tracing.flush()
+
+
+@celery.shared_task(name=DRAIN, bind=True)
+def _drain(task: Any, queue: str) -> None:
+    _drainer.drain(queue, task.request.id)
 
 
 if __name__ == "__main__":

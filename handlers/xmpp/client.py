@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import importlib
 import logging
 import os
 import secrets
@@ -10,14 +9,14 @@ import ssl
 from collections.abc import Callable
 from typing import Any
 
-from slixmpp import JID, ClientXMPP, features
+from slixmpp import JID, ClientXMPP
 from slixmpp.exceptions import IqError, IqTimeout
 from slixmpp.xmlstream import StanzaBase
 from slixmpp.xmlstream.handler import Callback
 from slixmpp.xmlstream.matcher import MatchXPath
 
 from handlers.wire import Hint
-from handlers.xmpp import stanza
+from handlers.xmpp import slixmpp_internals, stanza
 from handlers.xmpp.settings import XmppSettings
 
 logger = logging.getLogger("usher.xmpp")
@@ -26,12 +25,7 @@ logger = logging.getLogger("usher.xmpp")
 # attempt, where we report the cause once.
 logging.getLogger("slixmpp").setLevel(logging.CRITICAL)
 
-# slixmpp would import these on the publisher's thread, and a fork at that moment would leave the
-# child with half of a module.
-for _name in features.__all__:
-    importlib.import_module(f"slixmpp.features.{_name}")
-for _name in ("xep_0030", "xep_0199"):
-    importlib.import_module(f"slixmpp.plugins.{_name}")
+slixmpp_internals.import_plugins()
 
 LOGIN_SECONDS = 10.0
 PING_EVERY_SECONDS = 15.0
@@ -122,9 +116,7 @@ class Connection:
             if client:
                 client.cancel_connection_attempt()
                 client.abort()
-                # Its sending task would otherwise live as long as the loop.
-                if client._run_out_filters:
-                    client._run_out_filters.cancel()
+                slixmpp_internals.stop_sending_task(client)
 
     async def _hold(self, client: ClientXMPP, started: asyncio.Event) -> str:
         try:
@@ -165,7 +157,7 @@ class Connection:
         client.register_plugin("xep_0199")
 
         def no_login(_: object) -> None:
-            if client.plugin["feature_mechanisms"].attempted_mechs:
+            if slixmpp_internals.has_tried_to_log_in(client):
                 end(f"the password of {settings.jid} was refused")
             elif not settings.tls:
                 end("the server allows no login without TLS")

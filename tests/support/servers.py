@@ -130,6 +130,15 @@ class Server:
         if done.returncode:
             raise RuntimeError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
 
+    def _make_certificate(self, openssl, name, address=HOST):
+        """Write NAME.key, and NAME.crt, which is self-signed for that name and address."""
+        self._run(
+            openssl,
+            *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={name}"),
+            *("-addext", f"subjectAltName=DNS:{name},IP:{address}"),
+            *("-keyout", f"{name}.key", "-out", f"{name}.crt"),
+        )
+
     def _write(self, name, text):
         """Write a file that the server's user can read, whatever the umask."""
         (self.folder / name).write_text(text)
@@ -186,12 +195,29 @@ class Postgres(Server):
 
 
 class Redis(Server):
-    """Without `fsync` it saves nothing, so a restart loses every message."""
+    """Without `fsync` it saves nothing, so a restart loses every message.
 
-    def __init__(self, fsync=False):
+    With `tls`, an IP address, it also listens at `tls_url`, under a `certificate` for that address.
+    """
+
+    def __init__(self, fsync=False, tls=None):
+        self.openssl = find_program("openssl") if tls else None
         super().__init__(find_program("redis-server", "valkey-server"))
-        self.fsync = fsync
-        self.url = f"redis://:{secrets.token_hex(16)}@{HOST}:{self.port}/0"
+        self.fsync, self.tls = fsync, tls
+        password = secrets.token_hex(16)
+        self.url = f"redis://:{password}@{HOST}:{self.port}/0"
+        self._tls_options = []
+        if tls:
+            port, self.certificate = free_port(), self.folder / "localhost.crt"
+            self.tls_url = f"rediss://:{password}@{HOST}:{port}/0"
+            self._tls_options = [
+                *("--tls-port", str(port), "--tls-auth-clients", "no"),
+                *("--tls-cert-file", "localhost.crt", "--tls-key-file", "localhost.key"),
+            ]
+
+    def prepare(self):
+        if self.openssl:
+            self._make_certificate(self.openssl, "localhost", self.tls)
 
     def command(self):
         return [
@@ -199,6 +225,7 @@ class Redis(Server):
             *("--bind", HOST, "--port", str(self.port), "--save", ""),
             *("--requirepass", redis.connection.parse_url(self.url)["password"]),
             *("--appendonly", "yes" if self.fsync else "no", "--appendfsync", "always"),
+            *self._tls_options,
         ]
 
     def is_ready(self):
@@ -236,12 +263,7 @@ class Prosody(Server):
 
     def prepare(self):
         if self.tls:
-            self._run(
-                self.openssl,
-                *("req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", f"/CN={self.domain}"),
-                *("-addext", f"subjectAltName=DNS:{self.domain},IP:{HOST}"),
-                *("-keyout", f"{self.domain}.key", "-out", f"{self.domain}.crt"),
-            )
+            self._make_certificate(self.openssl, self.domain)
         self._write(
             self.config.name,
             f"""

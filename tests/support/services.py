@@ -6,7 +6,6 @@ The servers are shared, so a test that stops one makes its own: `with installed(
 import os
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.servers import NotInstalled, Postgres, Prosody, Redis, find_program
 
@@ -46,6 +45,8 @@ def chromium():
     It lasts for one test: while Playwright is up, this thread has a running asyncio loop, under
     which `asyncio.run` and Django's ORM refuse to work.
     """
+    from playwright.sync_api import sync_playwright  # Here, as `.ci/short` does not install it.
+
     program = installed(find_program, "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright, pytest.MonkeyPatch.context() as patch:
         # That loop only runs inside Playwright's own calls, so the test may use the ORM.

@@ -7,6 +7,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from backend.dev.demos import OF_EXAMPLES, declined, story
+from tests.support.start_method import starting_by
 from tests.system.support import usher
 
 
@@ -22,6 +23,13 @@ def test_the_demo_of_an_example_ends_as_it_should(sandbox, name):
     done = usher(sandbox, "demo", name)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "  ok: " in done.stdout
+    assert done.stderr == ""
+
+
+def test_the_demo_passes_where_the_pool_spawns(sandbox):
+    done = usher(sandbox, "demo", **starting_by("spawn"))
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count("  ok: ") == 3
     assert done.stderr == ""
 
 

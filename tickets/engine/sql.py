@@ -1,10 +1,9 @@
-"""Statements for the paths that every pass takes.
+"""Quick forms of the SELECT, UPDATE and INSERT statements that run for every batch.
 
 The ORM spends longer writing a query than PostgreSQL does running it, and longer again quoting a
-bulk insert. These give the same results without that.
+bulk insert. These give the ORM's results without those costs.
 """
 
-import copy
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC
 from typing import Any
@@ -16,7 +15,9 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, F, Field, Lookup, Model, QuerySet
 from psycopg.pq import Format
 
-_TIME = psycopg.postgres.types["timestamptz"].oid
+from tickets.engine.django_internals import Compilation, writes_own_placeholder
+
+_TIMESTAMPTZ = psycopg.postgres.types["timestamptz"].oid
 
 
 class Slot(Expression):
@@ -34,12 +35,14 @@ class Slot(Expression):
 
 
 class _Ids(Slot):
+    """A slot for a collection of integers, which travel as one parameter."""
+
     def fill(self, values: Mapping[str, Any], connection: Any) -> str:
         return _array(connection, values[self.name])
 
 
 class _Among(Lookup):
-    """Unlike `__in`, its SQL is the same for any number of ids."""
+    """A lookup like `__in`, but with the same SQL for any number of ids."""
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, parameters = self.process_lhs(compiler, connection)
@@ -47,13 +50,17 @@ class _Among(Lookup):
 
 
 def among(field: str, slot: str = "ids") -> Any:
-    """For `filter`: the field is one of the integers in this slot."""
+    """A condition for `filter`: the field is one of the integers that fill the named slot."""
     return _Among(F(field), _Ids(slot))
 
 
 class CompiledQuery:
-    """A query that is compiled once. `make` gives its queryset, with slots for what varies.
+    """A queryset that is compiled once for each kind of database, and then run many times.
 
+        by_lease = CompiledQuery(lambda: Ticket.objects.filter(lease=Slot("lease")))
+        tickets = by_lease(lease="abc")
+
+    `make` is called at the first run, and gives the queryset, with a `Slot` for each varying value.
     `before` is SQL to put in front of it, such as a WITH, and `slots` fill that SQL's `%s`.
     """
 
@@ -61,43 +68,36 @@ class CompiledQuery:
         self, make: Callable[[], QuerySet[Any, Any]], before: str = "", slots: Sequence[Slot] = ()
     ) -> None:
         self._make, self._before, self._slots = make, before, slots
-        self._compiled: dict[str, tuple[Any, Any, str, Sequence[Any]]] = {}
+        self._compiled: dict[str, tuple[Compilation, str, list[Any]]] = {}
 
     def __call__(self, **values: Any) -> list[Any]:
         database = _database()
         try:
-            made, compiler, sql, parameters = self._compiled.get(database.vendor) or self._compile()
+            compilation, sql, parameters = self._compile(database.vendor)
         except EmptyResultSet:
             return []
         filled = [p.fill(values, database) if isinstance(p, Slot) else p for p in parameters]
-        found = _fetch(database, sql, filled)
-        # The queryset still makes the objects, with their related rows and annotations.
-        rows, compiler = made.all(), copy.copy(compiler)
-        compiler.connection = database
-        compiler.execute_sql = lambda *_, **__: [found]
-        rows.query.get_compiler = lambda *_, **__: compiler
-        return list(rows)
+        return compilation.results(database, _fetch(database, sql, filled))
 
-    def _compile(self) -> tuple[Any, Any, str, Sequence[Any]]:
-        made: Any = self._make()
-        compiler = made.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        converters = compiler.get_converters([each[0] for each in compiler.select])
-        compiler.get_converters = lambda _: converters
-        compiled = (made, compiler, self._before + sql, [*self._slots, *parameters])
-        self._compiled[compiler.connection.vendor] = compiled
-        return compiled
+    def _compile(self, vendor: str) -> tuple[Compilation, str, list[Any]]:
+        if vendor not in self._compiled:
+            made = Compilation(self._make())
+            self._compiled[vendor] = made, self._before + made.sql, [*self._slots, *made.parameters]
+        return self._compiled[vendor]
 
 
 def update(model: type[Model], pks: Collection[Any], values: Mapping[str, Any]) -> None:
-    """Give these rows the same values."""
+    """Give the same values to all the rows with these primary keys, as `QuerySet.update` does.
+
+    Anything but plain values for one table with integer keys is left to the ORM.
+    """
     connection = _database()
     meta, quote = model._meta, connection.ops.quote_name
     fields: list[Any] = [meta.get_field(name) for name in values]
     if (
         meta.parents
         or not all(type(pk) is int for pk in pks)
-        or any(hasattr(field, "get_placeholder") or field.generated for field in fields)
+        or any(writes_own_placeholder(field) or field.generated for field in fields)
         or any(hasattr(v, "resolve_expression") or isinstance(v, Model) for v in values.values())
     ):
         model._base_manager.filter(pk__in=pks).update(**values)
@@ -112,7 +112,10 @@ def update(model: type[Model], pks: Collection[Any], values: Mapping[str, Any]) 
 
 
 def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
-    """For our own models. Each row has every column but the id, as values that JSON can carry."""
+    """Insert rows into the table of one of Usher's own models, as `bulk_create` does.
+
+    Each row must have every column but the id, as values that JSON can carry.
+    """
     if not rows:
         return
     connection = _database()
@@ -136,8 +139,10 @@ def _database() -> Any:
 def _fetch(connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql" and connection.timezone is UTC:
-            # Django's loader of times is in Python, to change their zone. This one is in C.
-            cursor.adapters.register_loader(_TIME, psycopg.adapters.get_loader(_TIME, Format.TEXT))
+            # Django loads timestamps in Python, to change their zone. In UTC there is nothing to
+            # change, so psycopg's own loader, which is in C, gives the same values.
+            loader = psycopg.adapters.get_loader(_TIMESTAMPTZ, Format.TEXT)
+            cursor.adapters.register_loader(_TIMESTAMPTZ, loader)
         cursor.execute(sql, parameters)
         return cursor.fetchall()
 
@@ -149,6 +154,6 @@ def _among(connection: Any, column: str) -> str:
 
 
 def _array(connection: Any, ids: Iterable[int]) -> str:
-    # No row has any other id, and the database would refuse it.
+    # An id beyond 64 bits matches no row, and the database would refuse the whole list for it.
     listed = ",".join(str(int(each)) for each in ids if abs(each) < 2**63)
     return f"{{{listed}}}" if connection.vendor == "postgresql" else f"[{listed}]"

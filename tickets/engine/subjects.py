@@ -1,4 +1,4 @@
-"""Running an action function on a subject, so that a refusal or an error leaves nothing."""
+"""Reading and locking the subjects of tickets, and undoing what a failed action did to one."""
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
@@ -6,29 +6,34 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Model, QuerySet
 
 from tickets.declaring.types import TicketType
+from tickets.engine import django_internals
 from tickets.engine.sql import CompiledQuery, among
 from tickets.engine.transactions import never_raising
 
 
 def lock_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, Model]:
-    """By ticket id. The tickets must be locked already."""
+    """Lock the subjects of these tickets, and return them by ticket id.
+
+    The tickets must be locked already: tickets before subjects is the engine's order of locks.
+    """
     if ticket_type.subjects is None:
         return {}
     ids = set(tickets)
     lock, read = _locking(ticket_type.subjects)
     rows = lock(ids=ids)
     # If PostgreSQL waited for an edit that changed a foreign key, it joins the new key to the old
-    # related row, and so loses that row or the subject.
+    # related row, and so loses that row or the subject. A second read, under the lock, is right.
     if not _locks_as_it_reads(ticket_type.subjects) or len(rows) < len(ids) or _lost_a_join(rows):
         rows = read(ids=ids)
     return {row.ticket_id: row for row in rows}
 
 
 def read_subjects(ticket_type: TicketType, tickets: Iterable[int]) -> dict[int, Model]:
+    """The subjects of these tickets, by ticket id. It takes no lock."""
     if ticket_type.subjects is None:
         return {}
     return {row.ticket_id: row for row in _reading(ticket_type.subjects)(ids=tickets)}
@@ -54,21 +59,25 @@ def _locking(subjects: QuerySet[Any]) -> tuple[CompiledQuery, CompiledQuery]:
 
 
 def _locks_as_it_reads(subjects: QuerySet[Any]) -> bool:
-    """PostgreSQL cannot lock grouped or distinct rows, an annotation would date from before the
-    wait for the lock, and `of` leaves out the tables of a model's parents."""
-    query = subjects.query
-    return not (query.annotations or query.distinct or subjects.model._meta.parents)
+    """Whether one query can both lock these subjects and read them.
+
+    It cannot for three kinds. PostgreSQL refuses to lock grouped or distinct rows. An annotation
+    would date from before the wait for the lock. And `of` leaves out a model's parent tables.
+    """
+    return not (django_internals.is_annotated_or_distinct(subjects) or subjects.model._meta.parents)
 
 
 def _lost_a_join(rows: Iterable[Any]) -> bool:
+    """Whether a row has a foreign key for which `select_related` brought no object."""
     return any(
         related is None and getattr(row, f"{name}_id", None) is not None
         for row in rows
-        for name, related in row._state.fields_cache.items()
+        for name, related in django_internals.loaded_relations(row).items()
     )
 
 
 def snapshot(subject: Model) -> dict[str, Any]:
+    """A copy of a subject's attributes, to compare with or to put back after an action."""
     return {
         name: copy.deepcopy(value) if isinstance(value, dict | list) else value
         for name, value in subject.__dict__.items()
@@ -76,6 +85,7 @@ def snapshot(subject: Model) -> dict[str, Any]:
 
 
 def changed_fields(subject: Model, before: dict[str, Any]) -> dict[str, Any]:
+    """The subject's fields that differ from the snapshot `before`, with their new values."""
     values = subject.__dict__
     names = (field.attname for field in subject._meta.concrete_fields)
     return {
@@ -94,36 +104,33 @@ class Guard:
 
     def __init__(self) -> None:
         self._connection: Any = connections[DEFAULT_DB_ALIAS]
-        self._armed = False
+        self._needs_savepoint = False
         self._savepoint: str | None = None
 
     @contextmanager
     def around_action(self) -> Iterator[None]:
+        """Wrap one call of an action's function. The caller must be in a transaction."""
         connection = self._connection
-        earlier = len(connection.run_on_commit)
-        self._armed, self._savepoint = True, None
-        connection.execute_wrappers.append(self._before_query)
+        earlier_hooks = django_internals.count_commit_hooks(connection)
+        self._needs_savepoint, self._savepoint = True, None
         try:
-            yield
+            with connection.execute_wrapper(self._before_query):
+                yield
             if self._savepoint:
                 connection.savepoint_commit(self._savepoint)
         except Exception:
-            connection.needs_rollback = False
+            # A failed `save` marks the whole transaction, though the savepoint can undo it.
+            transaction.set_rollback(False)
             if self._savepoint:
                 connection.savepoint_rollback(self._savepoint)
                 connection.savepoint_commit(self._savepoint)
-            del connection.run_on_commit[earlier:]
+            django_internals.drop_commit_hooks(connection, earlier_hooks)
             raise
-        finally:
-            connection.execute_wrappers.remove(self._before_query)
-        connection.run_on_commit[earlier:] = [
-            (savepoints, never_raising(hook), robust)
-            for savepoints, hook, robust in connection.run_on_commit[earlier:]
-        ]
+        django_internals.wrap_commit_hooks(connection, earlier_hooks, never_raising)
 
     def _before_query(self, execute: Callable[..., Any], *query: Any) -> Any:
-        if self._armed:
-            self._armed = False
+        if self._needs_savepoint:
+            self._needs_savepoint = False
             # Not `atomic`, whose stack the action may be in the middle of using.
             self._savepoint = self._connection.savepoint()
         return execute(*query)

@@ -9,6 +9,7 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 from rest_framework_api_key.permissions import KeyParser
 
+from tickets.engine.django_internals import skip_health_check
 from tickets.engine.keys import find_key
 from tickets.models import HandlerKey
 
@@ -33,9 +34,8 @@ class HandlerKeyAuthentication(BaseAuthentication):
 
 def _find_and_check_connection(secret: str) -> HandlerKey | None:
     """A request's first query only reads, so it can stand in for Django's own `SELECT 1`."""
-    database: Any = connections[DEFAULT_DB_ALIAS]
-    if database.connection is not None and not database.in_atomic_block:
-        database.health_check_done = True
+    database = connections[DEFAULT_DB_ALIAS]
+    if skip_health_check(database):
         try:
             return find_key(secret)
         except (InterfaceError, OperationalError):

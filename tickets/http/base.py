@@ -14,6 +14,7 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from tickets.engine.django_internals import explicit_ordering
 from tickets.errors import Forbidden, TicketError
 from tickets.http.errors import answer_error
 
@@ -52,7 +53,7 @@ class Pages(CursorPagination):
     max_page_size = 500
 
     def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
-        return tuple(queryset.query.order_by) or ("id",)
+        return explicit_ordering(queryset) or ("id",)
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         try:

@@ -7,6 +7,8 @@ import pytest
 from handlers.worker import marks
 from handlers.worker.broker import Broker
 from handlers.worker.settings import WorkerSettings
+from tests.support.servers import Redis
+from tests.support.services import installed
 from tests.support.waiting import wait_for
 
 
@@ -86,6 +88,23 @@ def test_racing_readers_get_each_task_whole_and_once(new_broker):
     for reader in readers:
         reader.join()
     assert sorted(queue for queue, _ in got) == [f"a:{number:02}" for number in range(50)]
+
+
+@pytest.mark.parametrize(
+    ("trusted", "named", "problem"),
+    [(False, "127.0.0.1", "self.signed certificate"), (True, "127.0.0.2", "mismatch")],
+)
+def test_redis_over_tls_needs_a_trusted_certificate_for_its_address(
+    monkeypatch, trusted, named, problem
+):
+    with installed(Redis, tls=named) as redis:
+        if trusted:
+            monkeypatch.setenv("SSL_CERT_FILE", str(redis.certificate))
+        broker = Broker(WorkerSettings("http://web", "key", redis.tls_url))
+        with pytest.raises(Exception, match=problem):
+            broker.begin("a:A", "task")  # The marks have a connection of their own.
+        with pytest.raises(Exception, match=problem):
+            take(broker)
 
 
 def test_our_app_never_becomes_the_current_one(new_broker):

@@ -1,6 +1,7 @@
 """`usher-worker` as real processes."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -16,8 +17,9 @@ from handlers.worker.cli import main
 from handlers.xmpp import publisher
 from tests.handlers.worker.support import KEY, QUEUE, Backend, Web
 from tests.handlers.xmpp.support import Router
-from tests.support.servers import Redis, free_port
+from tests.support.servers import HOST, Redis, free_port
 from tests.support.services import installed
+from tests.support.start_method import starting_by
 from tests.support.waiting import wait_for
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
@@ -137,6 +139,34 @@ def test_pool_processes_killed_while_idle_are_replaced(tmp_path):
             os.kill(pid, signal.SIGKILL)
         backend.decline(2)
         wait_for(lambda: 2 in backend.records())
+
+
+@on_linux
+@pytest.mark.parametrize("method", ["spawn", "forkserver"])
+def test_where_billiard_does_not_fork_a_spawned_pool_drains_and_logs_in_our_form(tmp_path, method):
+    backend = Backend(batch=10)
+    backend.decline(*range(30))
+    env = starting_by(method) | {"USHER_LOG_FORMAT": "json", "DJANGO_SETTINGS_MODULE": "not.here"}
+    with Web(backend) as web, Worker(tmp_path, web.url, **env) as worker:
+        wait_for(lambda: len(backend.records()) == 30, timeout=60)
+        commands = [
+            Path(f"/proc/{pid}/cmdline").read_text() for pid in descendants(worker.process.pid)
+        ]
+    assert sum("from billiard.spawn import" in each for each in commands) == 2
+    lines = [json.loads(line) for line in worker.log().splitlines()]
+    assert sum(line.get("ending") == "moved" for line in lines) == 30
+    assert [line for line in lines if line["level"] == "ERROR"] == []
+    assert worker.process.returncode == 0
+
+
+def test_it_drains_through_redis_over_tls(tmp_path):
+    backend = Backend()
+    backend.decline(1)
+    with installed(Redis, tls=HOST) as redis, Web(backend) as web:
+        env = {"USHER_BROKER_URL": redis.tls_url, "SSL_CERT_FILE": str(redis.certificate)}
+        with Worker(tmp_path, web.url, **env):
+            wait_for(backend.records, timeout=60)
+    assert backend.records()[1].ending == "moved"
 
 
 def test_a_stop_during_a_batch_waits_for_that_batch(tmp_path):

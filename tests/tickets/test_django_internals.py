@@ -1,0 +1,95 @@
+"""Each private or undocumented part of Django that Usher uses, in a test that names it."""
+
+import pytest
+from django.contrib.auth.models import Group, Permission
+from django.core.exceptions import EmptyResultSet
+from django.db import close_old_connections, connections, models, transaction
+from django.db.models import Count, Q
+from django.test.utils import CaptureQueriesContext
+
+from tests.support.databases import on_postgres, on_sqlite
+from tickets.engine import django_internals as internals
+
+
+@pytest.fixture
+def connection(database):
+    return connections["default"]
+
+
+def test_django_sql_compiler_makes_objects_of_rows_that_it_did_not_fetch(connection):
+    queryset = (
+        Permission.objects.select_related("content_type")
+        .annotate(adds=Q(codename__startswith="add_"))
+        .filter(content_type__model="group")
+    )
+    compilation = internals.Compilation(queryset)
+    with connection.cursor() as cursor:
+        cursor.execute(compilation.sql, compilation.parameters)
+        rows = cursor.fetchall()
+    with CaptureQueriesContext(connection) as queries:
+        found = compilation.results(connection, rows[:2])
+        seen = [(each.codename, each.content_type.model, repr(each.adds)) for each in found]
+    assert seen == [("add_group", "group", "True"), ("change_group", "group", "False")]
+    assert len(queries) == 0
+
+
+@on_sqlite
+def test_django_sql_compiler_as_sql_raises_for_an_empty_queryset(database):
+    with pytest.raises(EmptyResultSet):
+        internals.Compilation(Group.objects.none())
+
+
+def test_django_query_annotations_and_query_distinct():
+    groups = Group.objects.filter(name="a")
+    querysets = (groups, groups.distinct(), groups.annotate(size=Count("user")))
+    assert [internals.is_annotated_or_distinct(each) for each in querysets] == [False, True, True]
+
+
+def test_django_query_order_by():
+    assert internals.explicit_ordering(Permission.objects.all()) == ()
+    assert internals.explicit_ordering(Permission.objects.order_by("-id")) == ("-id",)
+
+
+@on_sqlite
+def test_django_model_state_fields_cache(database):
+    assert internals.loaded_relations(Permission.objects.first()) == {}
+    joined = Permission.objects.select_related("content_type").first()
+    assert dict(internals.loaded_relations(joined)) == {"content_type": joined.content_type}
+
+
+def test_django_field_get_placeholder():
+    assert internals.writes_own_placeholder(models.BinaryField())
+    assert not internals.writes_own_placeholder(models.TextField())
+
+
+@on_sqlite
+def test_django_connection_run_on_commit(connection):
+    ran = []
+    with transaction.atomic():
+        for name in ("kept", "wrapped", "dropped"):
+            transaction.on_commit(lambda name=name: ran.append(name))
+        assert internals.count_commit_hooks(connection) == 3
+        internals.drop_commit_hooks(connection, 2)
+        internals.wrap_commit_hooks(connection, 1, lambda hook: lambda: (hook(), ran.append("!")))
+    assert ran == ["kept", "wrapped", "!"]
+
+
+@on_postgres
+@pytest.mark.parametrize("skip", [False, True])
+def test_django_connection_health_check_done(connection, monkeypatch, skip):
+    checks = []
+    connection.ensure_connection()
+    close_old_connections()  # As between two requests.
+    monkeypatch.setattr(connection, "is_usable", lambda: checks.append("checked") or True)
+    if skip:
+        assert internals.skip_health_check(connection)
+    Group.objects.exists()
+    assert checks == ([] if skip else ["checked"])
+
+
+@on_sqlite
+def test_django_connection_in_atomic_block(connection):
+    connection.ensure_connection()
+    assert internals.skip_health_check(connection)
+    with transaction.atomic():
+        assert not internals.skip_health_check(connection)

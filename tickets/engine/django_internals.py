@@ -1,0 +1,85 @@
+"""What the engine's fast paths take from the private parts of Django's ORM.
+
+tests/tickets/test_django_internals.py names the part when a release changes one.
+"""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import Model, QuerySet
+
+Hook = Callable[[], object]
+
+
+class Compilation:
+    """A queryset's SQL, and a way to turn the rows of that SQL into the queryset's results.
+
+    It raises `EmptyResultSet` for a queryset that can match nothing. Threads may share one.
+    """
+
+    def __init__(self, queryset: QuerySet[Any, Any]) -> None:
+        compiler: Any = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+        self.sql, self.parameters = compiler.as_sql()
+        converters = compiler.get_converters([column[0] for column in compiler.select])
+        compiler.get_converters = lambda _: converters
+        self._queryset: Any = queryset
+        self._compiler = compiler
+
+    def results(self, connection: Any, rows: list[Any]) -> list[Any]:
+        """What the queryset yields for these rows, with its related objects and annotations."""
+        queryset, compiler = self._queryset.all(), copy.copy(self._compiler)
+        compiler.connection = connection
+        compiler.execute_sql = lambda *_, **__: [rows]
+        queryset.query.get_compiler = lambda *_, **__: compiler
+        return list(queryset)
+
+
+def is_annotated_or_distinct(queryset: QuerySet[Any]) -> bool:
+    return bool(queryset.query.annotations or queryset.query.distinct)
+
+
+def explicit_ordering(queryset: QuerySet[Any]) -> tuple[Any, ...]:
+    """The arguments of the queryset's `order_by`."""
+    return tuple(queryset.query.order_by)
+
+
+def loaded_relations(row: Model) -> Mapping[str, Model | None]:
+    """The related objects that a row holds in memory, by the name of the relation."""
+    return row._state.fields_cache
+
+
+def writes_own_placeholder(field: Any) -> bool:
+    """Whether a field wraps its value in SQL of its own, as binary and geometry fields do."""
+    return hasattr(field, "get_placeholder") or hasattr(field, "get_placeholder_sql")  # Django 6.1.
+
+
+def count_commit_hooks(connection: Any) -> int:
+    """How many `on_commit` hooks wait for the connection's transaction."""
+    return len(connection.run_on_commit)
+
+
+def drop_commit_hooks(connection: Any, start: int) -> None:
+    """Forget the waiting `on_commit` hooks, all but the first `start`."""
+    del connection.run_on_commit[start:]
+
+
+def wrap_commit_hooks(connection: Any, start: int, wrap: Callable[[Hook], Hook]) -> None:
+    """Replace each waiting `on_commit` hook with `wrap(hook)`, all but the first `start`."""
+    connection.run_on_commit[start:] = [
+        (savepoints, wrap(hook), robust)
+        for savepoints, hook, robust in connection.run_on_commit[start:]
+    ]
+
+
+def skip_health_check(connection: Any) -> bool:
+    """Spare this request the `SELECT 1` with which Django tests a kept connection.
+
+    Returns whether it did, and then the caller must deal with a connection that has died. It does
+    nothing to a connection that is closed or inside a transaction.
+    """
+    if connection.connection is None or connection.in_atomic_block:
+        return False
+    connection.health_check_done = True
+    return True
