@@ -85,6 +85,8 @@ def test_a_wheel_runs_the_demo_and_serves_a_project_that_follows_the_manual(mach
     (wheel,) = machine.path.glob("dist/*.whl")
     with zipfile.ZipFile(wheel) as files:
         assert {f"{VENDOR}/LICENSE", f"{VENDOR}/media/sprites.svg"} <= set(files.namelist())
+        packages = {name.partition("/")[0] for name in files.namelist() if name.endswith(".py")}
+        assert {f"{package}/py.typed" for package in packages} <= set(files.namelist())
         assert b"sourceMappingURL" not in files.read(f"{VENDOR}/blockly_compressed.js")
     site_packages = machine.install(f"{wheel}[test]")
     machine.assert_demo_passes()

@@ -45,13 +45,13 @@ class Page(ThemedAdmin):
         names = [getattr(each, "parameter_name", each) for each in filtered]
         return lookup in self.linked_lookups or any(lookup.startswith(str(n)) for n in names)
 
-    def response_action(self, request: HttpRequest, queryset: Any) -> Any:
+    def response_action(self, request: HttpRequest, queryset: Any, **options: Any) -> Any:
         try:
             for chosen in request.POST.getlist(ACTION_CHECKBOX_NAME):
                 self.opts.pk.run_validators(self.opts.pk.to_python(chosen))
         except ValidationError:
             raise BadRequest("That is not an id.") from None
-        return super().response_action(request, queryset)
+        return super().response_action(request, queryset, **options)
 
     def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         request.current_app = self.admin_site.name

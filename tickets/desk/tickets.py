@@ -100,7 +100,10 @@ class Desk(Page):
             }
         return super().render_change_form(request, context, *args, **kwargs)
 
-    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+    def get_actions(self, request: HttpRequest, action_location: Any = None) -> dict[str, Any]:
+        # Django 6.1 also asks for the actions of one row's page, which has buttons of its own.
+        if action_location and action_location.name != "CHANGE_LIST":
+            return {}
         found: dict[str, Any] = super().get_actions(request)
         for name, each in operations.operations_for(request.user, self.ticket_types()).items():
             found[name] = (partial(Desk._ask_why, operation=each), name, each.label)

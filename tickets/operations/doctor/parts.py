@@ -25,7 +25,8 @@ _MEND = "Correct that, and run this again."
 
 
 def settings() -> Iterator[Finding]:
-    errors = [each for each in checks.run_checks() if each.is_serious() and not each.is_silenced()]
+    found = checks.run_checks(databases=[])  # The database has a check of its own.
+    errors = [each for each in found if each.is_serious() and not each.is_silenced()]
     for error in errors:
         yield failed(f"{error.msg} ({error.id})", error.hint or _MEND)
     if not errors:
