@@ -1,11 +1,15 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
 from blocks.catalogue import CATALOGUE, definitions
 from blocks.contract import Contract
+from blocks.model import BlockType
 from blocks.reference import reference
 from codegen.emit.writer import EMITTERS
 from tests.codegen.build import CONTRACT, QUEUE
+
+ROOT = Path(__file__).parents[2]
 
 
 def options(type, contract=CONTRACT, queue=QUEUE):
@@ -16,6 +20,40 @@ def options(type, contract=CONTRACT, queue=QUEUE):
 def test_every_block_that_is_not_part_of_another_has_an_emit_function():
     parts = {"usher_argument"} | {name for name, block in CATALOGUE.items() if block.top}
     assert EMITTERS.keys() == CATALOGUE.keys() - parts
+
+
+def test_our_blocks_are_named_only_in_the_catalogue_and_where_their_emitters_register():
+    ours = re.compile(
+        rf"\b({'|'.join(name for name, each in CATALOGUE.items() if each.message)})\b"
+    )
+    sources = [
+        path
+        for package in ("codegen", "handlers", "tickets", "backend")
+        for path in (ROOT / package).rglob("*")
+        if path.suffix in (".py", ".js", ".html", ".css") and "vendor" not in path.parts
+    ]
+    naming = [
+        (path.relative_to(ROOT).as_posix(), line)
+        for path in sources
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if ours.search(line)
+    ]
+    assert naming
+    strays = [(path, line) for path, line in naming if not line.startswith("@emits(")]
+    assert strays == [], "Ask for a trait of the block: see blocks/model.py."
+
+
+def test_traits_and_wordings_name_parts_that_the_block_has():
+    for each in CATALOGUE.values():
+        named = {*re.findall(r"\{(\w+)\}", each.wording), each.passes_on} - {""}
+        assert named <= {part.name for part in each.parts}, each.type
+
+
+def test_the_manual_lists_every_trait():
+    page = (ROOT / "docs/compiler.md").read_text(encoding="utf-8").partition("### Traits")[2]
+    others = {"type", "label", "category", "parts", "items", "output_when", "message", "help"}
+    traits = {each.name for each in fields(BlockType)} - others
+    assert set(re.findall(r"^\| `(\w+)` \|", page, re.M)) == traits
 
 
 def test_each_face_shows_each_part_once_and_has_a_tooltip():
@@ -38,6 +76,6 @@ def test_no_dropdown_is_empty_since_blockly_would_refuse_it():
 
 
 def test_the_block_reference_is_current_and_whole():
-    page = (Path(__file__).parents[2] / "docs/blocks.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/blocks.md").read_text(encoding="utf-8")
     assert page == reference(), "Run: python -m blocks.reference > docs/blocks.md"
     assert set(re.findall(r"`(\w+)` \|$", page, re.M)) == CATALOGUE.keys()
