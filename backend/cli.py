@@ -15,7 +15,7 @@ from django.core.management.base import handle_default_options
 from django.db import DatabaseError, OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from backend import examples
+from backend import example_apps
 from backend.dev.folder import DataFolder
 from backend.environment import choose_settings, data_dir
 
@@ -79,7 +79,7 @@ def _honour_examples(arguments: list[str]) -> None:
         wanted = parser.parse_known_args(arguments)[0]
     except ArgumentError:
         return  # The command will say what is wrong.
-    if wanted.examples or wanted.type in examples.NAMES:
+    if wanted.examples or wanted.type in example_apps.NAMES:
         os.environ["USHER_EXAMPLES"] = "true"
 
 

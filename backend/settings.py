@@ -3,7 +3,7 @@
 from datetime import timedelta
 from pathlib import Path
 
-from backend import environment, examples, guards
+from backend import environment, example_apps, guards
 
 DEBUG = False
 SECRET_KEY = environment.secret_key()
@@ -28,7 +28,7 @@ INSTALLED_APPS = [
     "tickets",
     "backend.orders",
     "backend.dev",
-    *(examples.APPS if environment.examples() else ()),
+    *(example_apps.APPS if environment.examples() else ()),
 ]
 
 MIDDLEWARE = [

@@ -4,7 +4,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from backend import examples, staff  # noqa: F401 (importing staff registers its admin pages)
+from backend import example_apps, staff  # noqa: F401 (importing staff registers its admin pages)
 from tickets.http import no_such_route
 
 urlpatterns = [
@@ -15,7 +15,7 @@ urlpatterns = [
     path("api/v1/", include("backend.orders.urls")),
     *(
         path(f"examples/{name}/", include(module))
-        for name, module in examples.modules("urls").items()
+        for name, module in example_apps.modules("urls").items()
         if apps.is_installed(module.removesuffix(".urls"))
     ),
     path("", include("tickets.urls")),

@@ -1,28 +1,37 @@
-"""Parse, check, emit."""
+"""Compiling a workspace: parse, check, emit."""
 
 import hashlib
-from dataclasses import dataclass
 
 from blocks.contract import Contract, split_queue
 from codegen.analysis import Analysis
 from codegen.checks import check
-from codegen.diagnostics import Diagnostic, Problems
+from codegen.diagnostics import Problems
 from codegen.emit import emit
 from codegen.parser import parse
-from codegen.sourcemap import SourceMap
 
 
-@dataclass(frozen=True)
 class Compiled:
-    python: str
-    source_map: SourceMap
-    queue: str | None
-    """With none, it is a plain program."""
-    capabilities: frozenset[str]
-    """What a handler key needs to run it."""
-    warnings: tuple[Diagnostic, ...]
-    long: bool = False
-    """It has a block of long processes."""
+    """A workspace that has no errors, with all that compiling it found.
+
+    Pass this along in place of the text, so that nothing has to compile the workspace again.
+    """
+
+    def __init__(self, text: str, contract: Contract | None) -> None:
+        problems = Problems()
+        self.text = text
+        """The workspace's JSON, as it was given."""
+        self.contract = contract
+        self.analysis = analyse(text, contract, problems)
+        self.python, self.source_map = emit(self.analysis, problems)
+        self.warnings = tuple(problems.warnings)
+        workspace = self.analysis.workspace
+        self.queue: str | None = workspace.root.fields["QUEUE"] if workspace.root else None
+        """The queue that it handles. A plain program has none."""
+        called = map(self.analysis.action, workspace.nodes())
+        self.capabilities = frozenset(a.capability for a in called if a and a.capability)
+        """What a handler key needs to run it."""
+        self.long = workspace.long
+        """Whether it has a block of long processes."""
 
     @property
     def digest(self) -> str:
@@ -30,7 +39,7 @@ class Compiled:
 
 
 def analyse(text: str, contract: Contract | None, problems: Problems | None = None) -> Analysis:
-    """The checked tree. Raises `CompileError`."""
+    """A workspace's checked tree. Raises `CompileError`."""
     problems = problems or Problems()
     workspace = parse(text, problems)
     queue = workspace.root.fields["QUEUE"] if workspace.root else None
@@ -43,13 +52,4 @@ def analyse(text: str, contract: Contract | None, problems: Problems | None = No
 
 def compile_workspace(text: str, contract: Contract | None = None) -> Compiled:
     """Raises `CompileError`, with every problem that was found. A handler needs the contract."""
-    problems = Problems()
-    analysis = analyse(text, contract, problems)
-    workspace = analysis.workspace
-    queue = workspace.root.fields["QUEUE"] if workspace.root else None
-    python, source_map = emit(analysis, problems)
-    called = map(analysis.action, workspace.nodes())
-    capabilities = frozenset(each.capability for each in called if each and each.capability)
-    return Compiled(
-        python, source_map, queue, capabilities, tuple(problems.warnings), workspace.long
-    )
+    return Compiled(text, contract)

@@ -1,6 +1,6 @@
-from backend import examples, settings
+from backend import example_apps, settings
 from backend.settings import *  # noqa: F403
 
-INSTALLED_APPS = list(dict.fromkeys([*settings.INSTALLED_APPS, *examples.APPS]))
+INSTALLED_APPS = list(dict.fromkeys([*settings.INSTALLED_APPS, *example_apps.APPS]))
 SECRET_KEY = "for tests alone"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

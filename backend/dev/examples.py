@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from django.apps import apps
 from django.core.management import CommandError
 
-from backend import examples
+from backend import example_apps
 from backend.dev import demos
 from backend.dev.client import Client
 from backend.dev.demos.story import Stage
@@ -15,7 +15,7 @@ from backend.dev.folder import DataFolder
 class Examples:
     def __init__(self, wanted: bool, api: Client, stack: ExitStack) -> None:
         """Start the stand-ins, which serve until `stack` closes."""
-        if wanted and not all(map(apps.is_installed, examples.APPS)):
+        if wanted and not all(map(apps.is_installed, example_apps.APPS)):
             raise CommandError("--examples needs the INSTALLED_APPS of backend.settings.")
         self._stages = {}
         for name in demos.OF_EXAMPLES if wanted else ():

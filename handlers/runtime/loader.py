@@ -51,18 +51,19 @@ def namespace(**extra: Any) -> dict[str, Any]:
 class Handler:
     """A compiled handler. It holds no state, so any number of passes can share it."""
 
-    def __init__(self, compiled: Compiled, contract: Contract) -> None:
-        if compiled.queue is None:
+    def __init__(self, compiled: Compiled) -> None:
+        ticket_type = compiled.analysis.ticket_type
+        if compiled.queue is None or ticket_type is None:
             raise refuse("This workspace is a plain program.", "Put it in a handler block.")
         self.compiled = compiled
         self.queue = compiled.queue
         self.digest = compiled.digest
-        type_name, self.status = split_queue(self.queue)
-        ticket_type = contract.type(type_name)
-        self.defaults = {s.name: s.default for s in (ticket_type.settings if ticket_type else ())}
-        status = ticket_type.status(self.status) if ticket_type else None
+        self.type = ticket_type
+        self.status = split_queue(self.queue)[1]
+        self.defaults = {setting.name: setting.default for setting in ticket_type.settings}
+        status = ticket_type.status(self.status)
         self._resting = bool(status and status.resting)
-        long = ticket_type and (compiled.long or self._resting or has_secrets(ticket_type))
+        long = compiled.long or self._resting or has_secrets(ticket_type)
         self._long_type = ticket_type if long else None
         self.handle = self._function(traced=False)
 
@@ -84,7 +85,7 @@ class Handler:
 
 def load(workspace: str, contract: Contract) -> Handler:
     """Raises `CompileError`."""
-    return Handler(compile_workspace(workspace, contract), contract)
+    return Handler(compile_workspace(workspace, contract))
 
 
 def locate(error: Exception, compiled: Compiled) -> RunError:

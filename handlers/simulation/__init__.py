@@ -1,28 +1,67 @@
-"""Running a handler with no backend: its answers come from a script or from a recording."""
+"""What a handler would do, found with no backend and no outside call.
+
+The one way in is `simulate(job)`. Each kind of job in `jobs` asks one question, and leads to the
+code that answers it:
+
+- `trials`: one pass, on given inputs and answers.
+- `scenarios`: every way that a pass can go, and the faults of a whole ticket type.
+- `replay`: what a draft decides beside another version, or beside its pinned examples.
+
+The other names here are the data that jobs take and give.
+"""
 
 from handlers.simulation.jobs import (
     CompareJob,
     ExamplesJob,
     ExploreJob,
     PinJob,
-    SimulateJob,
     SurveyJob,
+    TrialJob,
 )
 from handlers.simulation.ports import Recording, Script
-from handlers.simulation.process import SimulationError, run_apart
-from handlers.simulation.trials import Run, Simulated
+from handlers.simulation.process import SimulationError, simulate
+from handlers.simulation.replay.comparing import Case, Change, Verdict
+from handlers.simulation.replay.examples import (
+    Checked,
+    Example,
+    ExampleName,
+    PassExample,
+    read_examples,
+    with_example,
+)
+from handlers.simulation.scenarios import text as wording
+from handlers.simulation.scenarios.model import Exploration, Leg, Scenario, Survey
+from handlers.simulation.scenarios.paths import Path, Paths
+from handlers.simulation.scenarios.survey import read_acknowledgements
+from handlers.simulation.trials import Tried
 
 __all__ = [
+    "Case",
+    "Change",
+    "Checked",
     "CompareJob",
+    "Example",
+    "ExampleName",
     "ExamplesJob",
+    "Exploration",
     "ExploreJob",
+    "Leg",
+    "PassExample",
+    "Path",
+    "Paths",
     "PinJob",
     "Recording",
-    "Run",
+    "Scenario",
     "Script",
-    "SimulateJob",
-    "Simulated",
     "SimulationError",
+    "Survey",
     "SurveyJob",
-    "run_apart",
+    "TrialJob",
+    "Tried",
+    "Verdict",
+    "read_acknowledgements",
+    "read_examples",
+    "simulate",
+    "with_example",
+    "wording",
 ]

@@ -1,71 +1,79 @@
-"""All that can be asked of `run_apart`. A job's `run` does the same work in this process."""
+"""The questions that `simulate` answers. A job is data, so it can be sent to another process."""
 
 from msgspec import Struct
 
-from blocks.contract import Contract
+from blocks.contract import TicketType
+from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
+from handlers.simulation.ports import Recording, Script
 from handlers.simulation.replay.comparing import Case, Compared, compare
 from handlers.simulation.replay.examples import Checked, PassExample, check_examples, of_pass
-from handlers.simulation.scenarios import Exploration, Survey, explore, survey
-from handlers.simulation.trials import Run, Simulated, simulate
+from handlers.simulation.scenarios.model import Exploration, Survey
+from handlers.simulation.scenarios.search import explore
+from handlers.simulation.scenarios.survey import survey
+from handlers.simulation.trials import Tried, try_pass
 
 
-class SimulateJob(Struct, tag=True):
-    workspace: str
-    contract: Contract
-    runs: list[Run]
+class TrialJob(Struct, tag=True):
+    """What would one pass do, on these inputs and with these answers?"""
 
-    def run(self) -> list[Simulated]:
-        return simulate(self.workspace, self.contract, self.runs)
+    handler: Compiled
+    inputs: Inputs
+    answers: Script | Recording
+
+    def run(self) -> Tried:
+        return try_pass(self.handler, self.inputs, self.answers)
 
 
 class ExploreJob(Struct, tag=True):
-    workspace: str
-    contract: Contract
-    given: dict[str, str] = {}
+    """In which ways can a pass of this handler go?"""
+
+    handler: Compiled
 
     def run(self) -> Exploration:
-        return explore(self.workspace, self.contract, self.given)
+        return explore(self.handler)
 
 
 class SurveyJob(Struct, tag=True):
-    type_name: str
-    workspaces: list[str]
-    contract: Contract
+    """Where can these handlers, one for each status, take a ticket, and what are their faults?"""
+
+    ticket_type: TicketType
+    handlers: list[Compiled]
 
     def run(self) -> Survey:
-        ticket_type = self.contract.type(self.type_name)
-        assert ticket_type is not None
-        return survey(ticket_type, self.workspaces, self.contract)
+        return survey(self.ticket_type, self.handlers)
 
 
 class CompareJob(Struct, tag=True):
-    draft: str
-    active: str | None
-    contract: Contract
+    """Which of these cases would the draft decide differently from the active version?"""
+
+    draft: Compiled
+    active: Compiled | None
     cases: list[Case]
 
     def run(self) -> list[Compared]:
-        return compare(self.draft, self.active, self.contract, self.cases)
+        return compare(self.draft, self.active, self.cases)
 
 
 class ExamplesJob(Struct, tag=True):
-    workspace: str
-    contract: Contract
+    """Do the examples that are pinned in this handler's workspace still hold?"""
+
+    handler: Compiled
 
     def run(self) -> list[Checked]:
-        return check_examples(self.workspace, self.contract)
+        return check_examples(self.handler)
 
 
 class PinJob(Struct, tag=True):
-    workspace: str
-    contract: Contract
+    """What does this handler decide on a recorded pass? The answer is an example to pin."""
+
+    handler: Compiled
     name: str
     inputs: Inputs
     steps: list[Acted | Called]
 
     def run(self) -> PassExample:
-        return of_pass(self.workspace, self.contract, self.name, self.inputs, self.steps)
+        return of_pass(self.handler, self.name, self.inputs, self.steps)
 
 
-AnyJob = SimulateJob | ExploreJob | SurveyJob | CompareJob | ExamplesJob | PinJob
+AnyJob = TrialJob | ExploreJob | SurveyJob | CompareJob | ExamplesJob | PinJob

@@ -1,15 +1,16 @@
-"""A job in a process of its own, so that an author's blocks never run in the web server."""
+"""Running a job, in this process or in one of its own."""
 
 import logging
 import os
 import subprocess
 import sys
 import threading
-from typing import Protocol, TypeVar, get_type_hints
+from typing import Any, Protocol, TypeVar, get_type_hints
 
 import msgspec
 
-from codegen import CompileError, Diagnostic
+from blocks.contract import Contract
+from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from handlers.simulation.jobs import AnyJob
 
 logger = logging.getLogger(__name__)
@@ -40,8 +41,16 @@ class _Output(msgspec.Struct):
     diagnostics: tuple[Diagnostic, ...] = ()
 
 
-def run_apart(job: Job[Result_co], timeout: float = TIMEOUT_SECONDS) -> Result_co:
-    """Raises `CompileError` or `SimulationError`."""
+def simulate(job: Job[Result_co], *, apart: bool = True) -> Result_co:
+    """Answer a job. Raises `CompileError` or `SimulationError`.
+
+    An author's blocks must never run in a web server, so by default the job gets a process of its
+    own, with a time limit and none of the backend's secrets. A command can say `apart=False`.
+    """
+    return _run_apart(job) if apart else job.run()
+
+
+def _run_apart(job: Job[Result_co]) -> Result_co:
     if not _places.acquire(blocking=False):
         raise SimulationError("Too many handlers are being tried at once. Try again in a moment.")
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -49,14 +58,14 @@ def run_apart(job: Job[Result_co], timeout: float = TIMEOUT_SECONDS) -> Result_c
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", "handlers.simulation"],
-            input=msgspec.json.encode(job),
+            input=msgspec.json.encode(job, enc_hook=_as_source),
             env=environment,
             capture_output=True,
-            timeout=timeout,
+            timeout=TIMEOUT_SECONDS,
             check=True,
         )
     except subprocess.TimeoutExpired:
-        raise SimulationError(f"The run was stopped after {timeout:g} seconds.") from None
+        raise SimulationError(f"The run was stopped after {TIMEOUT_SECONDS:g} seconds.") from None
     except subprocess.CalledProcessError as error:
         logger.error("A simulation failed: %s\n%s", error, error.stderr.decode(errors="replace"))
         raise SimulationError("The run's process failed. The backend's log has more.") from None
@@ -69,10 +78,19 @@ def run_apart(job: Job[Result_co], timeout: float = TIMEOUT_SECONDS) -> Result_c
 
 
 def serve() -> None:
-    """The other end of `run_apart`."""
-    job = msgspec.json.decode(sys.stdin.buffer.read(), type=AnyJob)
+    """The separate process: it reads a job from standard input, and writes the result."""
     try:
+        job = msgspec.json.decode(sys.stdin.buffer.read(), type=AnyJob, dec_hook=_from_source)
         output = _Output(msgspec.Raw(msgspec.json.encode(job.run())))
     except CompileError as error:
         output = _Output(diagnostics=error.diagnostics)
     sys.stdout.buffer.write(msgspec.json.encode(output))
+
+
+def _as_source(compiled: Compiled) -> tuple[str, Contract | None]:
+    """A handler travels as its workspace, never as Python, and the other process compiles it."""
+    return compiled.text, compiled.contract
+
+
+def _from_source(_: type, source: Any) -> Compiled:
+    return compile_workspace(*msgspec.convert(source, tuple[str, Contract]))

@@ -15,7 +15,7 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.sales import SALE_QUEUE, sales
 from tickets.declaring import registry
-from tickets.publishing.shipped import shipped_workspaces
+from tickets.publishing.sources import shipped_workspaces
 
 pytestmark = on_sqlite
 

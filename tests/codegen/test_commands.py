@@ -28,7 +28,7 @@ def app(tmp_path, monkeypatch):
     (tmp_path / "workspaces/mine.json").write_text(handler(queue="service_request:DONE"))
     # So that --write cannot touch the checkout.
     monkeypatch.setattr(
-        "tickets.publishing.shipped.apps", type("Apps", (), {"get_app_configs": lambda: [config]})
+        "tickets.publishing.sources.apps", type("Apps", (), {"get_app_configs": lambda: [config]})
     )
     return tmp_path
 

@@ -45,7 +45,7 @@ def error_code(result):
             return error.code
         return ""
     port = Script(otherwise=Answer("refused", "too_heavy"))
-    record = asyncio.run(run_pass(Handler(result, CONTRACT), inputs(), port))
+    record = asyncio.run(run_pass(Handler(result), inputs(), port))
     assert msgspec.json.decode(msgspec.json.encode(record), type=Record) == record
     return record.error_code
 

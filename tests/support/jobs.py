@@ -2,11 +2,11 @@
 
 import json
 
+from tests.support import publishing
 from tests.support.backend import client_with_key
 from tickets import CANCEL, Event, Field, Status, TicketType
 from tickets.engine import keys
 from tickets.operations import install
-from tickets.publishing import versions
 
 WORKING, RESTING = "job:WORKING", "job:RESTING"
 
@@ -36,7 +36,7 @@ def declare_jobs():
     install.prepare()
     for queue in (WORKING, RESTING):
         root = {"type": "usher_handler", "fields": {"QUEUE": queue}}
-        versions.publish(json.dumps({"blocks": {"blocks": [root]}}), name="job", author="test")
+        publishing.publish(json.dumps({"blocks": {"blocks": [root]}}), name="job")
     _, secret = keys.create_key("jobs", queues=[WORKING, RESTING], capabilities=["job.move"])
     client = client_with_key(secret)
     client.post("schedule/", {"worker": "jobs", "interval": 86400})

@@ -20,13 +20,13 @@ from tests.codegen.long import (
     wait_children,
     wait_for,
 )
+from tests.support import publishing
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import together
 from tickets import CANCEL, Event, Field, Status, TicketType
 from tickets.engine import create, send_event, transactions
 from tickets.models import Pass, Ticket
 from tickets.operations import install
-from tickets.publishing import versions
 from tickets.testing.worker import InProcessWorker
 
 CHUNK = 500
@@ -48,7 +48,7 @@ JOIN_ALL = (
 
 def draw(queue, *statements, beside=()):
     text = build.handler(*statements, beside=beside, queue=queue)
-    versions.publish(text, name=queue.replace(":", "_").lower(), author="test")
+    publishing.publish(text, name=queue.replace(":", "_").lower())
 
 
 @pytest.fixture

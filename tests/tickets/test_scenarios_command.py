@@ -5,10 +5,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from tests.codegen.build import defer, handler, program, say
+from tests.support import publishing
 from tests.support.databases import on_sqlite
 from tests.system.support import CHECKOUT
 from tickets.declaring import registry
-from tickets.publishing import versions
 
 DECLINED = CHECKOUT / "blocks/workspaces/open_service_request_declined.json"
 RETURN, CLOSE = "return-declined-to-booked", "close-declined"
@@ -64,7 +64,7 @@ def test_a_draft_is_checked_in_place_of_its_queues_handler(tmp_path):
 
 @on_sqlite
 def test_published_versions_can_be_surveyed_instead(usher):
-    versions.publish(NEVER_CLOSES, name="mine", author="test")
+    publishing.publish(NEVER_CLOSES, name="mine")
     assert "close-done" in scenarios("--type=service_request")
     assert "close-done" not in scenarios("--type=service_request", "--published")
 

@@ -2,10 +2,10 @@
 
 from tests.codegen.build import handler
 from tests.codegen.long import end, remember
+from tests.support import publishing
 from tests.support.databases import on_sqlite
 from tests.support.jobs import WORKING
 from tickets.engine import create
-from tickets.publishing import versions
 
 pytestmark = on_sqlite
 LIMIT = 16 * 1024
@@ -27,7 +27,7 @@ def test_an_event_one_byte_too_large_is_refused_and_leaves_its_id_free(jobs, api
 
 def test_too_much_memory_keeps_nothing_and_the_desk_says_why(jobs, usher):
     blocks = remember("small", 1), remember("big", "x" * LIMIT, id="big"), end("finished")
-    versions.publish(handler(*blocks, queue=WORKING), name="job", author="test")
+    publishing.publish(handler(*blocks, queue=WORKING), name="job")
     ticket = create(jobs[0], by="test")
     usher.run()
     assert (usher.ticket(ticket).status, usher.ticket(ticket).memory) == ("WORKING", None)

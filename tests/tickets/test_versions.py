@@ -2,12 +2,13 @@ import pytest
 from django.core.management import call_command
 
 from codegen import CompileError
+from tests.support import publishing
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
 from tickets.models import Queue, Version
 from tickets.operations import install
-from tickets.publishing import versions
-from tickets.publishing.shipped import Shipped
+from tickets.publishing import service
+from tickets.publishing.sources import Shipped
 
 
 def active():
@@ -36,7 +37,7 @@ def test_a_new_version_wakes_waiting_tickets_and_runs_with_no_restart(shop, work
     order = shop.declined()
     shop.set_active(False)
     worker.drain(DECLINED_QUEUE)
-    versions.publish(with_reason("second_try"), name="declined", author="test")
+    publishing.publish(with_reason("second_try"), name="declined")
     worker.drain(DECLINED_QUEUE)
     assert [(row.version.number, row.record.reason) for row in passes_of(order)] == [
         (1, "return_to_booked"),
@@ -54,7 +55,7 @@ def test_migrate_publishes_a_shipped_workspace_only_when_it_changed(upgrade):
 
 @on_sqlite
 def test_migrate_never_replaces_a_users_own(upgrade):
-    own = versions.publish(with_reason("mine"), name="declined", author="test")
+    own = publishing.publish(with_reason("mine"), name="declined")
     upgrade(with_reason("changed"))
     assert active() == own
 
@@ -63,7 +64,7 @@ def test_migrate_never_replaces_a_users_own(upgrade):
 def test_migrate_never_undoes_a_rollback(upgrade):
     first = active()
     upgrade(with_reason("changed"))
-    versions.activate(first, author="test")
+    service.roll_back(first, author="test")
     upgrade(with_reason("changed"))
     assert active() == first
 
@@ -72,7 +73,7 @@ def test_migrate_never_undoes_a_rollback(upgrade):
 def test_a_workspace_with_errors_is_not_published(database):
     broken = active().workspace.replace("close-declined", "close-decline")
     with pytest.raises(CompileError, match="close-declined"):
-        versions.publish(broken, name="declined", author="test")
+        publishing.publish(broken, name="declined")
     assert active().number == 1
 
 

@@ -11,12 +11,12 @@ from django.db import transaction
 from backend.orders.models import Order
 from backend.orders.ticket_types import service_request
 from handlers.wire import Hint
+from tests.support import publishing
 from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, status_of, ticket_of
 from tickets.engine import contexts, wake, wakes
 from tickets.models import Queue, Ticket, Wake
-from tickets.publishing import versions
 
 
 def test_a_move_tells_both_queues_but_only_after_the_commit(shop, hints):
@@ -99,7 +99,7 @@ def test_a_report_from_a_replaced_version_leaves_the_ticket_due(
     lease = Lease(handler_api)
     monkeypatch.setattr(wakes, "_apply", lambda *args: None)  # Its wake has yet to be applied.
     workspace = Queue.objects.get(name=DECLINED_QUEUE).active.workspace
-    versions.publish(workspace.replace("return_to_booked", "new"), name="new", author="test")
+    publishing.publish(workspace.replace("return_to_booked", "new"), name="new")
     lease.defer(3600)
     assert ticket_of(order).due_at == clock.now
 

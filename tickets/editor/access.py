@@ -15,10 +15,11 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from codegen import CompileError
 from codegen.limits import MAX_BYTES
-from handlers.simulation import SimulationError
 from tickets.declaring import registry
 from tickets.editor.checking import in_words
+from tickets.engine.actors import Actor
 from tickets.errors import Forbidden, Stale, TicketError
+from tickets.simulation import SimulationError
 
 DRAFT = "tickets.draft_handler"
 PUBLISH = "tickets.publish_handler"
@@ -85,6 +86,11 @@ def route(method: str, *any_of: str) -> Callable[[View], View]:
 def require(request: HttpRequest, *any_of: str) -> None:
     if not any(map(request.user.has_perm, any_of)):
         raise Forbidden("forbidden", f"This needs the permission {any_of[0]}.")
+
+
+def author(request: HttpRequest) -> str:
+    """The user's name, as history shows it."""
+    return Actor.of(request.user).name
 
 
 def body(request: HttpRequest, shape: type[T]) -> T:

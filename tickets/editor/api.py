@@ -1,23 +1,38 @@
-"""The routes that the editor's scripts call. They are no public API."""
+"""The editor's routes for drafts, files and publishing. They are no public API."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.middleware.csrf import get_token
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
+from msgspec import Meta, Struct
 
-from codegen.canonical import canonical, with_ids
+from codegen.canonical import canonical
 from codegen.limits import MAX_BYTES
 from codegen.reading import workspace_text
 from tickets.diagnosis import words
-from tickets.editor import checking, publishing, scenarios
-from tickets.editor.access import DRAFT, PUBLISH, VIEW, body, require, route
-from tickets.editor.publishing import Proposal
-from tickets.engine.actors import Actor
-from tickets.models import Draft, Pass
-from tickets.publishing import drafts
-from tickets.simulation import samples, trials
+from tickets.editor import checking, dialog
+from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
+from tickets.errors import TicketError
+from tickets.models import Draft, Version
+from tickets.publishing import drafts, service, versions
+
+
+class _Proposal(Struct):
+    workspace: str
+    base: drafts.Id | None = None
+
+
+class _Publication(Struct):
+    workspace: str
+    active: drafts.Id | None
+    """The number of the version that the dialog compared the workspace with."""
+    note: Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")] = ""
+
+
+class _Rollback(Struct):
+    number: drafts.Id
+    active: drafts.Id | None
 
 
 @route("GET", DRAFT, PUBLISH, VIEW)
@@ -39,12 +54,12 @@ def published(request: HttpRequest, queue: str) -> Any:
 
 @route("POST", DRAFT)
 def save(request: HttpRequest, queue: str) -> Any:
-    return drafts.save(queue, body(request, drafts.Save), _author(request))
+    return drafts.save(queue, body(request, drafts.Save), author(request))
 
 
 @route("POST", DRAFT, PUBLISH)
 def check(request: HttpRequest, queue: str) -> Any:
-    return checking.checked(queue, body(request, Proposal).workspace)
+    return checking.checked(queue, body(request, _Proposal).workspace)
 
 
 @route("POST", DRAFT)
@@ -59,56 +74,43 @@ def read_file(request: HttpRequest, queue: str) -> Any:
 
 @route("POST", DRAFT, PUBLISH)
 def write_file(request: HttpRequest, queue: str) -> Any:
-    return {"workspace": canonical(body(request, Proposal).workspace)}
-
-
-@route("GET", DRAFT, PUBLISH)
-def tickets(request: HttpRequest, queue: str) -> Any:
-    require(request, "tickets.view_ticket")
-    return samples.recent_tickets(queue)
-
-
-@route("GET", DRAFT, PUBLISH)
-def ticket(request: HttpRequest, queue: str, pk: int) -> Any:
-    require(request, "tickets.view_ticket")
-    return samples.real_context(queue, pk)
-
-
-@route("POST", DRAFT, PUBLISH)
-def try_out(request: HttpRequest, queue: str) -> Any:
-    return trials.try_out(queue, body(request, trials.Trial))
-
-
-@route("POST", DRAFT, PUBLISH)
-def explore(request: HttpRequest, queue: str) -> Any:
-    return scenarios.explored(queue, body(request, Proposal).workspace)
-
-
-@route("POST", DRAFT, PUBLISH)
-def survey(request: HttpRequest, queue: str) -> Any:
-    return scenarios.checks(queue, body(request, Proposal).workspace)
+    return {"workspace": canonical(body(request, _Proposal).workspace)}
 
 
 @route("POST", DRAFT, PUBLISH)
 def preview(request: HttpRequest, queue: str) -> Any:
-    return publishing.preview(queue, body(request, Proposal))
+    proposal = body(request, _Proposal)
+    return dialog.preview(queue, proposal.workspace, proposal.base)
 
 
 @route("POST", PUBLISH)
 def publish(request: HttpRequest, queue: str) -> Any:
-    publication = body(request, publishing.Publication)
-    return {"number": publishing.publish(queue, publication, _author(request)).number}
+    asked = body(request, _Publication)
+    submission = service.Submission(canonical(asked.workspace), queue=queue, seen=asked.active)
+    [found] = service.publish([submission], service.EDITOR, author=author(request), note=asked.note)
+    if broken := [each.complaint for each in found.examples if each.difference]:
+        raise TicketError("broken_example", "\n".join(broken))
+    if found.obstacles:
+        raise service.as_error(found.obstacles[0])
+    if found.version is None:
+        raise TicketError("unchanged", "This is the active version already.")
+    return {"number": found.version.number}
 
 
 @route("POST", PUBLISH)
 def roll_back(request: HttpRequest, queue: str) -> Any:
-    publishing.roll_back(queue, body(request, publishing.Rollback), _author(request))
+    asked = body(request, _Rollback)
+    version = Version.objects.filter(queue=queue, number=asked.number).first()
+    if version is None:
+        raise TicketError("no_such_version", f"{queue} has no v{asked.number}.")
+    if obstacles := service.roll_back(version, author=author(request), seen=asked.active):
+        raise service.as_error(obstacles[0])
     return drafts.opened(queue)
 
 
 @route("GET", DRAFT, PUBLISH)
 def history(request: HttpRequest, queue: str) -> Any:
-    active = drafts.active_version(queue)
+    active = versions.active(queue)
     return [
         {
             "number": version.number,
@@ -118,16 +120,5 @@ def history(request: HttpRequest, queue: str) -> Any:
             "at": words.clock(version.created_at),
             "url": reverse("tickets:editor:version", args=[version.pk]),
         }
-        for version in publishing.history(queue)
+        for version in versions.history(queue)
     ]
-
-
-@route("GET", "tickets.view_pass")
-def path(request: HttpRequest, pk: int) -> Any:
-    require(request, VIEW)
-    row = get_object_or_404(Pass, pk=pk)
-    return trials.drawn_path(row, with_ids(row.version.workspace))
-
-
-def _author(request: HttpRequest) -> str:
-    return Actor.of(request.user).name

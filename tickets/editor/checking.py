@@ -2,28 +2,13 @@
 
 from typing import Any
 
-from blocks import toolbox
 from blocks.model import Pick
-from codegen import Compiled, CompileError, Diagnostic, compile_workspace
+from codegen import CompileError, Diagnostic
 from codegen.diagnostics import Problems
 from codegen.parser import parse
-from tickets.declaring import registry
+from tickets.publishing.service import compile_for
 
 MAX_DIAGNOSTICS = 200
-
-
-def compile_for(queue: str, workspace: str) -> Compiled:
-    """Raises `CompileError`, also for a sound workspace that is not this queue's handler."""
-    root = parse(workspace, Problems()).root
-    if root is None:
-        suggestion = "Reload the page to get one, and put these blocks in it."
-        raise CompileError([Diagnostic("error", "There is no handler block.", suggestion)])
-    if any(root.fields[name] != queue for name in toolbox.root(queue)["fields"]):
-        message, suggestion = f"This editor is for {queue}.", "Pick that in this block."
-        raise CompileError(
-            [Diagnostic("error", message, suggestion, root.id, root.label, root.type)]
-        )
-    return compile_workspace(workspace, registry.contract())
 
 
 def checked(queue: str, workspace: str) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from tickets.diagnosis import words
 from tickets.editor import checking, maps
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
 from tickets.models import Pass, Version
-from tickets.publishing import drafts
+from tickets.publishing import drafts, versions
 from tickets.simulation import samples
 
 _MODULES = Path(__file__).parents[1] / "static/usher/editor"
@@ -40,7 +40,7 @@ def edit(request: HttpRequest, queue: str) -> HttpResponse:
         "toolbox": toolbox.toolbox(registry.contract(), queue),
         "draft": drafts.opened(queue),
         "form": samples.form(queue),
-        "name": drafts.handler_name(queue, drafts.active_version(queue)),
+        "name": versions.handler_name(queue, versions.active(queue)),
         "user": str(request.user.pk),
         "mayDraft": request.user.has_perm(DRAFT),
         "mayPublish": request.user.has_perm(PUBLISH),

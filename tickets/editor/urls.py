@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from tickets.editor import api, pages, replay_api
+from tickets.editor import api, pages, simulation_api
 
 queue_routes = [
     path("", pages.edit, name="edit"),
@@ -10,14 +10,14 @@ queue_routes = [
     path("check/", api.check),
     path("import/", api.read_file),
     path("export/", api.write_file),
-    path("tickets/", api.tickets),
-    path("tickets/<int:pk>/", api.ticket),
-    path("try/", api.try_out),
-    path("scenarios/", api.explore),
-    path("checks/", api.survey),
-    path("examples/", replay_api.check_examples),
-    path("pin/", replay_api.pin_trial),
-    path("replay/", replay_api.replay_step),
+    path("tickets/", simulation_api.tickets),
+    path("tickets/<int:pk>/", simulation_api.ticket),
+    path("try/", simulation_api.try_out),
+    path("scenarios/", simulation_api.explore),
+    path("checks/", simulation_api.survey),
+    path("examples/", simulation_api.check_examples),
+    path("pin/", simulation_api.pin_trial),
+    path("replay/", simulation_api.replay_step),
     path("preview/", api.preview),
     path("publish/", api.publish),
     path("roll-back/", api.roll_back),
@@ -31,6 +31,6 @@ urlpatterns = [
     path("handlers/<str:queue>/", include(queue_routes)),
     path("versions/<int:pk>/", pages.version, name="version"),
     path("passes/<int:pk>/", pages.drawn_pass, name="pass"),
-    path("passes/<int:pk>/path/", api.path, name="path"),
-    path("passes/<int:pk>/pin/", replay_api.pin_pass),
+    path("passes/<int:pk>/path/", simulation_api.path, name="path"),
+    path("passes/<int:pk>/pin/", simulation_api.pin_pass),
 ]

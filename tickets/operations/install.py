@@ -10,12 +10,10 @@ from django.core.management.base import CommandError
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from codegen import CompileError, read_workspace
 from tickets.declaring import registry
-from tickets.errors import TicketError
 from tickets.models import Installation, Queue, Version
-from tickets.publishing import versions
-from tickets.publishing.shipped import shipped_workspaces
+from tickets.publishing import service
+from tickets.publishing.sources import shipped_workspaces
 
 
 def _tickets(*codenames: str) -> list[str]:
@@ -52,7 +50,7 @@ def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_:
 
 
 def prepare() -> list[Version]:
-    """Returns the versions that it published."""
+    """Make the groups, queues and shipped versions that are missing. Returns the new versions."""
     _grant_groups()
     Installation.objects.get_or_create(pk=1)
     Queue.objects.bulk_create(
@@ -60,13 +58,14 @@ def prepare() -> list[Version]:
     )
     published = []
     for shipped in shipped_workspaces():
-        try:
-            workspace = read_workspace(shipped.path)
-            version = versions.publish(workspace, name=shipped.name, author="migrate", shipped=True)
-        except (CompileError, TicketError) as error:
-            raise CommandError(f"{shipped.path} was not published.\n{error}") from None
-        if version:
-            published.append(version)
+        [found] = service.publish(
+            [service.Submission(shipped.path)], service.MIGRATE, author="migrate"
+        )
+        if found.obstacles:
+            why = service.as_error(found.obstacles[0])
+            raise CommandError(f"{shipped.path} was not published.\n{why}")
+        if found.version:
+            published.append(found.version)
     return published
 
 

@@ -1,1 +1,8 @@
-"""Publishing."""
+"""How a workspace becomes the version that its queue runs.
+
+- `service`: publishing and rolling back, and all that can stop either. Start there.
+- `review`: what a publish would change, for the person who is about to do it.
+- `drafts`: what authors have drawn and not yet published.
+- `versions`: reading and locking a queue's published versions.
+- `sources`: where workspaces are found: in apps, in a named file, or in the database.
+"""

@@ -9,9 +9,10 @@ from msgspec import Meta, Struct
 
 from blocks import toolbox
 from codegen.canonical import canonical
+from tickets import simulation
 from tickets.diagnosis import words
 from tickets.errors import Stale, TicketError
-from tickets.models import Draft, Version
+from tickets.models import Draft, Pass, Version
 from tickets.publishing import versions
 
 Id = Annotated[int, Meta(ge=0, lt=2**31)]
@@ -25,7 +26,7 @@ class Opened(Struct):
     base: int | None
     changed: bool
     active: int | None
-    """Like `base`, a version's number."""
+    """The active version's number. `base` is that of the version that the draft was begun from."""
 
 
 class Save(Struct):
@@ -36,17 +37,9 @@ class Save(Struct):
     overwrite: bool = False
 
 
-def active_version(queue: str) -> Version | None:
-    return Version.objects.active().filter(queue=queue).first()
-
-
-def handler_name(queue: str, active: Version | None) -> str:
-    return active.name if active else queue.replace(":", "_").lower()
-
-
 def opened(queue: str, draft: Draft | None = None) -> Opened:
     draft = draft or Draft.objects.filter(queue=queue).first() or Draft()
-    active = active_version(queue)
+    active = versions.active(queue)
     number = active.number if active else None
     if draft.workspace:
         base = draft.base.number if draft.base else None
@@ -79,6 +72,18 @@ def save(queue: str, change: Save, author: str) -> Opened:
     return Opened("", draft.revision, change.base if kept else number, bool(kept), number)
 
 
-def settle(queue: str, version: Version) -> None:
-    """A draft that has become the active version has no changes any more."""
-    Draft.objects.filter(queue=queue, workspace=canonical(version.workspace)).update(workspace="")
+def pin_pass(row: Pass, name: str, author: str) -> None:
+    """Add a real pass to its queue's draft, as an example. This counts as a save, so an editor that
+    has the draft open will be told of a conflict."""
+    queue, example = row.version.queue_id, simulation.example_of_pass(row, name)
+    with transaction.atomic():
+        versions.lock(queue)
+        draft = opened(queue)
+        text = simulation.with_example(draft.workspace, example)
+        save(queue, Save(text, draft.revision, draft.base, "pin"), author)
+
+
+def clear_if_same(active: Version) -> None:
+    """Empty the queue's draft if it is what has just become active, since it has no changes."""
+    same = Draft.objects.filter(queue=active.queue_id, workspace=canonical(active.workspace))
+    same.update(workspace="")

@@ -1,33 +1,68 @@
-"""The workspaces of a ticket type's handlers: those that apps ship, or the active versions."""
+"""Where workspaces are found: in the installed apps, in a named file, or among active versions."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from django.apps import AppConfig, apps
+
 from blocks.contract import split_queue
-from codegen import CompileError, compile_workspace, read_workspace
+from codegen import Compiled, CompileError, compile_workspace, read_workspace
 from codegen.canonical import with_ids
 from codegen.diagnostics import refuse
 from tickets.declaring import registry
 from tickets.errors import TicketError, require_known
-from tickets.models import Queue
-from tickets.publishing.shipped import shipped_workspaces
+from tickets.models import Version
+
+
+@dataclass(frozen=True)
+class Shipped:
+    """A workspace that comes with an app."""
+
+    name: str
+    path: Path
+    generated: Path
+    """Where its Python is committed for review."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """A handler's workspace, for a command that simulates or draws it."""
+
     name: str
     queue: str
     text: str
-    """Each of its blocks has an id."""
+    """Every block here has an id, since a scenario's path is made of those."""
 
     @property
     def type(self) -> str:
         return split_queue(self.queue)[0]
 
+    @cached_property
+    def compiled(self) -> Compiled:
+        return compile_workspace(self.text, registry.contract())
+
+
+def shipped_workspaces() -> list[Shipped]:
+    """The files in each app's `workspaces/`, with their Python in its `generated/`. An `AppConfig`
+    may name other folders, as `usher_workspaces` and `usher_generated`."""
+    found = []
+    for app in apps.get_app_configs():
+        workspaces = Path(getattr(app, "usher_workspaces", Path(app.path, "workspaces")))
+        for path in sorted(workspaces.glob("[!.]*.json")):
+            found.append(Shipped(path.stem, path, _generated(app) / f"{path.stem}.py"))
+    return found
+
+
+def generated_folders() -> list[Path]:
+    """Every app's folder for generated Python, even if its last workspace has been deleted."""
+    return [_generated(app) for app in apps.get_app_configs()]
+
 
 def from_file(path: Path) -> Source:
-    """Raises `TicketError`, with the compiler's report."""
+    """The handler in a file. Raises `TicketError`, with the compiler's report."""
     try:
+        # Errors are found before ids are added, so that no message names an id that the file lacks.
         text = read_workspace(path)
         if (queue := compile_workspace(text, registry.contract()).queue) is None:
             raise refuse("This workspace is a plain program.", "Put it in a handler block.")
@@ -37,17 +72,14 @@ def from_file(path: Path) -> Source:
 
 
 def shipped() -> dict[str, Source]:
-    """By queue. It needs no database."""
+    """The handlers that apps ship, by queue. It needs no database."""
     return {each.queue: each for each in (from_file(s.path) for s in shipped_workspaces())}
 
 
-def published(type_name: str = "") -> dict[str, Source]:
-    rows = Queue.objects.filter(name__in=registry.queues()).select_related("active")
-    return {
-        row.name: Source(row.active.name, row.name, with_ids(row.active.workspace))
-        for row in rows.filter(name__startswith=type_name and f"{type_name}:")
-        if row.active
-    }
+def published() -> dict[str, Source]:
+    """The active versions, by queue."""
+    active = Version.objects.active().filter(queue__in=registry.queues()).order_by("queue")
+    return {v.queue_id: Source(v.name, v.queue_id, with_ids(v.workspace)) for v in active}
 
 
 def choose(draft: Source | None, type_name: str, active: bool) -> tuple[str, list[Source]]:
@@ -62,3 +94,7 @@ def choose(draft: Source | None, type_name: str, active: bool) -> tuple[str, lis
             raise TicketError("wrong_type", message)
         handlers[draft.queue], type_name = draft, draft.type
     return type_name, list(handlers.values())
+
+
+def _generated(app: AppConfig) -> Path:
+    return Path(getattr(app, "usher_generated", Path(app.path, "generated")))

@@ -9,15 +9,12 @@ from typing import Any
 
 from django.template.loader import render_to_string
 
-from blocks.contract import Contract, TicketType, split_queue
-from codegen import analyse, compile_workspace
+from blocks.contract import Contract, TicketType
+from codegen import Compiled
 from codegen.diagnostics import printable
 from codegen.diagrams import Move, flow_graph, status_map_to_svg, to_svg
 from codegen.diagrams.statuses import arrow_name
-from handlers.simulation.scenarios import Exploration, Survey, text
-from handlers.simulation.scenarios.model import Leg
-from handlers.simulation.scenarios.paths import Path, Paths
-from tickets.publishing.sources import Source
+from handlers.simulation import Exploration, Leg, Path, Paths, Survey, wording
 
 
 def moves(legs: Iterable[Leg]) -> list[Move]:
@@ -28,10 +25,9 @@ def moves(legs: Iterable[Leg]) -> list[Move]:
     ]
 
 
-def render(
-    ticket_type: TicketType, found: Survey, sources: Sequence[Source], contract: Contract
-) -> str:
-    by_status = {split_queue(each.queue)[1]: each for each in sources}
+def render(ticket_type: TicketType, found: Survey, named: Sequence[tuple[str, Compiled]]) -> str:
+    """The page of a type that was surveyed with these handlers, each given with its name."""
+    by_status = {handler.analysis.status: (name, handler) for name, handler in named}
     static = files("tickets") / "static/usher/diagram"
     style, script = ((static / name).read_text("utf-8") for name in ("page.css", "page.js"))
     page = {
@@ -40,8 +36,7 @@ def render(
         "map": status_map_to_svg(ticket_type, moves(found.moves)),
         "journeys": [(each, _journey(each.legs)) for each in found.scenarios],
         "handlers": [
-            _handler(status, each, by_status[status], contract)
-            for status, each in found.handlers.items()
+            _handler(status, each, *by_status[status]) for status, each in found.handlers.items()
         ],
         "type_digest": Contract((ticket_type,)).digest(),
         "style": style,
@@ -54,11 +49,11 @@ def render(
     return "\n".join(map(printable, html.split("\n")))
 
 
-def _handler(status: str, found: Exploration, source: Source, contract: Contract) -> dict[str, Any]:
-    parts = flow_graph(analyse(source.text, contract))
+def _handler(status: str, found: Exploration, name: str, handler: Compiled) -> dict[str, Any]:
+    parts = flow_graph(handler.analysis)
     paths = Paths(parts)
     possible = {
-        paths.by_block[block].id: text.possible_in_words(values)
+        paths.by_block[block].id: wording.possible_in_words(values)
         for block, values in found.possible.items()
         if block in paths.by_block
     }
@@ -66,16 +61,16 @@ def _handler(status: str, found: Exploration, source: Source, contract: Contract
         shape.step.notes += (f"Here {each}." for each in possible.get(shape.id, ()))
     return {
         "status": status,
-        "name": source.name,
+        "name": name,
         "found": found,
         "svg": to_svg(parts),
-        "python": compile_workspace(source.text, contract).python,
+        "python": handler.python,
         "scenarios": [
-            (each, _json(paths.of(each)), text.possible_in_words(each.possible))
+            (each, _json(paths.of(each)), wording.possible_in_words(each.possible))
             for each in found.scenarios
         ],
-        "endings": [(each, text.possible_in_words(each.possible)) for each in found.endings],
-        "calls": [(each, text.limits_in_words(each)) for each in found.calls],
+        "endings": [(each, wording.possible_in_words(each.possible)) for each in found.endings],
+        "calls": [(each, wording.limits_in_words(each)) for each in found.calls],
     }
 
 

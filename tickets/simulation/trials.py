@@ -1,4 +1,4 @@
-"""Try-it and drawn paths: passes that run outside the web process, and write nothing."""
+"""One simulated pass, in words: for the editor's try-it, and for drawing a real pass's path."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,20 +8,15 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from codegen import Compiled, compile_workspace
+from codegen.canonical import with_ids
 from handlers.record import Acted, Effects, Inputs, Record
-from handlers.simulation import Recording, Run, Script, Simulated, SimulateJob, run_apart
+from handlers.simulation import Recording, Script, TrialJob, Tried, simulate
 from tickets.declaring import registry
 from tickets.diagnosis import words
-from tickets.editor.checking import compile_for
 from tickets.models import Pass
 
 _SHOWN = 200
-
-
-class Trial(Struct):
-    workspace: str
-    inputs: Inputs
-    script: Script
 
 
 class Carried(Struct):
@@ -35,30 +30,35 @@ class Carried(Struct):
     """The context's `memory` and `stay_memory`, where they changed."""
 
 
-def try_out(queue: str, trial: Trial) -> dict[str, Any]:
-    compile_for(queue, trial.workspace)
-    result = _run(trial.workspace, Run(trial.inputs, trial.script))
-    return told(result.record, trial.inputs.now) | {
+def try_out(handler: Compiled, inputs: Inputs, script: Script) -> dict[str, Any]:
+    """What a pass would do on made-up inputs, with its actions and calls answered by a script."""
+    result = simulate(TrialJob(handler, inputs, script))
+    return _in_words(result.record, inputs.now) | {
         "path": result.path,
         "last": result.last,
-        "effects": list(_effects_in_words(result.effects, trial.inputs.context.get("memory"))),
+        "effects": list(_effects_in_words(result.effects, inputs.context.get("memory"))),
         "carried": None if result.record.ending in ("moved", "stale") else _carried(result),
     }
 
 
-def drawn_path(row: Pass, workspace: str) -> dict[str, Any]:
-    """The words are the record's own. The path is drawn only if a rerun ends the same way."""
-    answer = told(row.record, row.inputs.now) | {"path": [], "last": ""}
+def drawn_path(row: Pass) -> dict[str, Any]:
+    """What a real pass did, and the blocks that it went through.
+
+    The words come from the pass's record. No path is recorded, so the pass is run again on that
+    record, and the path is given only if it ends the same way.
+    """
+    answer = _in_words(row.record, row.inputs.now) | {"path": [], "last": ""}
     if not row.digest:
         return answer | {"caution": "No block ran, so there is no path."}
-    result = _run(workspace, Run(row.inputs, Recording(row.record.steps)))
+    handler = compile_workspace(with_ids(row.version.workspace), registry.contract())
+    result = simulate(TrialJob(handler, row.inputs, Recording(row.record.steps)))
     if _gist(result.record) != _gist(row.record):
         caution = "Run again on its record, this pass goes another way, so no path is drawn."
         return answer | {"caution": caution}
     return answer | {"path": result.path, "last": result.last}
 
 
-def told(record: Record, now: datetime) -> dict[str, Any]:
+def _in_words(record: Record, now: datetime) -> dict[str, Any]:
     ending = words.ending_in_words(record)
     if record.ending == "moved":
         move = [step for step in record.steps if isinstance(step, Acted)][-1:]
@@ -76,15 +76,11 @@ def told(record: Record, now: datetime) -> dict[str, Any]:
     }
 
 
-def _run(workspace: str, run: Run) -> Simulated:
-    return run_apart(SimulateJob(workspace, registry.contract(), [run]))[0]
-
-
 def _gist(record: Record) -> tuple[Any, ...]:
     return record.ending, record.reason, record.error_code, list(map(type, record.steps))
 
 
-def _carried(result: Simulated) -> Carried:
+def _carried(result: Tried) -> Carried:
     carried = Carried(result.record.due_at, result.record.awaiting)
     for effects in result.effects:
         carried.taken += effects.taken

@@ -9,10 +9,9 @@ from typing import Any
 import time_machine
 from django.utils import timezone
 
-from codegen import read_workspace
 from tickets.diagnosis import Diagnosis, diagnose
 from tickets.models import Ticket
-from tickets.publishing import versions
+from tickets.publishing import service
 from tickets.testing.worker import InProcessWorker
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
@@ -61,7 +60,9 @@ class Kit:
 
     def publish(self, path: str | Path) -> None:
         """Use this workspace instead of the one that its app ships."""
-        versions.publish(read_workspace(Path(path)), name=Path(path).stem, author="test")
+        [found] = service.publish([service.Submission(Path(path))], service.KIT, author="test")
+        if found.obstacles:
+            raise service.as_error(found.obstacles[0])
 
     def ticket(self, of: Any) -> Ticket:
         """The ticket as it is now, given it or its subject."""

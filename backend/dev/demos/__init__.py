@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import Any
 
-from backend import examples
+from backend import example_apps
 from backend.dev.demos.story import Demo
 
 DEFAULT = "declined"
-OF_EXAMPLES = examples.modules("demo")
+OF_EXAMPLES = example_apps.modules("demo")
 MODULES = {DEFAULT: f"{__name__}.{DEFAULT}", **OF_EXAMPLES}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from backend.dev.client import Client, Json
 from backend.dev.demos.story import Demo, Story
-from backend.examples.stand_ins import StandIn
+from backend.dev.stand_ins import StandIn
 
 CLOSE_AFTER_SECONDS = 3
 RETURN, CLOSE = "return-declined-to-booked", "close-declined"

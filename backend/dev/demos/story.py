@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from backend.dev.client import Client, Seen
 from backend.dev.demos.narration import narrate
-from backend.examples.stand_ins import StandIn
+from backend.dev.stand_ins import StandIn
 
 PATIENCE_SECONDS = 45
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import Envelope
 
-from backend.examples.stand_ins import HOST, StandIn
+from backend.dev.stand_ins import HOST, StandIn
 
 BOUNCING = "bounce.example"
 """Mail to this domain is accepted, and then reported as bounced."""

@@ -9,7 +9,7 @@ from aiohttp import web
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from backend.dev.client import ApiError, Json
-from backend.examples.stand_ins import HttpStandIn
+from backend.dev.stand_ins import HttpStandIn
 
 STOCK = {"kettle": 1000, "teapot": 3, "piano": 2}
 SECONDS_TO_ANSWER = {"piano": 40}

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from aiohttp import web
 
+from backend.dev.stand_ins import HttpStandIn
 from backend.examples.shipping.operations import STATES
-from backend.examples.stand_ins import HttpStandIn
 
 Json = dict[str, Any]
 

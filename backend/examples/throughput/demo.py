@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from backend.dev.client import Client, Json
 from backend.dev.demos.story import Demo, Stage, Story
-from backend.examples.stand_ins import StandIn
+from backend.dev.stand_ins import StandIn
 
 ROOT = "/examples/throughput"
 EVERY_TWO_SECONDS = "*/2 * * * * *"

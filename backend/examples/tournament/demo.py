@@ -5,7 +5,7 @@ from typing import Any
 
 from backend.dev.client import Json, Seen
 from backend.dev.demos.story import Demo, Stage, Story
-from backend.examples.stand_ins import StandIn
+from backend.dev.stand_ins import StandIn
 
 ENTRY_SECONDS = 4
 RATINGS = {"Anvil": 1500, "Badger": 1400, "Comet": 1300, "Drifter": 1600}

@@ -5,7 +5,7 @@ from functools import partial
 
 from backend.dev.client import Seen
 from backend.dev.demos.story import Demo, Stage, Story
-from backend.examples.stand_ins import StandIn
+from backend.dev.stand_ins import StandIn
 from backend.examples.upload import operations, samples
 from backend.examples.visitor import Page, Visitor
 

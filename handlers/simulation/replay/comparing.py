@@ -8,7 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from blocks.contract import Contract
+from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
 from handlers.simulation.replay.answers import Answers, Option, Question
 from handlers.simulation.replay.decisions import differences, state, text_of
@@ -41,11 +41,9 @@ class Compared(Struct, omit_defaults=True):
     read_secret: bool = False
 
 
-def compare(
-    draft: str, active: str | None, contract: Contract, cases: Sequence[Case]
-) -> list[Compared]:
+def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> list[Compared]:
     """A result for each of the first cases: as many as `SECONDS` allow, and one at least."""
-    pair = _Pair(Rerunner(active, contract) if active else None, Rerunner(draft, contract))
+    pair = _Pair(Rerunner(active) if active else None, Rerunner(draft))
 
     async def each() -> list[Compared]:
         deadline, results = time.monotonic() + SECONDS, []

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from blocks.contract import Contract
-from codegen.annex import KEY, read_annex
+from codegen import Compiled
+from codegen.annex import KEY, extend_annex, read_annex
 from codegen.canonical import write
 from codegen.diagnostics import printable, refuse
 from handlers.record import Acted, Called, Ending, Inputs
@@ -17,24 +17,24 @@ from handlers.simulation.replay.answers import Answers
 from handlers.simulation.replay.comparing import listed, stop_in_words
 from handlers.simulation.replay.decisions import Decision, differences, state
 from handlers.simulation.replay.reruns import Rerunner
-from handlers.simulation.scenarios import explore
 from handlers.simulation.scenarios.model import ActionStep
+from handlers.simulation.scenarios.search import explore
 
 PART = "examples"
 MAX_EXAMPLES = 100
 
-Name = Annotated[str, Meta(max_length=200, pattern=r"\S")]
+ExampleName = Annotated[str, Meta(max_length=200, pattern=r"\S")]
 
 
 class ScenarioExample(Struct, tag="scenario", tag_field="kind", omit_defaults=True):
-    name: Name
+    name: ExampleName
     given: dict[str, str]
     steps: list[ActionStep]
     ending: Ending
 
 
 class PassExample(Struct, tag="pass", tag_field="kind"):
-    name: Name
+    name: ExampleName
     inputs: Inputs
     answers: list[Acted | Called]
     decision: Decision
@@ -79,6 +79,13 @@ def read_examples(workspace: str) -> list[Example]:
     return _as_stored(entries)
 
 
+def with_example(workspace: str, example: Example) -> str:
+    """The workspace with one more example. Raises `CompileError` if it then has too many."""
+    extended = extend_annex(workspace, PART, msgspec.to_builtins(example))
+    read_examples(extended)
+    return extended
+
+
 def _as_stored(entries: list[Any]) -> list[Example]:
     """Blocks can tell 3 from 3.0, and one order of keys from another. A file keeps neither."""
     try:
@@ -92,13 +99,13 @@ def _as_stored(entries: list[Any]) -> list[Example]:
 
 
 def of_pass(
-    workspace: str, contract: Contract, name: str, inputs: Inputs, steps: list[Acted | Called]
+    compiled: Compiled, name: str, inputs: Inputs, steps: list[Acted | Called]
 ) -> PassExample:
     """It expects what this workspace decides. Raises `CompileError`."""
     blank = PassExample(name, inputs, list(map(_without_detail, steps)), Decision("stale"))
     (example,) = _as_stored(msgspec.to_builtins([blank]))
     assert isinstance(example, PassExample)
-    handler = Rerunner(workspace, contract)
+    handler = Rerunner(compiled)
     run = asyncio.run(handler.rerun(example.inputs, Answers(handler.type, example.answers)))
     if run.decision is None:
         why = f"Run again on its record, it would {stop_in_words(run)}, which the record lacks."
@@ -113,20 +120,15 @@ def _without_detail(step: Acted | Called) -> Acted | Called:
     return replace(step, reply=replace(step.reply, detail=""))
 
 
-def complaints(workspace: str, contract: Contract) -> list[str]:
-    """One for each broken example. Raises `CompileError`."""
-    return [each.complaint for each in check_examples(workspace, contract) if each.difference]
-
-
-def check_examples(workspace: str, contract: Contract) -> list[Checked]:
+def check_examples(compiled: Compiled) -> list[Checked]:
     """In the workspace's order. Raises `CompileError`."""
-    if not (examples := read_examples(workspace)):
+    if not (examples := read_examples(compiled.text)):
         return []
-    handler = Rerunner(workspace, contract)
+    handler = Rerunner(compiled)
     return [
         _check_pass(each, handler)
         if isinstance(each, PassExample)
-        else _check_scenario(each, workspace, contract)
+        else _check_scenario(each, compiled)
         for each in examples
     ]
 
@@ -151,8 +153,8 @@ def _check_pass(example: PassExample, handler: Rerunner) -> Checked:
     return checked
 
 
-def _check_scenario(example: ScenarioExample, workspace: str, contract: Contract) -> Checked:
-    found = explore(workspace, contract, example.given)
+def _check_scenario(example: ScenarioExample, compiled: Compiled) -> Checked:
+    found = explore(compiled, example.given)
     expected = _in_words(example.steps, example.ending)
     checked = Checked(example.name, f"Expected: {expected}.")
     others = [s for s in found.scenarios if (s.steps, s.ending) != (example.steps, example.ending)]

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from blocks.contract import Contract, Field, split_queue
-from codegen import compile_workspace
+from blocks.contract import Field
+from codegen import Compiled
 from handlers.record import Answer, Effects, Inputs, Port, Reply
 from handlers.runtime import Handler, LongPass, Pass, run_pass
 from handlers.runtime.passes import MISSING
@@ -106,13 +106,9 @@ class _StrictLongPass(_StrictPass, LongPass):
 
 
 class Rerunner(Handler):
-    def __init__(self, workspace: str, contract: Contract) -> None:
-        """Raises `CompileError`."""
-        super().__init__(compile_workspace(workspace, contract), contract)
-        ticket_type = contract.type(split_queue(self.queue)[0])
-        assert ticket_type is not None
-        self.type = ticket_type
-        self._fields = {each.name: each for each in ticket_type.context}
+    def __init__(self, compiled: Compiled) -> None:
+        super().__init__(compiled)
+        self._fields = {each.name: each for each in self.type.context}
 
     def begin(self, inputs: Inputs, port: Port) -> Pass:
         assert isinstance(port, Rerun)

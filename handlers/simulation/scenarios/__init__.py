@@ -9,9 +9,3 @@ hold them. They include the words of every `Unknown`, and so the names of the ru
 that `operations` sees. Add new ones, and never change one: tests/fixtures/scenario_pins.json has
 pins that must always hold. A fact's `words`, and a scenario's name, are free to change.
 """
-
-from handlers.simulation.scenarios.model import Exploration, Scenario, Survey
-from handlers.simulation.scenarios.search import explore
-from handlers.simulation.scenarios.survey import survey
-
-__all__ = ["Exploration", "Scenario", "Survey", "explore", "survey"]

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from codegen.diagrams.graph import Arrow, Part, Shape
-from handlers.simulation.scenarios import Scenario
+from handlers.simulation.scenarios.model import Scenario
 
 _ASKS = {"service": ("action", "call"), "race": ("event", "children"), "choice": ("once",)}
 """The kinds of fact that choose a shape's way."""

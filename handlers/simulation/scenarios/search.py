@@ -6,12 +6,11 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from typing import Any
 
-from blocks.contract import Contract, TicketType, split_queue
-from codegen import analyse
+from codegen import Compiled
 from codegen.analysis import Analysis
 from codegen.tree import CALLS, walk
 from handlers.record import Ending
-from handlers.runtime import load
+from handlers.runtime import Handler
 from handlers.runtime.loader import build, locate, namespace
 from handlers.runtime.meter import METER, PASS, Meter
 from handlers.runtime.passes import Ended
@@ -27,11 +26,9 @@ MAX_SCENARIOS = 1000
 FACTS_IN_A_NAME = 3
 
 
-def explore(
-    workspace: str, contract: Contract, given: Mapping[str, str] | None = None
-) -> Exploration:
+def explore(compiled: Compiled, given: Mapping[str, str] | None = None) -> Exploration:
     """With `given`, only the scenarios that agree with those answers. Raises `CompileError`."""
-    search = _Search(workspace, contract, given or {})
+    search = _Search(compiled, given or {})
     scenarios = asyncio.run(search.run())
     _name(scenarios)
     return Exploration(
@@ -46,12 +43,9 @@ def explore(
 
 
 class _Search:
-    def __init__(self, workspace: str, contract: Contract, given: Mapping[str, str]) -> None:
-        self.handler = load(workspace, contract)
-        self.analysis = analyse(workspace, contract)
-        ticket_type = contract.type(split_queue(self.handler.queue)[0])
-        assert ticket_type is not None
-        self._type: TicketType = ticket_type
+    def __init__(self, compiled: Compiled, given: Mapping[str, str]) -> None:
+        self.handler = Handler(compiled)
+        self.analysis = compiled.analysis
         self._code = build(self.handler.compiled, traced=True, rewrite=rewrite)
         self._in_onces = _answered_in_onces(self.analysis)
         self._given = given
@@ -84,7 +78,7 @@ class _Search:
 
     async def _follow(self, choices: Choices) -> Scenario | None:
         world, path = World(choices), Counter[str]()
-        ticket = OpenLongPass(world, self._type, self.handler.status, self._in_onces)
+        ticket = OpenLongPass(world, self.handler.type, self.handler.status, self._in_onces)
         for name in self._read:  # So that its possible values are known above the block too.
             ticket.field(name)
 

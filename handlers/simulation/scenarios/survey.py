@@ -5,7 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from blocks.contract import Contract, TicketType, split_queue
+from blocks.contract import TicketType, split_queue
+from codegen import Compiled
 from codegen.annex import read_annex
 from handlers.simulation.scenarios import checks
 from handlers.simulation.scenarios.journeys import StatusMap
@@ -19,13 +20,18 @@ class Acknowledgement(Struct):
     reason: Annotated[str, Meta(pattern=r"\S")]
 
 
-def survey(ticket_type: TicketType, workspaces: Iterable[str], contract: Contract) -> Survey:
-    """`workspaces` are its handlers, one for each status. Raises `CompileError`."""
+def read_acknowledgements(workspace: str) -> list[Acknowledgement]:
+    """The findings that a workspace accepts, each with its reason. Raises `CompileError`."""
+    return read_annex(workspace, "acknowledged", Acknowledgement)
+
+
+def survey(ticket_type: TicketType, compiled: Iterable[Compiled]) -> Survey:
+    """`compiled` has the type's handlers, one for each status. Raises `CompileError`."""
     handlers, reasons = {}, {}
-    for text in workspaces:
-        found = explore(text, contract)
+    for handler in compiled:
+        found = explore(handler)
         handlers[split_queue(found.queue)[1]] = found
-        for each in read_annex(text, "acknowledged", Acknowledgement):
+        for each in read_acknowledgements(handler.text):
             reasons[each.check, each.about] = each.reason
     handlers = {s.name: handlers[s.name] for s in ticket_type.statuses if s.name in handlers}
     statuses = StatusMap(ticket_type, handlers)

@@ -5,7 +5,7 @@ from django.test import Client
 
 from tests.support.backend import member_of
 from tests.support.orders import DECLINED_QUEUE
-from tickets.publishing import drafts
+from tickets.publishing import versions
 
 
 class Author:
@@ -30,4 +30,4 @@ def publisher(database):
 
 def declined(reason="return_to_booked"):
     """The active DECLINED workspace, with another reason."""
-    return drafts.active_version(DECLINED_QUEUE).workspace.replace("return_to_booked", reason)
+    return versions.active(DECLINED_QUEUE).workspace.replace("return_to_booked", reason)

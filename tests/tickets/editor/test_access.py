@@ -3,13 +3,14 @@
 import pytest
 from django.test import Client
 
+from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
 from tests.tickets.editor.conftest import Author, declined
 from tickets.editor import urls
 from tickets.models import Version
-from tickets.publishing import drafts, versions
+from tickets.publishing import versions
 
 pytestmark = on_sqlite
 
@@ -17,7 +18,7 @@ ROUTES = [str(each.pattern).replace("<int:pk>", "1").rstrip("/") for each in url
 
 
 def test_an_author_without_the_right_cannot_publish_by_any_route(database):
-    second = versions.publish(declined("second"), name="declined", author="test")
+    second = publishing.publish(declined("second"), name="declined")
     author, count = Author(member_of("Handler author")), Version.objects.count()
     body = {"workspace": declined().replace("second", "third"), "number": 1, "active": 2}
     body |= {"revision": 0, "base": 2, "tab": "a"}
@@ -26,7 +27,7 @@ def test_an_author_without_the_right_cannot_publish_by_any_route(database):
     for page in ("version/add", f"version/{second.pk}/change", f"version/{second.pk}/delete"):
         assert author.client.post(f"/admin/tickets/{page}/", body).status_code == 403
     assert author.client.post(f"/admin/tickets/queue/{DECLINED_QUEUE}/change/").status_code == 403
-    assert (drafts.active_version(DECLINED_QUEUE), Version.objects.count()) == (second, count)
+    assert (versions.active(DECLINED_QUEUE), Version.objects.count()) == (second, count)
 
     publisher = Author(member_of("Publisher"))
     assert publisher.post("publish", **body).json() == {"number": 3}

@@ -13,8 +13,8 @@ from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
 from tests.tickets.editor.conftest import declined
 from tickets.models import Version
-from tickets.publishing import drafts
-from tickets.publishing.shipped import shipped_workspaces
+from tickets.publishing import versions
+from tickets.publishing.sources import shipped_workspaces
 
 
 def usher(*arguments):
@@ -28,7 +28,7 @@ def test_the_round_trip_is_exact(database, tmp_path):
     workspace = json.loads(declined("naïve")) | {"examples": [{"n": 1}]}
     mine.write_bytes(json.dumps(workspace, indent=3, ensure_ascii=False).encode() + b"\r\n")
     assert "Published mine v2" in usher("publish", mine, "--note=From git", "--author=ci")
-    active = drafts.active_version(DECLINED_QUEUE)
+    active = versions.active(DECLINED_QUEUE)
     assert (active.author, active.note) == ("ci", "From git")
 
     usher("export", out := tmp_path / "out")

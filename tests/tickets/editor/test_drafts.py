@@ -9,6 +9,7 @@ from django.db import connection
 
 from codegen.canonical import canonical
 from tests.codegen import build
+from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
@@ -119,7 +120,7 @@ def test_the_preview_has_the_diff_the_capabilities_and_what_each_key_lacks(publi
     assert "No key reaches this queue" in shown["Capabilities"][1]
 
     publisher.post("publish", workspace=less, active=1)
-    needed = drafts.active_version(DECLINED_QUEUE).capabilities
+    needed = versions.active(DECLINED_QUEUE).capabilities
     keys.create_key("narrow", queues=[DECLINED_QUEUE], capabilities=needed)
     assert sections(publisher, full, base=2)["Capabilities"] == [
         "Gains order.return_declined_to_booked.",
@@ -131,7 +132,7 @@ def test_the_preview_has_the_diff_the_capabilities_and_what_each_key_lacks(publi
 @on_sqlite
 def test_a_version_with_numbers_that_only_python_reads_opens_as_strict_json(publisher):
     loose = json.dumps(json.loads(declined()) | {"odd": [math.nan, math.inf]})
-    versions.publish(loose, name="loose", author="test")
+    publishing.publish(loose, name="loose")
     opened = json.loads(publisher.get("draft").json()["workspace"], parse_constant=pytest.fail)
     assert opened["odd"] == [None, math.inf]
 

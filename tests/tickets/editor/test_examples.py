@@ -7,9 +7,11 @@ import pytest
 from django.contrib.auth.models import Permission
 from django.core.management import CommandError
 
+from codegen import compile_workspace
 from codegen.annex import extend_annex
 from handlers.simulation.replay.examples import check_examples, read_examples
 from tests.codegen import build, long
+from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, RETURN
@@ -19,8 +21,8 @@ from tests.tickets.editor.conftest import Author, declined
 from tests.tickets.editor.test_commands import usher as command
 from tickets.declaring import registry
 from tickets.models import Draft, Pass
-from tickets.publishing import drafts, versions
-from tickets.publishing.shipped import shipped_workspaces
+from tickets.publishing import versions
+from tickets.publishing.sources import shipped_workspaces
 from tickets.simulation import samples
 
 BROKEN = "The example “A declined order is booked again” is broken"
@@ -52,13 +54,13 @@ def test_a_broken_example_stops_a_publish_but_no_rollback(publisher, tmp_path):
     (file := tmp_path / "mine.json").write_text(broken())
     with pytest.raises(CommandError, match=BROKEN):
         command("publish", file)
-    assert drafts.active_version(DECLINED_QUEUE).number == 1
+    assert versions.active(DECLINED_QUEUE).number == 1
 
-    versions.publish(broken(), name="mine", author="test")
+    publishing.publish(broken(), name="mine")
     without = publisher.post("preview", workspace=closes_first(), base=2).json()
     assert not without["blocked"] and "Changed or removed" in json.dumps(without)
 
-    versions.publish(closes_first(), name="mine", author="test")
+    publishing.publish(closes_first(), name="mine")
     assert publisher.post("roll-back", number=2, active=3).status_code == 200
 
 
@@ -98,7 +100,9 @@ def test_a_pinned_trial_keeps_no_secret(database):
         pin = author.post("pin", workspace=workspace, inputs=inputs, script=script, name="Ships")
         assert "4242-4242" not in pin.text and "tok-77" not in pin.text
         text = extend_annex(workspace, "examples", pin.json())
-        assert [each.difference for each in check_examples(text, registry.contract())] == [""]
+        assert [
+            each.difference for each in check_examples(compile_workspace(text, registry.contract()))
+        ] == [""]
 
         by_card = build.if_(
             build.compare(build.context("input.card"), "EQ", "4242-4242"), build.require("finish")

@@ -10,6 +10,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.codegen import build, long
+from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, RETURN
@@ -18,7 +19,6 @@ from tests.support.sales import SALE_QUEUE, sales
 from tests.tickets.editor.conftest import Author, declined
 from tickets.engine import create
 from tickets.models import Pass, Version
-from tickets.publishing import versions
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def replay(tmp_path):
 
 
 def publish(workspace):
-    return versions.publish(workspace, name="mine", author="test")
+    return publishing.publish(workspace, name="mine")
 
 
 def test_a_draft_that_closes_first_changes_exactly_the_overdue(shop, usher, hints, replay):

@@ -5,11 +5,11 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from codegen import CompileError, compile_workspace, read_workspace
+from codegen import Compiled, CompileError, compile_workspace, read_workspace
 from codegen.emit.module import NOTICE
-from handlers.simulation.replay.examples import complaints
 from tickets.declaring.registry import contract
-from tickets.publishing.shipped import generated_folders, shipped_workspaces
+from tickets.publishing.sources import generated_folders, shipped_workspaces
+from tickets.simulation import check_examples
 
 
 class Command(BaseCommand):
@@ -30,15 +30,16 @@ class Command(BaseCommand):
         if file:
             if hasattr(sys.stdout, "reconfigure"):
                 sys.stdout.reconfigure(encoding="utf-8")
-            self.stdout.write(self._python(file), ending="")
+            self.stdout.write(self._compile(file).python, ending="")
             return
 
         problems = []
         shipped = shipped_workspaces()
         for each in shipped:
             try:
-                problems += self._bring_up_to_date(each.generated, self._python(each.path), write)
-                problems += () if write else self._broken_examples(each.path)
+                compiled = self._compile(each.path)
+                problems += self._bring_up_to_date(each.generated, compiled.python, write)
+                problems += () if write else self._broken_examples(each.path, compiled)
             except (CommandError, OSError) as error:
                 problems.append(str(error))
         for orphan in sorted(_generated_files() - {each.generated for each in shipped}):
@@ -51,20 +52,21 @@ class Command(BaseCommand):
             raise CommandError("\n".join(problems))
         self.stdout.write(f"Generated Python is up to date (workspaces: {len(shipped)}).")
 
-    def _python(self, path: Path) -> str:
+    def _compile(self, path: Path) -> Compiled:
         try:
             compiled = compile_workspace(read_workspace(path), contract())
         except CompileError as error:
             raise CommandError(error.report(path)) from None
         for warning in compiled.warnings:
             self.stderr.write(f"{path}: {warning}")
-        return compiled.python
+        return compiled
 
-    def _broken_examples(self, path: Path) -> list[str]:
+    def _broken_examples(self, path: Path, compiled: Compiled) -> list[str]:
         try:
-            return [f"{path}: {each}" for each in complaints(read_workspace(path), contract())]
+            examples = check_examples(compiled, apart=False)
         except CompileError as error:
             return [error.report(path)]
+        return [f"{path}: {each.complaint}" for each in examples if each.difference]
 
     def _bring_up_to_date(self, path: Path, python: str, write: bool) -> list[str]:
         exists = path.exists()

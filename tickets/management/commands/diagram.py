@@ -7,11 +7,10 @@ from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError, analyse, read_workspace
 from codegen.diagrams import flow_graph, status_map_to_mermaid, to_bpmn, to_mermaid
-from handlers.simulation.scenarios import survey
 from tickets.declaring import registry
 from tickets.errors import TicketError
 from tickets.publishing import sources
-from tickets.simulation import page
+from tickets.simulation import page, survey
 
 _SUFFIXES = {".bpmn": "bpmn", ".mmd": "mermaid", ".html": "html"}
 
@@ -72,9 +71,9 @@ class Command(BaseCommand):
         ticket_type = contract.type(name)
         assert ticket_type is not None
         own = [each for each in handlers if each.type == name]
-        found = survey(ticket_type, [each.text for each in own], contract)
+        found = survey(ticket_type, [each.compiled for each in own], apart=False)
         if form == "html":
-            return page.render(ticket_type, found, own, contract)
+            return page.render(ticket_type, found, [(each.name, each.compiled) for each in own])
         for cut in found.cuts:
             self.stderr.write(f"The search was cut, so a move may be missing. {cut}")
         return status_map_to_mermaid(ticket_type, page.moves(found.moves))

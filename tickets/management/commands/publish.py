@@ -1,16 +1,14 @@
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
-from django.db import transaction
 from django.utils import timezone
 
-from codegen import CompileError, compile_workspace, read_workspace
-from handlers.simulation.replay.examples import complaints
-from tickets.declaring import registry
+from codegen import CompileError
 from tickets.diagnosis.queues import queue_states
-from tickets.publishing import versions
+from tickets.publishing import service
 
 
 class Command(BaseCommand):
@@ -27,38 +25,34 @@ class Command(BaseCommand):
         files = sorted(path.glob("[!.]*.json")) if path.is_dir() else [path]
         if not files:
             raise CommandError(f"{path} has no .json file.")
-        found = self._read(files)
-        lines = []
-        with transaction.atomic():
-            for queue, (file, text) in sorted(found.items()):
-                version = versions.publish(text, name=file.stem[:200], author=author, note=note)
-                lines.append(
-                    f"Published {version} for {queue}." if version else f"{file} is unchanged."
-                )
-        self.stdout.write("\n".join(lines))
-        for queue, state in queue_states(timezone.now()).items():
-            if queue in found and state.missing:
-                lacks = ", ".join(state.missing)
-                self.stderr.write(f"{found[queue][0]}: warning: no key for {queue} has {lacks}.")
-
-    def _read(self, files: list[Path]) -> dict[str, tuple[Path, str]]:
-        found: dict[str, tuple[Path, str]] = {}
-        problems = []
-        for file in files:
-            try:
-                text = read_workspace(file)
-                compiled = compile_workspace(text, registry.contract())
-                broken = complaints(text, registry.contract()) if compiled.queue else []
-            except CompileError as error:
-                problems.append(error.report(file))
-                continue
-            problems += (f"{file}: {each}" for each in broken)
-            for warning in compiled.warnings:
-                self.stderr.write(f"{file}: {warning}")
-            if compiled.queue is None:
-                problems.append(f"{file}: This workspace has no handler block, so no queue.")
-            elif (other := found.setdefault(compiled.queue, (file, text))[0]) != file:
-                problems.append(f"{file}: {other} handles {compiled.queue} too. Remove one.")
-        if problems:
+        submissions = [service.Submission(file) for file in files]
+        found = service.publish(submissions, service.COMMAND, author=author, note=note)
+        for each in found:
+            for warning in each.compiled.warnings if each.compiled else ():
+                self.stderr.write(f"{each.submission.workspace}: {warning}")
+        if problems := [line for each in found for line in _obstacles(each)]:
             raise CommandError("\n".join([*problems, "Nothing was published."]))
-        return found
+        self._report({each.queue or "": each for each in found})
+
+    def _report(self, by_queue: dict[str, service.Findings]) -> None:
+        states = queue_states(timezone.now())
+        for queue, each in sorted(by_queue.items()):
+            file = each.submission.workspace
+            if each.version:
+                self.stdout.write(f"Published {each.version} for {queue}.")
+            else:
+                self.stdout.write(f"{file} is unchanged.")
+            if lacks := ", ".join(states[queue].missing):
+                self.stderr.write(f"{file}: warning: no key for {queue} has {lacks}.")
+
+
+def _obstacles(found: service.Findings) -> Iterator[str]:
+    file = found.submission.workspace
+    for obstacle in found.obstacles:
+        match obstacle:
+            case service.HasErrors(error) | service.ExamplesUnchecked(CompileError() as error):
+                yield error.report(file)
+            case service.SameQueue(other):
+                yield f"{file}: {other.workspace} handles {found.queue} too. Remove one."
+            case _:
+                yield f"{file}: {service.as_error(obstacle)}"

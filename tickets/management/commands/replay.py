@@ -12,11 +12,9 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from codegen.diagnostics import printable
-from handlers.simulation import CompareJob
 from tickets.errors import TicketError
 from tickets.publishing import sources
 from tickets.simulation import replay
-from tickets.simulation.replay.reports import TITLES, Report, report
 
 CHANGED = 3
 """The exit status. 1 and 2 mean that there was no replay."""
@@ -54,11 +52,11 @@ class Command(BaseCommand):
             raise CommandError(error.detail) from None
         state = replay.begin(draft.queue, limit, options["since"])
         while state.done < state.total:
-            replay.advance(state, draft.queue, draft.text, CompareJob.run)
+            replay.advance(state, draft.queue, draft.compiled, apart=False)
             ending = "\r" if self.stderr.isatty() and state.done < state.total else "\n"
             self.stderr.write(f"Replayed {state.done:,} of {state.total:,}", str, ending)
             self.stderr.flush()
-        found = report(draft.queue, state)
+        found = replay.report(draft.queue, state)
         if options["json"]:
             self.stdout.write(msgspec.json.encode(found).decode())
         else:
@@ -68,9 +66,9 @@ class Command(BaseCommand):
             sys.exit(CHANGED)
 
 
-def _lines(found: Report) -> Iterator[str]:
+def _lines(found: replay.Report) -> Iterator[str]:
     yield f"{found.queue}. {found.summary}"
-    for source, title in TITLES.items():
+    for source, title in replay.TITLES.items():
         if changes := [each for each in found.changes if each.source == source]:
             yield f"\n{title}"
         for each in changes:

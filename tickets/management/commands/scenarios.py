@@ -8,10 +8,10 @@ from django.core.management.base import BaseCommand, CommandError
 
 from codegen import CompileError
 from codegen.diagnostics import printable
-from handlers.simulation.scenarios import Survey, explore, survey, text
 from tickets.declaring import registry
 from tickets.errors import TicketError
 from tickets.publishing import sources
+from tickets.simulation import Survey, explore, survey, wording
 
 
 class Command(BaseCommand):
@@ -39,8 +39,8 @@ class Command(BaseCommand):
         try:
             draft = sources.from_file(file) if file else None
             if draft and not check and not options["type"]:
-                found = explore(draft.text, registry.contract())
-                self._print(found if options["json"] else None, text.of_handler(found))
+                found = explore(draft.compiled, apart=False)
+                self._print(found if options["json"] else None, wording.of_handler(found))
                 return
             surveys = self._surveys(draft, options["type"], options["published"])
         except TicketError as error:
@@ -48,10 +48,10 @@ class Command(BaseCommand):
         except CompileError as error:
             raise CommandError(str(error)) from None
         if not check:
-            self._print(surveys[0] if options["json"] else None, text.of_type(surveys[0]))
+            self._print(surveys[0] if options["json"] else None, wording.of_type(surveys[0]))
             return
         findings = {each.type: each.findings for each in surveys}
-        lines = (line for each in surveys for line in text.of_findings(each))
+        lines = (line for each in surveys for line in wording.of_findings(each))
         self._print({"findings": findings} if options["json"] else None, lines)
         if count := sum(not each.acknowledged for some in findings.values() for each in some):
             raise CommandError(f"Warnings that no workspace acknowledges: {count}.")
@@ -60,7 +60,7 @@ class Command(BaseCommand):
         contract = registry.contract()
         name, handlers = sources.choose(draft, name, published)
         return [
-            survey(each, [s.text for s in handlers if s.type == each.name], contract)
+            survey(each, [s.compiled for s in handlers if s.type == each.name], apart=False)
             for each in contract.types
             if each.name == name or not name
         ]

@@ -1,5 +1,7 @@
-"""A draft run on its queue's recent passes and waiting tickets. It only reads."""
+"""Replay: a draft is run on its queue's recent passes and waiting tickets, beside the active
+version. Call `begin`, then `advance` until all is done, then `report`."""
 
 from tickets.simulation.replay.replays import DEFAULT_LIMIT, Replay, advance, begin
+from tickets.simulation.replay.reports import TITLES, Report, report
 
-__all__ = ["DEFAULT_LIMIT", "Replay", "advance", "begin"]
+__all__ = ["DEFAULT_LIMIT", "TITLES", "Replay", "Report", "advance", "begin", "report"]

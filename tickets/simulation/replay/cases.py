@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.record import Acted, Called, Inputs, Record
-from handlers.simulation.replay.comparing import Case
+from handlers.simulation import Case
 from tickets.declaring import registry
 from tickets.declaring.secrets import context_has_secrets, shown_context
 from tickets.engine import contexts

@@ -1,15 +1,13 @@
 """A replay, a chunk at a time. All its state is one value, which a page can hold between calls."""
 
-from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from codegen import CompileError, compile_workspace
+from codegen import Compiled, CompileError, compile_workspace
 from handlers.record import Instant
-from handlers.simulation import CompareJob
-from handlers.simulation.replay.comparing import Change, Compared
+from handlers.simulation import Change, CompareJob, simulate
 from handlers.wire import Id
 from tickets.declaring import registry
 from tickets.models import Version
@@ -55,7 +53,8 @@ class Replay(Struct):
 
 
 def begin(queue: str, limit: int = DEFAULT_LIMIT, since: datetime | None = None) -> Replay:
-    """An active version that no longer compiles runs no pass, and so counts as none."""
+    """Count the cases to replay. An active version that no longer compiles can run no pass, so the
+    draft is then compared with no version."""
     active = Version.objects.active().filter(queue=queue).first()
     try:
         if active:
@@ -71,10 +70,8 @@ def begin(queue: str, limit: int = DEFAULT_LIMIT, since: datetime | None = None)
     return Replay(active.number if active else None, since, parts)
 
 
-def advance(
-    replay: Replay, queue: str, draft: str, run: Callable[[CompareJob], list[Compared]]
-) -> None:
-    """Does the next chunk, if there is one."""
+def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) -> None:
+    """Replay the next chunk of cases, if any are left, and add the results to `replay`."""
     part = next((each for each in replay.parts if each.done < each.total), None)
     if part is None:
         return
@@ -87,9 +84,10 @@ def advance(
         part.total = part.done
         return
     versions = Version.objects.filter(queue=queue, number=replay.active or 0)
-    active = versions.values_list("workspace", flat=True).first()
-    job = CompareJob(draft, active, registry.contract(), [row.case for row in rows if row.case])
-    results = iter(run(job))
+    workspace = versions.values_list("workspace", flat=True).first()
+    active = compile_workspace(workspace, registry.contract()) if workspace else None
+    job = CompareJob(draft, active, [row.case for row in rows if row.case])
+    results = iter(simulate(job, apart=apart))
     groups = {group.change: group for group in part.groups}
     for row in rows:
         if row.case is None:

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from handlers.simulation.replay.comparing import Verdict
+from handlers.simulation import Verdict
 from tickets.simulation.replay.replays import Group, Part, Replay
 
 TITLES = {"passes": "Recent passes", "waiting": "Tickets waiting now"}

@@ -6,8 +6,9 @@ import pytest
 from django.db import connection
 
 from backend.examples.shipping.ticket_types import shipping
+from codegen import compile_workspace
 from handlers.record import Called
-from handlers.simulation import Recording, Run, SimulateJob
+from handlers.simulation import Recording, TrialJob, simulate
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tickets import BadArguments
@@ -46,8 +47,8 @@ def test_the_wait_for_a_retry_begins_after_a_slow_call_also_in_a_replay(
     assert (usher.ticket(sale.ticket).due_at - usher.clock.now).total_seconds() == wait
 
     row = sale.ticket.passes.get()
-    run = Run(row.inputs, Recording(row.record.steps))
-    [again] = SimulateJob(row.version.workspace, registry.contract(), [run]).run()
+    handler = compile_workspace(row.version.workspace, registry.contract())
+    again = simulate(TrialJob(handler, row.inputs, Recording(row.record.steps)), apart=False)
     assert (again.record.steps, again.record.due_at) == (row.record.steps, row.record.due_at)
 
 

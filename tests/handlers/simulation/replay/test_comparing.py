@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from codegen import compile_workspace
 from handlers.record import Acted, Answer, Called, Inputs, Reply
 from handlers.simulation.replay.comparing import Case, compare
 from tests.codegen import build, long
@@ -21,7 +22,10 @@ UNKNOWN = "That was never recorded, so the result is unknown."
 def compared(active, draft, *steps, **fields):
     inputs = Inputs({"ticket": {"status": "OPEN"}, "card": "(secret)", **fields}, SETTINGS, NOW, 1)
     texts = long.handler(*draft), active and long.handler(*active)
-    return compare(*texts, long.CONTRACT, [Case(inputs, list(steps))])[0]
+    return compare(
+        *(text and compile_workspace(text, long.CONTRACT) for text in texts),
+        [Case(inputs, list(steps))],
+    )[0]
 
 
 def change(*arguments, **fields):

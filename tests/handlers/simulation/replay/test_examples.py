@@ -6,10 +6,10 @@ from typing import get_args
 
 import pytest
 
-from codegen import CompileError
+from codegen import CompileError, compile_workspace
 from handlers.simulation.replay.examples import check_examples, read_examples
-from handlers.simulation.scenarios import explore
 from handlers.simulation.scenarios.model import FactKind
+from handlers.simulation.scenarios.search import explore
 from tests.codegen import build, long
 from tests.codegen.build import attempt, context, defer, if_, join
 from tests.handlers.simulation.scenarios.test_soundness import CONTRACT
@@ -60,7 +60,7 @@ SHIP = (
 
 def check(examples, *statements):
     workspace = json.loads(long.handler(*statements)) | {"usher": {"examples": examples}}
-    return check_examples(json.dumps(workspace), long.CONTRACT)
+    return check_examples(compile_workspace(json.dumps(workspace), long.CONTRACT))
 
 
 def test_a_pass_holds_until_its_decision_changes():
@@ -93,7 +93,7 @@ def test_the_pins_that_users_have_stored_still_name_every_question():
     text = (Path(__file__).parents[3] / "fixtures/scenario_pins.json").read_text(encoding="utf-8")
     kinds = set()
     for pin in read_examples(text):
-        found = explore(text, CONTRACT, pin.given)
+        found = explore(compile_workspace(text, CONTRACT), pin.given)
         assert [(each.given, each.steps, each.ending) for each in found.scenarios] == [
             (pin.given, pin.steps, pin.ending)
         ]

@@ -6,8 +6,8 @@ import pytest
 from msgspec.structs import replace
 
 from blocks.contract import Action, Contract, Event, Operation, Status
-from codegen import CompileError
-from handlers.simulation.scenarios import survey
+from codegen import CompileError, compile_workspace
+from handlers.simulation.scenarios.survey import survey
 from tests.codegen import build
 from tests.codegen.build import attempt, defer, require
 from tests.codegen.long import SALE, entered_plus, outside, recall, wait_for, wait_until
@@ -36,7 +36,8 @@ def surveyed(annex=None, handlers=(), **changes):
     ]
     if annex is not None:
         texts[0] = json.dumps(json.loads(texts[0]) | {"usher": annex})
-    return survey(ticket_type, texts, Contract((ticket_type,)))
+    contract = Contract((ticket_type,))
+    return survey(ticket_type, [compile_workspace(text, contract) for text in texts])
 
 
 def found(**options):

@@ -1,7 +1,9 @@
 from msgspec.structs import replace
 
 from blocks.contract import Contract, Field
-from handlers.simulation.scenarios import explore, search
+from codegen import compile_workspace
+from handlers.simulation.scenarios import search
+from handlers.simulation.scenarios.search import explore
 from tests.codegen import long
 from tests.codegen.build import (
     append,
@@ -24,7 +26,7 @@ COUNT, STATE = context("count"), context("state")
 
 
 def explored(*statements, beside=(), given=None):
-    return explore(long.handler(*statements, beside=beside), CONTRACT, given)
+    return explore(compile_workspace(long.handler(*statements, beside=beside), CONTRACT), given)
 
 
 def stories(*statements, **options):
@@ -80,7 +82,7 @@ def test_an_answer_is_not_the_context_field_of_the_same_name():
         compare(v, "EQ", "paid") for v in (context("look.state"), answer("look.state"))
     )
     text = long.handler(outside("look"), if_(before, defer(1)), if_(after, defer(2)), defer(3))
-    found = explore(text, Contract((sale, long.LINE)))
+    found = explore(compile_workspace(text, Contract((sale, long.LINE))))
     assert "is deferred by 2 s" in [each.summary for each in found.scenarios]
 
 

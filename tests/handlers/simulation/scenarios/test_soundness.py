@@ -10,11 +10,12 @@ from random import Random
 from msgspec.structs import replace
 
 from blocks.contract import Contract, Field
-from codegen import CompileError
+from codegen import CompileError, compile_workspace
 from handlers.record import Acted, Answer, Inputs, Reply
 from handlers.runtime import load, run_pass
 from handlers.runtime.guards import MAX_TRACE
-from handlers.simulation.scenarios import explore, search
+from handlers.simulation.scenarios import search
+from handlers.simulation.scenarios.search import explore
 from tests.codegen import long
 from tests.codegen.build import compare, context
 from tests.codegen.generator import Generator
@@ -120,7 +121,7 @@ def among(scenarios, record, trace, first):
 
 def check(seed, seen):
     text = json.dumps(Branching(seed).workspace(size=3))
-    handler, found = load(text, CONTRACT), explore(text, CONTRACT)
+    handler, found = load(text, CONTRACT), explore(compile_workspace(text, CONTRACT))
     for each in found.scenarios:
         assert "Error:" not in each.summary, handler.compiled.python  # An unknown got loose.
     seen["cut" if found.cuts else "whole"] += 1

@@ -3,10 +3,11 @@
 from collections import Counter
 from contextlib import suppress
 
-from codegen import CompileError
+from codegen import CompileError, compile_workspace
 from codegen.canonical import with_ids
-from handlers.simulation.scenarios import explore, search
+from handlers.simulation.scenarios import search
 from handlers.simulation.scenarios.paths import Paths
+from handlers.simulation.scenarios.search import explore
 from tests.codegen import build, long
 from tests.codegen.diagrams.samples import draw, generated, shipped
 
@@ -17,7 +18,7 @@ def lit_paths(text, contract):
     """Each scenario, with the counts of its lit shapes and where it stops."""
     parts = draw(text := with_ids(text), contract)
     paths, shapes = Paths(parts), {each.id: each for part in parts for each in part.shapes}
-    for scenario in explore(text, contract).scenarios:
+    for scenario in explore(compile_workspace(text, contract)).scenarios:
         counts, stops = paths.of(scenario)
         lit = {shape: counts[name] for name, shape in shapes.items() if name in counts}
         yield scenario, lit, [shapes[name] for name in stops]

@@ -1,0 +1,10 @@
+"""Publishing a workspace's text, as the test kit publishes a file."""
+
+from tickets.publishing import service
+
+
+def publish(workspace, name, author="test"):
+    [found] = service.publish([service.Submission(workspace, name)], service.KIT, author=author)
+    if found.obstacles:
+        raise service.as_error(found.obstacles[0])
+    return found.version

@@ -1,0 +1,93 @@
+"""What stops a publish on each channel, and what a publish costs."""
+
+import pytest
+
+from codegen import compiler
+from codegen.annex import extend_annex
+from tests.codegen import build
+from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
+from tests.support.orders import DECLINED_QUEUE
+from tests.tickets.editor.conftest import Author, declined
+from tests.tickets.editor.test_examples import broken
+from tickets.models import Version
+from tickets.publishing import drafts, service, versions
+from tickets.publishing.service import COMMAND, EDITOR, KIT, MIGRATE, Submission
+
+pytestmark = on_sqlite
+
+DONE = build.handler(build.defer(1), queue="service_request:DONE")
+WORKSPACES = {
+    "sound": lambda: declined("mine"),
+    "misspelt": lambda: declined().replace('"close-declined"', '"close-decline"'),
+    "program": lambda: build.program(build.say(1)),
+    "broken example": broken,
+    "unreadable example": lambda: extend_annex(declined(), "examples", {"kind": "other"}),
+}
+
+
+def publish(*submissions, channel=COMMAND):
+    found = service.publish(submissions, channel, author="test")
+    return [[type(obstacle).__name__ for obstacle in each.obstacles] for each in found]
+
+
+@pytest.mark.parametrize(
+    ("workspace", "channels", "obstacles"),
+    [
+        ("sound", [EDITOR], []),
+        ("misspelt", [EDITOR, COMMAND, MIGRATE, KIT], ["HasErrors"]),
+        ("program", [EDITOR, COMMAND, MIGRATE, KIT], ["NotAHandler"]),
+        ("broken example", [EDITOR, COMMAND], ["BrokenExample"]),
+        ("broken example", [MIGRATE], []),
+        ("broken example", [KIT], []),
+        ("unreadable example", [EDITOR, COMMAND], ["ExamplesUnchecked"]),
+        ("unreadable example", [MIGRATE], []),
+    ],
+)
+def test_what_stops_a_publish(database, workspace, channels, obstacles):
+    for channel in channels:
+        assert publish(Submission(WORKSPACES[workspace]()), channel=channel) == [obstacles]
+    assert versions.active(DECLINED_QUEUE).number == (1 if obstacles else 2)
+
+
+def test_an_obstacle_to_one_workspace_stops_the_others_too(database, tmp_path):
+    count, sound = Version.objects.count(), Submission(declined("mine"))
+    assert publish(sound, Submission(tmp_path / "missing.json")) == [[], ["HasErrors"]]
+    assert publish(sound, Submission(declined("other"))) == [[], ["SameQueue"]]
+    assert publish(sound, Submission(DONE, seen=7)) == [[], ["Replaced"]]
+    assert Version.objects.count() == count
+    assert publish(sound, Submission(DONE, seen=1)) == [[], []]
+    assert Version.objects.count() == count + 2
+
+
+def test_a_draft_that_was_exported_and_published_as_a_file_has_no_changes_left(database):
+    mine = declined("mine")
+    drafts.save(DECLINED_QUEUE, drafts.Save(mine, 0, 1, "tab"), "author")
+    publish(Submission(declined("other")))
+    assert drafts.opened(DECLINED_QUEUE).changed
+    publish(Submission(mine))
+    assert not drafts.opened(DECLINED_QUEUE).changed
+
+
+def test_the_dialog_and_the_publish_each_compile_the_draft_once(database, monkeypatch):
+    parsed, parse = [], compiler.parse
+
+    def counting(text, problems):
+        parsed.append(text)
+        return parse(text, problems)
+
+    monkeypatch.setattr(compiler, "parse", counting)
+    monkeypatch.setattr(service, "parse", counting)
+    example = {"kind": "scenario", "name": "Mine", "steps": [], "ending": "deferred", "given": {}}
+    mine = build.handler(build.defer(1), queue=DECLINED_QUEUE)
+    mine = extend_annex(mine, "examples", example)
+    publisher = Author(member_of("Publisher"))
+
+    assert "The example holds." in publisher.post("preview", workspace=mine, base=1).text
+    assert parsed.count(mine) == 1 and len(parsed) == len(set(parsed))
+    parsed.clear()
+    assert publisher.post("publish", workspace=mine, active=1).json() == {"number": 2}
+    assert parsed == [mine]
+    parsed.clear()
+    assert publish(Submission(mine)) == [[]]
+    assert parsed == [mine]

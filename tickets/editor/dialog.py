@@ -1,0 +1,142 @@
+"""The words of the publish dialog. `tickets.publishing` finds the facts."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from codegen import Compiled, CompileError, Diagnostic
+from tickets.diagnosis import words
+from tickets.editor.checking import in_words
+from tickets.models import Version
+from tickets.publishing import service, versions
+from tickets.publishing.review import Review, review
+from tickets.simulation import SimulationError
+
+MAX_PROBLEMS = 50
+
+Tone = Literal["plain", "good", "warning", "error", "added", "removed"]
+_DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed"}
+
+
+class Line(Struct):
+    text: str
+    tone: Tone = "plain"
+
+
+class Section(Struct):
+    title: str
+    lines: list[Line]
+    code: bool = False
+
+
+def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
+    """The dialog's sections, for a draft that was begun from the version numbered `base`."""
+    active = versions.active(queue)
+    answer = {"active": active.number if active else None, "blocked": True}
+    found = service.examine(service.Submission(workspace, queue=queue), service.EDITOR)
+    if (draft := found.compiled) is None:
+        lines = list(_obstacles(found))[:MAX_PROBLEMS]
+        return answer | {"sections": [Section("Fix these first", lines)]}
+    if versions.holds(active, workspace):
+        same = Line(f"The draft is the same as the active version, {active}.")
+        return answer | {"sections": [Section("Nothing to publish", [same])]}
+    changes = review(draft, active)
+    sections = [
+        Section("Take care", list(_cautions(draft, active, base))),
+        Section(
+            "Checks of the ticket type: see the Scenarios tab",
+            [Line(text, "warning") for text in _type_warnings(changes)],
+        ),
+        Section("Examples", list(_examples(found, changes))),
+        Section("Python", _diff(draft, changes), code=True),
+        Section("Capabilities", list(_capabilities(draft, changes))),
+    ]
+    return answer | {
+        "blocked": bool(found.obstacles),
+        "sections": [each for each in sections if each.lines],
+        "replayable": True,
+    }
+
+
+def _obstacles(found: service.Findings) -> Iterator[Line]:
+    for obstacle in found.obstacles:
+        match obstacle:
+            case service.HasErrors(error) | service.ExamplesUnchecked(CompileError() as error):
+                yield from map(_problem, error.diagnostics)
+            case service.ExamplesUnchecked(failure):
+                yield Line(f"The examples were not checked. {failure}", "error")
+            case service.BrokenExample(example):
+                yield Line(example.complaint, "error")
+
+
+def _cautions(draft: Compiled, active: Version | None, base: int | None) -> Iterator[Line]:
+    if active and active.number != base:
+        yield Line(
+            f"This draft was not made from the active version, v{active.number} by"
+            f" {active.author}. Publishing it undoes whatever that version changed.",
+            "warning",
+        )
+    yield from map(_problem, draft.warnings[:MAX_PROBLEMS])
+
+
+def _type_warnings(changes: Review) -> Iterator[str]:
+    """The findings about the ticket type that no workspace has acknowledged."""
+    survey = changes.survey
+    if isinstance(survey, CompileError):
+        yield f"The checks did not run. {in_words(survey.diagnostics[0])}"
+    elif isinstance(survey, SimulationError):
+        yield f"The checks did not run. {survey}"
+    else:
+        yield from (each.message for each in survey.findings if not each.acknowledged)
+        if survey.cuts:
+            yield "The checks could not follow every way, so they may have missed something."
+
+
+def _examples(found: service.Findings, changes: Review) -> Iterator[Line]:
+    yield from _obstacles(found)
+    if any(each.difference for each in found.examples):
+        yield Line("Change the blocks, or accept the new results in the Examples tab.")
+    elif count := len(found.examples):
+        yield Line(f"All {count} examples hold." if count > 1 else "The example holds.", "good")
+    if names := [f"“{name}”" for name in changes.dropped_examples]:
+        yield Line(f"Changed or removed: {words.listed(names)}.", "warning")
+
+
+def _problem(diagnostic: Diagnostic) -> Line:
+    return Line(in_words(diagnostic), diagnostic.severity)
+
+
+def _diff(draft: Compiled, changes: Review) -> list[Line]:
+    lines = []
+    if changes.old_python is None:
+        lines.append(Line("The active version no longer compiles.", "warning"))
+    old, new = (changes.old_python or "").splitlines(), draft.python.splitlines()
+    # The first three lines name two files and the first place.
+    for text in list(unified_diff(old, new, n=4))[3:]:
+        if text.startswith("@"):
+            lines.append(Line("  ⋮"))
+        else:
+            lines.append(Line(text, _DIFF_TONES.get(text[0], "plain")))
+    return lines or [Line("No change: only the drawing differs.")]
+
+
+def _capabilities(draft: Compiled, changes: Review) -> Iterator[Line]:
+    yield from (Line(f"Gains {name}.") for name in changes.gained)
+    yield from (Line(f"No longer needs {name}.") for name in changes.lost)
+    if not (changes.gained or changes.lost):
+        yield Line("None gained, none lost.")
+    state = changes.queue
+    for key in state.keys:
+        which = f"The key “{key.name}”{', which a live worker uses,' if state.workers else ''}"
+        if lacks := sorted(draft.capabilities - set(key.capabilities)):
+            yield Line(f"{which} lacks {words.listed(lacks)}. Ask an operator.", "warning")
+        else:
+            yield Line(f"{which} grants all that this handler needs.", "good")
+    if not state.keys:
+        yield Line("No key reaches this queue, so nothing can run it. Ask an operator.", "warning")
+    elif not state.workers:
+        yield Line("No live worker serves this queue now.", "warning")
+    if state.paused:
+        yield Line("This queue is paused.", "warning")

@@ -1,0 +1,64 @@
+"""What publishing a draft would change, as data. None of it stops a publish: see `service`."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.utils import timezone
+from msgspec.structs import replace
+
+from codegen import Compiled, CompileError
+from tickets import simulation
+from tickets.diagnosis.queues import QueueState, queue_states
+from tickets.models import Version
+from tickets.publishing.service import compile_for
+
+
+@dataclass(frozen=True)
+class Review:
+    old_python: str | None
+    """The active version's Python: empty if there is none, and None if it no longer compiles."""
+    dropped_examples: list[str]
+    """The names of the active version's examples that the draft has changed or removed."""
+    survey: simulation.Survey | CompileError | simulation.SimulationError
+    """The checks of the ticket type with the draft in place, or why they did not run."""
+    gained: list[str]
+    """The capabilities that the draft needs, and the active version does not."""
+    lost: list[str]
+    queue: QueueState
+
+
+def review(draft: Compiled, active: Version | None) -> Review:
+    """Compare a handler with its queue's active version."""
+    assert draft.queue is not None
+    before = set(active.capabilities if active else ())
+    return Review(
+        old_python=_python_of(active),
+        dropped_examples=_dropped_examples(draft, active),
+        survey=_survey(draft),
+        gained=sorted(draft.capabilities - before),
+        lost=sorted(before - draft.capabilities),
+        queue=queue_states(timezone.now())[draft.queue],
+    )
+
+
+def _python_of(version: Version | None) -> str | None:
+    try:
+        return compile_for(None, version.workspace).python if version else ""
+    except CompileError:
+        return None
+
+
+def _dropped_examples(draft: Compiled, active: Version | None) -> list[str]:
+    """A publisher should see a check that was taken away, as well as one that fails."""
+    with suppress(CompileError):
+        before = simulation.read_examples(active.workspace) if active else []
+        kept = [replace(each, name="") for each in simulation.read_examples(draft.text)]
+        return [each.name for each in before if replace(each, name="") not in kept]
+    return []
+
+
+def _survey(draft: Compiled) -> simulation.Survey | CompileError | simulation.SimulationError:
+    try:
+        return simulation.survey_with_draft(draft)
+    except (CompileError, simulation.SimulationError) as error:
+        return error

@@ -1,0 +1,49 @@
+"""Every way that a handler's pass can go, and that a type's tickets can."""
+
+from collections.abc import Iterable
+
+from blocks.contract import TicketType, split_queue
+from codegen import Compiled, CompileError, compile_workspace
+from codegen.canonical import with_ids
+from handlers.simulation import (
+    Exploration,
+    ExploreJob,
+    Survey,
+    SurveyJob,
+    read_acknowledgements,
+    simulate,
+)
+from tickets.declaring import registry
+from tickets.models import Version
+
+
+def explore(handler: Compiled, *, apart: bool = True) -> Exploration:
+    """The scenarios of one handler."""
+    return simulate(ExploreJob(handler), apart=apart)
+
+
+def survey(ticket_type: TicketType, handlers: Iterable[Compiled], *, apart: bool = True) -> Survey:
+    """The journeys and the faults of a type that has these handlers, one for each status."""
+    return simulate(SurveyJob(ticket_type, list(handlers)), apart=apart)
+
+
+def survey_with_draft(draft: Compiled) -> Survey:
+    """The survey of a draft's type, with the draft in place of its queue's active version."""
+    ticket_type = draft.analysis.ticket_type
+    assert ticket_type is not None
+    queues = [queue for queue in registry.queues() if split_queue(queue)[0] == ticket_type.name]
+    handlers, left_out = [draft], []
+    others = Version.objects.active().filter(queue__in=queues).exclude(queue=draft.queue)
+    for other in others.order_by("queue"):
+        # An error in another status's handler must not be reported as an error in the draft.
+        try:
+            compiled = compile_workspace(with_ids(other.workspace), registry.contract())
+            read_acknowledgements(other.workspace)
+        except CompileError:
+            status = split_queue(other.queue_id)[1]
+            left_out.append(f"{status}: Its active version has errors, and is left out.")
+        else:
+            handlers.append(compiled)
+    found = survey(ticket_type, handlers)
+    found.cuts += left_out
+    return found
