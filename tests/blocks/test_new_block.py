@@ -11,8 +11,8 @@ from codegen.diagrams import flow_graph, to_bpmn, to_mermaid
 from codegen.emit.code import call, literal
 from codegen.emit.writer import EMITTERS
 from handlers.runtime import Pass
-from handlers.simulation.scenarios import explore
 from handlers.simulation.scenarios.passes import OpenPass
+from handlers.simulation.scenarios.search import explore
 from tests.codegen import long
 from tests.codegen.build import CONTRACT, QUEUE, block, errors, handler, if_, program, require, say
 from tests.handlers.runtime.passes import after, run
