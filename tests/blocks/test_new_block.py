@@ -136,5 +136,6 @@ def test_a_pass_runs_them():
 
 
 def test_scenarios_follow_them():
-    summaries = {each.summary for each in explore(handler(*BODY), CONTRACT).scenarios}
+    found = explore(compile_workspace(handler(*BODY), CONTRACT))
+    summaries = {each.summary for each in found.scenarios}
     assert {"is deferred by 7200 s", "moves to SENT"} <= summaries
