@@ -4,6 +4,9 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 from django.core.exceptions import EmptyResultSet
 from django.db import close_old_connections, connections, models, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import Count, Q
 from django.test.utils import CaptureQueriesContext
 
@@ -93,3 +96,13 @@ def test_django_connection_in_atomic_block(connection):
     assert internals.skip_health_check(connection)
     with transaction.atomic():
         assert not internals.skip_health_check(connection)
+
+
+@on_sqlite
+def test_django_migration_executor_loader_and_recorder_tell_what_is_unapplied(connection):
+    latest = MigrationLoader(None, ignore_no_migrations=True).graph.leaf_nodes()
+    recorder = MigrationRecorder(connection)
+    assert MigrationExecutor(connection).migration_plan(latest) == []
+    recorder.record_unapplied("sessions", "0001_initial")
+    assert set(latest) - recorder.applied_migrations().keys() == {("sessions", "0001_initial")}
+    assert len(MigrationExecutor(connection).migration_plan(latest)) == 1

@@ -14,7 +14,9 @@ HINT = Hint("ticket.changed", "service_request:DECLINED", (7,))
 
 def run_python(code):
     prelude = "from handlers.wire import Hint\nfrom handlers.xmpp.publisher import *\n"
-    done = subprocess.run([sys.executable, "-c", prelude + code], capture_output=True, timeout=60)
+    # From 3.12, Python warns of any fork beside a thread, which one test does on purpose.
+    command = [sys.executable, "-W", "ignore:This process:DeprecationWarning", "-c", prelude + code]
+    done = subprocess.run(command, capture_output=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, b"")
 
 
