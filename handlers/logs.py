@@ -20,12 +20,16 @@ def is_json() -> bool:
 
 
 def check_format() -> None:
+    """Raise `SettingsError` if `USHER_LOG_FORMAT` names no format."""
     if _chosen() not in ("text", "json"):
         raise SettingsError(f"{VARIABLE} must be text or json, not {_chosen()!r}.")
 
 
 def formatter(text: str | None = None, datefmt: str | None = None) -> logging.Formatter:
-    """The formatter that the variable asks for. The arguments are for text."""
+    """The formatter that `USHER_LOG_FORMAT` asks for.
+
+    `text` and `datefmt` are the format strings of a text log. A JSON log ignores them.
+    """
     if not is_json():
         return logging.Formatter(text, datefmt)
     logging.captureWarnings(True)  # Or they would be the only lines that are not JSON.
@@ -33,10 +37,10 @@ def formatter(text: str | None = None, datefmt: str | None = None) -> logging.Fo
 
 
 class JsonFormatter(logging.Formatter):
-    """One object on one line, in ASCII.
+    """Writes each log record as one JSON object on one line, in ASCII.
 
-    Of a record's extras it shows only `fields`, since others' extras hold whole requests. That is
-    a function that gives a dict, so that a text log does not pay for it.
+    Of a record's `extra` it shows only `fields`, since other libraries put whole requests there.
+    `fields` is a function that returns a dict, so that a text log does not pay for building it.
     """
 
     def format(self, record: logging.LogRecord) -> str:

@@ -22,7 +22,7 @@ from typing import Self
 logger = logging.getLogger("usher.supervisor")
 
 STEADY_SECONDS = 10
-"""A child that lived this long is restarted at once; any other, after a growing pause."""
+"""A child that has run this long is restarted at once. Any other waits for a growing pause."""
 LONGEST_PAUSE_SECONDS = 15
 
 _PR_SET_PDEATHSIG = 1
@@ -35,7 +35,7 @@ def python(module: str, *arguments: str) -> list[str]:
 
 
 class Child:
-    """One command, and the process that runs it now."""
+    """A supervised command, and the process that runs it now."""
 
     def __init__(
         self,
@@ -85,7 +85,9 @@ class Child:
             os.killpg(self.pid, signal.SIGKILL)
 
     def revive(self) -> bool:
-        """Start it again if it has ended and its pause is over. Say whether it was started."""
+        """Start the command again if it has ended and its pause is over. Say whether it was
+        started.
+        """
         if self.running:
             return False
         now = time.monotonic()
@@ -104,9 +106,9 @@ class Child:
         return True
 
     def stop(self, grace: float) -> None:
-        """Ask it to end; after `grace` seconds, kill it and all that it has started."""
+        """Send the process SIGTERM. After `grace` seconds, kill it and all that it has started."""
         if self._restart_at is not None:
-            return  # Its group is gone, and the id may be another's by now.
+            return  # It has ended and its group was killed. The id may be another process's by now.
         self._process.terminate()
         try:
             self._process.wait(grace)
@@ -117,7 +119,10 @@ class Child:
 
 
 class Supervisor:
-    """On Linux, children get SIGTERM even when this process is killed outright."""
+    """Starts child processes, restarts those that end, and stops them all at the end of `with`.
+
+    On Linux, the children get SIGTERM even when this process is killed outright.
+    """
 
     def __init__(self, grace: float = 10) -> None:
         self.children: dict[str, Child] = {}
@@ -130,7 +135,7 @@ class Supervisor:
         env: Mapping[str, str] | None = None,
         pass_fds: Sequence[int] = (),
     ) -> Child:
-        """`env` is the child's whole environment; with none, it inherits ours."""
+        """Start a child. `env` is its whole environment; by default it inherits this process's."""
         child = self.children[name] = Child(name, command, env, pass_fds)
         return child
 

@@ -13,12 +13,15 @@ from typing import Any
 logger = logging.getLogger("usher.tracing")
 
 ON = False
+"""Whether this process traces. `start` sets it."""
 _provider: Any = None
 _tracer: Any = None
 _propagator: Any = None
 
 
 def is_wanted(env: Mapping[str, str] = os.environ) -> bool:
+    """Whether the standard `OTEL_*` variables ask for traces to be sent over OTLP."""
+
     def get(name: str) -> str:
         return env.get(f"OTEL_{name}", "").strip().lower()
 
@@ -30,9 +33,10 @@ def is_wanted(env: Mapping[str, str] = os.environ) -> bool:
 
 
 def start(service: str) -> None:
-    """Call it once in a process, before or after a fork.
+    """Turn tracing on in this process, if the variables ask for it. It survives a fork.
 
-    A platform may set the variables for every program on it, so what cannot be traced still runs.
+    Without the `otel` extra, or with another protocol, it only warns: a platform may set the
+    variables for every program on it, and Usher must still run there.
     """
     global ON, _provider, _tracer, _propagator
     if ON or not is_wanted():
@@ -62,13 +66,13 @@ def start(service: str) -> None:
 
 
 def flush() -> None:
-    """For a process that ends without running `atexit`."""
+    """Send the waiting spans now. A process that ends without running `atexit` must call it."""
     if ON:
         _provider.force_flush()
 
 
 def current() -> str:
-    """The `traceparent` of the span that is running, if any."""
+    """The `traceparent` of the span that is running, or an empty text."""
     carrier: dict[str, str] = {}
     if ON:
         _propagator.inject(carrier)
@@ -77,7 +81,7 @@ def current() -> str:
 
 @contextmanager
 def within(parent: str) -> Iterator[None]:
-    """Run as a part of that `traceparent`, or with an empty or broken one, of no trace."""
+    """Make new spans children of this `traceparent`. With an empty one, they start a trace."""
     if not ON:
         yield
         return
@@ -91,6 +95,8 @@ def within(parent: str) -> Iterator[None]:
 
 
 class Span:
+    """A span that is running, for callers that do not import OpenTelemetry."""
+
     def __init__(self, span: Any) -> None:
         self._span = span
 
@@ -98,7 +104,7 @@ class Span:
         self._span.update_name(name)
 
     def note(self, **values: str | int | None) -> None:
-        """Names and codes only: a message may hold a subject's data."""
+        """Set `usher.*` attributes: only names and codes, as a message may hold users' data."""
         self.set({f"usher.{name}": value for name, value in values.items()})
 
     def set(self, attributes: Mapping[str, str | int | None]) -> None:
@@ -112,7 +118,7 @@ class Span:
 
 @contextmanager
 def span(name: str, kind: str = "INTERNAL") -> Iterator[Span]:
-    """A child of the span that is running. Only while `ON`."""
+    """Start a child of the span that is running. Call it only while `ON` is true."""
     from opentelemetry.trace import SpanKind
 
     with _tracer.start_as_current_span(

@@ -30,7 +30,11 @@ MAX_RETRY_AFTER_SECONDS = 86400.0
 def idempotency_key(
     installation: str, ticket: wire.Leased, operation: Operation, part: str
 ) -> str | None:
-    """Other systems remember these, so the recipe may never change."""
+    """The key that an outside call carries, or None if its operation declares none.
+
+    `part` is the key given in the block. Other systems remember these keys, so the way that they
+    are made may never change.
+    """
     if operation.key is None:
         return None
     stay = ticket.stay if operation.key == "stay" else None
@@ -39,7 +43,7 @@ def idempotency_key(
 
 
 class Caller:
-    """Make one for each process. What is tied to an event loop lasts only while it is in use."""
+    """Makes the outside calls of one process."""
 
     def __init__(self) -> None:
         self._client = http.Client()
@@ -48,6 +52,10 @@ class Caller:
 
     @contextlib.asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:
+        """Wrap a batch's calls. When the last batch leaves, connections and gates are dropped.
+
+        Both belong to one event loop, and the next batch may run on another.
+        """
         self._users += 1
         try:
             yield
@@ -65,6 +73,7 @@ class Caller:
         ticket: wire.Leased,
         window: Window,
     ) -> Reply:
+        """Make one attempt at an operation, within the window. Any failure becomes a `Reply`."""
         try:
             gate, call = self._route(operation, arguments, key, ticket)
             answer = await self._gates[gate].through(call, operation.timeout, window)
@@ -83,7 +92,7 @@ class Caller:
         except (Exception, SystemExit, asyncio.CancelledError) as error:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            # Where it was raised, but not its message, which may quote a secret.
+            # Log where the exception was raised, but not its message, which may quote a secret.
             kind, frames = type(error).__name__, traceback.format_tb(error.__traceback__)
             logger.error("%s raised %s at\n%s", operation.name, kind, "".join(frames).rstrip())
             detail = f"{operation.name} raised {kind}. The worker's log says where."
@@ -92,19 +101,19 @@ class Caller:
     def _route(
         self, operation: Operation, arguments: dict[str, Any], key: str | None, ticket: wire.Leased
     ) -> tuple[str, Callable[[], Awaitable[Any]]]:
-        """The name of the call's gate, and the call."""
+        """The name of the gate that a call must pass, and a function that makes the call."""
         if operation.name == DELIVER and key:
             envelope = msgspec.convert(ticket.context["delivery"], Envelope)
             gate = f"destination {envelope.destination}"
             if envelope.kind == "webhook":
                 return gate, partial(webhooks.send, self._client, envelope, key)
-            from handlers.outside import mail  # Most workers can do without its memory.
+            from handlers.outside import mail  # Imported late, as most workers send no mail.
 
             return gate, partial(mail.send, envelope, key)
         if spec := operation.http:
             call = partial(http.call, self._client, operation, spec, arguments, key)
             return f"service {spec.service}", call
-        # A copy, since the pass's record holds the original.
+        # The function gets a copy of the arguments, since the pass's record holds the originals.
         given = {field.name: deepcopy(arguments.get(field.name)) for field in operation.arguments}
         attempt = functions.Attempt(given, key, ticket.id)
         return f"function {operation.name}", partial(functions.call, operation.name, attempt)

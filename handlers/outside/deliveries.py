@@ -5,12 +5,12 @@ from typing import Any, Literal
 from msgspec import Struct
 
 DELIVER = "usher.deliver"
-"""The operation. It has no arguments: it sends what its ticket holds, and nothing else."""
+"""The operation that sends a delivery. It has no arguments: it sends what its ticket holds."""
 RECIPIENT_REFUSED = "recipient_refused"
 
 
 class Envelope(Struct):
-    """The `delivery` of a delivery ticket's context."""
+    """What a delivery sends, and where to: the field `delivery` of its ticket's context."""
 
     message: str
     destination: str

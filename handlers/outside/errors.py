@@ -2,7 +2,10 @@
 
 
 class DeclaredError(Exception):
-    """One of the operation's `errors`: an answer that the handler acts on. It is never retried."""
+    """Raise it to answer with one of the operation's declared `errors`.
+
+    The handler acts on it as an answer, and the call is never retried.
+    """
 
     def __init__(self, code: str, detail: str = "") -> None:
         super().__init__(code, detail)
@@ -10,10 +13,10 @@ class DeclaredError(Exception):
 
 
 class Failure(Exception):
-    """The call did not work. Staff read `detail`, so it holds no secret.
+    """Raise it when an outside call did not work. Staff read `detail`, so put no secret in it.
 
-    It is retried as the operation declares, no sooner than `retry_after` seconds, unless it is
-    `permanent`.
+    The call is retried as its operation declares, no sooner than `retry_after` seconds, unless the
+    failure is `permanent`.
     """
 
     def __init__(

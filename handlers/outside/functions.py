@@ -1,4 +1,7 @@
-"""Operations that are Python functions. The network gives only a name to look up here."""
+"""Operations that are Python functions installed on the worker.
+
+The backend sends only an operation's name, which is looked up here. No code crosses the network.
+"""
 
 import asyncio
 import concurrent.futures
@@ -19,20 +22,24 @@ MODULES = "USHER_OPERATIONS"
 
 @dataclass(frozen=True)
 class Attempt:
-    """What an operation's function is given."""
+    """One attempt at an outside call, as it is given to the operation's function."""
 
     arguments: dict[str, Any] = field(repr=False)
     """Each declared argument as a JSON value, or None if it was left out."""
     key: str | None = None
     """The idempotency key, if the operation declares one."""
     ticket: int = 0
+    """The id of the ticket whose pass makes the call."""
 
 
 Function = TypeVar("Function", bound=Callable[[Attempt], Any])
 
 _functions: dict[str, Callable[[Attempt], Any]] = {}
 _threads: dict[str, threading.Semaphore] = defaultdict(lambda: threading.Semaphore(2 * MAX_CALLS))
-"""A thread cannot be stopped at its timeout, so those that are left behind are counted too."""
+"""For each operation, a limit on its threads.
+
+A thread cannot be stopped at its timeout, so abandoned threads count too.
+"""
 
 
 def operation(name: str) -> Callable[[Function], Function]:
@@ -49,11 +56,13 @@ def operation(name: str) -> Callable[[Function], Function]:
 
 
 def import_modules() -> None:
+    """Import the modules that `USHER_OPERATIONS` names, which registers their operations."""
     for module in os.environ.get(MODULES, "").replace(",", " ").split():
         importlib.import_module(module)
 
 
 async def call(name: str, attempt: Attempt) -> Any:
+    """Run the function that is registered under an operation's name."""
     if name not in _functions:
         import_modules()
     if (function := _functions.get(name)) is None:
@@ -65,8 +74,10 @@ async def call(name: str, attempt: Attempt) -> Any:
 
 
 async def _in_thread(name: str, work: Callable[[], Any]) -> Any:
-    """A daemon thread of its own: in a shared pool, one that hangs would delay other operations,
-    and the worker's exit."""
+    """Run a blocking function on a daemon thread of its own.
+
+    In a shared pool, one that hangs would delay other operations, and the worker's exit.
+    """
     threads = _threads[name]
     if not threads.acquire(blocking=False):
         raise Failure(f"Too many earlier calls of {name} have not returned.", code="timeout")

@@ -19,8 +19,11 @@ from handlers.outside.settings import Variables
 
 MAX_ANSWER_BYTES = 1024 * 1024
 MAX_SEGMENT = 500
+"""The most characters in an argument that goes in the path."""
 KEEP_ALIVE_SECONDS = 1
-"""Shorter than most servers', so that none closes a connection just as it is used again."""
+"""How long an idle connection is kept: less than most servers do, so that none closes a connection
+just as it is used again.
+"""
 
 # Escaping these is not enough: many servers and proxies decode a path before they route it, and
 # some drop what follows a semicolon.
@@ -28,7 +31,7 @@ _SEPARATORS = re.compile(r"[/\\%?#;]")
 
 
 class Client:
-    """Use it on one event loop. After `close` it may be used again, on any."""
+    """An HTTP client for one event loop. After `close` it may be used again, on any loop."""
 
     def __init__(self) -> None:
         self._session: aiohttp.ClientSession | None = None
@@ -36,7 +39,10 @@ class Client:
     async def request(
         self, method: str, url: URL, headers: dict[str, str], body: bytes | None, *, read: bool
     ) -> tuple[aiohttp.ClientResponse, bytes]:
-        """The response and, if it is a success and `read` is set, its body."""
+        """Send a request, and return the response and its body.
+
+        The body is empty unless `read` is set and the status is 2xx. No answer raises `Failure`.
+        """
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(
@@ -74,7 +80,8 @@ async def _read(response: aiohttp.ClientResponse) -> bytes:
 
 
 def unreachable(error: Exception) -> Failure:
-    # Not its message, which may quote the address or what the other side sent.
+    """The failure of a call that got no answer because of this error."""
+    # The error's message is left out: it may quote the address, or what the other side sent.
     cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
     known = isinstance(cause, ConnectionError) and cause.errno
     why = os.strerror(getattr(cause, "errno", 0)) if known else type(error).__name__
@@ -86,6 +93,7 @@ def succeeded(response: aiohttp.ClientResponse) -> bool:
 
 
 def failure(response: aiohttp.ClientResponse, *, permanent: bool) -> Failure:
+    """The failure of a call whose response has a status other than 2xx."""
     status = response.status
     note = " Redirects are not followed." if 300 <= status < 400 else ""
     return Failure(
@@ -102,7 +110,7 @@ def _retry_after(response: aiohttp.ClientResponse) -> float | None:
         return float(asked)
     if (until := _instant(asked)) is None:
         return None
-    # By the server's own clock, if it tells it.
+    # Count from the server's own Date, if it sends one, since its clock may differ from ours.
     return max(0.0, until - (_instant(response.headers.get("Date", "")) or time.time()))
 
 
@@ -117,6 +125,7 @@ def _instant(text: str) -> float | None:
 async def call(
     client: Client, operation: Operation, http: Http, arguments: dict[str, Any], key: str | None
 ) -> Any:
+    """Make the request of an HTTP operation, and return its answer's JSON."""
     base, headers = Variables("SERVICE", http.service).endpoint()
     in_path = PLACEHOLDER.findall(http.path)
     rest = {k: v for k, v in arguments.items() if k not in in_path and v is not None}
@@ -153,6 +162,7 @@ def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:
 
 
 def _segment(name: str, value: Any) -> str:
+    """An argument as one escaped segment of a path. One that could change the route is refused."""
     text = _text(value) if isinstance(value, str | int | float) else ""
     # Some servers take a wide dot or slash for the usual one.
     folded = unicodedata.normalize("NFKC", text)

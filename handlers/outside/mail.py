@@ -1,4 +1,4 @@
-"""Mail, handed to the destination's SMTP server."""
+"""Sending a mail delivery, through its destination's SMTP server."""
 
 import contextlib
 import re
@@ -54,7 +54,7 @@ def _author(variables: Variables) -> Address:
 
 
 def _address(value: Any) -> str | None:
-    """One bare address, with its domain in ASCII."""
+    """The value as one bare mail address with its domain in ASCII, or None if it is not one."""
     text = value.strip() if isinstance(value, str) else ""
     # Mail programs would decode what follows "=?" into some other address.
     if len(text) <= MAX_ADDRESS and "=?" not in text and (match := _ADDRESS.fullmatch(text)):
@@ -79,7 +79,7 @@ def _compose(author: Address, recipient: str, data: dict[str, Any], key: str) ->
 
 
 def _subject(text: str) -> str:
-    """Encoded here, as `EmailMessage` would decode text that only looks like an encoded word."""
+    """Encode a Subject header. `EmailMessage` would decode text that looks like an encoded word."""
     line = " ".join(text.split())
     plain = line.isascii() and line.isprintable() and "=?" not in line and len(line) < 900
     return Header(line, "ascii" if plain else "utf-8", header_name="Subject").encode()
@@ -121,7 +121,8 @@ async def _submit(url: URL, author: str, recipient: str, content: bytes) -> None
 
 
 def _refusal(error: aiosmtplib.SMTPResponseException) -> Exception:
-    # Only the numbers: the server's words may quote the mail or the login.
+    """The error to raise for an SMTP refusal: a refused recipient, or a `Failure`."""
+    # Only the codes are kept, since the server's words may quote the mail or the login.
     status = re.match(r"[245]\.\d{1,3}\.\d{1,3}", error.message)
     detail = f"The mail server answered {error.code}{f' {status[0]}' if status else ''}."
     # 530 and x.7.x say that we may not send: the operator's to mend, and no fault of the address.

@@ -12,7 +12,7 @@ from handlers.record import Instant
 from handlers.runtime.memory import find
 
 MAX_RESULT_BYTES = 16 * 1024
-"""Of the declared fields together. They travel in the pass's record."""
+"""The most that a result's declared fields may take together. They travel in the pass's record."""
 
 
 class _Money(Struct):
@@ -40,7 +40,10 @@ def bad_answer(why: str) -> Failure:
 
 
 def checked(operation: Operation, answer: Any) -> dict[str, Any] | None:
-    """The declared fields as JSON values. Whatever else the answer holds goes no further."""
+    """The declared fields of an answer, as JSON values. Whatever else it holds is dropped.
+
+    A field that is missing or of the wrong type raises a permanent `Failure`.
+    """
     if not operation.result:
         return None
     if not isinstance(answer, dict):

@@ -1,4 +1,7 @@
-"""Addresses and secrets. They come from the worker's environment alone, and no error quotes one."""
+"""The addresses and secrets of services and destinations.
+
+They come from the worker's environment alone, and no error quotes one.
+"""
 
 import base64
 import os
@@ -17,7 +20,7 @@ _HEADER_VALUE = re.compile(r"[ -~]*")
 
 @dataclass(frozen=True)
 class Variables:
-    """Those of one service or destination. They are read at each call."""
+    """The environment variables of one service or destination. They are read at each call."""
 
     kind: Literal["SERVICE", "DESTINATION"]
     owner: str
@@ -29,6 +32,7 @@ class Variables:
         return os.environ.get(self.name(suffix), "").strip()
 
     def wrong(self, suffix: str, wanted: str) -> Failure:
+        """The failure that tells an operator which variable to set, and to what."""
         # Not permanent: by the next attempt an operator may have mended it.
         return Failure(f"Set {self.name(suffix)} on the worker to {wanted}.", code="not_configured")
 

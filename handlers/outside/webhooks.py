@@ -40,7 +40,7 @@ async def send(client: http.Client, envelope: Envelope, key: str) -> None:
 
 
 def _secrets(variables: Variables) -> list[bytes]:
-    """More than one while a secret is being replaced."""
+    """A destination's signing secrets. It has more than one while a secret is being replaced."""
     texts = (text.removeprefix("whsec_").rstrip("=") for text in variables.get("SECRET").split())
     try:
         secrets = [base64.b64decode(t + "=" * (-len(t) % 4), validate=True) for t in texts]

@@ -1,4 +1,7 @@
-"""The handler API, as a worker calls it. Nothing is ever sent twice: it may have been done."""
+"""The worker's client of the handler API.
+
+It never repeats a request, since one that got no answer may still have been carried out.
+"""
 
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
@@ -9,15 +12,18 @@ from handlers import wire
 from handlers.record import Answer
 
 Transport = Callable[[str, str, bytes | None], Awaitable[tuple[int, bytes]]]
-"""Method, path under `/api/v1/handler/` and JSON body, to status and body. It may raise."""
+"""Sends one request, given its method, its path under `/api/v1/handler/` and its JSON body.
+
+It returns the response's status and body, and may raise.
+"""
 
 T = TypeVar("T")
 
 
 class ApiError(Exception):
-    """A request failed as a whole.
+    """A request to the handler API failed as a whole.
 
-    `code` is `transport`, `auth`, `bad_answer`, or that of the backend's `Problem`.
+    `code` is `transport`, `auth`, `bad_answer`, or the code of the backend's `Problem`.
     """
 
     def __init__(self, code: str, detail: str, status: int | None = None) -> None:
@@ -29,6 +35,8 @@ class ApiError(Exception):
 
 
 class HandlerApi:
+    """One method for each route of the handler API. All but `act` raise `ApiError`."""
+
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
@@ -45,7 +53,7 @@ class HandlerApi:
         await self._call("POST", "reports/", request, expect=204)
 
     async def act(self, request: wire.Actions) -> list[Answer]:
-        """One answer for each action. Unlike the other calls, it raises no `ApiError`."""
+        """Call actions, and return an answer for each. A failed request becomes their answers."""
         asked = len(request.actions)
         try:
             answers = _decode(await self._call("POST", "actions/", request), wire.Answers).answers

@@ -17,25 +17,27 @@ from handlers.outside.calls import Caller
 from handlers.outside.gates import Window
 from handlers.record import Answer, Inputs, Record
 from handlers.worker.api import ApiError, HandlerApi
+from handlers.worker.bundling import Bundler, Unsendable, pack
 from handlers.worker.logs import log_pass, one_line
-from handlers.worker.parcels import Parcels, Unsendable, pack
-from handlers.worker.port import Outside, WorkerPort
+from handlers.worker.port import CallContext, WorkerPort
 
 logger = logging.getLogger("usher.worker")
 
 KEPT_VERSIONS = 256
+"""How many compiled handlers a process keeps. The least recently used one goes first."""
 CALLING_SHARE = 0.8
-"""Of a lease. The rest is for acting on the answer, and reporting."""
+"""The share of a lease that outside calls may take. The rest is for acting and reporting."""
 
 
 @dataclass(frozen=True)
 class _Failure:
-    """Why a pass could not be made or told."""
+    """Why a pass could not be made, or its record could not be sent."""
 
     code: str
     message: str
 
     def record(self, claim: wire.Claim) -> Record:
+        """The record of a pass that ended in this failure, due again after the usual wait."""
         wait = claim.settings.get(DEFERRED_RECHECK.name, DEFERRED_RECHECK.default)
         return Record(
             "processing_error",
@@ -47,13 +49,15 @@ class _Failure:
 
 @dataclass(frozen=True)
 class _Version:
+    """A published version, ready to run: its handler, or why it has none, and its operations."""
+
     handler: runtime.Handler | _Failure
     operations: dict[str, Operation] = field(default_factory=dict)
     installation: str = ""
 
 
 class Runner:
-    """Runs batches. It keeps compiled handlers, so make one for each process."""
+    """Claims and runs batches. It keeps compiled handlers, so make one for each process."""
 
     def __init__(self, api: HandlerApi, worker_name: str) -> None:
         self._api = api
@@ -61,7 +65,7 @@ class Runner:
         self._versions: dict[tuple[int, str], _Version] = {}
         self._caller = Caller()
         self.running: Counter[str] = Counter()
-        """For each queue, the passes that have not ended."""
+        """For each queue, the number of passes that have begun and not ended."""
 
     async def run_batch(
         self,
@@ -76,35 +80,36 @@ class Runner:
         and `on_call` before each outside call.
         """
         asked_at = asyncio.get_running_loop().time()  # The lease begins no sooner.
-        began = time.time()  # The clock that tests stop, so that their retries are exact.
+        began = time.time()  # Tests freeze this clock, which makes their retry times exact.
         claim = await self._api.claim(wire.ClaimRequest(queue, limit))
         on_claim(claim)
         if claim.tickets:
             version = await self._version(claim)
             window = Window(asked_at, asked_at + claim.lease_seconds * CALLING_SHARE)
-            outside = Outside(
+            outside = CallContext(
                 self._caller,
                 version.operations,
                 version.installation,
                 window,
                 on_call,
-                # Bounded, since somebody may set that clock.
+                # Bounded, since the wall clock may be set forward or back meanwhile.
                 lambda: min(max(time.time() - began, 0), claim.lease_seconds),
             )
             async with self._caller.in_use(), asyncio.TaskGroup() as tasks:
                 batch = _Batch(self._api, self._name, claim, version.handler, outside, tasks)
                 for ticket in claim.tickets:
                     self.running[queue] += 1
-                    tasks.create_task(self._counted(queue, batch, ticket))
+                    tasks.create_task(self._make_counted_pass(queue, batch, ticket))
         return claim.more
 
-    async def _counted(self, queue: str, batch: "_Batch", ticket: wire.Leased) -> None:
+    async def _make_counted_pass(self, queue: str, batch: "_Batch", ticket: wire.Leased) -> None:
         try:
             await (batch.make_traced_pass if tracing.ON else batch.make_pass)(ticket)
         finally:
             self.running[queue] -= 1
 
     async def _version(self, claim: wire.Claim) -> _Version:
+        """The version that a claim names, fetched and compiled unless it is kept."""
         key = (claim.version, claim.contract)
         version = self._versions.pop(key, None)
         if version is None:
@@ -143,7 +148,7 @@ def _compile(version: wire.Version) -> runtime.Handler | _Failure:
 
 
 class _Batch:
-    """The passes of one claim."""
+    """The passes of one claim, which share their requests for actions and reports."""
 
     def __init__(
         self,
@@ -151,13 +156,13 @@ class _Batch:
         worker: str,
         claim: wire.Claim,
         handler: runtime.Handler | _Failure,
-        outside: Outside,
+        outside: CallContext,
         tasks: asyncio.TaskGroup,
     ) -> None:
         self._api, self._worker, self._claim, self._handler = api, worker, claim, handler
         self._outside = outside
-        self._actions: Parcels[asyncio.Future[Answer]] = Parcels(tasks, self._send_actions)
-        self._reports: Parcels[None] = Parcels(tasks, self._send_reports)
+        self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, self._send_actions)
+        self._reports: Bundler[None] = Bundler(tasks, self._send_reports)
 
     async def make_pass(self, ticket: wire.Leased) -> Record:
         record, packed = self._pack(ticket, await self._run(ticket))
@@ -188,7 +193,10 @@ class _Batch:
             return _Failure("internal", f"{type(error).__name__}: {error}").record(claim)
 
     def _pack(self, ticket: wire.Leased, record: Record) -> tuple[Record, bytes]:
-        """The report of a pass or, where that cannot be sent, of why it cannot."""
+        """Encode a pass's report, and return it with the record that it holds.
+
+        A record that cannot be sent is replaced by the record of an error that says why.
+        """
         report = wire.Report(
             ticket.id, ticket.stay, ticket.seed, ticket.context, record, ticket.trace
         )

@@ -1,4 +1,4 @@
-"""Celery's app, and the one task that it carries: "drain this queue"."""
+"""The worker's Celery app, and sending the one task that it carries: "drain this queue"."""
 
 import ssl
 import uuid
@@ -13,21 +13,25 @@ from handlers.worker.settings import WorkerSettings
 DRAIN = "usher.drain"
 
 TASK_SECONDS = 300
-"""After this long on one batch, a process is killed and replaced."""
+"""A pool process that spends this long on one task is killed and replaced."""
 
 
 class Broker:
+    """Celery's broker, Redis or a folder, with the marks that keep its tasks few."""
+
     def __init__(self, settings: WorkerSettings) -> None:
-        url, folder, crew = settings.broker_url, settings.broker_folder, settings.crew
-        self._crew = crew
-        self._marks: Marks = FolderMarks(folder, crew) if folder else RedisMarks(url, crew)
+        url, folder = settings.broker_url, settings.broker_folder
+        self._celery_queue = celery_queue = settings.celery_queue
+        self._marks: Marks = (
+            FolderMarks(folder, celery_queue) if folder else RedisMarks(url, celery_queue)
+        )
         # With its fixups, Celery would load Django wherever DJANGO_SETTINGS_MODULE is set.
         self.app = Celery("usher", set_as_current=False, fixups=[])
         self.app.conf.update(
             _on_folder(folder) if folder else _on_redis(url),
             accept_content=["json"],
             task_serializer="json",
-            task_default_queue=crew,
+            task_default_queue=celery_queue,
             task_ignore_result=True,
             task_publish_retry=False,
             task_time_limit=TASK_SECONDS,
@@ -43,16 +47,24 @@ class Broker:
         )
 
     def wake(self, queue: str, force: bool = False) -> None:
-        """Send a task, unless one is waiting and `force` is not set. It blocks, and may raise."""
+        """Send the task that drains a queue, unless one is waiting and `force` is not set.
+
+        It blocks, and raises if the broker is down.
+        """
         task = str(uuid.uuid4())
         if self._marks.place(queue, task, force):
-            # Celery's message protocol 2. `send_task` takes half a millisecond to build the same.
+            # A message of Celery's protocol 2, which `send_task` takes half a millisecond to build.
             headers = {"lang": "py", "task": DRAIN, "id": task}
             with self.app.producer_or_acquire() as producer:
-                producer.publish([[queue], {}, {}], self._crew, headers=headers, exchange="")
+                producer.publish(
+                    [[queue], {}, {}], self._celery_queue, headers=headers, exchange=""
+                )
 
     def begin(self, queue: str, task: str) -> None:
-        """Call before the claim: a hint for a ticket that it misses then earns a new task."""
+        """Lift the mark of a task that has begun, so that the queue's next wake sends another.
+
+        Call it before the claim, or the hint of a ticket that the claim missed would be lost.
+        """
         self._marks.lift(queue, task)
 
 

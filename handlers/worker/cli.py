@@ -40,4 +40,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except SettingsError as error:
         sys.exit(f"usher-worker: {error}")
     except KeyboardInterrupt:
-        pass  # It came before the service had set its handlers.
+        pass  # Ctrl-C came before `serve` had set its signal handlers.

@@ -24,28 +24,35 @@ from handlers.worker.logs import one_line
 logger = logging.getLogger("usher.worker")
 
 BUSY_PAUSE_SECONDS = 0.05
+"""The wait before a queue is tried again, when tickets are due and a claim got none of them."""
 MAX_BACKGROUND_PASSES = 200
-"""Of one queue. More would only wait in line for a call while their leases ran out."""
+"""The most passes of one queue that a process has in the background.
+
+More would only wait in line for a call while their leases ran out.
+"""
 
 
 class Drainer:
+    """Runs the tasks of one pool process, and calls `on_drained(queue)` after each batch."""
+
     def __init__(self, broker: Broker, runner: Runner, on_drained: Callable[[str], None]) -> None:
         self._broker, self._runner, self._on_drained = broker, runner, on_drained
         self._batches: list[concurrent.futures.Future[None]] = []
         self._turned_away: set[str] = set()
-        """Queues whose task found no room. The end of their next batch sends it again."""
+        """Queues whose task met `MAX_BACKGROUND_PASSES`. The end of a batch sends it again."""
 
     @cached_property
     def _loop(self) -> asyncio.AbstractEventLoop:
-        """Made at the first task, and so after the fork."""
+        """The event loop on which this process's batches run, started at its first task."""
         loop = asyncio.new_event_loop()
         threading.Thread(target=loop.run_forever, name="passes", daemon=True).start()
         return loop
 
     def drain(self, queue: str, task: str) -> None:
+        """Run one batch of a queue. Return when it ends, or makes its first outside call."""
         with _surviving_the_broker():
             self._broker.begin(queue, task)
-        # The claim, if one is made; then None, when the task may end.
+        # The batch puts here its claim, if it makes one, and then None when this task may end.
         news: SimpleQueue[wire.Claim | None] = SimpleQueue()
         batch = asyncio.run_coroutine_threadsafe(self._run(queue, news.put), self._loop)
         self._batches = [each for each in self._batches if not each.done()] + [batch]
@@ -53,7 +60,7 @@ class Drainer:
             if claim.more:
                 if not claim.tickets:
                     time.sleep(BUSY_PAUSE_SECONDS)
-                # While the passes run, so that a free process starts on the next batch meanwhile.
+                # Sent while the passes run, so that a free process starts on the next batch.
                 self._wake(queue)
 
     def finish(self) -> None:
@@ -62,19 +69,22 @@ class Drainer:
             logger.info("Waiting for outside calls to end")
             concurrent.futures.wait(self._batches)
 
-    async def _run(self, queue: str, tell: Callable[[wire.Claim | None], None]) -> None:
+    async def _run(self, queue: str, tell_task: Callable[[wire.Claim | None], None]) -> None:
+        """Run a batch on the event loop. `tell_task` gets its claim, and None once `drain` may
+        return.
+        """
         worked = False
 
         def on_claim(claim: wire.Claim) -> None:
             nonlocal worked
             worked = bool(claim.tickets)
-            tell(claim)
+            tell_task(claim)
 
         try:
             running = self._runner.running[queue]
             limit = MAX_BACKGROUND_PASSES - running if running else wire.MAX_BATCH
             if limit > 0:
-                await self._runner.run_batch(queue, on_claim, lambda: tell(None), limit)
+                await self._runner.run_batch(queue, on_claim, lambda: tell_task(None), limit)
             else:
                 self._turned_away.add(queue)
         except ApiError as error:
@@ -84,7 +94,7 @@ class Drainer:
         finally:
             if worked:
                 self._on_drained(queue)
-            tell(None)
+            tell_task(None)
         if worked and queue in self._turned_away:
             self._turned_away.remove(queue)
             await asyncio.to_thread(self._wake, queue)
@@ -96,7 +106,10 @@ class Drainer:
 
 @contextlib.contextmanager
 def _surviving_the_broker() -> Iterator[None]:
-    """The batch in hand needs no broker, and the listener finds whatever stays due."""
+    """Log a failure of the broker, and go on.
+
+    The batch in hand needs no broker, and the listener finds whatever stays due.
+    """
     try:
         yield
     except Exception as error:

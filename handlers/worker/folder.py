@@ -2,6 +2,9 @@
 
 Kombu's own filesystem transport creates a message under its final name and then fills it, so a
 reader can take it half written. Here a message appears whole, and goes to one reader.
+
+This is the only module that builds on kombu's private parts, those of its virtual transport.
+tests/handlers/worker/test_celery_internals.py names the part when a release changes one.
 """
 
 import contextlib
@@ -19,6 +22,7 @@ POLL_SECONDS = 0.05
 
 
 def write_whole(path: Path, text: str) -> None:
+    """Write a file so that a reader finds all of it or none of it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f"{uuid.uuid4().hex}.draft")
     draft.write_text(text, encoding="utf-8")
@@ -26,6 +30,8 @@ def write_whole(path: Path, text: str) -> None:
 
 
 class Channel(virtual.Channel):
+    """Keeps each Celery queue as a folder, and each message as a file whose name sorts by time."""
+
     def _folder(self, queue: str) -> str:
         return os.path.join(self.connection.client.transport_options["folder"], queue)
 
@@ -53,6 +59,7 @@ class Channel(virtual.Channel):
         return len(self._names(queue))
 
     def poll(self) -> None:
+        """Deliver as many waiting messages as the consumer may take."""
         with contextlib.suppress(Empty):
             while True:
                 self.drain_events()

@@ -1,16 +1,18 @@
-"""The transport that reaches a real backend."""
+"""The `Transport` that reaches a real backend, over HTTP."""
 
 import aiohttp
 
 TIMEOUT = aiohttp.ClientTimeout(total=30, sock_connect=5)
 
 KEEP_ALIVE_SECONDS = 1
-"""Less than gunicorn's 2 s. A request on a connection that the server has just closed fails, and
-we may not repeat it."""
+"""How long an idle connection is kept: less than gunicorn's default of 2 s.
+
+A request on a connection that the server has just closed fails, and may not be repeated.
+"""
 
 
 class HttpTransport:
-    """Use it on one event loop, in one process."""
+    """Sends requests with a handler key. Use each transport on one event loop, in one process."""
 
     def __init__(self, url: str, key: str) -> None:
         self._base = f"{url.rstrip('/')}/api/v1/handler/"

@@ -1,4 +1,4 @@
-"""Turn hints and the backend's schedule into tasks."""
+"""The listener, which turns hints and the backend's schedule into tasks for the pool."""
 
 import asyncio
 import contextlib
@@ -17,9 +17,12 @@ logger = logging.getLogger("usher.worker")
 
 BROKER_PAUSE_SECONDS = 0.5
 LEAVING_SECONDS = 2
+"""How long a worker that is stopping tries to tell the backend so."""
 
 
 class Listener:
+    """Asks the backend for its schedule, and sends tasks, whenever its `Timetable` says to."""
+
     def __init__(
         self, settings: WorkerSettings, api: HandlerApi, wake: Callable[[str, bool], None]
     ) -> None:
@@ -28,18 +31,20 @@ class Listener:
         self._timetable = Timetable(settings.interval)
         self._replanned = asyncio.Event()
         self._to_wake: dict[str, bool] = {}
+        """The queues whose task is yet to be sent, each with its `force`."""
         self._has_wakes = asyncio.Event()
         self._accepted = False
+        """Whether the backend has ever answered this worker with a schedule."""
 
     def on_hint(self, hint: wire.Hint) -> None:
         if self._settings.queues and hint.queue not in self._settings.queues:
             return
         if self._timetable.hinted(hint, time.monotonic()):
-            self._want(hint.queue, force=False)
+            self._request_wake(hint.queue, force=False)
         self._replanned.set()
 
-    def on_gap(self) -> None:
-        """Hints or tasks may have been lost, so ask at once."""
+    def reconcile_now(self) -> None:
+        """Ask for the schedule at once, because hints or tasks may have been lost."""
         self._timetable.ask_by(time.monotonic())
         self._replanned.set()
 
@@ -48,14 +53,18 @@ class Listener:
         self._replanned.set()
 
     async def run(self) -> None:
-        """Listen until cancelled. A refusal before any good answer is a `SettingsError`."""
-        sending = asyncio.create_task(self._send())
+        """Listen until cancelled.
+
+        It raises `SettingsError` if the backend refuses the worker before it has ever accepted it.
+        """
+        sending = asyncio.create_task(self._send_wakes())
         try:
             await self._reconcile()
         finally:
             sending.cancel()
 
     async def leave(self) -> None:
+        """Tell the backend that this worker is stopping, so that it is not counted as live."""
         if self._accepted:
             with contextlib.suppress(ApiError, TimeoutError):
                 await asyncio.wait_for(self._ask(leaving=True), LEAVING_SECONDS)
@@ -91,7 +100,7 @@ class Listener:
                 self._announce(schedule)
             trouble, self._accepted = "", True
             for queue in timetable.answered(schedule, time.monotonic()):
-                self._want(queue, force=True)
+                self._request_wake(queue, force=True)
 
     def _explain(self, error: ApiError) -> str:
         what = "USHER_HANDLER_KEY" if error.code == "auth" else "this worker"
@@ -104,11 +113,11 @@ class Listener:
             if queue not in schedule.queues:
                 logger.warning("%s is not among the key's queues, or has no handler", queue)
 
-    def _want(self, queue: str, force: bool) -> None:
+    def _request_wake(self, queue: str, force: bool) -> None:
         self._to_wake[queue] = force or self._to_wake.get(queue, False)
         self._has_wakes.set()
 
-    async def _send(self) -> None:
+    async def _send_wakes(self) -> None:
         failing = False
         while True:
             await self._has_wakes.wait()

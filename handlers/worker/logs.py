@@ -12,7 +12,10 @@ passes = logging.getLogger("usher.pass")
 
 
 def configure(level: str) -> None:
-    """Log to stderr: ours at `level`, and only warnings from libraries, which may show secrets."""
+    """Log to stderr: Usher's lines from `level` up, and libraries' from warnings up.
+
+    Below that, a library's lines may show secrets.
+    """
     logs.check_format()
     stderr = logging.StreamHandler()
     stderr.setFormatter(
@@ -23,7 +26,7 @@ def configure(level: str) -> None:
 
 
 def one_line(text: object) -> str:
-    """Other people's text, unable to start a new line or to steer a terminal."""
+    """Make other people's text safe to log: short, on one line, and with no control characters."""
     line = str(text)
     if len(line) > MAX_LINE:
         line = line[:MAX_LINE] + "..."
@@ -33,6 +36,7 @@ def one_line(text: object) -> str:
 
 
 def log_pass(queue: str, ticket: int, record: Record) -> None:
+    """Log one line about a pass: a warning if it ended in an error."""
     level = logging.WARNING if record.ending == "processing_error" else logging.INFO
     if not passes.isEnabledFor(level):
         return
@@ -56,6 +60,7 @@ def log_pass(queue: str, ticket: int, record: Record) -> None:
 
 
 def _fields(queue: str, ticket: int, record: Record) -> dict[str, object]:
+    """The extra fields of a pass's line in a JSON log."""
     return {
         "queue": queue,
         "ticket": ticket,

@@ -1,7 +1,8 @@
 """Marks that say "a task for this queue is waiting", so that a storm of hints is a few tasks.
 
 They live in the broker, since the task may start on another machine. A mark names its task, and
-only that task lifts it: so spare tasks die out instead of each sending itself again.
+only that task lifts it. A spare task therefore finds the queue still marked and sends no successor,
+so spare tasks die out.
 """
 
 import contextlib
@@ -13,24 +14,28 @@ from typing import Protocol
 from handlers.worker.folder import write_whole
 
 MARK_SECONDS = 2
-"""A mark can outlive a lost task, so it does not last."""
+"""How long a mark lasts. It must expire, since its task may be lost and never lift it."""
 REDIS_TIMEOUT_SECONDS = 2
 _LIFT = "if redis.call('get', KEYS[1]) == ARGV[1] then redis.call('del', KEYS[1]) end"
 
 
 class Marks(Protocol):
+    """The marks of the workers that share one Celery queue."""
+
     def place(self, queue: str, task: str, force: bool) -> bool:
         """Mark a queue, unless it is marked and `force` is not set. Say whether it was done."""
 
     def lift(self, queue: str, task: str) -> None:
-        """Remove the mark, if it is this task's."""
+        """Remove a queue's mark, if this task placed it."""
 
 
 class RedisMarks:
-    def __init__(self, url: str, crew: str) -> None:
+    """Each mark is a key that expires, with its task's id as the value."""
+
+    def __init__(self, url: str, celery_queue: str) -> None:
         import redis  # Imported here, as a worker on a folder can do without its memory.
 
-        self._prefix = f"{crew}:pending:"
+        self._prefix = f"{celery_queue}:pending:"
         self._redis = redis.Redis.from_url(
             url, socket_timeout=REDIS_TIMEOUT_SECONDS, socket_connect_timeout=REDIS_TIMEOUT_SECONDS
         )
@@ -43,8 +48,10 @@ class RedisMarks:
 
 
 class FolderMarks:
-    def __init__(self, folder: Path, crew: str) -> None:
-        self._folder = folder / f"{crew}-pending"
+    """Each mark is a file that holds its task's id, and counts only while it is recent."""
+
+    def __init__(self, folder: Path, celery_queue: str) -> None:
+        self._folder = folder / f"{celery_queue}-pending"
 
     def _path(self, queue: str) -> Path:
         return self._folder / hashlib.sha256(queue.encode()).hexdigest()[:20]

@@ -1,4 +1,4 @@
-"""A pass's way out, in production: the handler API, and the outside."""
+"""The port through which a pass on a worker calls actions and makes outside calls."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -10,12 +10,12 @@ from handlers import wire
 from handlers.outside.calls import Caller, idempotency_key
 from handlers.outside.gates import Window
 from handlers.record import Answer, Effects, Reply
-from handlers.worker.parcels import Parcels, Unsendable, pack
+from handlers.worker.bundling import Bundler, Unsendable, pack
 
 
 @dataclass(frozen=True)
-class Outside:
-    """What the calls of one batch share."""
+class CallContext:
+    """What the outside calls of one batch share."""
 
     caller: Caller
     operations: Mapping[str, Operation]
@@ -23,14 +23,16 @@ class Outside:
     window: Window
     on_call: Callable[[], None]
     elapsed: Callable[[], float]
-    """The seconds since the passes' clock was read, or a little more."""
+    """Gives the seconds since the claim fixed the passes' clock, or a little more."""
 
 
 @dataclass(slots=True)
 class WorkerPort:
+    """The port of one pass. Its actions travel with those of the batch's other passes."""
+
     ticket: wire.Leased
-    actions: Parcels[asyncio.Future[Answer]]
-    outside: Outside
+    actions: Bundler[asyncio.Future[Answer]]
+    outside: CallContext
 
     async def act(
         self, action: str, arguments: dict[str, Any], effects: Effects | None = None
@@ -46,7 +48,7 @@ class WorkerPort:
 
     async def call(self, operation: str, arguments: dict[str, Any], key: str) -> Reply:
         outside = self.outside
-        declared = outside.operations[operation]  # Or the workspace would not have compiled.
+        declared = outside.operations[operation]  # The compiler has checked that it exists.
         whole_key = idempotency_key(outside.installation, self.ticket, declared, key)
         outside.on_call()
         reply = await outside.caller.call(

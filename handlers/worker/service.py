@@ -1,4 +1,4 @@
-"""The worker's first process: it listens, and keeps the Celery process running."""
+"""The worker's first process, which runs the listener and keeps the Celery process running."""
 
 import asyncio
 import logging
@@ -17,10 +17,11 @@ from handlers.xmpp.settings import SettingsError, XmppSettings
 logger = logging.getLogger("usher.worker")
 
 GRACE_SECONDS = 30
-"""For the batches in hand to end, after a signal to stop."""
+"""How long the batches in hand have to end, after a signal to stop."""
 
 
 def serve(settings: WorkerSettings, xmpp: XmppSettings | None) -> None:
+    """Run a worker until SIGINT or SIGTERM. A wrong setting raises `SettingsError`."""
     if folder := settings.broker_folder:
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -28,14 +29,15 @@ def serve(settings: WorkerSettings, xmpp: XmppSettings | None) -> None:
         except OSError as error:
             raise SettingsError(f"USHER_BROKER_URL: cannot write in {folder}: {error}") from None
     try:
-        functions.import_modules()  # Here too, or the Celery process would fail again and again.
+        # A broken module must stop the worker now, or the Celery process would restart for ever.
+        functions.import_modules()
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise SettingsError(f"{functions.MODULES}: a module cannot be imported. {cause}") from None
-    # Celery prefers these to any configuration, and they are meant for some other app.
+    # CELERY_* variables are meant for some other app, and Celery prefers them to our configuration.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-    # The pool writes here the queue of each batch that it has run.
+    # After each batch, a pool process writes the name of its queue to this pipe.
     drains, drains_in = os.pipe()
     os.set_blocking(drains_in, False)
     with Supervisor(GRACE_SECONDS) as supervisor:
@@ -68,11 +70,11 @@ async def _listen(
     jobs = [
         stopping.wait(),
         listener.run(),
-        _supervise(supervisor, listener.on_gap),
+        _supervise(supervisor, listener.reconcile_now),
         _read_lines(drains, listener.on_drained),
     ]
     if xmpp:
-        jobs.append(Connection(xmpp, listener.on_gap, listener.on_hint).run())
+        jobs.append(Connection(xmpp, listener.reconcile_now, listener.on_hint).run())
     else:
         logger.warning(
             "USHER_XMPP_HOST is not set, so new tickets wait up to %g s", settings.interval

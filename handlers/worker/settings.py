@@ -1,4 +1,4 @@
-"""What a worker is told by its environment and its command line."""
+"""A worker's settings, read from its environment and its command line."""
 
 import hashlib
 import math
@@ -33,20 +33,26 @@ class WorkerSettings:
     key: str = field(repr=False)
     broker_url: str = field(repr=False)
     queues: tuple[str, ...] = ()
-    """With none, every queue of the key."""
+    """The queues to serve. If it is empty, the worker serves every queue of its key."""
     concurrency: int = 2
     interval: float = 30
+    """The most seconds between two reconciliations."""
     name: str = "worker"
     log_level: str = "INFO"
 
     @property
     def broker_folder(self) -> Path | None:
+        """The folder that is the broker, or None if Redis is."""
         path = self.broker_url.removeprefix("filesystem://")
         return None if path == self.broker_url else Path(path)
 
     @property
-    def crew(self) -> str:
-        """The Celery queue of all workers that can serve just what this one can."""
+    def celery_queue(self) -> str:
+        """The name of the Celery queue that carries this worker's tasks.
+
+        Workers share it only if they have the same backend, key and queues, so that whichever takes
+        a task can run it.
+        """
         identity = msgspec.json.encode([self.url, self.key, sorted(self.queues)])
         return f"usher-{hashlib.sha256(identity).hexdigest()[:20]}"
 
@@ -54,6 +60,8 @@ class WorkerSettings:
 def read_settings(
     queues: Sequence[str] = (), concurrency: int | None = None, env: Mapping[str, str] = os.environ
 ) -> WorkerSettings:
+    """Check the options and variables, and raise `SettingsError` for a wrong one."""
+
     def get(name: str) -> str:
         return env.get(name, "").strip()
 

@@ -9,56 +9,69 @@ import math
 from handlers import wire
 
 SETTLE_SECONDS = 0.5
-"""After a task is sent or has ended, the wait before we ask what became of its queue."""
+"""After a task is sent or has ended, the wait before asking what became of its queue."""
 LONGEST_PAUSE_SECONDS = 5.0
 GAP_SECONDS = 0.1
-"""Between two questions, however many tickets fall due one after another."""
+"""The least time between two requests for the schedule, however many tickets fall due."""
 AGAIN_SECONDS = 0.01
+"""The least time between two requests, when the backend's answer says to ask again."""
 
 
 def _longer(pause: float) -> float:
+    """The next pause of a backoff: twice this one, within bounds."""
     return min(max(SETTLE_SECONDS, pause * 2), LONGEST_PAUSE_SECONDS)
 
 
 class Timetable:
+    """The listener's plan. Tell it what happens, with the time, and read `ask_at`."""
+
     def __init__(self, interval: float) -> None:
         self._interval = interval
         self._wanted_at = -math.inf
         self._allowed_at = -math.inf
         self._outage_pause = 0.0
         self._woken: dict[str, tuple[float, float]] = {}
-        """For each queue that was due when last asked: when it was woken, and the pause since."""
+        """For each queue that was due at the last answer: when it was woken, and how long to wait
+        before waking it again.
+        """
         self.served: frozenset[str] = frozenset()
+        """The queues that the backend's last answer listed for this worker."""
 
     @property
     def ask_at(self) -> float:
+        """When to ask for the schedule next."""
         return max(self._wanted_at, self._allowed_at)
 
     def ask_by(self, when: float) -> None:
+        """Bring the next request for the schedule forward to `when`, if it is planned for later."""
         self._wanted_at = min(self._wanted_at, when)
 
     def hinted(self, hint: wire.Hint, now: float) -> bool:
-        """Say whether to wake the hint's queue now."""
+        """Note a hint, and say whether to wake its queue now."""
         if hint.event != "ticket.changed":
             return False
         if hint.due_in > 0:
             self.ask_by(now + hint.due_in)
             return False
-        # The task may be lost; and a queue that we do not serve may have just become ours.
+        # Ask soon in any case: the task may be lost, or the queue may have just become ours.
         self.ask_by(now + SETTLE_SECONDS)
         return hint.queue in self.served
 
     def drained(self, queue: str, now: float) -> None:
-        """A batch was run, so a queue that is still due is busy and not stuck."""
+        """Note that a batch has run. If its queue is still due it is busy, so its backoff ends."""
         self._woken.pop(queue, None)
         self.ask_by(now + SETTLE_SECONDS)
 
     def asking(self, now: float) -> None:
-        # Before the request, so that what is heard while it travels earns another.
+        """Note that a request for the schedule is about to be sent."""
+        # Reset before the request, so that a hint heard while it travels earns another request.
         self._wanted_at = now + self._interval
 
     def answered(self, schedule: wire.Schedule, now: float) -> list[str]:
-        """The queues to wake, whatever their marks say."""
+        """Note the backend's schedule, and return the queues to wake whatever their marks say.
+
+        A queue that stays due with no batch run is woken again after longer and longer pauses.
+        """
         self.served = frozenset(schedule.queues)
         self._outage_pause = 0
         self._allowed_at = now + (AGAIN_SECONDS if schedule.again else GAP_SECONDS)
@@ -81,6 +94,7 @@ class Timetable:
         return wake
 
     def failed(self, now: float) -> None:
+        """Note that a request for the schedule failed, and plan the next after a growing pause."""
         self._outage_pause = _longer(self._outage_pause)
         self._allowed_at = now + min(self._outage_pause, max(self._interval, GAP_SECONDS))
         self.ask_by(now)

@@ -1,4 +1,4 @@
-"""An XMPP connection that comes back by itself."""
+"""An XMPP connection that logs in again whenever it is lost."""
 
 import asyncio
 import contextlib
@@ -35,7 +35,11 @@ MAX_UNSENT_BYTES = 64 * 1024
 
 
 class Connection:
-    """With `on_hint` it listens, to the peer's account alone; without, it only sends."""
+    """One account's connection to the XMPP server. It is online only while `run` runs.
+
+    With `on_hint` it listens for hints, and accepts them from the peer's account alone. Without, it
+    only sends. `on_online` is called after each login.
+    """
 
     def __init__(
         self,
@@ -48,24 +52,29 @@ class Connection:
         self._tls = (
             ssl.create_default_context(cafile=settings.ca_file)
             if settings.tls
-            else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Unused; spares loading every root.
+            else ssl.SSLContext(
+                ssl.PROTOCOL_TLS_CLIENT
+            )  # Unused, and quicker to make than the default.
         )
         self.problem = ""
-        """Why the last attempt ended. Empty while online, and until the first has ended."""
+        """Why the last connection or login failed. Empty while online, and before any failure."""
 
     @property
     def writable(self) -> bool:
-        """Online, and the server is reading what it is sent."""
+        """Whether the connection is online, and the server is reading what it is sent."""
         transport = self._online and self._online.transport
         return bool(transport and transport.get_write_buffer_size() < MAX_UNSENT_BYTES)
 
     @property
     def address(self) -> str:
-        """Its full JID, while it is online."""
+        """The connection's full JID, or an empty text while it is offline."""
         return self._online.boundjid.full if self._online else ""
 
     def send(self, hint: Hint, to: str = "") -> None:
-        """Send a sound hint, by default to every listener of the peer. Offline, it is dropped."""
+        """Send a hint, by default to every listener of the peer's account.
+
+        The hint must pass `stanza.is_sendable`. While the connection is offline, it is dropped.
+        """
         if self._online and self._online.transport:
             self._online.send_raw(stanza.write(hint, to or self._settings.peer))
 
@@ -102,7 +111,7 @@ class Connection:
             client = self._new_client(end)
             started = asyncio.Event()
             client.add_event_handler("session_start", lambda _: started.set())
-            session = asyncio.create_task(self._hold(client, started))
+            session = asyncio.create_task(self._stay_online(client, started))
             try:
                 client.connect(self._settings.host, self._settings.port)
                 await asyncio.wait([ended, session], return_when=asyncio.FIRST_COMPLETED)
@@ -118,7 +127,8 @@ class Connection:
                 client.abort()
                 slixmpp_internals.stop_sending_task(client)
 
-    async def _hold(self, client: ClientXMPP, started: asyncio.Event) -> str:
+    async def _stay_online(self, client: ClientXMPP, started: asyncio.Event) -> str:
+        """Wait for the login, then ping until the server stops answering. Say what went wrong."""
         try:
             await asyncio.wait_for(started.wait(), LOGIN_SECONDS)
             if self._settings.tls and "starttls" not in client.features:
@@ -138,6 +148,7 @@ class Connection:
             return "the server does not answer"
 
     def _new_client(self, end: Callable[[str], None]) -> ClientXMPP:
+        """A client that is not yet connected, and calls `end(why)` when it fails or is closed."""
         settings = self._settings
         mechanisms: dict[str, Any] = {
             "use_mechs": ["SCRAM-SHA-256", "SCRAM-SHA-1", "PLAIN"],

@@ -1,4 +1,4 @@
-"""The backend's way to wake workers. A request never waits for it, and never fails by it."""
+"""Sending the backend's hints to workers. A request never waits for this, and never fails by it."""
 
 import asyncio
 import atexit
@@ -21,6 +21,7 @@ GAP_SECONDS = 0.005
 """A lone hint goes at once; those that follow within this time go together."""
 FLUSH_SECONDS = 2.0
 MAX_WAITING = 2000
+"""The most hints that wait to be sent. Reconciliation finds the tickets of any that are dropped."""
 
 
 def publish(hints: Iterable[Hint]) -> None:
@@ -38,7 +39,10 @@ def connect() -> None:
 
 
 def close() -> None:
-    """Send what is waiting, briefly, and disconnect. The next use reads the settings afresh."""
+    """Send the waiting hints, for `FLUSH_SECONDS` at most, and disconnect.
+
+    The next `publish` reads the settings afresh.
+    """
     global _publisher, _misconfigured
     with _lock:
         publisher, _publisher, _misconfigured = _publisher, None, False
@@ -69,6 +73,7 @@ class Outbox:
             self._waiting[key] = (tickets, min(due_at, earlier))
 
     def take(self, now: float) -> list[Hint]:
+        """Empty the outbox, and return its hints, with their due times counted from `now`."""
         with self._lock:
             waiting, self._waiting = self._waiting, {}
         return [
@@ -78,6 +83,8 @@ class Outbox:
 
 
 class _Loop(asyncio.SelectorEventLoop):
+    """An event loop that looks up host names on its own thread."""
+
     async def getaddrinfo(self, host: Any, port: Any, **options: Any) -> Any:
         # asyncio resolves names in a thread pool, which takes no work once the process is exiting:
         # just when a short command's hints are sent.
@@ -85,16 +92,16 @@ class _Loop(asyncio.SelectorEventLoop):
 
 
 class _Publisher:
-    """One connection, on a thread of its own."""
+    """This process's XMPP connection, and the thread that sends the outbox through it."""
 
     def __init__(self, settings: XmppSettings) -> None:
         # Imported here, so that a process that sends nothing does not pay for slixmpp.
         from handlers.xmpp.client import Connection
 
         self._outbox = Outbox()
-        self._stirred = asyncio.Event()
+        self._has_work = asyncio.Event()
         self._closing = False
-        self._connection = Connection(settings, on_online=self._stirred.set)
+        self._connection = Connection(settings, on_online=self._has_work.set)
         self._loop = _Loop()
         self._thread = threading.Thread(target=self._run, name="usher-xmpp", daemon=True)
         self._thread.start()
@@ -102,15 +109,15 @@ class _Publisher:
     def add(self, hints: Iterable[Hint]) -> None:
         now = time.monotonic()
         for hint in hints:
-            if stanza.is_sound(hint):
+            if stanza.is_sendable(hint):
                 self._outbox.add(hint, now)
-        if not self._stirred.is_set():
-            self._loop.call_soon_threadsafe(self._stirred.set)
+        if not self._has_work.is_set():
+            self._loop.call_soon_threadsafe(self._has_work.set)
 
     def close(self) -> None:
         self._closing = True
         with contextlib.suppress(RuntimeError):  # The loop may have seen `_closing` and ended.
-            self._loop.call_soon_threadsafe(self._stirred.set)
+            self._loop.call_soon_threadsafe(self._has_work.set)
         self._thread.join(FLUSH_SECONDS + 0.5)
 
     def _run(self) -> None:
@@ -121,8 +128,8 @@ class _Publisher:
         connection = self._connection
         staying = asyncio.create_task(connection.run())
         while not self._closing:
-            await self._stirred.wait()
-            self._stirred.clear()
+            await self._has_work.wait()
+            self._has_work.clear()
             while not (connection.writable or self._closing):
                 await asyncio.sleep(0.05 if connection.problem else GAP_SECONDS)
             self._send()
@@ -149,6 +156,7 @@ _inherited: list[_Publisher | None] = []
 
 
 def _get() -> _Publisher | None:
+    """This process's publisher, made at the first call. None if XMPP is off or set up wrongly."""
     global _publisher, _misconfigured
     with _lock:
         if _publisher is None and not _misconfigured:
@@ -162,6 +170,7 @@ def _get() -> _Publisher | None:
 
 
 def _forget_the_parent() -> None:
+    """After a fork, make the child open a connection of its own."""
     global _lock, _publisher
     # Kept from the garbage collector, which would close a connection that the parent still uses.
     _inherited.append(_publisher)

@@ -22,7 +22,7 @@ class SettingsError(Exception):
 
 @dataclass(frozen=True)
 class XmppSettings:
-    """What one side needs: its own account, and the other side's address."""
+    """The XMPP account of the backend or of a worker, with the other side's as `peer`."""
 
     host: str
     port: int
@@ -41,7 +41,7 @@ def is_loopback(host: str) -> bool:
 
 
 def read_settings(role: Role, env: Mapping[str, str] = os.environ) -> XmppSettings | None:
-    """The settings of one side, or None when there is no `USHER_XMPP_HOST`."""
+    """The XMPP settings of the backend or of a worker, or None without `USHER_XMPP_HOST`."""
 
     def get(name: str) -> str:
         return env.get(f"USHER_XMPP_{name}", "").strip()

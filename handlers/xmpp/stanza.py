@@ -18,12 +18,12 @@ NAMESPACE = "urn:usher:ticket:1"
 TAG = f"{{{NAMESPACE}}}hint"
 
 MAX_TICKETS = 100
-"""Ids past these are left out: a worker drains the whole queue, whichever tickets are named."""
+"""The most ids in a stanza. The rest can be left out, since a worker drains the whole queue."""
 MAX_QUEUE_LENGTH = 200
 
 
-def is_sound(hint: Hint) -> bool:
-    """Whether XML can carry it. A server drops the connection over one control character."""
+def is_sendable(hint: Hint) -> bool:
+    """Whether XML can carry a hint. A server drops the connection over one control character."""
     return (
         0 < len(hint.queue) <= MAX_QUEUE_LENGTH
         and hint.queue.isprintable()
@@ -32,7 +32,7 @@ def is_sound(hint: Hint) -> bool:
 
 
 def write(hint: Hint, to: str) -> str:
-    """The stanza for a sound hint: under 4 KiB, however many tickets it has."""
+    """The stanza for a hint that `is_sendable`. It is under 4 KiB, however many tickets it has."""
     tickets = " ".join(str(int(ticket)) for ticket in hint.tickets[:MAX_TICKETS])
     due_in = f' due-in="{hint.due_in:.3f}"' if hint.due_in > 0 else ""
     return (
@@ -43,7 +43,7 @@ def write(hint: Hint, to: str) -> str:
 
 
 def read(message: Element, sender: str) -> Hint | None:
-    """The hint in a message, if it has a sound one and comes from the account `sender`."""
+    """The hint in a message, or None if it has no valid one or is not from the account `sender`."""
     element = message.find(TAG)
     if element is None or message.get("type") != "headline":
         return None
@@ -59,4 +59,4 @@ def read(message: Element, sender: str) -> Hint | None:
         hint = msgspec.convert(fields, Hint, strict=False)
     except msgspec.ValidationError:
         return None
-    return hint if is_sound(hint) else None
+    return hint if is_sendable(hint) else None

@@ -1,4 +1,4 @@
-"""Put what many passes want to send at the same moment into few requests."""
+"""Bundling the actions or reports of many passes into few requests."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator
@@ -10,27 +10,31 @@ from handlers import wire
 
 T = TypeVar("T")
 
-ROOM = wire.MAX_REQUEST_BYTES - 256 * 1024
-"""For a request's items; the rest is for what they share."""
+MAX_ITEMS_BYTES = wire.MAX_REQUEST_BYTES - 256 * 1024
+"""The most that the items of one request may take. The rest is for the fields that they share."""
 
 
 class Unsendable(Exception):
-    """The backend could not read this item, and would refuse the whole request for it."""
+    """An action or a report for which the backend would refuse the whole request."""
 
 
 def pack(item: msgspec.Struct) -> bytes:
+    """Encode an action or a report. Raise `Unsendable` if the backend could not decode it."""
     try:
         packed = msgspec.json.encode(item)
-        if len(packed) > ROOM:
-            raise Unsendable(f"it has {len(packed):,} bytes, and at most {ROOM:,} fit")
+        if len(packed) > MAX_ITEMS_BYTES:
+            raise Unsendable(f"it has {len(packed):,} bytes, and at most {MAX_ITEMS_BYTES:,} fit")
         msgspec.json.decode(packed, type=type(item))
     except (TypeError, ValueError, OverflowError, RecursionError, msgspec.MsgspecError) as error:
         raise Unsendable(str(error)) from None
     return packed
 
 
-class Parcels(Generic[T]):
-    """Sends the items added in one turn of the event loop together, and waits for no others."""
+class Bundler(Generic[T]):
+    """Sends together the items that are added in one turn of the event loop.
+
+    It never waits for more, so a lone item goes at once.
+    """
 
     def __init__(
         self,
@@ -42,6 +46,7 @@ class Parcels(Generic[T]):
         self._waiting: list[tuple[bytes, T]] = []
 
     def add(self, packed: bytes, tag: T) -> None:
+        """Queue an item from `pack`. Its `tag` is handed to `send` with it."""
         if not self._waiting:
             # A new task starts after every pass that can run now has had its turn.
             self._tasks.create_task(self._flush())
@@ -49,17 +54,18 @@ class Parcels(Generic[T]):
 
     async def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []
-        for parcel in _split(waiting):
-            await self._send([msgspec.Raw(item) for item, _ in parcel], [tag for _, tag in parcel])
+        for bundle in _split(waiting):
+            await self._send([msgspec.Raw(item) for item, _ in bundle], [tag for _, tag in bundle])
 
 
 def _split(items: list[tuple[bytes, T]]) -> Iterator[list[tuple[bytes, T]]]:
-    parcel: list[tuple[bytes, T]] = []
+    """Divide items into bundles that each fit one request, in bytes and in number."""
+    bundle: list[tuple[bytes, T]] = []
     size = 0
     for item in items:
-        if parcel and (size + len(item[0]) > ROOM or len(parcel) == wire.MAX_BATCH):
-            yield parcel
-            parcel, size = [], 0
-        parcel.append(item)
+        if bundle and (size + len(item[0]) > MAX_ITEMS_BYTES or len(bundle) == wire.MAX_BATCH):
+            yield bundle
+            bundle, size = [], 0
+        bundle.append(item)
         size += len(item[0]) + 1
-    yield parcel
+    yield bundle
