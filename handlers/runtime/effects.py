@@ -98,7 +98,6 @@ class EffectsPass(Pass):
         return unpack(self._notes.get(note)["value"])
 
     def begin_once(self, name: str, key: Any = "") -> bool:
-        """Whether it has yet to finish in this stay."""
         once = label("once", name, key)
         note = self._notes.get(once) or {}
         if note.get("done"):
@@ -116,7 +115,6 @@ class EffectsPass(Pass):
         self._notes.put(once.label, {name: part for name, part in note.items() if part})
 
     def kept(self, name: str, otherwise: Any) -> Any:
-        """A variable of the once that was just skipped. An older version may not have kept it."""
         name = storable(name)
         return unpack(self._kept[name]) if name in self._kept else otherwise
 

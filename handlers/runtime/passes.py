@@ -1,6 +1,6 @@
-"""`Pass`: all that a handler can see and do."""
+"""`Pass`: the `ticket` of a real pass. `protocol` says what each of its public methods does."""
 
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
 from datetime import datetime
 from random import Random
@@ -11,8 +11,9 @@ import msgspec
 from blocks.contract import DEFERRED_RECHECK
 from handlers.record import Acted, Answer, CheckedDeadline, Ending, Inputs, Port, Record, Step
 from handlers.runtime.errors import RunError
-from handlers.runtime.meter import METER, spend, weigh
+from handlers.runtime.meter import METER, made, spend, weigh
 from handlers.runtime.ops import text_of
+from handlers.runtime.protocol import PassProtocol
 from handlers.runtime.values import (
     LATEST,
     date_plus,
@@ -45,13 +46,13 @@ class Ended(BaseException):
         self.due_at = due_at
 
 
-class Pass:
-    """One run of a handler on one ticket. A method that ends the pass does not return."""
+class Pass(PassProtocol):
+    """One run of a handler on one ticket. It reads `inputs`, acts through `port`, and gathers the
+    record of what happened."""
 
     def __init__(self, inputs: Inputs, port: Port, defaults: Mapping[str, float]) -> None:
         self.now = inputs.now
         self.refusal = ""
-        """The code with which the last action was refused, if it was."""
         self._inputs = inputs
         self._port = port
         self._defaults = defaults
@@ -83,11 +84,9 @@ class Pass:
         return value
 
     def date(self, path: str) -> Any:
-        """A `datetime`, or None if it is missing or invalid."""
         return to_date(self._find(path))
 
     def money(self, path: str) -> Any:
-        """`Money`, or None if the field is null."""
         value = self.field(path)
         money = to_money(value)
         if money is None and value is not None:
@@ -119,6 +118,9 @@ class Pass:
         self._steps.append(CheckedDeadline(at, due))
         return due
 
+    def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
+        return made(function(*values))
+
     def reason(self, text: str) -> None:
         self._reason = text
 
@@ -131,7 +133,6 @@ class Pass:
             self._log.append(_LOG_CUT)
 
     async def attempt(self, action: str, arguments: dict[str, Any] | None = None) -> None:
-        """Returns if the action is refused, or succeeds without moving the ticket."""
         if self._actions >= MAX_ACTIONS:
             raise RunError("too_many_actions", f"A pass may call {MAX_ACTIONS} actions at most.")
         arguments = self._outgoing(arguments) if arguments else {}
@@ -160,7 +161,6 @@ class Pass:
         return self._port.act(action, arguments)
 
     async def require(self, action: str, arguments: dict[str, Any] | None = None) -> None:
-        """Returns only if the action succeeds without moving the ticket."""
         await self.attempt(action, arguments)
         if self.refusal:
             raise RunError(self.refusal, f'"{action}" was refused: {self.refusal}.')

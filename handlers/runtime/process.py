@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from datetime import datetime
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 
@@ -30,6 +30,7 @@ from handlers.runtime.errors import RunError
 from handlers.runtime.memory import declared_part, find, key_text, label
 from handlers.runtime.meter import METER, weigh
 from handlers.runtime.passes import MAX_DEADLINES, MAX_DETAIL, MAX_NAME, Ended
+from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.runtime.values import date_plus, storable, to_date, to_money
 
 MAX_CALLS = 25
@@ -41,18 +42,9 @@ class CallFailed(RunError):
     """A call failed or gave a declared error, and its block has no branch for that."""
 
 
-class LastCall(NamedTuple):
-    operation: str = ""
-    result: str = ""
-    code: str = ""
+class LongPass(EffectsPass, LongPassProtocol):
+    """The `ticket` of a real pass in a long process. `protocol` says what each method does."""
 
-    @property
-    def error(self) -> str:
-        """The code, if it is a declared error."""
-        return self.code if self.result == "error" else ""
-
-
-class LongPass(EffectsPass):
     def __init__(
         self,
         inputs: Inputs,
@@ -63,7 +55,6 @@ class LongPass(EffectsPass):
     ) -> None:
         super().__init__(inputs, port, defaults, ticket_type)
         self.arrived = ""
-        """The event that ended the last wait, or empty if its deadline did."""
         self._resting = resting
         self._inbox: list[dict[str, Any]] = list(inputs.context.get("events") or ())
         self._absent: list[str] = []
@@ -78,7 +69,6 @@ class LongPass(EffectsPass):
             self._pause("deferred", to_date(time))
 
     def wait_for(self, *events: str, key: Any = "", deadline: datetime | None = None) -> bool:
-        """Whether one of the events came before the deadline."""
         note = label("event", "|".join(sorted(events)), key)
         if self._notes.get(note) is None and not self._take(events, note):
             if deadline is None or not self.is_due(deadline):
@@ -156,7 +146,6 @@ class LongPass(EffectsPass):
         raise Ended(ending, until)
 
     def wait_for_children(self, key: Any = "", deadline: datetime | None = None) -> bool:
-        """Whether they all ended before the deadline."""
         self._settle_spawns()
         spawned = find(self._inputs.context, "children.spawned") or 0
         note = label("children", "all", key)
@@ -189,7 +178,10 @@ class LongPass(EffectsPass):
     @property
     def last_call(self) -> LastCall:
         noted = self._notes.get(self._answers.get("call", ""))
-        return LastCall(noted["operation"], noted["result"], noted["code"]) if noted else LastCall()
+        if not noted:
+            return LastCall()
+        result, code = noted["result"], noted["code"]
+        return LastCall(noted["operation"], result, code, code if result == "error" else "")
 
     async def call(
         self,
@@ -198,7 +190,6 @@ class LongPass(EffectsPass):
         key: Any = "",
         handles: Sequence[str] = (),
     ) -> None:
-        """Returns once the call has succeeded, or has ended in a way that the block `handles`."""
         declared = self._operation(operation)
         note = label("call", operation, key)
         noted = self._notes.get(note) or {}
@@ -270,7 +261,6 @@ class LongPass(EffectsPass):
             self._pause("deferred", at)
 
     def begin_failure(self) -> None:
-        """The failure has left every function and once that the call was in."""
         METER.get().depth = 0
         self._onces.clear()
 

@@ -10,8 +10,7 @@ from codegen import CompileError, analyse, compile_workspace
 from codegen.diagrams import flow_graph, to_bpmn, to_mermaid
 from codegen.emit.code import call, literal
 from codegen.emit.writer import EMITTERS
-from handlers.runtime import Pass
-from handlers.simulation.scenarios.passes import OpenPass
+from handlers.runtime.protocol import PassProtocol
 from handlers.simulation.scenarios.search import explore
 from tests.codegen import long
 from tests.codegen.build import CONTRACT, QUEUE, block, errors, handler, if_, program, require, say
@@ -74,8 +73,7 @@ def added(monkeypatch):
         monkeypatch.setitem(CATALOGUE, each.type, each)
         monkeypatch.setitem(EMITTERS, each.type, EMIT[each.type])
     for name, method in METHODS.items():
-        for kind in (Pass, OpenPass):
-            monkeypatch.setattr(kind, name, method, raising=False)
+        monkeypatch.setattr(PassProtocol, name, method, raising=False)
 
 
 def warnings(text, contract=CONTRACT):

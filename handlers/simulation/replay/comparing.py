@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
+from handlers.runtime.protocol import READING, TELLING
 from handlers.simulation.replay.answers import Answers, Option, Question
 from handlers.simulation.replay.decisions import differences, state, text_of
 from handlers.simulation.replay.reruns import Rerun, Rerunner
@@ -184,17 +185,17 @@ def _logic(handler: Rerunner) -> list[str]:
 
 def _only_tells(node: ast.AST) -> bool:
     match node:
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name("ticket"), "reason" | "log"), arguments)):
-            # A function in its text could do anything.
-            calls = (n for each in arguments for n in ast.walk(each) if isinstance(n, ast.Call))
-            return all(_only_reads(call.func) for call in calls)
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("ticket"), name)) as told) if name in TELLING:
+            # An author's function among the arguments could do anything.
+            calls = (each for each in ast.walk(told) if isinstance(each, ast.Call))
+            return all(_only_reads(call.func) for call in calls if call is not told)
     return isinstance(node, ast.Pass | ast.Import | ast.ImportFrom)
 
 
 def _only_reads(function: ast.expr) -> bool:
     match function:
         case ast.Attribute(ast.Name("ticket"), name):
-            return name in ("field", "date", "money", "setting", "recall", "result", "payload")
+            return name in READING
         case ast.Attribute(ast.Name("ops"), name):
             return name in ("text_of", "join")
     return False

@@ -173,7 +173,7 @@ class Operations:
         world = self._world
         if world.is_known([left, right]):
             return _ARITHMETIC[sign](left, right)
-        return world.derived(f"({world.words(left)} {sign} {world.words(right)})", left, right)
+        return world.arithmetic(left, sign, right)
 
     def compare(self, left: Any, sign: str, right: Any) -> bool:
         if sign == "!=":

@@ -1,21 +1,24 @@
-"""`OpenPass`: what a handler can see and do, when nothing outside is known yet."""
+"""`SymbolicPass`: what a handler can see and do, when nothing outside is known yet."""
 
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from blocks.contract import TicketType
 from codegen.diagnostics import printable
 from handlers.record import Ending
 from handlers.runtime.passes import MAX_ACTIONS, Ended
+from handlers.runtime.protocol import PassProtocol
 from handlers.runtime.values import to_date
 from handlers.simulation.scenarios.choices import Cut
 from handlers.simulation.scenarios.model import ActionStep
+from handlers.simulation.scenarios.operations import Operations
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
 PAUSED = "paused"
 """The engine's own refusal, which any action can get."""
 
 
-class OpenPass:
+class SymbolicPass(PassProtocol):
     """It has the methods of `Pass`. A property test holds the two to the same paths."""
 
     def __init__(self, world: World, ticket_type: TicketType, status: str) -> None:
@@ -60,6 +63,9 @@ class OpenPass:
         if due and getattr(time, "in_stay", False) and offset != 0:
             self.notes["waited"] = True
         return due
+
+    def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
+        return Operations(self._world).apply(name, function, *values)
 
     def reason(self, text: str) -> None:
         self.notes["reason"] = printable(text)

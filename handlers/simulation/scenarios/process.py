@@ -1,19 +1,20 @@
-"""`OpenLongPass`: the blocks of long processes, when nothing outside is known yet.
+"""`SymbolicLongPass`: the blocks of long processes, when nothing outside is known yet.
 
 It stands for any pass of a stay. Whether a call is answered now or was noted by an earlier pass,
 the same blocks follow, so both are one scenario.
 """
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from blocks.contract import CANCEL, Field, TicketType
 from codegen.diagnostics import printable
 from handlers.record import CHILDREN
 from handlers.runtime.meter import METER
 from handlers.runtime.process import MAX_CALLS, CallFailed
+from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.simulation.scenarios.choices import Cut
-from handlers.simulation.scenarios.passes import OpenPass
+from handlers.simulation.scenarios.passes import SymbolicPass
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
 RETRY, FAILED, ERROR = "retry", "failed", "error "
@@ -22,14 +23,7 @@ KEYED = " (key "
 _SOME_ONCE = "(once)"
 
 
-class _LastCall(NamedTuple):
-    operation: Any = ""
-    result: Any = ""
-    code: Any = ""
-    error: Any = ""
-
-
-class OpenLongPass(OpenPass):
+class SymbolicLongPass(SymbolicPass, LongPassProtocol):
     def __init__(
         self, world: World, ticket_type: TicketType, status: str, in_onces: Collection[str]
     ) -> None:
@@ -38,7 +32,7 @@ class OpenLongPass(OpenPass):
         self._in_onces = in_onces
         self._resting = any(each.resting for each in ticket_type.statuses if each.name == status)
         self.arrived = ""
-        self.last_call = _LastCall()
+        self._last_call = LastCall()
         self._noted: dict[tuple[str, str], Any] = {}
         self._latest: dict[tuple[str, str], str] = {}
         """For each event and operation, the key of the one whose fields are read."""
@@ -126,19 +120,23 @@ class OpenLongPass(OpenPass):
     def end_cancel(self) -> None:
         self._choices.does("the cancel is turned down", CANCEL)
 
+    @property
+    def last_call(self) -> LastCall:
+        return self._last_call
+
     async def call(
         self, operation: str, arguments: Any = None, key: Any = "", handles: Sequence[str] = ()
     ) -> None:
         name = operation + (keyed := self._keyed(key))
         if (note := ("call", name)) not in self._noted:
             self._noted[note] = self._call(operation, name)
-        self.last_call = last = self._noted[note]
+        self._last_call = last = self._noted[note]
         if last.result == "ok":
             self._answered("call", operation, keyed)
         elif last.result not in handles:
             raise CallFailed("call_failed", f"{operation} is not handled")
 
-    def _call(self, operation: str, name: str) -> _LastCall:
+    def _call(self, operation: str, name: str) -> LastCall:
         self._calls += 1
         if self._calls > MAX_CALLS:
             raise Cut(f"Paths were followed through {MAX_CALLS} calls, the most for a pass.")
@@ -152,11 +150,11 @@ class OpenLongPass(OpenPass):
         if answer == RETRY:
             self._end("deferred", f"is deferred, to try {operation} again")
         if answer == FAILED:
-            return _LastCall(operation, FAILED, self._world.unknown(f"the failure of {name}"))
+            return LastCall(operation, FAILED, self._world.unknown(f"the failure of {name}"))
         if answer == "ok":
-            return _LastCall(operation, "ok")
+            return LastCall(operation, "ok")
         code = answer.removeprefix(ERROR)
-        return _LastCall(operation, "error", code, code)
+        return LastCall(operation, "error", code, code)
 
     def begin_failure(self) -> None:
         METER.get().depth = 0
@@ -204,8 +202,8 @@ class OpenLongPass(OpenPass):
                 if each.name in self._in_onces:
                     self._answered(kind, each.name, after)
         if any(each.name in self._in_onces for each in self._type.operations):
-            parts = (self._world.fresh(f"the last call's {part}") for part in _LastCall._fields)
-            self.last_call = _LastCall(*parts)
+            parts = (self._world.fresh(f"the last call's {part}") for part in LastCall._fields)
+            self._last_call = LastCall(*parts)
         return False
 
     def end_once(self, variables: dict[str, Any] | None = None) -> None:

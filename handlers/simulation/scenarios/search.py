@@ -19,7 +19,7 @@ from handlers.simulation.scenarios import tables
 from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, Cut
 from handlers.simulation.scenarios.model import Exploration, Possible, Scenario
 from handlers.simulation.scenarios.operations import Operations, rewrite
-from handlers.simulation.scenarios.process import OpenLongPass
+from handlers.simulation.scenarios.process import SymbolicLongPass
 from handlers.simulation.scenarios.unknowns import World
 
 MAX_SCENARIOS = 1000
@@ -78,7 +78,7 @@ class _Search:
 
     async def _follow(self, choices: Choices) -> Scenario | None:
         world, path = World(choices), Counter[str]()
-        ticket = OpenLongPass(world, self.handler.type, self.handler.status, self._in_onces)
+        ticket = SymbolicLongPass(world, self.handler.type, self.handler.status, self._in_onces)
         for name in self._read:  # So that its possible values are known above the block too.
             ticket.field(name)
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partialmethod
 from typing import Any
 
 from blocks.contract import Field
@@ -44,8 +45,30 @@ class Unknown:
     offset: float | None = None
     """It is the start of the stay plus this many seconds."""
 
+    # Generated Python reaches these through `operations`. The shared methods of `PassProtocol` are
+    # ordinary Python, and reach them directly.
+
     def __bool__(self) -> bool:
         return self.world.truth(self)
+
+    def __eq__(self, other: object) -> bool:
+        return self.world.compare(self, "==", other)
+
+    def _compared(self, comparison: str, other: Any) -> bool:
+        return self.world.compare(self, comparison, other)
+
+    def _on_the_left(self, sign: str, other: Any) -> "Unknown":
+        return self.world.arithmetic(self, sign, other)
+
+    def _on_the_right(self, sign: str, other: Any) -> "Unknown":
+        return self.world.arithmetic(other, sign, self)
+
+    __lt__, __le__ = partialmethod(_compared, "<"), partialmethod(_compared, "<=")
+    __gt__, __ge__ = partialmethod(_compared, ">"), partialmethod(_compared, ">=")
+    __add__, __radd__ = partialmethod(_on_the_left, "+"), partialmethod(_on_the_right, "+")
+    __sub__, __rsub__ = partialmethod(_on_the_left, "-"), partialmethod(_on_the_right, "-")
+    __mul__, __rmul__ = partialmethod(_on_the_left, "*"), partialmethod(_on_the_right, "*")
+    __truediv__, __rtruediv__ = partialmethod(_on_the_left, "/"), partialmethod(_on_the_right, "/")
 
 
 @dataclass
@@ -144,6 +167,9 @@ class World:
         inside = list(_within(list(sources)))
         self._shared.update((id(each), each) for each in inside[1:] if type(each) is list)
         return self.unknown(words, in_stay=any(getattr(s, "in_stay", False) for s in sources))
+
+    def arithmetic(self, left: Any, sign: str, right: Any) -> Unknown:
+        return self.derived(f"({self.words(left)} {sign} {self.words(right)})", left, right)
 
     def change(self, target: Any, *, known: bool) -> None:
         """A list is changed, and so is every unknown that may be the same list."""
