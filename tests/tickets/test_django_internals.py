@@ -106,3 +106,10 @@ def test_django_migration_executor_loader_and_recorder_tell_what_is_unapplied(co
     recorder.record_unapplied("sessions", "0001_initial")
     assert set(latest) - recorder.applied_migrations().keys() == {("sessions", "0001_initial")}
     assert len(MigrationExecutor(connection).migration_plan(latest)) == 1
+
+
+@on_sqlite
+def test_django_sqlite_connection_is_in_memory_db(connection):
+    assert not connection.is_in_memory_db()
+    in_memory = type(connection)(connection.settings_dict | {"NAME": ":memory:"})
+    assert in_memory.is_in_memory_db()

@@ -42,7 +42,7 @@ class Command(BaseCommand):
         parser.add_argument("--no-worker", action="store_true", help="start no worker")
         parser.add_argument("--log", type=Path, metavar="FILE", help="append all output to FILE")
 
-    def get_check_kwargs(self, options: dict[str, Any]) -> dict[str, Any]:
+    def get_check_kwargs(self, options: Any) -> dict[Any, Any]:
         return {"databases": []}  # Django 6.1 would open the database, which may not exist yet.
 
     def handle(self, *args: Any, **options: Any) -> None:
