@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 
 class TicketError(Exception):
-    """Has a `code` for programs and a `detail` for people."""
+    """The base of Usher's errors. It has a `code` for programs and a `detail` for people."""
 
     def __init__(self, code: str, detail: str = "") -> None:
         self.code = code

@@ -65,13 +65,13 @@ def confirmation_link(
     return base.rstrip("/") + reverse("tickets:confirm", args=[token])
 
 
-# The token is the proof, and no cookie is read, so there is no request to forge.
+# The signed token is the only credential. No cookie is read, so CSRF does not apply.
 @csrf_exempt
 @never_cache
 @transaction.non_atomic_requests
 @require_http_methods(["GET", "HEAD", "POST"])
 def confirm(request: HttpRequest, token: str) -> HttpResponse:
-    """Only a POST acts, since mail scanners open every link."""
+    """The page of a confirmation link. Only a POST acts, since mail scanners open every link."""
     try:
         pk, event, event_id, payload, question, expires, then = signing.loads(token, salt=SALT)
     except signing.BadSignature:

@@ -1,3 +1,5 @@
+"""Optional middleware for a project: traces of requests, and a shorter way in for workers."""
+
 import re
 from collections.abc import Callable
 
@@ -9,14 +11,14 @@ from tickets.http import handler
 
 View = Callable[[HttpRequest], HttpResponse]
 
-# Probes are noise. A worker's request serves many tickets, and each has a trace of its own.
-_BATCHED = ("schedule", "claims", "versions", "actions", "reports")
+# Traces of probes would be noise. A worker's request serves many tickets, each in its own trace.
+_BATCHED = (*handler.BATCH_VIEWS, "versions")
 _UNTRACED = ("/healthz", "/metrics", *(f"/api/v1/handler/{route}/" for route in _BATCHED))
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
 def trace_requests(get_response: View) -> View:
-    """A span for each request. It names the route and not the path, which may hold a token."""
+    """Make a span for each request, named by its route, since the path may hold a token."""
     if not tracing.ON:
         raise MiddlewareNotUsed
 
@@ -41,8 +43,11 @@ def trace_requests(get_response: View) -> View:
 
 
 def serve_batches(get_response: View) -> View:
-    """Answers workers' batches here. They have a key and no cookie, so they need nothing that
-    follows in `MIDDLEWARE`, which would add a tenth to the time that a wake takes."""
+    """Answer workers' batch requests at once, and pass every other request on.
+
+    Those requests have a key and no cookie, so they need none of the middleware that follows this
+    one, which would add a tenth to the time that a wake takes.
+    """
     views = {f"/api/v1/handler/{route}/": view for route, view in handler.BATCH_VIEWS.items()}
 
     def serve(request: HttpRequest) -> HttpResponse:

@@ -10,7 +10,7 @@ def without_fencing():
 
 def without_reconciliation():
     """The schedule tells only of times that a pass asked for, as if no hint or lease got lost."""
-    from tickets.engine import schedule
+    from tickets.engine import reconciliation
     from tickets.models import Ticket
 
     def next_due(queue):
@@ -19,7 +19,7 @@ def without_reconciliation():
         )
         return deferred.order_by("due_at").values_list("due_at", flat=True).first()
 
-    schedule.next_due = next_due
+    reconciliation.next_due = next_due
 
 
 PATCHES = {"fencing": without_fencing, "reconciliation": without_reconciliation}

@@ -39,9 +39,28 @@ def find_program(*names, folders=()):
     raise NotInstalled(f"{' or '.join(names)} is not installed")
 
 
+# Systems give out ports from 32768 up to whoever asks for any, even while a server is down.
+_PORTS = range(20_000, 32_000)
+_reservations = []
+
+
 def free_port():
-    with socket.create_server((HOST, 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free until its server starts, and while that restarts.
+
+    The UDP port of the same number is held meanwhile, which keeps other test processes away.
+    """
+    while True:
+        port, reservation = secrets.choice(_PORTS), socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            reservation.bind((HOST, port))
+            socket.create_server((HOST, port)).close()
+        except OSError:
+            reservation.close()
+            continue
+        _reservations.append(reservation)
+        if len(_reservations) > 100:
+            _reservations.pop(0).close()
+        return port
 
 
 def is_listening(port):

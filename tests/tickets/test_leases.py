@@ -110,7 +110,7 @@ def test_sqlite_gets_small_batches_with_a_gap_between_them(shop, handler_api, mo
 
     monkeypatch.setattr(transactions, "time", Time)
     for _ in range(2):
-        with transactions.turn():
+        with transactions.sqlite_batch_lock():
             Time.now += 0.04
     assert Time.slept == [0.04]
 

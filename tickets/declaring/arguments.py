@@ -16,6 +16,8 @@ MAX_TEXT = 2000
 
 
 class Money(Struct, frozen=True):
+    """The value of a money field: an exact amount, and a currency code such as `EUR`."""
+
     amount: Decimal
     currency: Annotated[str, Meta(pattern=r"^[A-Z]{3}\Z")]
 
@@ -43,7 +45,8 @@ def parse(fields: Sequence[Field], given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def bounded(value: Mapping[str, Any], what: str, size: int, depth: int = 50) -> dict[str, Any]:
-    """A JSON object as plain values, if it is within these limits of bytes and nesting."""
+    """A mapping as plain JSON values. Raises `TicketError` if it takes more than `size` bytes, or
+    nests deeper than `depth`."""
     try:
         encoded = msgspec.json.encode(dict(value))
     except (TypeError, ValueError, RecursionError) as error:

@@ -1,4 +1,4 @@
-"""System checks, so that a bad setting or declaration stops a start and not a pass."""
+"""System checks, so that a bad setting or declaration is found at the start, not in a pass."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from blocks.contract import Setting
 
-# A century: any sum of a date and a setting stays a date.
+# A century in seconds, so that adding any setting to a date gives a date that can be stored.
 LARGEST = 100 * 365 * 86400
 
 LEASE_SECONDS = Setting("USHER_LEASE_SECONDS", 60, "How long a worker has for a batch.")
@@ -23,6 +23,7 @@ ENGINE_SETTINGS = (LEASE_SECONDS, BATCH_SIZE, LOCK_TIMEOUT, INCIDENT_AFTER, CIRC
 
 
 def value(setting: Setting) -> float:
+    """A setting's present value. Raises `ImproperlyConfigured` if it is no number in range."""
     given = getattr(settings, setting.name, None)
     if given is None:
         given = os.environ.get(setting.name, "").strip() or setting.default

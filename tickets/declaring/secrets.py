@@ -1,4 +1,7 @@
-"""Keeps secret fields out of what people can read. The runtime does so for a pass's own record."""
+"""Hiding secret fields in the contexts and payloads that the backend stores or shows.
+
+The runtime hides them in a pass's own record.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,6 +12,7 @@ from tickets.declaring import registry
 
 
 def shown_payload(type_name: str, event: str, payload: Any) -> Any:
+    """A copy of an event's payload with its secret fields hidden."""
     ticket_type = registry.find(type_name)
     declared = ticket_type and ticket_type.events.get(event)
     return _hidden(payload, declared.fields if declared else (), Secrets())
@@ -19,8 +23,8 @@ def context_has_secrets(ticket_type: TicketType) -> bool:
 
 
 def shown_context(ticket_type: TicketType, context: dict[str, Any]) -> dict[str, Any]:
-    """A copy in which each secret is hidden: in its field, in the inbox, in the notes on calls and
-    events, and wherever memory holds its text."""
+    """A copy of a context with each secret hidden: in its field, in the inbox, in the notes on
+    calls and events, and wherever memory holds its text."""
     secrets = Secrets()
     shown = dict(_hidden(context, ticket_type.context, secrets))
     events = {event.name: event.fields for event in ticket_type.events}
@@ -43,7 +47,8 @@ def _answer_fields(ticket_type: TicketType) -> Iterator[Field]:
 def _part(
     holder: Any, part: str, fields: dict[str, tuple[Field, ...]], named_by: str, secrets: Secrets
 ) -> Any:
-    """`holder[part]` has the fields of whatever `holder[named_by]` names."""
+    """Hide the secrets in `holder[part]`, whose fields are those of the event or the operation
+    that `holder[named_by]` names."""
     if not isinstance(holder, dict) or part not in holder:
         return holder
     declared = fields.get(str(holder.get(named_by)), ())

@@ -40,9 +40,11 @@ class Call:
     """What an action function is given beside its subject."""
 
     ticket: Ticket
-    """As it is before the move. For reading only."""
+    """The ticket as it is before the move. Read it, and never write it."""
     arguments: Mapping[str, Any]
+    """The action's declared arguments, as Python values. One that was left out is None."""
     actor: str
+    """Who calls the action, as history shows it."""
     now: datetime
     memory: Mapping[str, Any]
     """The ticket's memory, with what the calling pass has just changed."""
@@ -53,12 +55,13 @@ class Call:
         self._spawns.append(Spawn(ticket_type.name, key, inputs))
 
     def setting(self, name: str) -> float:
+        """The present value of one of the ticket type's settings."""
         return conf.value(declarations.types[self.ticket.type].settings[name])
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """A refusal in support's words."""
+    """Why an action is refused, and what to do about it, in words for support staff."""
 
     why: str
     """A clause that can follow "because": "the order is on hold"."""
@@ -67,6 +70,8 @@ class Explanation:
 
 @dataclass(frozen=True)
 class DeclaredAction:
+    """An action's part of the contract, with the parts that stay in the backend."""
+
     spec: contract.Action
     function: Callable[[Any, Call], None]
     permission: str | None
@@ -98,12 +103,16 @@ declarations = Declarations()
 
 
 class TicketType:
-    """Declaring one registers it. A new ticket starts in the first status.
+    """A kind of ticket: its statuses, and what its handlers may read and do.
+
+    Making one declares it to Usher. A new ticket starts in the first status.
 
     `subjects` is a queryset of a model with a one-to-one field, `ticket`. Contexts and actions get
     their subjects from it, so `select_related` there saves a query for each ticket.
-    `create_permission` is what the API asks of a user who creates one; None allows nobody.
-    `needs_key` is for a type whose handlers rely on the application's own key.
+
+    `create_permission` is the permission that a user needs to create a ticket through the API. With
+    None, nobody may. With `needs_key`, a ticket cannot be created without the application's own key
+    for it.
     """
 
     def __init__(
@@ -142,6 +151,7 @@ class TicketType:
         self.initial = statuses[0].name
         self.subjects = subjects
         self.subject_name = "" if subjects is None else str(subjects.model._meta.model_name)
+        # The context has these keys for its own parts, so a model of such a name cannot have one.
         if self.subject_name in ("ticket", "children", "memory", "stay_memory", "events"):
             self.subject_name = "subject"
         self.fields = tuple(context)
@@ -230,8 +240,11 @@ class TicketType:
 
     def explain(self, refusal: str, *, standing: bool = False) -> Callable[[Function], Function]:
         """Declare `function(subject)` as giving the `Explanation` of a refusal, for support. It
-        returns None if the cause has gone since. A `standing` cause, such as a hold, is told
-        whenever it is there, even if no handler has been refused for it."""
+        returns None if the cause does not apply any more.
+
+        With `standing=True`, the desk shows this cause whenever it applies. A hold is one: it
+        matters before any action has been refused.
+        """
 
         def declare(function: Function) -> Function:
             self.explanations[refusal] = function
@@ -248,6 +261,7 @@ class TicketType:
         return self.statuses[status].final or self.statuses[status].resting
 
     def events_in(self, status: str) -> list[str]:
+        """The names of the events that the handler of this status may take."""
         return [name for name, event in self.events.items() if status in event.statuses]
 
     def events_ahead(self, status: str) -> set[str]:
@@ -263,6 +277,7 @@ class TicketType:
         return {name: conf.value(setting) for name, setting in self.settings.items()}
 
     def describe(self) -> contract.TicketType:
+        """This type as plain data, for the contract."""
         prefix, fields = (self.subject_name or "input"), self.fields
         if self.subjects is None:
             fields = self.inputs
@@ -283,6 +298,7 @@ class TicketType:
         )
 
     def _with_statuses(self, event: Event) -> Event:
+        """The event with its statuses checked. If it names none, it gets every unfinished one."""
         for status in event.statuses:
             if status not in self.statuses or self.statuses[status].final:
                 raise self._mistake(f"event {event.name!r} cannot be taken in {status!r}")

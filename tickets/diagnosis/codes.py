@@ -36,12 +36,12 @@ class Codes:
         self._conditions = self._build()
 
     def expression(self) -> Case:
-        """For `annotate`. What fits none is in a status that is no longer declared."""
+        """A ticket's code, for `annotate`. If none fits, its status is no longer declared."""
         whens = (When(condition, then=Value(code)) for code, condition in self._conditions.items())
         return Case(*whens, default=Value("no_handler"))
 
     def having(self, code: str) -> Q:
-        """For `filter`. Unlike a comparison with `expression`, it can use an index."""
+        """Tickets with this code, for `filter`. Unlike `expression`, it can use an index."""
         earlier = Q()
         for each, condition in self._conditions.items():
             if each == code:

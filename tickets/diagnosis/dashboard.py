@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState, queue_states
+from tickets.engine.claims import claimable
 from tickets.models import Incident, Tally, Ticket
 
 COUNT_LIMIT = 10_000
@@ -52,7 +53,7 @@ def _row(queue: QueueState, now: datetime) -> QueueRow:
     tickets = Ticket.objects.filter(type=queue.type.name, status=queue.status.name)
     if not queue.version and not queue.status.handled:
         return QueueRow(queue, shown_count(tickets))
-    due = tickets.filter(due_at__lte=now, paused=False)
+    due = claimable(queue.type.name, queue.status.name, now)
     oldest = due.order_by("due_at").first()
     return QueueRow(
         queue,

@@ -28,7 +28,7 @@ class Facts:
     arrival: Move | None
     """The move that began this stay."""
     last_pass: Pass | None
-    """Of any stay."""
+    """The ticket's latest pass, which may belong to an earlier stay."""
 
     @classmethod
     def of(cls, ticket_id: int) -> "Facts":
@@ -54,7 +54,7 @@ class Facts:
 
     @property
     def record(self) -> Record | None:
-        """Of this stay's last pass."""
+        """The record of the latest pass, if that was made in the present stay."""
         row = self.last_pass
         return row.record if row and row.stay == self.ticket.stay else None
 
@@ -65,7 +65,7 @@ class Facts:
 
     @property
     def deadline(self) -> datetime | None:
-        """The first of those that the last pass found still to come."""
+        """The earliest deadline that the latest pass checked, and found still to come."""
         steps = self.record.steps if self.record else []
         times = (s.at for s in steps if isinstance(s, CheckedDeadline) and s.at and not s.due)
         return min(times, default=None)

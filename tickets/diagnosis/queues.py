@@ -16,9 +16,9 @@ class QueueState:
     version: Version | None
     paused: bool
     workers: list[Worker]
-    """Those that are live, and whose key still reaches this queue."""
+    """The live workers that serve this queue, and whose key still reaches it."""
     keys: list[HandlerKey]
-    """Those of its workers or, with no worker, all that a worker could use."""
+    """The keys that those workers use or, with no worker, every key that reaches the queue."""
 
     @property
     def name(self) -> str:
@@ -26,14 +26,14 @@ class QueueState:
 
     @property
     def missing(self) -> list[str]:
-        """What the handler needs and the best of the keys lacks."""
+        """The capabilities that the handler needs, and that even the best of the keys lacks."""
         needed = set(self.version.capabilities if self.version else ())
         gaps = [sorted(needed - set(key.capabilities)) for key in self.keys]
         return min(gaps, key=len, default=[])
 
 
 def queue_states(now: datetime) -> dict[str, QueueState]:
-    """Of every queue, in three queries."""
+    """The state of every queue, by its name. It takes three queries."""
     rows = Queue.objects.select_related("active").defer("active__workspace").in_bulk()
     keys = [
         key

@@ -1,4 +1,7 @@
-"""The only code that writes tickets. Apps use the functions here; the rest is internal."""
+"""The engine: the only code that writes tickets. Only the functions below are public.
+
+A worker's round is `claims`, then `actions`, then `reports`. `due` decides when the next one is.
+"""
 
 from tickets.engine.actions import act
 from tickets.engine.creation import create

@@ -1,22 +1,25 @@
-"""Actions: the one way in which a ticket moves, for handlers and for people."""
+"""Actions: the one way in which a ticket moves, for handlers and for people.
+
+A batch locks its tickets and then their subjects, admits each request, runs the action functions,
+and writes all their changes together.
+"""
 
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import Any
 
 import msgspec
 from django.db.models import Model
 from django.utils import timezone
 
-from blocks.contract import DEFERRED_RECHECK, Action
+from blocks.contract import Action
 from handlers import tracing
 from handlers.record import Effects
-from tickets.declaring import arguments, conf, registry
+from tickets.declaring import arguments, registry
 from tickets.declaring.types import Call, DeclaredAction
-from tickets.engine import creation, effects, events, incidents, subjects, wakes
+from tickets.engine import creation, due, effects, events, incidents, subjects, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import is_busy, is_deadlock, is_outage, lock_tickets, write_each
@@ -28,6 +31,8 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """One call of an action. With a `lease` or a `stay`, it is stale unless that still holds."""
+
     ticket: int
     action: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -39,6 +44,8 @@ class Request:
 
 @dataclass(frozen=True, slots=True)
 class Done:
+    """An action that succeeded, and the status that its ticket has afterwards."""
+
     status: str
     moved: bool
 
@@ -68,14 +75,16 @@ def act(
 
 
 def perform(requests: Sequence[Request], actor: Actor) -> list[Outcome]:
-    """One outcome for each request, in order. No request's outcome depends on another's."""
+    """Run a batch of actions, and return an outcome for each request, in order. One request's
+    failure does not change the outcome of another."""
     if len({request.ticket for request in requests}) < len(requests):
         raise TicketError("bad_request", "A batch holds at most one action for each ticket.")
     return write_each(requests, lambda some: _Batch(some, actor).run(), _failed)
 
 
 def out_of_scope(ticket: int) -> Stale:
-    """The same for a ticket that does not exist, so that a key learns nothing of the others."""
+    """The error for a ticket outside a key's queues. A ticket that does not exist gets the same
+    one, so that a key cannot learn which ids exist."""
     return Stale("stale", f"Ticket {ticket} is not in this key's queues.")
 
 
@@ -83,7 +92,7 @@ def _failed(request: Request, error: Exception) -> TicketError:
     if is_busy(error):
         return TicketError("busy", "Another transaction kept it locked, so nothing was changed.")
     logger.error("%r failed on ticket %d", request.action, request.ticket, exc_info=error)
-    # The message may hold the subject's data, so it goes to the log alone.
+    # The exception's message may hold the subject's data, so only the log gets it.
     detail = f"{request.action} failed with {type(error).__name__}. The backend's log has more."
     failure = TicketError("action_failed", detail)
     failure.__cause__ = error
@@ -91,15 +100,17 @@ def _failed(request: Request, error: Exception) -> TicketError:
 
 
 class _Batch:
+    """Requests that are performed in one transaction. Making it locks their tickets."""
+
     def __init__(self, requests: Sequence[Request], actor: Actor) -> None:
         self.requests = requests
         self.actor = actor
         self.tickets = lock_tickets([request.ticket for request in requests])
-        # After the locks, so that time spent waiting for them counts against a lease.
+        # The clock is read after locking, so that a lease that ran out meanwhile is stale.
         self.now = timezone.now()
         self.changes = Changes(self.now)
         self.guard = subjects.Guard()
-        self.circle_moves = conf.value(conf.CIRCLE_MOVES)
+        self.timing = due.Timing.from_settings()
         self.ended: dict[int, Counter[str]] = defaultdict(Counter)
         """For each parent, the outcomes of its children that finish in this batch."""
 
@@ -123,7 +134,8 @@ class _Batch:
         return [outcomes[request.ticket] for request in self.requests]
 
     def _admit(self, request: Request) -> DeclaredAction:
-        """Check the capability, then the scope, then the fence."""
+        """The requested action, if the actor may call it on this ticket now. The right is checked
+        before the queue and the lease, so that a missing capability is never reported as stale."""
         ticket, key = self.tickets.get(request.ticket), self.actor.key
         ticket_type = ticket and registry.find(ticket.type)
         if key and not (ticket and any(q.startswith(f"{ticket.type}:") for q in key.queues)):
@@ -198,7 +210,8 @@ class _Batch:
         if spec.target:
             self._move(ticket, spec, spec.target, recorded, values)
         elif request.lease is None:
-            # A pass knows of its own action, and its record has it. Anyone else's is news.
+            # The call came from outside a pass, so the handler has not seen its result, and no
+            # pass's record will show it.
             self.changes.wake(ticket, **values)
             self.changes.insert(
                 Note(
@@ -216,7 +229,8 @@ class _Batch:
     def _run(
         self, request: Request, action: DeclaredAction, subject: Model | None, parsed: Any
     ) -> dict[str, Any]:
-        """The function, then the effects that go with it. Returns the ticket's new values."""
+        """Run the action's function, then commit the effects that the pass sent with the request.
+        Returns the ticket's changed columns."""
         ticket, pending = self.tickets[request.ticket], request.effects
         memory = pending.memory if pending and pending.memory is not None else ticket.memory
         call = Call(ticket, parsed, self.actor.name, self.now, memory or {})
@@ -232,11 +246,11 @@ class _Batch:
         ticket_type, changes = registry.get(ticket.type), self.changes
         final, finished = ticket_type.statuses[target].final, ticket_type.is_finished(target)
         quick_moves = ticket.quick_moves + 1 if self.actor.key and not final else 0
-        # At rest, only an event gives the handler anything to do.
+        # In a resting status, only an event gives the handler anything to do.
         idle = finished and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
-        due_at, trouble, example = self.now, "", ""
-        if quick_moves >= self.circle_moves and not idle:
-            due_at += timedelta(seconds=conf.value(DEFERRED_RECHECK))
+        next_due = due.after_move(self.now, self.timing, idle=idle, quick_moves=quick_moves)
+        trouble, example = "", ""
+        if next_due.case is due.Case.CIRCLING:
             trouble = incidents.cause(ticket.type, incidents.CIRCLING)
             example = f"Handlers moved ticket {ticket.pk} {quick_moves} times without a wait."
         if finished and not ticket.finished_at:
@@ -252,7 +266,7 @@ class _Batch:
             stay=ticket.stay + 1,
             status_entered_at=self.now,
             outcome=action.outcome,
-            due_at=None if idle else due_at,
+            due_at=next_due.at,
             lease="",
             paused=ticket.paused and not final,
             last_ending="",
@@ -260,7 +274,7 @@ class _Batch:
             alone=False,
             lost_leases=0,
             quick_moves=0 if idle else quick_moves,
-            trouble=changes.trouble(ticket, trouble, example),
+            trouble=changes.set_trouble(ticket, trouble, example),
             **values,
         )
         changes.move(
@@ -276,5 +290,5 @@ class _Batch:
                 at=self.now,
             ),
         )
-        changes.due(ticket_type.queue(target), ticket.pk, due_at)
-        changes.left(ticket.queue, ticket.pk)
+        changes.hint_due(ticket_type.queue(target), ticket.pk, next_due.at or self.now)
+        changes.hint_left(ticket.queue, ticket.pk)

@@ -13,7 +13,7 @@ MAX_NAME = 200
 @dataclass(frozen=True)
 class Actor:
     name: str
-    """As history shows it."""
+    """The actor's name as history shows it, such as `user:ada` or `key:worker-1`."""
     key: HandlerKey | None = None
     user: Any = None
 
@@ -26,6 +26,7 @@ class Actor:
         return cls(f"user:{by.get_username()}"[:MAX_NAME], user=by)
 
     def check(self, action: DeclaredAction) -> None:
+        """Raise `Forbidden` unless this actor may call the action. An application's code may."""
         name, capability = action.spec.name, action.spec.capability
         if self.key is not None and capability not in self.key.capabilities:
             needs = f"needs the capability {capability}" if capability else "is for people alone"

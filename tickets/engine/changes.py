@@ -10,16 +10,18 @@ from django.db.models import F, Model
 from handlers import tracing
 from handlers.wire import Hint
 from handlers.xmpp import publisher
-from tickets.engine import incidents, signals, sql
+from tickets.engine import due, incidents, signals, sql
 from tickets.engine.transactions import after_commit
 from tickets.models import Move, Ticket
 
 Event = Literal["ticket.changed", "ticket.moved"]
 
-_OF_A_MOVE = [field.attname for field in Move._meta.concrete_fields if not field.primary_key]
+_MOVE_COLUMNS = [field.attname for field in Move._meta.concrete_fields if not field.primary_key]
 
 
 class Changes:
+    """One transaction's rows to write and hints to send. Nothing is done until `save`."""
+
     def __init__(self, now: datetime) -> None:
         self.now = now
         # Rows that get the same values share one UPDATE.
@@ -35,7 +37,7 @@ class Changes:
         key: Hashable = (type(row), *((name, type(new), new) for name, new in values.items()))
         try:
             group = self._updates.get(key)
-        except TypeError:  # A list or a dict, for a JSON field.
+        except TypeError:  # A list or a dict cannot be hashed, so its row is updated alone.
             key, group = object(), None
         if group is None:
             group = self._updates[key] = (type(row), values, [])
@@ -45,30 +47,33 @@ class Changes:
         self._inserts[type(row)].append(row)
 
     def move(self, ticket: Ticket, move: Move) -> None:
+        """Add a row of history. The caller updates the ticket itself."""
         self._moves.append((ticket, move))
 
     def wake(self, ticket: Ticket, **values: Any) -> None:
         """Make a locked ticket due, and update it with these values besides."""
         values["wake_count"] = F("wake_count") + 1
-        # Under a lease the due time is the lease's expiry; the report will see the count instead.
-        if not ticket.lease and (ticket.due_at is None or ticket.due_at > self.now):
-            values["due_at"] = self.now
-        # Of several causes that wait for one pass, the first keeps it.
+        next_due = due.after_wake(self.now, due_at=ticket.due_at, leased=bool(ticket.lease))
+        if next_due.case is due.Case.WOKEN:
+            values["due_at"] = next_due.at
+        # If several wakes lead to one pass, the pass joins the trace of the first.
         if tracing.ON and (ticket.lease or not ticket.trace):
             values["trace"] = tracing.current()
         self.update(ticket, **values)
-        self.due(ticket.queue, ticket.pk, self.now)
+        self.hint_due(ticket.queue, ticket.pk, self.now)
 
-    def due(self, queue: str, ticket: int, at: datetime) -> None:
+    def hint_due(self, queue: str, ticket: int, at: datetime) -> None:
         """Tell the queue's workers, after the commit, when this ticket is due."""
         self._hints["ticket.changed", queue].append(ticket)
         self._soonest[queue] = min(at, self._soonest.get(queue, at))
 
-    def left(self, queue: str, ticket: int) -> None:
+    def hint_left(self, queue: str, ticket: int) -> None:
+        """Tell the queue's workers, after the commit, that this ticket has moved away."""
         self._hints["ticket.moved", queue].append(ticket)
 
-    def trouble(self, ticket: Ticket, cause: str, example: str = "") -> str:
-        """Note that a ticket's trouble becomes `cause`, so that incidents follow. Returns it."""
+    def set_trouble(self, ticket: Ticket, cause: str, example: str = "") -> str:
+        """Open or close incidents, after the commit, as a ticket's trouble becomes `cause`.
+        Returns `cause`, which the caller must store in the ticket."""
         if cause != ticket.trouble:
             self._troubles.setdefault(ticket.trouble, "")
             self._troubles[cause] = example
@@ -80,7 +85,9 @@ class Changes:
         for model, rows in self._inserts.items():
             model._base_manager.bulk_create(rows)
         if self._moves:
-            sql.insert(Move, [{n: getattr(move, n) for n in _OF_A_MOVE} for _, move in self._moves])
+            sql.insert(
+                Move, [{n: getattr(move, n) for n in _MOVE_COLUMNS} for _, move in self._moves]
+            )
             signals.moved.send(None, moves=self._moves)
         if self._hints:
             hints = [self._hint(event, queue) for event, queue in self._hints]

@@ -1,13 +1,24 @@
-"""Leasing a batch of due tickets to a worker."""
+"""Claims: leasing a batch of a queue's due tickets to a worker.
+
+What a claim takes is stated once, in three steps:
+
+1. `serving_version`: whether the queue gives out leases at all.
+2. `claimable`: which of its tickets may be claimed, and in what order.
+3. `_choose`: which of the first of those go into one batch.
+
+`_lease_in_steps` follows them. `_lease_at_once` is a shortcut for PostgreSQL, whose SQL is made
+from the first two, and which gives up whenever the third has anything to decide.
+"""
 
 import random
 import secrets
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import cache
 from typing import Any, cast
 
 import msgspec
 from django.db import connection
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
@@ -15,48 +26,56 @@ from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
-from tickets.engine import contexts, incidents, reports
+from tickets.engine import contexts, due, incidents, reports
 from tickets.engine.changes import Changes
+from tickets.engine.django_internals import Compilation
 from tickets.engine.sql import CompiledQuery, Slot
-from tickets.engine.transactions import batch_limit, turn, write
+from tickets.engine.transactions import batch_limit, sqlite_batch_lock, write
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
 
-MAX_BACKOFF_SECONDS = 3600
-# The most that JavaScript reads exactly, so that a pass can be run again from a page.
+# The most bits that JavaScript reads exactly, so that a page can run a pass again with its seed.
 SEED_BITS = 53
 
-# It leases nothing if any of the tickets has lost a lease: `_lease` deals with those.
-_leasing = CompiledQuery(
-    lambda: Ticket.objects.annotate(version=RawSQL("version", ())),
+
+def serving_version(queue: str | Slot) -> QuerySet[Any, Any]:
+    """The id of the queue's active version. There is no row if it has none, or is paused."""
+    return Queue.objects.filter(name=queue).running().values_list("active_id", flat=True)
+
+
+def scheduled(type_name: str | Slot, status: str | Slot) -> QuerySet[Ticket]:
+    """The tickets of a queue that are claimable now, or will be as time passes."""
+    return Ticket.objects.filter(type=type_name, status=status, due_at__isnull=False, paused=False)
+
+
+def claimable(type_name: str | Slot, status: str | Slot, now: datetime | Slot) -> QuerySet[Ticket]:
+    """The tickets of a queue that a claim may take, in the order in which it takes them: the one
+    that has been due longest comes first. The index `ticket_due` must serve this query.
+
+    A leased ticket is not among them until its lease ends, since that is its due time. A claim
+    passes over any that another transaction has locked.
     """
-    WITH due AS (
-        SELECT id, lease <> '' OR alone AS troubled FROM tickets_ticket
-        WHERE type = %s AND status = %s AND due_at <= %s AND NOT paused
-        ORDER BY due_at LIMIT %s FOR NO KEY UPDATE SKIP LOCKED
-    ), tickets_ticket AS (
-        UPDATE tickets_ticket t SET lease = %s, due_at = %s, leased_wake_count = wake_count
-        FROM tickets_queue q
-        WHERE t.id = ANY(ARRAY(SELECT id FROM due)) AND NOT EXISTS (SELECT FROM due WHERE troubled)
-            AND q.name = %s AND NOT q.paused AND q.active_id IS NOT NULL
-            AND (%s OR set_config('synchronous_commit', 'off', true) = 'off')
-        RETURNING t.*, q.active_id AS version
-    )
-    """,
-    [
-        Slot(name)
-        for name in ("type", "status", "now", "limit", "lease", "until", "queue", "durable")
-    ],
-)
+    return scheduled(type_name, status).filter(due_at__lte=now).order_by("due_at")
+
+
+def _choose(first: list[Ticket]) -> list[Ticket]:
+    """Which of the first claimable tickets form the batch.
+
+    A ticket that has lost a lease may be one that kills its process, so it runs alone: at once if
+    it is first, and otherwise in a later claim.
+    """
+    if first and first[0].alone:
+        return first[:1]
+    return [ticket for ticket in first if not ticket.alone]
 
 
 def claim(queue: str, limit: int) -> Claim:
-    type_name, _ = split_queue(queue)
-    ticket_type = registry.find(type_name)
+    """Lease up to `limit` tickets, and give each with its context."""
+    ticket_type = registry.find(split_queue(queue)[0])
     if ticket_type is None:
         return Claim(queue, timezone.now())
-    # A lease that a crash of the database undoes is merely stale. But an outside call does not
-    # ask, so its lease must last, or a second worker could make it at the same time.
+    # If a crash of the database undoes a lease, the pass's writes are stale, which does no harm.
+    # But an outside call is not fenced, so a second worker could make it at the same time.
     durable = bool(ticket_type.operations)
     limit = batch_limit(limit)
     batch, tickets = _lease_at_once(queue, limit, durable) or _lease_in_steps(queue, limit)
@@ -64,7 +83,8 @@ def claim(queue: str, limit: int) -> Claim:
         return batch
     batch.contract = registry.contract_digest()
     batch.settings = ticket_type.setting_values()
-    # After the wake counts were noted: a change that the context misses has yet to raise them.
+    # The lease noted each wake count before the contexts are read here. So a change that a context
+    # misses will raise the count afterwards, and earn another pass.
     broken = []
     for ticket, context in zip(tickets, contexts.read(ticket_type, tickets), strict=True):
         if isinstance(context, msgspec.Raw):
@@ -72,94 +92,123 @@ def claim(queue: str, limit: int) -> Claim:
             seed = random.getrandbits(SEED_BITS)
             batch.tickets.append(Leased(ticket.pk, ticket.stay, seed, encoded, ticket.trace))
         else:
-            broken.append(_unreadable(ticket, context))
+            broken.append(_report_unreadable_context(ticket, context))
     if broken:
         shared = (queue, batch.lease, batch.version, batch.now, batch.settings)
         reports.record(Reports(*shared, worker="backend", digest="", reports=broken))
     return batch
 
 
-def _offer(queue: str) -> tuple[Claim, datetime]:
-    """A claim with a new lease, and when that ends."""
-    now, seconds = timezone.now(), conf.value(conf.LEASE_SECONDS)
+def _new_lease(queue: str) -> tuple[Claim, datetime | None]:
+    """A claim that has a new lease and no tickets yet, and the time at which the lease ends."""
+    now, timing = timezone.now(), due.Timing.from_settings()
+    seconds = timing.lease.total_seconds()
     batch = Claim(queue, now, lease=secrets.token_hex(12), lease_seconds=seconds)
-    return batch, now + timedelta(seconds=seconds)
+    return batch, due.under_lease(now, timing).at
+
+
+def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
+    version = serving_version(queue).first()
+    if version is None:
+        return Claim(queue, timezone.now()), []
+    with sqlite_batch_lock():
+        batch, tickets = write(lambda: _lock_and_lease(queue, limit))
+    batch.version = version
+    return batch, tickets
+
+
+def _lock_and_lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
+    batch, until = _new_lease(queue)
+    unlocked = claimable(*split_queue(queue), batch.now).select_for_update(
+        no_key=True, skip_locked=True
+    )
+    first = list(unlocked[:limit])
+    if lost := [ticket for ticket in first if ticket.lease]:
+        # Recording the losses changes which tickets are claimable, so the worker must ask again.
+        _record_lost_leases(lost, batch.now)
+        return Claim(queue, batch.now, more=True), []
+    if chosen := _choose(first):
+        Ticket.objects.filter(pk__in=[ticket.pk for ticket in chosen]).update(
+            lease=batch.lease, due_at=until, leased_wake_count=F("wake_count")
+        )
+    batch.more = len(first) == limit or len(chosen) < len(first)
+    return batch, chosen
 
 
 def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[Ticket]] | None:
-    """The usual claim, in one statement. None if it has leased nothing."""
+    """The usual claim, in one statement. Returns None if it has leased nothing."""
     if connection.vendor != "postgresql":
         return None
     type_name, status = split_queue(queue)
-    batch, until = _offer(queue)
+    batch, until = _new_lease(queue)
     given = {"type": type_name, "status": status, "queue": queue, "durable": durable}
-    tickets = _leasing(**given, now=batch.now, limit=limit, lease=batch.lease, until=until)
+    tickets = _one_statement()(**given, now=batch.now, limit=limit, lease=batch.lease, until=until)
     if not tickets:
         return None
     batch.version, batch.more = tickets[0].version, len(tickets) == limit
     return batch, tickets
 
 
-def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
-    running = Queue.objects.filter(name=queue, paused=False)
-    version = running.values_list("active", flat=True).first()
-    if version is None:
-        return Claim(queue, timezone.now()), []
-    with turn():
-        batch, tickets = write(lambda: _lease(queue, limit))
-    batch.version = version
-    return batch, tickets
+@cache
+def _one_statement() -> CompiledQuery:
+    """The statement leases nothing if any of the first tickets has lost a lease.
 
-
-def _lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
-    type_name, status = split_queue(queue)
-    batch, until = _offer(queue)
-    now = batch.now
-    due = list(
-        Ticket.objects.select_for_update(no_key=True, skip_locked=True)
-        .filter(type=type_name, status=status, due_at__lte=now, paused=False)
-        .order_by("due_at")[:limit]
-    )
-    changes = Changes(now)
-    if lost := [ticket for ticket in due if ticket.lease]:
-        for ticket in lost:
-            _note_lost_lease(ticket, changes)
-        changes.save()
-        return Claim(queue, now, more=True), []
-    chosen = due[:1] if due and due[0].alone else [ticket for ticket in due if not ticket.alone]
-    if chosen:
-        Ticket.objects.filter(pk__in=[ticket.pk for ticket in chosen]).update(
-            lease=batch.lease, due_at=until, leased_wake_count=F("wake_count")
+    Its UPDATE has the table's name, so that the ORM's SELECT after it reads the leased rows.
+    """
+    tickets = claimable(Slot("type"), Slot("status"), Slot("now"))
+    first = Compilation(tickets.values("id", "lease", "alone"))
+    version = Compilation(serving_version(Slot("queue")))
+    return CompiledQuery(
+        lambda: Ticket.objects.annotate(version=RawSQL("version", ())),
+        f"""
+        WITH first AS ({first.sql} LIMIT %s FOR NO KEY UPDATE SKIP LOCKED),
+        tickets_ticket AS (
+            UPDATE tickets_ticket t SET lease = %s, due_at = %s, leased_wake_count = wake_count
+            FROM ({version.sql}) AS serving (version)
+            WHERE t.id = ANY(ARRAY(SELECT id FROM first))
+                AND NOT EXISTS (SELECT FROM first WHERE lease <> '' OR alone)
+                AND (%s OR set_config('synchronous_commit', 'off', true) = 'off')
+            RETURNING t.*, serving.version
         )
-    batch.more = len(due) == limit or len(chosen) < len(due)
-    return batch, chosen
-
-
-def _note_lost_lease(ticket: Ticket, changes: Changes) -> None:
-    """Any ticket of a lost batch may have killed the process, so each now runs alone. Only a
-    lease that it loses alone counts against it."""
-    if not ticket.alone:
-        changes.update(ticket, lease="", alone=True)
-        return
-    losses = ticket.lost_leases + 1
-    backoff = min(conf.value(conf.LEASE_SECONDS) * 2 ** min(losses - 1, 30), MAX_BACKOFF_SECONDS)
-    due_at, trouble = changes.now + timedelta(seconds=backoff), ticket.trouble
-    if losses >= conf.value(conf.INCIDENT_AFTER):
-        cause = incidents.cause(ticket.queue, incidents.LEASE_LOST)
-        example = f"{losses} passes in a row on ticket {ticket.pk} never reported back."
-        trouble = changes.trouble(ticket, cause, example)
-    changes.update(
-        ticket,
-        lease="",
-        lost_leases=losses,
-        last_ending="processing_error",
-        due_at=due_at,
-        trouble=trouble,
+        """,
+        [
+            *first.parameters,
+            *map(Slot, ("limit", "lease", "until")),
+            *version.parameters,
+            Slot("durable"),
+        ],
     )
-    changes.due(ticket.queue, ticket.pk, due_at)
 
 
-def _unreadable(ticket: Ticket, error: TicketError) -> Report:
+def _record_lost_leases(tickets: list[Ticket], now: datetime) -> None:
+    """Any ticket of a lost batch may have killed the process, so each runs alone from now on. Only
+    a lease that a ticket loses alone counts against it."""
+    changes, timing = Changes(now), due.Timing.from_settings()
+    for ticket in tickets:
+        losses = ticket.lost_leases + 1 if ticket.alone else 0
+        next_due = due.after_lost_lease(now, timing, due_at=ticket.due_at, losses_alone=losses)
+        if next_due.case is due.Case.LOST_IN_BATCH:
+            changes.update(ticket, lease="", alone=True)
+            continue
+        trouble = ticket.trouble
+        if losses >= conf.value(conf.INCIDENT_AFTER):
+            cause = incidents.cause(ticket.queue, incidents.LEASE_LOST)
+            example = f"{losses} passes in a row on ticket {ticket.pk} never reported back."
+            trouble = changes.set_trouble(ticket, cause, example)
+        changes.update(
+            ticket,
+            lease="",
+            lost_leases=losses,
+            last_ending="processing_error",
+            due_at=next_due.at,
+            trouble=trouble,
+        )
+        changes.hint_due(ticket.queue, ticket.pk, next_due.at or now)
+    changes.save()
+
+
+def _report_unreadable_context(ticket: Ticket, error: TicketError) -> Report:
+    """The backend's own report on a ticket that no worker can be given."""
     record = Record("processing_error", error_code=error.code, error=error.detail)
     context = {"ticket": contexts.ticket_fields(registry.get(ticket.type), ticket)}
     return Report(ticket.pk, ticket.stay, 0, context, record)

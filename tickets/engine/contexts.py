@@ -22,7 +22,8 @@ _encoder = msgspec.json.Encoder()
 
 
 def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
-    """Each ticket's context as JSON, or why it has none. One's failure spares the others."""
+    """Each ticket's context as JSON, or the error that reading it gave. An error in one ticket's
+    context does not affect the others."""
     try:
         subjects = read_subjects(ticket_type, [ticket.pk for ticket in tickets])
     except Exception as error:
@@ -71,7 +72,7 @@ def _read_subject(
         return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
     try:
         values = ticket_type.read_context(subject)
-        # Only what is declared leaves the backend.
+        # The context function may return more, but only declared fields leave the backend.
         encoded = _encoder.encode({field.name: values[field.name] for field in ticket_type.fields})
     except Exception as error:
         return _broken(ticket, error)

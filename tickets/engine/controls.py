@@ -9,7 +9,7 @@ from blocks.contract import CANCEL, Field
 from handlers.wire import Hint
 from handlers.xmpp import publisher
 from tickets.declaring import arguments, registry
-from tickets.engine import events
+from tickets.engine import due, events
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, lock_tickets, write
@@ -28,13 +28,17 @@ PERMISSIONS = {
 def control(
     name: str, stays: Mapping[int, int], actor: Actor, reason: str
 ) -> Sequence[TicketError | None]:
-    """Apply one of `PERMISSIONS` to tickets, each given with the stay that the person saw."""
+    """Apply a control, named as in `PERMISSIONS`, to several tickets.
+
+    `stays` maps each ticket's id to the stay that the person saw. Returns, for each ticket, why the
+    control was not applied, or None if it was.
+    """
     actor.require(PERMISSIONS[name])
-    _check(reason)
+    _check_reason(reason)
 
     def work() -> list[TicketError | None]:
         tickets, changes = lock_tickets(stays), Changes(timezone.now())
-        running = set(Queue.objects.running())
+        running = set(Queue.objects.running_names())
         outcomes = [_objection(name, tickets.get(pk), stay, running) for pk, stay in stays.items()]
         for pk, objection in zip(stays, outcomes, strict=True):
             if objection is None:
@@ -50,13 +54,15 @@ def control(
 
 
 def applies(name: str, ticket: Ticket) -> bool:
-    return _objection(name, ticket, ticket.stay, Queue.objects.running()) is None
+    """Whether this control would do anything to the ticket now, so that the desk can offer it."""
+    return _objection(name, ticket, ticket.stay, Queue.objects.running_names()) is None
 
 
 def pause_queue(queue: str, paused: bool, actor: Actor, reason: str) -> None:
-    """A paused queue gives out no leases. Passes that are under way finish."""
+    """Pause or resume a queue. A paused queue gives out no leases, but its running passes
+    finish."""
     actor.require("tickets.pause_queue")
-    _check(reason)
+    _check_reason(reason)
 
     def work() -> None:
         if not Queue.objects.filter(name=queue, paused=not paused).update(paused=paused):
@@ -70,7 +76,7 @@ def pause_queue(queue: str, paused: bool, actor: Actor, reason: str) -> None:
     write(work)
 
 
-def _check(reason: str) -> None:
+def _check_reason(reason: str) -> None:
     arguments.parse([Field("reason")], {"reason": reason})
 
 
@@ -104,5 +110,6 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
         # Voiding the lease stops a pass that is under way.
         changes.update(ticket, paused=True, lease="")
     elif name == "resume":
-        changes.update(ticket, paused=False, due_at=changes.now)
-        changes.due(ticket.queue, ticket.pk, changes.now)
+        # Its old due time may be the end of the lease that the pause voided, so it is left out.
+        changes.update(ticket, paused=False, due_at=due.after_wake(changes.now).at)
+        changes.hint_due(ticket.queue, ticket.pk, changes.now)

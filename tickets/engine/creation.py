@@ -1,4 +1,4 @@
-"""A ticket's first stay."""
+"""Creating tickets: for an application, for a built-in type, or as the children of a ticket."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -15,6 +15,7 @@ from handlers import tracing
 from handlers.record import MAX_MEMORY_BYTES, Spawn
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import TicketType
+from tickets.engine import due
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.errors import BadArguments, TicketError
@@ -48,7 +49,8 @@ def create(
     changes = Changes(timezone.now())
     ticket = _new(ticket_type, status, key, changes.now)
     with transaction.atomic():
-        # First, so that a repeat is told of its key, and not of the subject that it made before.
+        # The ticket is saved first, so that a repeated request fails on its duplicate key, and not
+        # on some unique field of the subject that the first request made.
         _insert(ticket)
         if subject is None:
             subject = _from_inputs(ticket_type, ticket, inputs or {})
@@ -62,7 +64,8 @@ def create(
 def create_many(
     ticket_type: TicketType, subjects: Sequence[tuple[Any, str]], now: datetime
 ) -> None:
-    """For built-in types: save new subjects, each with its actor's name, in a few statements."""
+    """Create tickets of a built-in type in a few statements. Each new subject comes with the name
+    of the actor to put in its history."""
     tickets = [_new(ticket_type, ticket_type.initial, None, now) for _ in subjects]
     Ticket.objects.bulk_create(tickets)
     changes = Changes(now)
@@ -74,10 +77,11 @@ def create_many(
 
 
 def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, Any]:
-    """Create the children that a locked parent lacks. Returns its new counts, if any."""
+    """Create the children whose keys a locked parent does not have yet. Returns the parent's
+    changed columns, for the caller to write."""
     wanted: dict[str, dict[str, Spawn]] = defaultdict(dict)
     for each in spawns:
-        wanted[each.type].setdefault(_checked(each.key), each)
+        wanted[each.type].setdefault(_checked_key(each.key), each)
     born = []
     for type_name, by_key in wanted.items():
         child_type = registry.get(type_name)
@@ -96,7 +100,7 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
         _begin(child, subject, f"ticket:{parent.pk}", changes)
     changes.save()
     counts = parent.child_counts
-    # One that starts at rest has finished already, so no move will tell its parent.
+    # A child that starts in a finished status will make no move that tells its parent.
     outcomes = Counter(counts["outcomes"]) + Counter(c.status for c, _ in born if c.finished_at)
     parent.children = {
         "spawned": counts["spawned"] + len(born),
@@ -107,20 +111,20 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
 
 
 def _new(ticket_type: TicketType, status: str, key: str | None, now: datetime) -> Ticket:
-    finished = ticket_type.is_finished(status)
+    finished, timing = ticket_type.is_finished(status), due.Timing.from_settings()
     return Ticket(
         type=ticket_type.name,
-        key=None if key is None else _checked(key),
+        key=None if key is None else _checked_key(key),
         status=status,
         status_entered_at=now,
         created_at=now,
-        due_at=None if finished else now,
+        due_at=due.after_move(now, timing, idle=finished).at,
         finished_at=now if finished else None,
         trace=tracing.current() if tracing.ON and not finished else "",
     )
 
 
-def _checked(key: str) -> str:
+def _checked_key(key: str) -> str:
     if not (0 < len(key) <= MAX_KEY and key.isprintable()):
         raise BadArguments("bad_arguments", f"A key is 1 to {MAX_KEY} printable characters.")
     return key
@@ -135,7 +139,7 @@ def _insert(ticket: Ticket) -> None:
 
 
 def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, Any]) -> Model | None:
-    """The subject that the inputs make. With no subject, the ticket keeps them itself."""
+    """Make an unsaved subject from inputs. For a type with no subject, store them in the ticket."""
     arguments.bounded(given, "inputs", MAX_MEMORY_BYTES)
     inputs = arguments.parse(ticket_type.inputs, given)
     if ticket_type.subjects is None:
@@ -156,7 +160,7 @@ def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, An
 
 
 def _refuse_fractions(subject: Model) -> None:
-    """A number may have a fraction, which Django's validation would cut off without a word."""
+    """Refuse a fraction in an integer field, which Django's validation would silently cut off."""
     for field in subject._meta.concrete_fields:
         value = getattr(subject, field.attname)
         if isinstance(field, IntegerField) and isinstance(value, float) and not value.is_integer():
@@ -164,6 +168,7 @@ def _refuse_fractions(subject: Model) -> None:
 
 
 def _begin(ticket: Ticket, subject: Any, actor: str, changes: Changes) -> None:
+    """Link a saved ticket to its subject, and add its first row of history and its hint."""
     if subject is not None:
         unlinked = type(subject)._base_manager.filter(pk=subject.pk, ticket=None)
         if not subject._state.adding and not unlinked.update(ticket=ticket):
@@ -176,4 +181,4 @@ def _begin(ticket: Ticket, subject: Any, actor: str, changes: Changes) -> None:
         ticket=ticket, stay=1, target=ticket.status, action="create", actor=actor, at=changes.now
     )
     changes.move(ticket, move)
-    changes.due(ticket.queue, ticket.pk, changes.now)
+    changes.hint_due(ticket.queue, ticket.pk, changes.now)

@@ -23,8 +23,10 @@ def is_overtaken(ticket: Ticket, effects: Effects, now: datetime) -> bool:
 
 
 def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> dict[str, Any]:
-    """Write the effects of a locked ticket. Returns those that are columns of its own, for the
-    caller's one update. If it raises, the caller must roll back."""
+    """Write a pass's effects on a locked ticket. If this raises, the caller must roll back.
+
+    Returns the ticket's changed columns, so that the caller can write them with its own.
+    """
     ticket_type = registry.get(ticket.type)
     values: dict[str, Any] = {}
     if effects.memory is not None:
@@ -47,12 +49,13 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
                 raise _undeclared(ticket, "child", spawn.type)
         values |= creation.spawn(ticket, effects.spawns, now)
     if effects.taken:
-        # A cancel that is taken with no move has been turned down too.
+        # A pass that takes a cancel and does not move the ticket has turned the cancel down.
         _take(ticket, effects.taken, now, obeyed=moving and not effects.turned_down)
     return values
 
 
 def _take(ticket: Ticket, ids: list[int], now: datetime, *, obeyed: bool) -> None:
+    """Mark events as used. If one is a cancel that the pass obeyed, pass it on to the children."""
     names = registry.get(ticket.type).events_in(ticket.status)
     taken = ticket.events.filter(pk__in=ids, name__in=names, used_at=None, duplicate=False)
     cancelled = obeyed and ticket.children and taken.filter(name=CANCEL).exists()

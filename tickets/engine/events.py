@@ -70,6 +70,7 @@ def send_event(
 def check(
     ticket_type: TicketType, name: str, id: str, payload: Mapping[str, Any] | None, actor: str
 ) -> Incoming:
+    """Validate an event against its declaration. Raises `TicketError`."""
     event = ticket_type.events.get(name)
     if event is None:
         known = ", ".join(ticket_type.events) or "none"
@@ -83,7 +84,8 @@ def check(
 
 
 def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
-    """The ticket must be locked."""
+    """Store an event for a locked ticket, and wake the ticket if the event can still be taken.
+    Returns `waiting`, `duplicate` or `late`."""
     ticket_type, now = registry.get(ticket.type), changes.now
     same_id = ticket.events.filter(sender_id=incoming.id)
     duplicate = same_id.exists()
@@ -136,6 +138,7 @@ def inboxes(
 def is_waiting(
     ticket: Ticket, names: Collection[str], now: datetime, besides: Iterable[int] = ()
 ) -> bool:
+    """Whether the inbox has an unused event with such a name, other than those in `besides`."""
     if not names:
         return False
     unused = Event.objects.unused(now).filter(ticket=ticket, name__in=names)

@@ -1,5 +1,8 @@
-"""Incidents follow tickets' `trouble`. They take no ticket's lock, so a race can leave one wrong
-for a moment; reconciliation puts it right."""
+"""Opening and closing incidents. One is open for as long as any ticket has its cause as `trouble`.
+
+This takes no ticket's lock, so a race can leave an incident wrong for a moment. Reconciliation puts
+it right.
+"""
 
 from collections.abc import Mapping
 
@@ -12,6 +15,7 @@ CIRCLING = "circling"
 
 
 def cause(where: str, code: str) -> str:
+    """An incident's cause: the queue or type in which it happens, and an error's code."""
     return f"{where}/{printable(code)[:200]}"
 
 
@@ -20,7 +24,7 @@ def printable(text: str) -> str:
 
 
 def follow(examples: Mapping[str, str]) -> None:
-    """Open or close the incident of each cause."""
+    """Open or close the incident of each cause. `examples` has a message for each that may open."""
     now = timezone.now()
     for each, example in examples.items():
         if not each:

@@ -1,4 +1,7 @@
-"""Storing pass records, folded, and counting them by the minute."""
+"""Storing the records of passes, and counting passes by the minute.
+
+A pass that went the same way as its ticket's previous one is folded into that one's row.
+"""
 
 import hashlib
 from collections import Counter
@@ -20,9 +23,11 @@ from tickets.engine.sql import CompiledQuery, Slot, among, insert
 from tickets.models import Move, Pass, Tally, Ticket
 
 _encoder = msgspec.json.Encoder()
-_LATEST = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
+# The columns that a fold takes from the later pass.
+_FOLDED_COLUMNS = ("count", "last_at", "inputs_json", "record_json", "worker", "digest")
 
-# With the type in the query, the database may walk all its tickets for every batch.
+# The stays that some tickets have had in a status. The caller checks the type, since with that in
+# the query the database may walk all the type's tickets for every batch.
 _arrivals = CompiledQuery(
     lambda: Move.objects.filter(among("ticket"), target=Slot("status")).values_list(
         "ticket", "stay", "ticket__type"
@@ -31,7 +36,7 @@ _arrivals = CompiledQuery(
 
 
 def store(batch: Reports, reports: Sequence[Report]) -> None:
-    # A key reports only on stays in its own queue.
+    # A key may report only on stays in its own queue, so any other report is dropped.
     type_name, status = split_queue(batch.queue)
     found = _arrivals(ids=[report.ticket for report in reports], status=status)
     stays = {(ticket, stay) for ticket, stay, of_type in found if of_type == type_name}
@@ -39,7 +44,7 @@ def store(batch: Reports, reports: Sequence[Report]) -> None:
     if (declared := registry.contract().type(type_name)) and context_has_secrets(declared):
         own = [replace(each, context=shown_context(declared, each.context)) for each in own]
     rows = [_row(batch, report) for report in own]
-    # A stay has one move, so a pass that moved has no twin to fold into.
+    # A stay has one move, so a pass that moved cannot be the same as an earlier one.
     latest = _latest([row["ticket_id"] for row in rows if row["ending"] != "moved"])
     new, folded = [], []
     for row in rows:
@@ -50,7 +55,7 @@ def store(batch: Reports, reports: Sequence[Report]) -> None:
             new.append(row)
     insert(Pass, new)
     Pass.objects.bulk_create(
-        folded, update_conflicts=True, unique_fields=("id",), update_fields=_LATEST
+        folded, update_conflicts=True, unique_fields=("id",), update_fields=_FOLDED_COLUMNS
     )
     _tally(batch.queue, Counter(row["ending"] for row in rows))
 
@@ -74,6 +79,7 @@ def _row(batch: Reports, report: Report) -> dict[str, Any]:
 
 
 def _fingerprint(stay: int, version: int, record: Record) -> str:
+    """A digest that is equal for passes that fold together. Times and arguments are left out."""
     answers: list[object] = []
     for step in record.steps:
         if isinstance(step, Acted):
@@ -96,7 +102,8 @@ def _latest(tickets: list[int]) -> dict[int, Pass]:
 
 
 def _tally(queue: str, endings: Counter[str]) -> None:
-    # The ORM's upsert cannot add to the stored value. Sorted, so that two cannot deadlock.
+    # This is SQL because the ORM's upsert cannot add to the stored value. The endings are sorted,
+    # so that two reports cannot deadlock.
     table = Tally._meta.db_table
     minute = timezone.now().replace(second=0, microsecond=0)
     with connection.cursor() as cursor:

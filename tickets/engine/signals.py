@@ -3,7 +3,9 @@
 from django.dispatch import Signal
 
 deliveries_asked = Signal()
-"""With `ticket`, `now` and `deliveries`: pairs of a `Message` and its checked fields."""
+"""A pass has sent messages. The arguments are `ticket`, `now` and
+`deliveries`, which are pairs of a `Message` and its checked fields."""
 
 moved = Signal()
-"""With `moves`: pairs of a ticket, as it was before, and its `Move`. A creation is a move."""
+"""Tickets have moved, or been created. The argument `moves` has pairs of a ticket, as it was
+before the move, and its `Move`."""

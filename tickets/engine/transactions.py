@@ -56,7 +56,7 @@ def write_each(
         return write(lambda: work(items))
     except Exception as error:
         if is_outage(error):
-            raise  # It may have committed, so it must not be repeated.
+            raise  # The transaction may have committed, so it must not be repeated.
         if len(items) == 1:
             return [failed(items[0], error)]
     return [outcome for item in items for outcome in write_each([item], work, failed)]
@@ -67,7 +67,7 @@ def is_deadlock(error: Exception) -> bool:
 
 
 def is_busy(error: Exception) -> bool:
-    """Whether it waited too long for another transaction's lock."""
+    """Whether the transaction failed by waiting too long for another one's lock."""
     return _sqlstate(error) == "55P03" or is_deadlock(error)
 
 
@@ -82,8 +82,8 @@ def is_outage(error: Exception) -> bool:
 
 
 def _locking() -> QuerySet[Ticket]:
-    # In id order, so that two batches cannot deadlock. A plain FOR UPDATE would deadlock with the
-    # foreign key checks that others make as they commit.
+    # Rows are locked in id order, so that two batches cannot deadlock. A plain FOR UPDATE would
+    # deadlock with the foreign key checks that others make as they commit.
     return Ticket.objects.select_for_update(no_key=True).filter(among("pk")).order_by("pk")
 
 
@@ -92,7 +92,7 @@ _lock_leased = CompiledQuery(lambda: _locking().filter(lease=Slot("lease")))
 
 
 def lock_tickets(ids: Collection[int], lease: str | None = None) -> dict[int, Ticket]:
-    """With a `lease`, only those that have it."""
+    """Lock tickets, and return them by id. With a `lease`, take only those under that lease."""
     tickets = _lock(ids=ids) if lease is None else _lock_leased(ids=ids, lease=lease)
     return {ticket.pk: ticket for ticket in tickets}
 
@@ -102,7 +102,8 @@ def after_commit(hook: Callable[[], object]) -> None:
 
 
 def never_raising(hook: Callable[[], object]) -> Callable[[], None]:
-    """An error after the commit must not look like a failed write, which would be tried again."""
+    """Wrap a commit hook so that its errors are only logged. One that escaped would look like a
+    failed write, and the write would be tried again."""
 
     def run() -> None:
         try:
@@ -114,13 +115,14 @@ def never_raising(hook: Callable[[], object]) -> Callable[[], None]:
 
 
 def batch_limit(wanted: int) -> int:
+    """How many tickets one transaction may take, of the number that its caller wants."""
     limit = max(1, min(wanted, int(conf.value(conf.BATCH_SIZE))))
     return min(limit, SQLITE_BATCH) if connection.vendor == "sqlite" else limit
 
 
 @contextmanager
-def turn() -> Iterator[None]:
-    """On SQLite, one batch at a time, and before each a gap as long as the one before it.
+def sqlite_batch_lock() -> Iterator[None]:
+    """On SQLite, let one batch write at a time, after a pause as long as the previous batch took.
 
     SQLite's writers poll for its one lock, so batches that ran back to back would starve the
     web's writes. The lock file carries the end of the gap from process to process.
@@ -130,7 +132,7 @@ def turn() -> Iterator[None]:
         database.vendor != "sqlite"
         or database.in_atomic_block
         or database.is_in_memory_db()
-        or getattr(_thread, "has_turn", False)
+        or getattr(_thread, "holds_batch_lock", False)
     ):
         yield
         return
@@ -138,19 +140,19 @@ def turn() -> Iterator[None]:
         fcntl.flock(file, fcntl.LOCK_EX)
         file.seek(0)
         gap = float(file.read() or 0) - time.monotonic()
-        if 0 < gap <= MAX_GAP_SECONDS:  # Anything longer was written before a reboot.
+        if 0 < gap <= MAX_GAP_SECONDS:  # A longer gap dates from before a reboot.
             time.sleep(gap)
-        _thread.has_turn, started = True, time.monotonic()
+        _thread.holds_batch_lock, started = True, time.monotonic()
         try:
             yield
         finally:
-            _thread.has_turn, ended = False, time.monotonic()
+            _thread.holds_batch_lock, ended = False, time.monotonic()
             file.truncate(0)
             file.write(str(ended + min(ended - started, MAX_GAP_SECONDS)))
 
 
 def _set_timeouts() -> None:
-    # The second frees the locks of a web process that froze, by the time its lease has run out.
+    # The idle timeout frees the locks of a frozen web process, by the time that its lease ends.
     seconds = (conf.value(conf.LOCK_TIMEOUT), max(conf.value(conf.LEASE_SECONDS), 5))
     with connection.cursor() as cursor:
         cursor.execute(

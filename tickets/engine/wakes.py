@@ -1,4 +1,10 @@
-"""Wakes: making tickets due because something that their handler reads has changed."""
+"""Wakes: making tickets due because something that their handler reads has changed.
+
+Whoever causes a wake may hold locks of their own, so locking the tickets there could deadlock.
+Instead a `Wake` row commits with their change, and is applied afterwards, a chunk of tickets at a
+time. Reconciliation applies any row that a crash left behind. Events that are posted under other
+locks, and the ends of children, travel in the same way.
+"""
 
 import logging
 import time
@@ -25,7 +31,7 @@ from tickets.engine.transactions import (
     batch_limit,
     is_outage,
     lock_tickets,
-    turn,
+    sqlite_batch_lock,
     write,
 )
 from tickets.errors import TicketError
@@ -47,8 +53,10 @@ def wake(
 ) -> None:
     """Once the present transaction commits, have handlers look at these tickets again.
 
-    It names one ticket, or those whose subjects match `lookups` (whose values must be JSON, or
-    UUIDs), or all; `statuses` narrows each. It locks nothing, so it is safe wherever you are.
+    Give one `ticket`, or `lookups` on the subjects, or neither for all the tickets of the type.
+    The lookups' values must be JSON values or UUIDs. `statuses` narrows any of the three.
+
+    This takes no lock, so it is safe inside an action and inside your own transactions.
     """
     open_statuses = [name for name, status in ticket_type.statuses.items() if not status.final]
     wanted = open_statuses if statuses is None else list(statuses)
@@ -60,14 +68,15 @@ def wake(
         ticket_id=ticket.pk if isinstance(ticket, Ticket) else ticket,
         lookups=lookups,
     )
-    _matching(row)  # A wrong lookup raises here, in its caller.
+    _matching(row)  # So that a wrong lookup raises now, and not after the commit.
     _enqueue(row)
 
 
 def post_event(
     ticket: Ticket, name: str, *, id: str, by: Any, payload: Mapping[str, Any] | None = None
 ) -> None:
-    """`send_event` for when you hold other locks: it arrives just after your commit."""
+    """Put an event in a ticket's inbox just after the present transaction commits. Use this in
+    place of `send_event` inside an action, or wherever you hold other locks."""
     ticket_type = registry.get(ticket.type)
     incoming = events.check(ticket_type, name, id, payload, Actor.of(by).name)
     statuses = list(ticket_type.statuses)
@@ -75,6 +84,7 @@ def post_event(
 
 
 def cancel_children(parent: Ticket) -> None:
+    """Send a cancel, after the commit, to each unfinished child that can take one."""
     incoming = events.Incoming(CANCEL, f"parent:{parent.pk}", {}, f"ticket:{parent.pk}")
     for each in registry.types():
         if CANCEL in each.events:
@@ -83,12 +93,13 @@ def cancel_children(parent: Ticket) -> None:
 
 
 def tell_parent(parent: int, outcomes: Mapping[str, int]) -> None:
-    """Locking the parent here would deadlock with its cancel, which goes the other way."""
+    """Add children's outcomes to their parent's counts, and wake it, after the commit. Locking the
+    parent now could deadlock with its cancel, which locks the parent first."""
     _enqueue(Wake(type="", statuses=[], ticket_id=parent, ended=dict(outcomes)))
 
 
 def apply_pending() -> bool:
-    """Apply the wakes that their writers did not finish. True if time ran out first."""
+    """Apply the wakes that their writers did not finish. Returns True if time ran out."""
     deadline = time.monotonic() + BUDGET_SECONDS
     for pk in Wake.objects.order_by("pk").values_list("pk", flat=True)[:CHUNK]:
         _apply(pk, deadline)
@@ -98,7 +109,7 @@ def apply_pending() -> bool:
 
 
 def _enqueue(row: Wake) -> None:
-    if row.ticket_id is not None:  # A whole queue's passes would drown the trace.
+    if row.ticket_id is not None:  # Passes of a whole queue would swamp the caller's trace.
         row.trace = tracing.current()
     row.save()
     after_commit(lambda: _apply(row.pk, time.monotonic() + BUDGET_SECONDS))
@@ -107,7 +118,7 @@ def _enqueue(row: Wake) -> None:
 def _apply(pk: int, deadline: float) -> None:
     try:
         while True:
-            with turn():
+            with sqlite_batch_lock():
                 if write(partial(_apply_chunk, pk)) or time.monotonic() > deadline:
                     return
     except DatabaseError as error:
@@ -117,7 +128,7 @@ def _apply(pk: int, deadline: float) -> None:
 
 
 def _apply_chunk(pk: int) -> bool:
-    """True when nothing is left for this caller to do."""
+    """Apply a wake to its next tickets. Returns True if it is finished, or someone else has it."""
     row = Wake.objects.select_for_update(skip_locked=True).filter(pk=pk).first()
     if row is None:
         return True
@@ -155,7 +166,8 @@ def _apply_locked(row: Wake) -> bool:
 
 
 def _count_children(row: Wake) -> None:
-    """The row goes in the same transaction, so each child counts once."""
+    """Update a parent's counts. The wake is deleted in the same transaction, so that no child is
+    counted twice."""
     changes = Changes(timezone.now())
     for parent in lock_tickets([row.ticket_id or 0]).values():
         counts = parent.child_counts
@@ -174,7 +186,7 @@ def _matching(row: Wake) -> QuerySet[Ticket]:
     if row.ticket_id is not None:
         tickets = tickets.filter(pk=row.ticket_id)
     elif ticket_type := registry.find(row.type):
-        # What is at rest has nothing to decide, and there may be millions of them.
+        # A resting ticket with no event has nothing to decide, and there may be millions of them.
         resting = [name for name, status in ticket_type.statuses.items() if status.resting]
         tickets = tickets.exclude(status__in=resting, due_at=None)
     if row.parent_id is not None:

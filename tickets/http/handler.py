@@ -12,9 +12,9 @@ from rest_framework.views import APIView
 from handlers import wire
 from handlers.record import Answer
 from tickets.declaring import registry
-from tickets.engine import actions, claims, contexts, reports, schedule
+from tickets.engine import actions, claims, contexts, reconciliation, reports
 from tickets.engine.actors import Actor
-from tickets.engine.transactions import turn
+from tickets.engine.transactions import sqlite_batch_lock
 from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
 from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
 from tickets.http.base import ApiMixin, read_json
@@ -59,7 +59,7 @@ class ScheduleView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.ScheduleRequest)
         self.check_queues(body.queues)
-        return _json(schedule.reconcile(self.key, body))
+        return _json(reconciliation.reconcile(self.key, body))
 
 
 class ClaimsView(HandlerView):
@@ -85,7 +85,7 @@ class ActionsView(HandlerView):
             )
             for each in body.actions
         ]
-        with turn():
+        with sqlite_batch_lock():
             outcomes = actions.perform(requests, Actor.of(self.key))
         return _json(wire.Answers([_answer(outcome) for outcome in outcomes]))
 

@@ -21,13 +21,13 @@ class Ticket(models.Model):
     status_entered_at = models.DateTimeField()
     created_at = models.DateTimeField()
 
-    # When a worker may next claim it. Under a lease this is the lease's expiry, so a crash leaves
-    # the ticket due with nobody's help. It is set in every status that is not final, handled or
-    # not, so that a move cannot race with the first publication of a handler.
+    # When a worker may next claim the ticket. `tickets.engine.due` has the rule.
     due_at = models.DateTimeField(null=True)
-    # Random, and not a counter, so that a database restored from a backup never repeats one.
+    # The present lease. It is random, and not a counter, so that a database restored from a backup
+    # never repeats one.
     lease = models.CharField(max_length=32, default="")
-    # Every wake raises the first. If they differ at the report, a wake arrived during the pass.
+    # Every wake raises `wake_count`, and a claim copies it. If the two differ at the report, a wake
+    # arrived during the pass.
     wake_count = models.BigIntegerField(default=0)
     leased_wake_count = models.BigIntegerField(default=0)
     paused = models.BooleanField(default=False)
@@ -41,7 +41,7 @@ class Ticket(models.Model):
     parent = models.ForeignKey(
         "self", null=True, on_delete=models.PROTECT, related_name="+", db_index=False
     )
-    # Running counts, so that no pass has to count the children themselves.
+    # How many children were spawned and have ended, kept up to date so that no pass counts rows.
     children: models.Field = JsonText(null=True)
 
     # How this stay's latest pass ended, with `refused` for a defer after a refusal.
@@ -51,7 +51,8 @@ class Ticket(models.Model):
     lost_leases = models.IntegerField(default=0, help_text="Leases in a row that it lost alone.")
     quick_moves = models.IntegerField(default=0, help_text="Moves in a row that no wait preceded.")
     trouble = models.CharField(max_length=320, default="", help_text="Its incident's cause.")
-    # The traceparent of what made it due. The pass's report clears it, so a timer's pass has none.
+    # The traceparent of whatever made the ticket due. A report clears it, so that a pass which only
+    # time brought about starts a trace of its own.
     trace = models.CharField(max_length=55, default="")
 
     class Meta:

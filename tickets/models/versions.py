@@ -6,9 +6,12 @@ from django.db import models
 
 
 class QueueQuerySet(models.QuerySet["Queue"]):
-    def running(self) -> Any:
-        """The names of those that give out leases."""
-        return self.filter(paused=False, active__isnull=False).values_list("name", flat=True)
+    def running(self) -> "QueueQuerySet":
+        """The queues that give out leases."""
+        return self.filter(paused=False, active__isnull=False)
+
+    def running_names(self) -> Any:
+        return self.running().values_list("name", flat=True)
 
 
 class Queue(models.Model):

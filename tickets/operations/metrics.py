@@ -19,7 +19,8 @@ from rest_framework.views import APIView
 
 from tickets.diagnosis.dashboard import COUNT_LIMIT, ENDINGS
 from tickets.diagnosis.queues import QueueState, queue_states
-from tickets.engine.schedule import next_due
+from tickets.engine.claims import claimable
+from tickets.engine.reconciliation import next_due
 from tickets.http.base import ApiMixin
 from tickets.models import Incident, Tally, Ticket, Wake
 
@@ -73,7 +74,7 @@ class Figures(Collector):
             "usher_due_tickets",
             f"Tickets that wait for a worker. {capped}",
             handled,
-            lambda queue: _count(_tickets(queue).filter(due_at__lte=now, paused=False), "due_at"),
+            lambda queue: _count(claimable(queue.type.name, queue.status.name, now), "due_at"),
         )
         yield _by_queue(
             "usher_failing_tickets",

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.diagnosis.facts import RECENT_PASSES
-from tickets.engine.transactions import turn, write
+from tickets.engine.transactions import sqlite_batch_lock, write
 from tickets.models import Incident, Pass, Tally, Ticket
 
 BATCH = 500
@@ -50,7 +50,7 @@ def prune(keep: timedelta, keep_errors: timedelta, *, dry_run: bool) -> Iterator
 
 
 def _delete(old: QuerySet[Any], ids: list[Any]) -> int:
-    with turn():
+    with sqlite_batch_lock():
         return write(partial(_delete_unlocked, old, ids))
 
 

@@ -18,6 +18,8 @@ START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 
 
 class Clock:
+    """The time as Django and the handlers see it in a test. It stands still until it is moved."""
+
     def __init__(self, traveller: Any) -> None:
         self._traveller = traveller
 
@@ -26,7 +28,7 @@ class Clock:
         return timezone.now()
 
     def advance(self, **duration: float) -> None:
-        """Move on, with `timedelta`'s arguments, and run nothing: as if the workers were down."""
+        """Move the clock on by `timedelta(**duration)`, and run no pass, as if no worker ran."""
         self._traveller.shift(timedelta(**duration))
 
     def move_to(self, at: datetime) -> None:
@@ -40,6 +42,8 @@ def stopped_clock() -> Iterator[Clock]:
 
 
 class Kit:
+    """What the fixture `usher` gives a test: a worker, a clock, and ways to look at tickets."""
+
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._worker = InProcessWorker()
@@ -65,12 +69,13 @@ class Kit:
             raise service.as_error(found.obstacles[0])
 
     def ticket(self, of: Any) -> Ticket:
-        """The ticket as it is now, given it or its subject."""
+        """Read a ticket afresh. `of` is the ticket or its subject, here and below."""
         return Ticket.objects.get(pk=of.pk if isinstance(of, Ticket) else of.ticket_id)
 
     def statuses(self, of: Any) -> list[str]:
-        """Every status that it has been in, oldest first."""
+        """Every status that the ticket has been in, oldest first."""
         return list(self.ticket(of).moves.order_by("stay").values_list("target", flat=True))
 
     def why(self, of: Any) -> Diagnosis:
+        """The ticket's diagnosis, as the desk and `usher why` give it."""
         return diagnose(self.ticket(of).pk)

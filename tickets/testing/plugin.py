@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 
 @pytest.fixture
 def usher(transactional_db: None) -> Iterator["Kit"]:
-    """Commits are real, since wakes are applied after them. The shipped handlers are published."""
+    """The test kit, with the shipped handlers published. The test's commits are real, since wakes
+    are applied only after a commit."""
     from tickets.operations import install
     from tickets.testing.kit import Kit, stopped_clock
 

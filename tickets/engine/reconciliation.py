@@ -1,4 +1,8 @@
-"""Reconciliation: when each queue next needs a worker. Asking is the worker's heartbeat."""
+"""Reconciliation: a worker asks when each of its queues is next due.
+
+That makes up for any lost hint. The request is also the worker's heartbeat, and the backend's
+chance to finish wakes and incidents that a crash left undone.
+"""
 
 from datetime import datetime, timedelta
 
@@ -6,10 +10,10 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.wire import Schedule, ScheduleRequest
-from tickets.engine import incidents, wakes
-from tickets.models import HandlerKey, Queue, Ticket, Worker
+from tickets.engine import claims, incidents, wakes
+from tickets.models import HandlerKey, Queue, Worker
 
-# One late heartbeat is not a death.
+# A worker counts as live for two of its intervals and this, so one late heartbeat is no alarm.
 GRACE = timedelta(seconds=5)
 FORGET_AFTER = timedelta(days=1)
 
@@ -22,17 +26,16 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
     _heartbeat(key, request, queues)
     again = wakes.apply_pending()
     incidents.reconcile()
-    times = {name: next_due(name) for name in Queue.objects.filter(name__in=queues).running()}
+    times = {name: next_due(name) for name in Queue.objects.filter(name__in=queues).running_names()}
     now = timezone.now()
     seconds = {name: max(0.0, (at - now).total_seconds()) for name, at in times.items() if at}
     return Schedule({name: seconds.get(name) for name in queues}, again)
 
 
 def next_due(queue: str) -> datetime | None:
-    """The queue's first due time or lease expiry."""
-    type_name, status = split_queue(queue)
-    due = Ticket.objects.filter(type=type_name, status=status, due_at__isnull=False, paused=False)
-    return due.order_by("due_at").values_list("due_at", flat=True).first()
+    """When the queue next has a ticket to claim. The end of a lease counts too."""
+    times = claims.scheduled(*split_queue(queue)).order_by("due_at")
+    return times.values_list("due_at", flat=True).first()
 
 
 def _heartbeat(key: HandlerKey, request: ScheduleRequest, queues: list[str]) -> None:
