@@ -39,7 +39,7 @@ class Page(ThemedAdmin):
         return False
 
     def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
-        """Only those of filters and of our own links: any other might scan a million rows."""
+        """Allow only the lookups of filters and of our links. Others might scan every row."""
         declared = self.get_list_filter(request)
         filtered = (each[0] if isinstance(each, tuple) else each for each in declared)
         names = [getattr(each, "parameter_name", each) for each in filtered]

@@ -59,7 +59,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
 
 @admin.register(Queue)
 class QueueAdmin(ReadOnlyPage):
-    """Its list is the dashboard."""
+    """The pages of queues. The dashboard stands in for their list."""
 
     change_form_template = "usher/desk/queue.html"
     fields = ("name", "active", "paused", "changes")

@@ -33,7 +33,7 @@ View = Callable[..., Any]
 
 
 def page(*any_of: str) -> Callable[[View], View]:
-    """For staff who have one of these permissions."""
+    """Guard a page's view, for staff who have one of these permissions."""
 
     def decorate(view: View) -> View:
         @never_cache

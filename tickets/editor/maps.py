@@ -37,7 +37,7 @@ class Card:
     tickets: str
     draft_by: str
     ends: list[Move]
-    """Its moves to final statuses."""
+    """This status's moves to final statuses."""
 
     @property
     def words(self) -> list[str]:

@@ -9,7 +9,7 @@ from tickets.models.tickets import Ticket
 
 class EventQuerySet(models.QuerySet["Event"]):
     def unused(self, now: datetime) -> "EventQuerySet":
-        """Those that are neither used, duplicates nor expired."""
+        """The events that are neither used, duplicates nor expired."""
         return self.filter(used_at=None, duplicate=False).exclude(expires_at__lte=now)
 
 

@@ -32,7 +32,8 @@ class HandlerKey(AbstractAPIKey):
 
 
 class Installation(models.Model):
-    """One row. It keeps the idempotency keys of two databases apart, whose ticket ids overlap."""
+    """This database's random id, in one row. It is part of every idempotency key, because another
+    database's tickets may have the same ids."""
 
     uuid = models.UUIDField(default=uuid4)
 

@@ -1,1 +1,1 @@
-"""For whoever runs Usher: health, metrics, traces of requests, the doctor and pruning."""
+"""For whoever runs Usher: health, metrics, the doctor, pruning, and what `migrate` sets up."""

@@ -125,7 +125,7 @@ def _expiries(queue: QueueState) -> list[datetime]:
 
 
 def _passes(queues: list[QueueState], now: datetime) -> Metric:
-    """Not a counter: pruning would look like a restart."""
+    """This metric is a gauge, because to a counter pruning would look like a restart."""
     text = f"Passes in this minute and the {RECENT_MINUTES} before it."
     family = GaugeMetricFamily("usher_recent_passes", text, labels=["queue", "ending"])
     counts = recent_passes(now)

@@ -102,7 +102,7 @@ def _old_passes(cutoffs: _Cutoffs) -> Iterator[list[int]]:
 
 
 def _states(ids: set[int]) -> tuple[set[int], set[int]]:
-    """Those in an open incident, and those that are finished."""
+    """Of these tickets, the ids of those in an open incident, and of those that are finished."""
     troubled, finished = set(), set()
     rows = Ticket.objects.filter(pk__in=ids).values_list(
         "pk", "type", "status", "due_at", "trouble"

@@ -17,7 +17,7 @@ MAX_ROUNDS = 10_000
 
 class InProcessWorker:
     def __init__(self, secret: str | None = None, name: str = "test") -> None:
-        """With no key's secret, it makes a key that may do all that is declared."""
+        """Without a handler key's `secret`, a key is made that may do all that is declared."""
         if secret is None:
             key, secret = keys.create_key(name)
             keys.grant_everything(key)
@@ -41,7 +41,7 @@ class InProcessWorker:
                 return schedule.queues
 
     def run_batch(self, queue: str) -> bool:
-        """One batch of one queue. False if there was nothing to do."""
+        """Run one batch of one queue. Returns False if there was nothing to do."""
         claims: list[wire.Claim] = []
         more = async_to_sync(self._runner.run_batch)(queue, claims.append)
         return more or bool(claims[0].tickets)

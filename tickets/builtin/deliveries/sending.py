@@ -37,7 +37,7 @@ def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
     def work() -> Ticket:
         if not lock_tickets([ticket.pk]):
             raise TicketError("not_found", f"There is no ticket {ticket.pk}.")
-        row.pk = None  # It may run again, after a deadlock.
+        row.pk = None  # This function runs again after a deadlock.
         enqueue([row], timezone.now())
         return row.ticket
 

@@ -82,7 +82,7 @@ class Command(BaseCommand):
 
 
 def _generated_files() -> set[Path]:
-    """Only files with our notice: an app may keep other generated code in the same folder."""
+    """The files that Usher generated, known by their notice. An app may keep others beside them."""
     return {
         path
         for folder in generated_folders()

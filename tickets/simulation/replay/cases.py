@@ -24,7 +24,7 @@ class Row(NamedTuple):
     place: Place
     ticket: int
     case: Case | None
-    """With none, there are no inputs to run on."""
+    """None if no block ran in the pass, or the ticket's context cannot be read."""
 
 
 def count_passes(queue: str, since: datetime | None, most: int) -> int:
@@ -36,7 +36,7 @@ def count_passes(queue: str, since: datetime | None, most: int) -> int:
 
 
 def passes(queue: str, since: datetime | None, after: Place | None, size: int) -> list[Row]:
-    """Newest first. The index is by version, so the versions' newest are merged here."""
+    """The queue's passes, newest first. The index is by version, so versions are merged here."""
     left = _passes(since, after)
     newest = left.filter(version=OuterRef("pk")).order_by("-first_at").values("first_at")[:1]
     versions = Version.objects.filter(queue=queue).annotate(newest=Subquery(newest))
@@ -64,7 +64,7 @@ def count_waiting(queue: str, most: int) -> int:
 
 
 def waiting(queue: str, after: Place | None, size: int) -> list[Row]:
-    """Those that have waited longest first, as a claim would give them now, but for secrets."""
+    """The queue's tickets, oldest first, with their present contexts and their secrets hidden."""
     left = _tickets(queue).order_by("status_entered_at", "pk")
     if after:
         at, pk = after
