@@ -217,7 +217,7 @@ class _Outliner:
         if spec.waits:
             return [Step("catch", sentence(phrase(node)), "timer")]
         if spec.once:
-            ways = [Way("no", self._stack(node.stacks["DO"]), "yes"), Way("yes", [])]
+            ways = [Way("no", self._stack(node.stacks["DO"]), "runs"), Way("yes", [])]
             name = printable((node.typed("name") or node.label).strip())
             return [Step("choice", f'Has "{name}" run in this stay?', ways=ways)]
         sends = spec.effect in ("delivery", "child")

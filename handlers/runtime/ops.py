@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from handlers.runtime.errors import RunError, wrong_type
@@ -280,3 +280,39 @@ def seconds_between(start: Any, end: Any) -> float:
     if first is None or second is None:
         raise RunError("bad_value", "One of its dates is missing or invalid.")
     return (second - first).total_seconds()
+
+
+STORED_NAMES: dict[Callable[..., Any], str] = {
+    alphabetic: "alphabetic",
+    count: "count",
+    currency_of: "currency_of",
+    date_plus: "+",
+    find_first: "find_first",
+    find_last: "find_last",
+    ignoring_case: "ignoring_case",
+    insert_random: "insert_random",
+    is_divisible: "is_divisible",
+    is_prime: "is_prime",
+    join: "join",
+    join_with: "join_with",
+    json_field: "json_field",
+    mean: "mean",
+    median: "median",
+    modes: "modes",
+    number_or_zero: "number_or_zero",
+    numeric: "numeric",
+    position: "position",
+    random_integer: "random_integer",
+    remove_random: "remove_random",
+    reverse: "reverse",
+    seconds_between: "seconds_between",
+    set_random: "set_random",
+    split: "split",
+    standard_deviation: "standard_deviation",
+    title_case: "title_case",
+    to_date: "to_date",
+    up_to: "up_to",
+    up_to_last: "up_to_last",
+}
+"""The name under which a pinned scenario stores each function that generated Python calls. A
+function may be renamed, but its name here never changes."""

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from playwright.sync_api import expect
 
+from codegen.annex import extend_annex
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.replay import closes_first, declined_orders
@@ -66,4 +67,58 @@ def test_an_author_pins_breaks_and_accepts_examples_and_sees_the_replay(editor_f
     ann.press("Publish…")
     ann.press("Publish")
     expect(ann.notices).to_contain_text("Published v2")
+    assert ann.complaints == []
+
+
+def test_a_released_pin_is_kept_as_it_is_and_new_or_accepted_ones_are_data(editor_for):
+    action = "return-declined-to-booked"
+    ann = editor_for(member_of("Publisher")).open()
+    page, panel = ann.page, ann.page.get_by_role("tabpanel")
+    released = {
+        "kind": "scenario",
+        "name": "Released",
+        "given": {action: "stale"},
+        "steps": [{"action": action, "result": "stale"}],
+        "ending": "stale",
+    }
+
+    def examples():
+        return json.loads(ann.export())["usher"]["examples"]
+
+    def pin(scenario):
+        ann.tab("Scenarios")
+        page.get_by_text("When an action is stale or fails").click()
+        ann.press(scenario)
+        ann.press("Pin as an example")
+
+    ann.import_file(extend_annex(ann.export(), "examples", released))
+    ann.press("Publish…")
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v2")
+
+    ann.open()
+    pin(f"{action} is stale")
+    expect(ann.notices).to_contain_text("This is pinned already, as “Released”.")
+    ann.press(f"{action} fails")
+    ann.press("Pin as an example")
+    expect(ann.notices).to_contain_text(f"Pinned “{action} fails")
+    old, new = examples()
+    assert old == released
+    assert new["given"] == [{"kind": "action", "about": action, "answer": "error"}]
+    ann.press("Publish…")
+    expect(page.get_by_role("dialog")).to_contain_text("All 2 examples hold.")
+    expect(page.get_by_role("dialog")).not_to_contain_text("Changed or removed")
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v3")
+
+    ann.open()
+    pin(f"{action} fails")
+    expect(ann.notices).to_contain_text("This is pinned already")
+
+    ann.import_file(extend_annex(closes_first(), "examples", released))
+    ann.tab("Examples")
+    ann.press("Accept the new result")
+    expect(panel).to_contain_text("The example holds.")
+    (accepted,) = examples()
+    assert [each["kind"] for each in accepted["given"]] == ["deadline", "action"]
     assert ann.complaints == []

@@ -8,16 +8,17 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from codegen import Compiled
+from codegen import Compiled, CompileError
 from codegen.annex import KEY, extend_annex, read_annex
 from codegen.canonical import write
-from codegen.diagnostics import printable, refuse
+from codegen.diagnostics import printable, quoted, refuse
 from handlers.record import Acted, Called, Ending, Inputs
 from handlers.simulation.replay.answers import Answers
 from handlers.simulation.replay.comparing import listed, stop_in_words
 from handlers.simulation.replay.decisions import Decision, differences, state
 from handlers.simulation.replay.reruns import Rerunner
 from handlers.simulation.scenarios.model import ActionStep
+from handlers.simulation.scenarios.questions import Given, PinnedAnswers, check_given
 from handlers.simulation.scenarios.search import explore
 
 PART = "examples"
@@ -28,7 +29,7 @@ ExampleName = Annotated[str, Meta(max_length=200, pattern=r"\S")]
 
 class ScenarioExample(Struct, tag="scenario", tag_field="kind", omit_defaults=True):
     name: ExampleName
-    given: dict[str, str]
+    given: Given
     steps: list[ActionStep]
     ending: Ending
 
@@ -93,9 +94,21 @@ def _as_stored(entries: list[Any]) -> list[Example]:
         for each in examples:
             if isinstance(each, PassExample):
                 msgspec.convert(each.inputs.context, _Context)
-        return examples
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise refuse(f'"{KEY}.{PART}" cannot be read: {str(error)[:200]}.') from None
+    except msgspec.DecodeError as error:
+        raise _unreadable(str(error)[:200]) from None
+    except RecursionError:
+        raise _unreadable("a value in it is nested too deeply") from None
+    for each in examples:
+        if isinstance(each, ScenarioExample) and isinstance(each.given, list):
+            try:
+                check_given(each.given)
+            except ValueError as error:
+                raise _unreadable(f"{error}, in the example {quoted(each.name)}") from None
+    return examples
+
+
+def _unreadable(why: str) -> CompileError:
+    return refuse(f'"{KEY}.{PART}" cannot be read: {why}.')
 
 
 def of_pass(
@@ -162,8 +175,13 @@ def _check_scenario(example: ScenarioExample, compiled: Compiled) -> Checked:
         checked.path, checked.last, checked.ending = list(shown.path), shown.last, shown.ending
     if shown and others:
         # Where the blocks now fork, this is the first way that differs.
-        new = {f.question for f in shown.story if f.kind != "action"} - {"", *example.given}
-        free = [f.words for f in shown.story if f.words and f.question in new]
+        pinned = PinnedAnswers(example.given)
+        free = [
+            fact.words
+            for fact in shown.story
+            if fact.words and fact.supposition and fact.kind != "action"
+            if not pinned.covers(fact.supposition, fact.question)
+        ]
         condition = f", if {listed(free)}" if free and len(found.scenarios) > 1 else ""
         checked.difference = f"Now{condition}: {_in_words(shown.steps, shown.ending)}."
         checked.accepted = ScenarioExample(example.name, shown.given, shown.steps, shown.ending)

@@ -1,11 +1,15 @@
-"""Every way that a pass can go, from a workspace alone.
+"""Every way that a pass can go, found from a workspace alone.
 
-The generated Python runs as it does on a worker, but what comes from outside is an `Unknown`. When
-the pass needs to know something about one, the search picks an answer, and runs the pass again for
-each other answer.
+The generated Python runs as it does on a worker, but each value from outside is an `Unknown`. When
+the pass needs to know something about one, it asks a `Question`. The search picks an answer, and
+runs the pass again for each other answer.
 
-The words of each `Fact`'s question and answer are a stored format, since users' pinned examples
-hold them. They include the words of every `Unknown`, and so the names of the runtime's functions
-that `operations` sees. Add new ones, and never change one: tests/fixtures/scenario_pins.json has
-pins that must always hold. A fact's `words`, and a scenario's name, are free to change.
+- `search` runs the passes, and `choices` picks the answers of one run.
+- `passes` and `process` are the `ticket` that the handler is given.
+- `unknowns` and `operations` compute with unknown values, and remember what a path has learnt.
+- `terms` and `questions` say, as data, what is asked. Pinned examples store that data.
+- `phrases` words it for people, and is free to change. `released` words it as the pins of release
+  0.1.0 stored it, and never changes.
+- `survey`, `journeys` and `checks` put a type's handlers together.
+- `model` is the result, which `tables`, `text` and `paths` sum up, print and draw.
 """

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from handlers.record import CHILDREN
 from handlers.simulation.scenarios.journeys import StatusMap
 from handlers.simulation.scenarios.model import Fact, Finding, Leg, Scenario
-from handlers.simulation.scenarios.process import ARRIVED, KEYED, RETRY
 
 
 def findings(statuses: StatusMap) -> list[Finding]:
+    """Runs every check. Each reports a thing once, however many scenarios show it."""
     checks = (_dead_ends, _unreachable, _endless_waits, _untaken_events, _circles, _unkeyed_calls)
     found: dict[tuple[str, str], Finding] = {}
     for check in checks:
@@ -23,11 +23,12 @@ def _passes(statuses: StatusMap) -> Iterator[tuple[Scenario, Leg]]:
 
 
 def _way(statuses: StatusMap, status: str, *then: Leg) -> list[Leg]:
+    """A shortest journey to a status, followed by more legs."""
     return [*statuses.ways.get(status, ()), *then]
 
 
 def _staying(statuses: StatusMap, status: str) -> Leg:
-    """What happens there if nothing moves the ticket on."""
+    """What happens in a status if nothing moves the ticket on."""
     stays = (leg for scenario, leg in statuses.passes(status) if not scenario.target)
     return next(stays, Leg(status, "it stays, with no handler"))
 
@@ -67,10 +68,10 @@ def _endless_waits(statuses: StatusMap) -> Iterator[Finding]:
 
 def _untaken_events(statuses: StatusMap) -> Iterator[Finding]:
     taken = {
-        fact.answer.removeprefix(ARRIVED)
+        supposed.which
         for scenario, _ in _passes(statuses)
-        for fact in scenario.story
-        if fact.kind == "event" and fact.answer.startswith(ARRIVED)
+        for supposed in scenario.given
+        if supposed.answer == "arrived"
     }
     for event in statuses.type.events:
         if event.name not in taken:
@@ -106,18 +107,20 @@ def _circles(statuses: StatusMap) -> Iterator[Finding]:
 
 
 def _is_change(fact: Fact) -> bool:
-    taken = fact.kind == "event" and fact.answer.startswith(ARRIVED)
-    if taken or fact.kind == "call":
-        # With no key, the next pass finds it noted, and takes or calls nothing.
-        return KEYED in fact.question
-    return fact.kind == "effect" or (fact.kind, fact.answer) == ("action", "ok")
+    """Whether a fact changes something, so that the next pass may go another way."""
+    if fact.supposition is None:
+        return True  # It is an effect.
+    if fact.supposes("event", "arrived") or fact.kind == "call":
+        # With no key, the next pass finds the result noted, and takes or calls nothing.
+        return fact.supposition.key != ""
+    return fact.supposes("action", "ok")
 
 
 def _unkeyed_calls(statuses: StatusMap) -> Iterator[Finding]:
     unsafe = {each.name for each in statuses.type.operations if each.changes and not each.key}
     for scenario, leg in _passes(statuses):
         for fact in scenario.story:
-            if fact.kind == "call" and fact.answer == RETRY and fact.about in unsafe:
+            if fact.supposes("call", "retry") and fact.about in unsafe:
                 message = (
                     f"{fact.about} changes something and is retried, but declares no idempotency"
                     " key, so it may be done twice."

@@ -1,61 +1,93 @@
-"""The answers that one run of the search gives."""
+"""The answers that one run of the search gives, and the story that they make."""
 
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Sequence
 
-from handlers.simulation.scenarios.model import Fact, FactKind
+from handlers.simulation.scenarios import released
+from handlers.simulation.scenarios.model import Fact
+from handlers.simulation.scenarios.questions import (
+    ANSWERS,
+    Answer,
+    Identity,
+    PinnedAnswers,
+    Question,
+)
 
 MAX_FORKS = 60
 MAX_SECONDS = 5
 
+_PLAIN_ANSWERS = {kind: [Answer(said) for said in every] for kind, every in ANSWERS.items()}
 
-class Cut(BaseException):
-    """A bound stops this run. Like `Ended`, it passes through the handler."""
+
+class SearchCut(BaseException):
+    """One of the search's bounds has stopped a run. Its text says which.
+
+    It is not an `Exception`, so that it is never taken for an error in the handler.
+    """
 
 
 class Choices:
-    def __init__(self, route: Sequence[int], given: Mapping[str, str], deadline: float) -> None:
-        """`route` has the option to take at each of the first forks. Later ones take the first."""
-        self._route, self._given, self._deadline = route, given, deadline
-        self._asked: Counter[str] = Counter()
+    """Answers the questions of one run, by following a route through the forks."""
+
+    def __init__(
+        self,
+        route: Sequence[int],
+        pinned: PinnedAnswers,
+        deadline: float,
+        facts: dict[Hashable, Fact],
+    ) -> None:
+        """`route` has the number of the answer to take at each of the first forks. Later forks
+        take their first answer. A question that `pinned` answers is not a fork. The runs of a
+        search repeat each other's facts, so they share `facts` as a cache."""
+        self._route, self._pinned, self._deadline = route, pinned, deadline
+        self._facts = facts
+        self._asked: Counter[Identity] = Counter()
         self.forks: list[tuple[int, int]] = []
-        """The option taken, and how many there were."""
+        """For each fork so far, the number of the answer taken, and how many answers it had."""
         self.story: list[Fact] = []
         self.block = ""
+        """The id of the statement block that is running."""
 
-    def choose(
-        self, kind: FactKind, question: str, options: Mapping[str, str], about: str = ""
-    ) -> str:
-        """One of the answers. `options` has the words for each."""
-        self._asked[question] += 1
-        if (times := self._asked[question]) > 1:
-            question = f"{question} (time {times})"
-        answers = list(options)
-        if self._given.get(question) in options:
-            answers = [self._given[question]]
-        taken = self._fork(len(answers)) if len(answers) > 1 else 0
-        answer = answers[taken]
-        words = options[answer] + (f" (time {times})" if times > 1 else "")
-        self.story.append(Fact(kind, words, question, answer, about, self.block))
+    def choose(self, question: Question, answers: Sequence[Answer] = (), about: str = "") -> Answer:
+        """Picks an answer, and adds it to the story. `answers` defaults to all of the question's
+        kind, and `about` is for `Fact.about`."""
+        self._asked[question.identity] += 1
+        times = self._asked[question.identity]
+        answers = self._pinned.narrow(question, times, answers or _PLAIN_ANSWERS[question.kind])
+        answer = answers[self._fork(len(answers)) if len(answers) > 1 else 0]
+        made_from = (question.identity, answer, times, self.block)
+        if made_from not in self._facts:
+            self._facts[made_from] = Fact(
+                "event" if question.kind == "cancel" else question.kind,
+                question.words(answer, times),
+                question.as_released(times),
+                released.answer(*answer),
+                about,
+                self.block,
+                question.supposition(answer, times),
+            )
+        self.story.append(self._facts[made_from])
         return answer
 
-    def whether(self, kind: FactKind, yes: str, no: str, about: str = "") -> bool:
-        return self.choose(kind, yes, {"yes": yes, "no": no}, about) == "yes"
+    def whether(self, question: Question) -> bool:
+        """Picks one of a question's two answers, and returns whether it is the first."""
+        return self.choose(question).said == ANSWERS[question.kind][0]
 
-    def does(self, words: str, about: str) -> None:
+    def note_effect(self, words: str, about: str) -> None:
+        """Adds something that the pass does, such as a send, to the story."""
         fact = Fact("effect", words, about=about, block=self.block)
-        if fact not in self.story[-10:]:  # A loop may do it a thousand times.
+        if fact not in self.story[-10:]:  # A loop may repeat an effect a thousand times.
             self.story.append(fact)
 
     def check_time(self) -> None:
         if time.thread_time() > self._deadline:
-            raise Cut(f"The search was stopped after {MAX_SECONDS} seconds.")
+            raise SearchCut(f"The search was stopped after {MAX_SECONDS} seconds.")
 
     def _fork(self, count: int) -> int:
         depth = len(self.forks)
         if depth >= MAX_FORKS:
-            raise Cut(f"Paths were followed through {MAX_FORKS} forks at most.")
+            raise SearchCut(f"Paths were followed through {MAX_FORKS} forks at most.")
         taken = self._route[depth] if depth < len(self._route) else 0
         self.forks.append((taken, count))
         return taken

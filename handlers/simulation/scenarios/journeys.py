@@ -10,6 +10,8 @@ MAX_JOURNEYS = 500
 
 
 class StatusMap:
+    """A type's statuses, and the moves that its handlers and people can make between them."""
+
     def __init__(self, ticket_type: TicketType, handlers: Mapping[str, Exploration]) -> None:
         self.type, self._handlers = ticket_type, handlers
         self.first = ticket_type.statuses[0].name
@@ -17,9 +19,9 @@ class StatusMap:
         self.moves = {
             status.name: list(self._moves(status.name)) for status in ticket_type.statuses
         }
-        """From each status, the plainest way to make each of its moves."""
+        """For each status, the moves out of it, each shown by its simplest scenario."""
         self.ways: dict[str, list[Leg]] = {self.first: []}
-        """To each status that can be reached, a shortest way."""
+        """For each status that a ticket can reach, a shortest journey to it."""
         for status in (reached := [self.first]):
             for leg in self.moves[status]:
                 if leg.target and leg.target not in self.ways:
@@ -27,7 +29,7 @@ class StatusMap:
                     reached.append(leg.target)
 
     def passes(self, status: str) -> list[tuple[Scenario, Leg]]:
-        """The scenarios of its handler, plainest first."""
+        """The scenarios of a status's handler, simplest first, each with the leg that it makes."""
         found = enumerate(self._handlers[status].scenarios if status in self._handlers else ())
         legs = [
             (each, Leg(status, each.name, each.steps, each.target, each.outcome, n))
@@ -36,7 +38,7 @@ class StatusMap:
         return sorted(legs, key=lambda pair: (pair[0].is_mishap, len(pair[0].story)))
 
     def journeys(self) -> tuple[list[Journey], list[str]]:
-        """Each way to a finished status or back to an earlier one, shortest first; and the cuts."""
+        """The journeys, shortest first, and a sentence if there were too many to list them all."""
         found: list[Journey] = []
         pending: deque[list[Leg]] = deque([leg] for leg in self.moves[self.first])
         while pending and len(found) < MAX_JOURNEYS and len(pending) < 100 * MAX_JOURNEYS:
@@ -49,7 +51,7 @@ class StatusMap:
                 pending += ([*legs, leg] for leg in self.moves[target])
         if not pending:
             return found, []
-        # So that no ending is missing.
+        # The list was cut. Add the shortest journey to each ending that it lacks.
         listed = {(each.legs[-1].status, each.steps[-1]) for each in found}
         for status, way in self.ways.items():
             for leg in self.moves[status]:

@@ -1,16 +1,17 @@
-"""What the search finds. `usher scenarios --json` prints these, so keys may only be added."""
+"""The results of the search. `usher scenarios --json` prints them, so keys may only be added."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 from handlers.record import Ending, Result
+from handlers.simulation.scenarios.questions import Supposition
 
 FactKind = Literal[
     "action", "call", "event", "children", "deadline", "condition", "once", "loop", "effect"
 ]
 Possible = dict[str, list[str | None]]
-"""For each field that has listed values, those that it can still have."""
+"""For each field that has listed values, the values that it can still have."""
 
 
 class Fact(Struct, frozen=True):
@@ -18,21 +19,32 @@ class Fact(Struct, frozen=True):
 
     kind: FactKind
     words: str
+    """The fact as people read it. It is empty if it goes without saying, as "no cancel" does."""
     question: str = ""
-    """With its answer, it names this fact in a pinned example, so both are a stored format. An
-    effect has none."""
+    """With `answer`, the supposition in the wording of release 0.1.0: see `released`."""
     answer: str = ""
     about: str = ""
-    """The action, operation, event, message or type."""
+    """The name of the action, operation, event, message or child type, if the fact has one."""
     block: str = ""
+    supposition: Supposition | None = None
+    """What was asked and answered, as a pinned example stores it. An effect has none."""
+
+    def supposes(self, kind: FactKind, answer: str) -> bool:
+        """Whether this is a fact of that kind, with that one of `questions.ANSWERS`."""
+        said = self.supposition.answer if self.supposition else None
+        return (self.kind, said) == (kind, answer)
 
 
 class ActionStep(Struct, frozen=True):
+    """An action that a scenario calls, and its result."""
+
     action: str
     result: Result
 
 
 class Scenario(Struct):
+    """One way that a pass can go."""
+
     name: str
     steps: list[ActionStep]
     ending: Ending
@@ -40,31 +52,37 @@ class Scenario(Struct):
     """The ending in words."""
     story: list[Fact]
     path: dict[str, int]
-    """The statement blocks that it enters, in order, and how often."""
+    """The ids of the statement blocks that the pass enters, in order, each with how often."""
     last: str = ""
+    """The id of the last statement block that the pass enters."""
     reason: str = ""
     target: str | None = None
     outcome: str = ""
     awaiting: list[str] = []
     endless: bool = False
-    """It waits with no deadline."""
+    """The pass ends by waiting with no deadline."""
     at_once: bool = False
-    """It is deferred by no time at all."""
+    """The pass is deferred by no time at all."""
     waited: bool = False
-    """It could not have come this far without time passing in this stay, or an event."""
+    """The pass could not have come this far without an event, or time passing in this stay."""
     possible: Possible = {}
+    ran_out: bool = False
+    """No block ended the pass: the handler ran off its end."""
 
     @property
-    def given(self) -> dict[str, str]:
-        return {fact.question: fact.answer for fact in self.story if fact.question}
+    def given(self) -> list[Supposition]:
+        """All that the scenario supposes, which is what a pin of it stores."""
+        return [fact.supposition for fact in self.story if fact.supposition]
 
     @property
     def is_mishap(self) -> bool:
-        """An action was stale or failed, which can happen to any action."""
+        """Whether an action was stale or failed, which can happen to any action."""
         return any(step.result in ("stale", "error") for step in self.steps)
 
 
 class CallRow(Struct):
+    """One "call" block, in a handler's table of calls."""
+
     block: str
     operation: str
     timeout: float
@@ -76,27 +94,31 @@ class CallRow(Struct):
 
 
 class EndingRow(Struct):
+    """One way of ending, in a handler's table of endings."""
+
     summary: str
     ending: Ending
     scenarios: list[int]
-    """Their places in the list, from 0."""
+    """The indexes in `Exploration.scenarios` of the scenarios that end this way."""
     possible: Possible
 
 
 class Exploration(Struct):
+    """All that the search found for one handler."""
+
     queue: str
     digest: str
     scenarios: list[Scenario]
     cuts: list[str]
-    """Each bound that stopped the search. With none, the list is whole."""
+    """A sentence for each bound that stopped the search. With none, no scenario is missing."""
     calls: list[CallRow]
     endings: list[EndingRow]
     possible: dict[str, Possible]
-    """At each block."""
+    """By block id, the values that fields can have when a pass enters that block."""
 
 
 class Leg(Struct):
-    """What happens in one status."""
+    """One part of a journey: what happens to the ticket in one status."""
 
     status: str
     words: str
@@ -104,10 +126,12 @@ class Leg(Struct):
     target: str | None = None
     outcome: str = ""
     scenario: int | None = None
-    """Its place among those of that status's handler. With none, no handler does it."""
+    """The index of the leg's scenario among those of the status's handler, if a handler acts."""
 
 
 class Journey(Struct):
+    """A ticket's way from the first status to a finished one, or back to an earlier one."""
+
     name: str
     steps: list[ActionStep]
     ending: Ending
@@ -122,23 +146,27 @@ Check = Literal[
 
 
 class Finding(Struct):
+    """A fault that one of the checks found in a ticket type."""
+
     check: Check
     about: str
     message: str
     shown_by: list[Leg]
-    """From a new ticket to the fault."""
+    """A journey that leads from a new ticket to the fault."""
     acknowledged: str = ""
-    """A workspace's reason for it."""
+    """The reason that a workspace gives for accepting the fault, if one does."""
 
 
 class Survey(Struct):
+    """All that the search found for one ticket type."""
+
     type: str
     scenarios: list[Journey]
     outcomes: list[str]
-    """Those that some journey reaches."""
+    """The outcomes that some journey reaches."""
     findings: list[Finding]
     cuts: list[str]
     moves: list[Leg]
     """The arrows of the status map."""
     handlers: dict[str, Exploration]
-    """By status."""
+    """The scenarios of each handler, by its status."""

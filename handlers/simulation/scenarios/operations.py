@@ -1,7 +1,8 @@
 """Python's operators, loops and functions, for values that may be unknown.
 
-`rewrite` turns each into a call on `Operations`. On known values these do what a worker does,
-under the same limits. On an unknown they give another, whose words say how it was made.
+`rewrite` turns each of them into a call on `Operations`. On known values, such a call does what a
+worker does, under the same limits. On an unknown it gives a new unknown, whose term says how it was
+made. In that term, Python's own functions have Python's names, and ours have `ops.STORED_NAMES`.
 """
 
 import ast
@@ -13,7 +14,10 @@ from typing import Any
 from handlers.runtime import guards, ops
 from handlers.runtime.hooks import hook
 from handlers.runtime.meter import made
-from handlers.simulation.scenarios.choices import Cut
+from handlers.simulation.scenarios import released
+from handlers.simulation.scenarios.choices import SearchCut
+from handlers.simulation.scenarios.questions import Question
+from handlers.simulation.scenarios.terms import Term, term
 from handlers.simulation.scenarios.unknowns import COMPARISONS, Unknown, World
 
 MAX_ROUNDS = 3
@@ -42,37 +46,28 @@ _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "^": guards.power,
     "mod": guards.remainder,
 }
-_PHRASES = {
-    "len": "the length of {}",
-    "negative": "minus {}",
-    "date_plus": "({} + {})",
-    "count": "the count from {} to {} by {}",
-    "range": "the count to {}",
-    "seconds_between": "the seconds from {} to {}",
-    "currency_of": "the currency of {}",
-    "json_field": "field {1} of {0}",
-    "int": "the whole part of {}",
-}
-# For each, where the list that it changes is among the arguments.
+# The functions that change a list, each with that list's position among its arguments.
 _CHANGING = {
     **dict.fromkeys(("append", "insert", "pop", "put"), 0),
     **dict.fromkeys(("remove_random", "set_random", "insert_random"), 1),
 }
-# For each, how many of its first arguments must be known. It does not look at a list's items.
+# The functions that never look at a list's items, and so can run on a list of unknowns. Each has
+# the number of its first arguments that must be known.
 _SHALLOW = {"len": 1, "item": 2, "append": 1, "insert": 2, "pop": 2, "put": 2}
 
 
 def rewrite(node: ast.AST) -> ast.AST | None:
-    """For `instrument`. With None, the node gets the hooks that it has on a worker."""
+    """The replacement for a node of generated Python, for `hooks.instrument`. If the result is
+    None, the node gets the hooks that it has on a worker."""
     match node:
         case ast.If() | ast.IfExp():
-            node.test = hook(node.test, "seen", node.test)
+            node.test = hook(node.test, "current", node.test)
         case ast.BoolOp(values=values):
-            node.values = [hook(each, "seen", each) for each in values]
+            node.values = [hook(each, "current", each) for each in values]
         case ast.UnaryOp(ast.Not(), operand):
-            node.operand = hook(operand, "seen", operand)
+            node.operand = hook(operand, "current", operand)
         case ast.While(test):
-            node.test = hook(test, "again", node.lineno, hook(test, "forks"), _truth(test))
+            node.test = hook(test, "may_go_round", node.lineno, hook(test, "forks"), _truth(test))
         case ast.For(ast.Name(variable), items):
             node.iter = hook(items, "items", items, variable)
         case ast.UnaryOp(ast.USub(), operand):
@@ -96,13 +91,20 @@ def rewrite(node: ast.AST) -> ast.AST | None:
             return hook(node, "plain", "join", *pieces)
         case ast.Call(ast.Attribute(ast.Name("ticket"))):
             pass
-        case ast.Call(ast.Attribute(ast.Name("math" | "ops"), name)):
+        case ast.Call(ast.Attribute(ast.Name("ops"), name)):
+            return _applied(node, _stored_name(getattr(ops, name)))
+        case ast.Call(ast.Attribute(ast.Name("math"), name)):
             return _applied(node, name)
         case ast.Call(ast.Name(name)) if name in guards.BUILTINS or name == "Money":
             return _applied(node, name)
         case ast.Call(ast.Attribute(owner, name), arguments):
             return hook(node, "method", owner, name, *arguments)
     return None
+
+
+def _stored_name(value: Any) -> str:
+    """What a term calls one of our functions, or the value of a keyword argument."""
+    return ops.STORED_NAMES.get(value, value.__name__) if callable(value) else str(value)
 
 
 def _truth(test: ast.expr) -> ast.expr:
@@ -128,34 +130,38 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 
 
 class Operations:
+    """The functions that the rewritten Python of one run calls."""
+
     def __init__(self, world: World) -> None:
         self._world = world
         self._rounds: Counter[int] = Counter()
+        """For each `while`, by its line, the rounds so far that depended on an answer."""
         self._entries: Counter[str] = Counter()
+        """For each loop variable, how many loops over an unknown list have used it."""
 
     def hooks(self) -> dict[str, Any]:
         own = (self.apply, self.plain, self.put, self.method, self.arithmetic, self.compare)
-        loops = (self.items, self.again, self.forks, self.truth, self._world.seen)
+        loops = (self.items, self.may_go_round, self.forks, self.truth, self._world.current)
         return {f"__{each.__name__}": each for each in (*own, *loops)}
 
     def apply(self, name: str, function: Callable[..., Any], *values: Any, **options: Any) -> Any:
+        """Calls a function if its arguments are known, and otherwise gives an unknown result."""
         world = self._world
         if name in _SHALLOW:
             needed = values[: _SHALLOW[name]]
-            known = not any(isinstance(world.seen(each), Unknown) for each in needed)
+            known = not any(isinstance(world.current(each), Unknown) for each in needed)
         else:
             known = world.is_known(list(values))
         if known:
             result = function(*values, **options)
         else:
-            words = [world.words(each) for each in values]
-            words += (f"{key}={getattr(o, '__name__', o)}" for key, o in options.items())
-            phrase = _PHRASES.get(name) or f"{name}({', '.join(['{}'] * len(words))})"
-            result = world.derived(phrase.format(*words), *values)
+            operands = [world.term_of(each) for each in values]
+            operands += (term("option", key, _stored_name(o)) for key, o in options.items())
+            result = world.derived(term(name, *operands), *values)
         if name in _CHANGING:
             if known and name != "pop":
                 # An unknown that is this list now holds the new item too.
-                world.derived("", values[-1])
+                world.share(values[-1])
             world.change(values[_CHANGING[name]], known=known)
         return result
 
@@ -166,7 +172,7 @@ class Operations:
         self.apply("put", operator.setitem, items, index, value)
 
     def method(self, owner: Any, name: str, *values: Any) -> Any:
-        called = "occurrences" if name == "count" else name  # `ops.count` is something else.
+        called = "occurrences" if name == "count" else name  # "count" names `ops.count`.
         return self.apply(called, lambda *_: guards.method(owner, name, *values), owner, *values)
 
     def arithmetic(self, left: Any, sign: str, right: Any) -> Any:
@@ -183,47 +189,54 @@ class Operations:
         return self._world.compare(left, sign, right)
 
     def items(self, items: Any, variable: str) -> Iterator[Any]:
+        """What a `for` goes through: a known list's items, or a few rounds of unknown ones."""
         world, done = self._world, 0
-        if not isinstance(world.seen(items), Unknown):
+        if not isinstance(world.current(items), Unknown):
             for item in items:
                 yield item
                 done += 1
-                if world.seen(items) is not items:
+                if world.current(items) is not items:
                     break
             else:
                 return
         self._entries[variable] += 1
-        again = f" (time {n})" if (n := self._entries[variable]) > 1 else ""
-        loop = f"the loop{f' of {variable}' * (variable != '_')}{again}"
+        time = self._entries[variable]
+        loop = _at_time(term("loop") if variable == "_" else term("loop_of", variable), time)
         for number in range(done + 1, done + MAX_ROUNDS + 2):
-            # Two loops over a list that has a name agree on it. Nobody could read any other's.
-            if " " in (words := world.words(items)):
-                says = (f"{loop} has no round {number}", f"{loop} has a round {number}")
-                item = f"{variable} in round {number}{again}"
+            # Two loops over a named list must agree on its items. Any other list's term would make
+            # the questions unreadable, so those are about the loop.
+            if released.is_named((listed := world.term_of(items)).released):
+                goes_on, item = term("has_item", listed, number), term("list_item", listed, number)
             else:
-                says = (f"{words} has no item {number}", f"{words} has an item {number}")
-                item = f"item {number} of {words}"
-            if world.ask("loop", *says):
+                goes_on = term("has_round", loop, number)
+                item = _at_time(term("in_round", variable, number), time)
+            if world.ask(Question("loop", goes_on)):  # A loop's first answer is "ended".
                 return
             if number <= done + MAX_ROUNDS:
                 yield world.derived(item, items)
-        raise _endless()
+        raise _too_many_rounds()
 
     def forks(self) -> int:
         return len(self._world.choices.forks)
 
     def truth(self, value: Any) -> bool:
-        return bool(self._world.seen(value))
+        return bool(self._world.current(value))
 
-    def again(self, line: int, forks_before: int, going_on: bool) -> bool:
-        """A `while` goes round as often as known values say, and a few times on unknown ones."""
+    def may_go_round(self, line: int, forks_before: int, going_on: bool) -> bool:
+        """Passes on a `while`'s test, and cuts a loop whose test has forked in too many rounds."""
         self._rounds[line] += going_on and self.forks() > forks_before
         if self._rounds[line] > MAX_ROUNDS:
-            raise _endless()
+            raise _too_many_rounds()
         if not going_on:
             self._rounds[line] = 0
         return going_on
 
 
-def _endless() -> Cut:
-    return Cut(f"Loops that outside data controls were followed for {MAX_ROUNDS} rounds at most.")
+def _at_time(subject: Term, time: int) -> Term:
+    return term("again", subject, time) if time > 1 else subject
+
+
+def _too_many_rounds() -> SearchCut:
+    return SearchCut(
+        f"Loops that outside data controls were followed for {MAX_ROUNDS} rounds at most."
+    )

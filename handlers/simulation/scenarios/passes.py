@@ -1,4 +1,4 @@
-"""`SymbolicPass`: what a handler can see and do, when nothing outside is known yet."""
+"""`SymbolicPass`: the `ticket` that a handler is given while its scenarios are listed."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -9,9 +9,11 @@ from handlers.record import Ending
 from handlers.runtime.passes import MAX_ACTIONS, Ended
 from handlers.runtime.protocol import PassProtocol
 from handlers.runtime.values import to_date
-from handlers.simulation.scenarios.choices import Cut
+from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.model import ActionStep
 from handlers.simulation.scenarios.operations import Operations
+from handlers.simulation.scenarios.questions import Question
+from handlers.simulation.scenarios.terms import Term, name, term
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
 PAUSED = "paused"
@@ -19,85 +21,87 @@ PAUSED = "paused"
 
 
 class SymbolicPass(PassProtocol):
-    """It has the methods of `Pass`. A property test holds the two to the same paths."""
+    """A pass that knows nothing of the outside: it reads unknowns, and asks how each action goes.
+
+    `PassProtocol` says what each method does. A property test checks that every path of a real pass
+    is one that this class finds.
+    """
 
     def __init__(self, world: World, ticket_type: TicketType, status: str) -> None:
         self._world, self._choices, self._type = world, world.choices, ticket_type
         self._fields = {each.name: each for each in ticket_type.context}
         self._known = {"ticket.type": ticket_type.name, "ticket.status": status}
-        self.now = world.unknown("now", plain=True)
+        self.now = world.unknown(term("now"), plain=True)
         self.refusal: Any = ""
-        # What the scenario will say.
         self.steps: list[ActionStep] = []
-        self.notes: dict[str, Any] = {}
         self.summary = ""
+        """The ending in words."""
+        self.details: dict[str, Any] = {}
+        """The optional fields of this run's `Scenario`, by name."""
 
     def field(self, path: str) -> Any:
-        return self._known.get(path) or self._world.read(path, self._fields[path])
+        known = self._known.get(path)
+        return known or self._world.read(term("field", path), self._fields[path], path)
 
     date = money = field
 
     def setting(self, name: str) -> Unknown:
-        return self._world.unknown(name, plain=True)
+        return self._world.unknown(term("setting", name), plain=True)
 
     @property
     def random(self) -> Unknown:
-        return self._world.fresh("chance")
+        return self._world.fresh(term("chance"))
 
     def entered_plus(self, seconds: Any) -> Unknown:
-        words = f"(the stay's start + {self._seconds(seconds)})"
+        time = term("stay_start_plus", self._seconds(seconds))
         offset = max(seconds, 0) if type(seconds) in (int, float) else None
-        return self._world.unknown(words, plain=True, in_stay=True, offset=offset)
+        return self._world.unknown(time, plain=True, in_stay=True, offset=offset)
 
     def is_due(self, time: Any, *, noted: bool = False) -> bool:
-        """With `noted`, an earlier pass may have found it due, before outside data moved it."""
+        """`noted` is for a wait's deadline. An earlier pass may have noted that it had come, before
+        outside data moved it, so it can be due even if this pass has just found it not to be."""
         world = self._world
         if world.is_known(time) and to_date(time) is None:
             return False
-        words = world.words(time)
-        says = (f"{words} has come", f"{words} has not come")
+        question = Question("deadline", world.term_of(time))
         if (offset := getattr(time, "offset", None)) is None:
-            due = world.ask("deadline", *says, binding=not noted)
+            due = world.ask(question, binding=not noted)
         else:
-            due = world.compare(world.unknown("the stay's age", plain=True), ">=", offset, says)
+            due = world.compare(world.unknown(term("stay_age"), plain=True), ">=", offset, question)
         if due and getattr(time, "in_stay", False) and offset != 0:
-            self.notes["waited"] = True
+            self.details["waited"] = True
         return due
 
     def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
         return Operations(self._world).apply(name, function, *values)
 
     def reason(self, text: str) -> None:
-        self.notes["reason"] = printable(text)
+        self.details["reason"] = printable(text)
 
     def log(self, value: object) -> None:
         pass
 
     async def attempt(self, action: str, arguments: dict[str, Any] | None = None) -> None:
         if len(self.steps) >= MAX_ACTIONS:
-            raise Cut(f"Paths were followed through {MAX_ACTIONS} actions, the most for a pass.")
+            raise SearchCut(
+                f"Paths were followed through {MAX_ACTIONS} actions, the most for a pass."
+            )
         declared = self._type.action(action)
         assert declared is not None
-        codes = f" ({' or '.join(declared.refusals)})" if declared.refusals else ""
-        options = {
-            "ok": f"{action} succeeds",
-            "refused": f"{action} is refused{codes}",
-            "stale": f"{action} is stale",
-            "error": f"{action} fails",
-        }
-        result: Any = self._choices.choose("action", action, options, action)
+        question = Question("action", name(action), names=declared.refusals)
+        result: Any = self._choices.choose(question, about=action).said
         self.steps.append(ActionStep(action, result))
         self.refusal = ""
         if result == "refused":
             times = sum(step == self.steps[-1] for step in self.steps)
-            words = f"refusal {times} of {action}" if times > 1 else f"the refusal of {action}"
-            self.refusal = self._world.unknown(words, (*declared.refusals, PAUSED), plain=True)
+            code = term("later_refusal", action, times) if times > 1 else term("refusal", action)
+            self.refusal = self._world.unknown(code, (*declared.refusals, PAUSED), plain=True)
         elif result == "stale":
             self._end("stale", "stops, and changes nothing")
         elif result == "error":
             self._end("processing_error", "ends in an error")
         elif declared.target:
-            self.notes |= {"target": declared.target, "outcome": declared.outcome}
+            self.details |= {"target": declared.target, "outcome": declared.outcome}
             outcome = f", with the outcome {declared.outcome}" if declared.outcome else ""
             self._end("moved", f"moves to {declared.target}{outcome}")
 
@@ -107,18 +111,21 @@ class SymbolicPass(PassProtocol):
             self._end("processing_error", "ends in an error")
 
     def defer(self, seconds: Any) -> NoReturn:
-        self.notes["at_once"] = type(seconds) in (int, float) and seconds <= 0
-        self._end("deferred", f"is deferred by {self._seconds(seconds)}")
+        self.details["at_once"] = type(seconds) in (int, float) and seconds <= 0
+        self._end("deferred", f"is deferred by {self._seconds(seconds).words}")
 
     def defer_until(self, time: Any) -> NoReturn:
-        self.notes["at_once"] = time is self.now or getattr(time, "offset", None) == 0
-        self._end("deferred", f"is deferred until {self._world.words(time)}")
+        self.details["at_once"] = time is self.now or getattr(time, "offset", None) == 0
+        self._end("deferred", f"is deferred until {self._world.term_of(time).words}")
 
     def run_out(self) -> NoReturn:
+        """Ends a pass whose handler has run off its end."""
+        self.details["ran_out"] = True
         self._end("deferred", "runs off the end, and is deferred")
 
-    def _seconds(self, seconds: Any) -> str:
-        return self._world.words(seconds) + " s" * (type(seconds) in (int, float))
+    def _seconds(self, seconds: Any) -> Term:
+        amount = self._world.term_of(seconds)
+        return term("seconds", amount) if type(seconds) in (int, float) else amount
 
     def _end(self, ending: Ending, summary: str) -> NoReturn:
         self.summary = summary

@@ -1,7 +1,7 @@
 """A scenario's path on a flow graph.
 
-A scenario counts the statements that it enters. The arrows that begin no statement follow from
-those, since all that goes into a shape comes out of it, unless the pass stops there.
+A scenario counts the statements that it enters. The count of an arrow that leads to no statement
+is worked out from those: a pass leaves a shape as often as it enters it, unless it stops there.
 """
 
 from collections import Counter, defaultdict
@@ -9,32 +9,38 @@ from typing import NamedTuple
 
 from codegen.diagrams.graph import Arrow, Part, Shape
 from handlers.simulation.scenarios.model import Scenario
+from handlers.simulation.scenarios.questions import Supposition
 
 _ASKS = {"service": ("action", "call"), "race": ("event", "children"), "choice": ("once",)}
-"""The kinds of fact that choose a shape's way."""
+"""For each kind of shape, the kinds of fact that choose which way a pass leaves it."""
 
 
 class Path(NamedTuple):
+    """The parts of a flow graph that one scenario lights, by their ids."""
+
     counts: dict[str, int]
-    """How often it passes each shape and arrow."""
+    """How often the pass goes through each shape and arrow."""
     stops: list[str]
-    """The shapes at which it leaves the flow: a wait, or an action or call that goes wrong."""
+    """The shapes at which the pass leaves the flow: a wait, or an action or call gone wrong."""
 
 
 class Paths:
+    """Finds the `Path` of any scenario on one handler's flow graph."""
+
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
         self.part_of = {shape: part for part in parts for shape in part.shapes}
         self.by_block = {block: shape for shape in self.part_of for block in shape.step.blocks}
         self.ways: dict[Shape, list[Arrow]] = defaultdict(list)
         self.asker: dict[Shape, Shape] = {}
-        """For the gateway after an attempt, its task."""
+        """For each gateway that forks on an action's result, the task that calls the action."""
         arrows = [arrow for part in parts for arrow in part.arrows]
         for arrow in arrows:
             self.ways[arrow.source.host or arrow.source].append(arrow)
             if arrow.target.step.kind == "choice" and arrow.target.step.about:
                 self.asker[arrow.target] = arrow.source
-        # A shape is counted after the arrows into it, and so a loop's test after its ways back.
+        # A shape must be counted after every arrow into it. For a loop's test, that includes the
+        # arrows that lead back to it.
         turns = defaultdict(int, {arrow.target: 2 * n + 1 for n, arrow in enumerate(arrows)})
         for arrow in arrows:
             if arrow.target.column <= arrow.source.column:
@@ -70,36 +76,36 @@ class Paths:
         lit = {shape.id: n for shape, n in inflow.items()} | {a.id: n for a, n in counts.items()}
         return Path({name: n for name, n in lit.items() if n > 0}, [each.id for each in stops])
 
-    def _answers(self, scenario: Scenario) -> dict[Shape, list[str]]:
-        """What each shape was told, with the last to be asked last."""
-        answers: dict[Shape, list[str]] = {}
+    def _answers(self, scenario: Scenario) -> dict[Shape, list[Supposition]]:
+        """The answers at each shape that asks something. The shape that asked last comes last."""
+        answers: dict[Shape, list[Supposition]] = {}
         for fact in scenario.story:
             shape = self.by_block.get(fact.block)
             if fact.kind in ("action", "call") and (not shape or shape.step.about != fact.about):
-                # Its arguments called a function, and so the fact names a block of that.
+                # The block's arguments called a function, and the fact names a block in there.
                 entered = (self.by_block.get(block) for block in reversed(scenario.path))
                 shape = next((s for s in entered if s and s.step.about == fact.about), None)
-            if shape and fact.kind in _ASKS.get(shape.step.kind, ()):
-                answers[shape] = [*answers.pop(shape, []), fact.answer]
+            if shape and fact.supposition and fact.kind in _ASKS.get(shape.step.kind, ()):
+                answers[shape] = [*answers.pop(shape, []), fact.supposition]
         return answers
 
-    def _mishap(self, shape: Shape, answer: str) -> str:
-        """The name of the way out that an answer takes, if no arrow shows it."""
+    def _mishap(self, shape: Shape, supposed: Supposition) -> str:
+        """The name of the way by which an answer leaves the flow, or empty if an arrow shows it."""
+        answer = supposed.answer
         if shape.step.kind != "service" or answer == "ok":
             return ""
         ways = self.ways[shape]
         if answer == "refused" and ways[0].target in self.asker:
             return ""
-        if answer in ("refused", "stale", "error", "retry"):
+        if supposed.kind == "action" or answer == "retry":
             return answer
-        return "" if any(a.answer and answer.startswith(a.answer) for a in ways) else "unhandled"
+        return "" if any(_takes(supposed, way) for way in ways) else "unhandled"
 
     def _stops(self, scenario: Scenario, mishaps: dict[Shape, str]) -> list[Shape]:
         exits = list(mishaps)
         last = self.by_block.get(scenario.last)
-        ran_out = scenario.summary.startswith(("runs off the end", "rests"))
         by_mishap = any(name != "unhandled" for name in mishaps.values())
-        if last and not ran_out and not by_mishap and last not in exits:
+        if last and not scenario.ran_out and not by_mishap and last not in exits:
             exits.append(last)
         drawn = scenario.ending == "moved"
         stops = [s for s in exits if s in mishaps or not (drawn or s.step.kind == "end")]
@@ -108,7 +114,7 @@ class Paths:
         return list(dict.fromkeys(stops))
 
     def _callers(self, shape: Shape, scenario: Scenario) -> list[Shape]:
-        """The calls that never return, when the pass leaves from this shape."""
+        """The function calls that never return, because the pass ends at this shape inside them."""
         callers: list[Shape] = []
         while (part := self.part_of[shape]).strand.role == "function":
             name = part.shapes[0].step.about
@@ -123,14 +129,23 @@ class Paths:
         return callers
 
 
-def _share(left: int, ways: list[Arrow], said: list[str]) -> list[tuple[Arrow, int]]:
-    """Among ways that begin no statement. Of those that nothing tells apart, the last stands for
-    all if they meet at once, and otherwise none is lit."""
+def _takes(supposed: Supposition, way: Arrow) -> bool:
+    """Whether an answer sends the pass along an arrow. Each awaited event has its own arrow."""
+    event = f" {supposed.which}" if supposed.answer == "arrived" else ""
+    return way.answer == supposed.answer + event
+
+
+def _share(left: int, ways: list[Arrow], said: list[Supposition]) -> list[tuple[Arrow, int]]:
+    """Shares `left` departures from a shape among its arrows that lead to no statement.
+
+    An arrow that stands for an answer gets one for each such answer. Nothing tells the others
+    apart: if they all have one target the last of them gets the rest, and otherwise none is lit.
+    """
     shares = []
     silent = [way for way in ways if not way.answer] or ways[-1:]
     for way in ways:
         if way not in silent:
-            shares.append((way, min(max(left, 0), said.count(way.answer))))
+            shares.append((way, min(max(left, 0), sum(_takes(each, way) for each in said))))
             left -= shares[-1][1]
     if len({way.target for way in silent}) == 1:
         shares.append((silent[-1], max(left, 0)))

@@ -1,124 +1,135 @@
-"""`SymbolicLongPass`: the blocks of long processes, when nothing outside is known yet.
-
-It stands for any pass of a stay. Whether a call is answered now or was noted by an earlier pass,
-the same blocks follow, so both are one scenario.
-"""
+"""`SymbolicLongPass`: the blocks of long processes, while a handler's scenarios are listed."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from blocks.contract import CANCEL, Field, TicketType
-from codegen.diagnostics import printable
 from handlers.record import CHILDREN
 from handlers.runtime.meter import METER
 from handlers.runtime.process import MAX_CALLS, CallFailed
 from handlers.runtime.protocol import LastCall, LongPassProtocol
-from handlers.simulation.scenarios.choices import Cut
+from handlers.simulation.scenarios import terms
+from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.passes import SymbolicPass
+from handlers.simulation.scenarios.questions import Answer, Identity, Question
+from handlers.simulation.scenarios.terms import Term, keyed, term
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
-RETRY, FAILED, ERROR = "retry", "failed", "error "
-ARRIVED, NOT_YET = "arrived ", "not yet"
-KEYED = " (key "
-_SOME_ONCE = "(once)"
+_ABSENT = Answer("absent")
+
+
+class _Origin(NamedTuple):
+    """Which of a stay's events of one name, or answers of one operation, the blocks are reading.
+    Two that differ here have independent fields."""
+
+    key: Term | None = None
+    among: Term | None = None
+    """The events of the wait that took it, if that wait was for more than one."""
+    once: Term | None = None
+    """The skipped "once" block in which an earlier pass may have got it, or may not."""
 
 
 class SymbolicLongPass(SymbolicPass, LongPassProtocol):
+    """A symbolic pass that stands for any pass of a stay, the first or a later one.
+
+    Whether a call is answered now or was noted by an earlier pass, the same blocks follow, so both
+    are one scenario. `LongPassProtocol` says what each method does.
+    """
+
     def __init__(
         self, world: World, ticket_type: TicketType, status: str, in_onces: Collection[str]
     ) -> None:
-        """`in_onces` has the events and operations that a skipped once may have answered."""
+        """`in_onces` names the events and operations that a "once" block may take or call."""
         super().__init__(world, ticket_type, status)
         self._in_onces = in_onces
         self._resting = any(each.resting for each in ticket_type.statuses if each.name == status)
         self.arrived = ""
         self._last_call = LastCall()
-        self._noted: dict[tuple[str, str], Any] = {}
-        self._latest: dict[tuple[str, str], str] = {}
-        """For each event and operation, the key of the one whose fields are read."""
-        self._absent: dict[tuple[str, str], str] = {}
+        self._noted: dict[Identity, Any] = {}
+        """The result of each wait, call and "once" that has one, as a real pass would note it."""
+        self._origins: dict[tuple[str, str], _Origin] = {}
+        """For each event and operation, by kind and name, the one whose fields blocks now read."""
+        self._absent: dict[Identity, str] = {}
+        """The events that `take` looked for and did not find."""
         self._memory: dict[str, Any] = {}
-        self._onces: list[str] = []
+        self._open_onces: list[Identity] = []
         self._calls = 0
 
-    def _keyed(self, key: Any) -> str:
+    def _key(self, key: Any) -> Term | None:
+        """The term for an author's key, if there is one. As in a real pass, 2.0 is the key 2."""
         if isinstance(key, float) and key.is_integer():
             key = int(key)
-        return "" if type(key) is str and not key else f"{KEYED}{self._world.words(key)})"
+        return None if type(key) is str and not key else self._world.term_of(key)
 
     def wait_until(self, time: Any) -> None:
         if not self.is_due(time):
             self.defer_until(time)
 
     def wait_for(self, *events: str, key: Any = "", deadline: Any = None) -> bool:
-        keyed, names = self._keyed(key), " or ".join(sorted(events))
-        note = ("event", names + keyed)
-        if note not in self._noted:
-            there = () if note in self._absent else events
-            options = {ARRIVED + each: f"{each}{keyed} has arrived" for each in there}
-            neither = f"neither {' nor '.join(events)}{keyed} has arrived"
-            options[NOT_YET] = neither if len(events) > 1 else f"{names}{keyed} has not arrived"
-            answer = self._choices.choose("event", f"event {names}{keyed}", options, names)
-            if answer == NOT_YET:
-                self._time_out(deadline, names, *events)
-            self._noted[note] = answer.removeprefix(ARRIVED) if answer != NOT_YET else ""
-        # A wait for either of two events takes one of its own, with its own payload.
-        among = f" (of {names})" * (len(events) > 1)
-        self.arrived = self._took(self._noted[note], among + keyed)
+        among = term("either", *sorted(events)) if len(events) > 1 else None
+        question = Question("event", among or terms.name(events[0]), self._key(key), events)
+        if (asked := question.identity) not in self._noted:
+            there = () if asked in self._absent else dict.fromkeys(events)
+            answers = [*(Answer("arrived", each) for each in there), _ABSENT]
+            answer = self._choices.choose(question, answers, " or ".join(sorted(events)))
+            if answer == _ABSENT:
+                self._time_out(deadline, question.about.words, *events)
+            self._noted[asked] = answer.which
+        self.arrived = self._took(self._noted[asked], _Origin(question.key, among))
         return bool(self.arrived)
 
     def take(self, event: str, key: Any = "") -> bool:
-        name = event + (keyed := self._keyed(key))
-        note = ("event", name)
-        if note not in self._noted and note not in self._absent:
-            options = {ARRIVED + event: f"{name} has arrived", NOT_YET: f"{name} has not arrived"}
-            if self._choices.choose("event", f"event {name}", options, event) == NOT_YET:
-                self._absent[note] = event
+        question = Question("event", terms.name(event), self._key(key))
+        if (asked := question.identity) not in self._noted and asked not in self._absent:
+            answers = [Answer("arrived", event), _ABSENT]
+            if self._choices.choose(question, answers, event) == _ABSENT:
+                self._absent[asked] = event
             else:
-                self._noted[note] = event
-        return bool(self._took(self._noted.get(note, ""), keyed))
+                self._noted[asked] = event
+        return bool(self._took(self._noted.get(asked, ""), _Origin(question.key)))
 
-    def _took(self, event: str, keyed: str) -> str:
+    def _took(self, event: str, origin: _Origin) -> str:
+        """Makes the payload of a taken event readable. `event` is empty if none was taken."""
         if event:
-            self.notes["waited"] = True
-            self._answered("event", event, keyed)
+            self.details["waited"] = True
+            self._set_origin("event", event, origin)
         return event
 
     def wait_for_children(self, key: Any = "", deadline: Any = None) -> bool:
-        keyed = self._keyed(key)
-        if (note := ("children", keyed)) not in self._noted:
-            yes, no = f"all children have ended{keyed}", f"some children are open{keyed}"
-            if not (ended := self._choices.whether("children", yes, no)):
+        question = Question("children", key=self._key(key))
+        if question.identity not in self._noted:
+            if not (ended := self._choices.whether(question)):
                 self._time_out(deadline, "its children", CHILDREN)
-            self._noted[note] = ended
-            self.notes["waited"] = self.notes.get("waited") or ended
-        return self._noted[note]
+            self._noted[question.identity] = ended
+            self.details["waited"] = self.details.get("waited") or ended
+        return self._noted[question.identity]
 
     def _time_out(self, deadline: Any, what: str, *awaited: str) -> None:
-        """Returns only if the deadline has come."""
+        """Returns if the deadline has come, and otherwise ends the pass as `waiting`."""
         if deadline is None:
             self._wait(f"waits for {what}, with no deadline", awaited, endless=True)
         if not self.is_due(deadline, noted=True):
-            self._wait(f"waits for {what} until {self._world.words(deadline)}", awaited)
+            self._wait(f"waits for {what} until {self._world.term_of(deadline).words}", awaited)
 
     def _wait(self, summary: str, awaited: Sequence[str], endless: bool = False) -> NoReturn:
         every = list(dict.fromkeys((*self._absent.values(), *awaited)))
-        self.notes |= {"awaiting": every, "endless": endless}
+        self.details |= {"awaiting": every, "endless": endless}
         self._end("waiting", summary)
 
     def run_out(self) -> NoReturn:
         if self._resting:
+            self.details["ran_out"] = True
             self._wait("rests until an event comes", (), endless=True)
         super().run_out()
 
     def begin_cancel(self) -> bool:
-        options = {NOT_YET: "", ARRIVED + CANCEL: "a cancel has arrived"}
-        cancelled = self._choices.choose("event", "on cancel", options, CANCEL) != NOT_YET
-        self.notes["waited"] = cancelled
+        answers = [_ABSENT, Answer("arrived", CANCEL)]
+        cancelled = self._choices.choose(Question("cancel"), answers, CANCEL) != _ABSENT
+        self.details["waited"] = cancelled
         return cancelled
 
     def end_cancel(self) -> None:
-        self._choices.does("the cancel is turned down", CANCEL)
+        self._choices.note_effect("the cancel is turned down", CANCEL)
 
     @property
     def last_call(self) -> LastCall:
@@ -127,41 +138,38 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
     async def call(
         self, operation: str, arguments: Any = None, key: Any = "", handles: Sequence[str] = ()
     ) -> None:
-        name = operation + (keyed := self._keyed(key))
-        if (note := ("call", name)) not in self._noted:
-            self._noted[note] = self._call(operation, name)
-        self._last_call = last = self._noted[note]
+        question = Question("call", terms.name(operation), self._key(key))
+        if question.identity not in self._noted:
+            self._noted[question.identity] = self._call(operation, question)
+        self._last_call = last = self._noted[question.identity]
         if last.result == "ok":
-            self._answered("call", operation, keyed)
+            self._set_origin("call", operation, _Origin(question.key))
         elif last.result not in handles:
             raise CallFailed("call_failed", f"{operation} is not handled")
 
-    def _call(self, operation: str, name: str) -> LastCall:
+    def _call(self, operation: str, question: Question) -> LastCall:
         self._calls += 1
         if self._calls > MAX_CALLS:
-            raise Cut(f"Paths were followed through {MAX_CALLS} calls, the most for a pass.")
+            raise SearchCut(f"Paths were followed through {MAX_CALLS} calls, the most for a pass.")
         declared = next(each for each in self._type.operations if each.name == operation)
-        options = {"ok": f"{name} answers"}
-        options |= {ERROR + code: f"{name} gives the error {code}" for code in declared.errors}
+        answers = [Answer("ok"), *(Answer("error", code) for code in declared.errors)]
         if declared.retries:
-            options[RETRY] = f"{name} fails, with a retry left"
-        options[FAILED] = f"{name} fails for good"
-        answer = self._choices.choose("call", f"call {name}", options, operation)
-        if answer == RETRY:
+            answers.append(Answer("retry"))
+        result, code = self._choices.choose(question, [*answers, Answer("failed")], operation)
+        if result == "retry":
             self._end("deferred", f"is deferred, to try {operation} again")
-        if answer == FAILED:
-            return LastCall(operation, FAILED, self._world.unknown(f"the failure of {name}"))
-        if answer == "ok":
-            return LastCall(operation, "ok")
-        code = answer.removeprefix(ERROR)
-        return LastCall(operation, "error", code, code)
+        if result == "failed":
+            failure = term("failure", keyed(question.about, question.key))
+            return LastCall(operation, result, self._world.unknown(failure))
+        return LastCall(operation, result, code, code)
 
     def begin_failure(self) -> None:
         METER.get().depth = 0
-        self._onces.clear()
+        self._open_onces.clear()
 
-    def _answered(self, kind: str, name: str, keyed: str) -> None:
-        self._latest[kind, name] = keyed
+    def _set_origin(self, kind: str, name: str, origin: _Origin) -> None:
+        self._origins[kind, name] = origin
+        # Reading each field now lists its possible values from this block on.
         for declared in self._fields_of(kind, name):
             self._read(kind, name, declared.name)
 
@@ -171,16 +179,17 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         return next((each.result for each in self._type.operations if each.name == name), ())
 
     def _read(self, kind: str, owner: str, name: str) -> Any:
-        if (keyed := self._latest.get((kind, owner))) is None:
+        """A field of the event or operation `owner`, or None if nothing has given it one yet."""
+        if (origin := self._origins.get((kind, owner))) is None:
             return None
         declared = next(each for each in self._fields_of(kind, owner) if each.name == name)
-        if keyed.startswith(_SOME_ONCE):
+        value = term("result" if kind == "call" else "payload", owner, name)
+        if origin.among:
+            value = term("among", value, origin.among)
+        if origin.once:
             declared = Field(name, declared.type, values=declared.values, optional=True)
-            keyed = keyed.removeprefix(_SOME_ONCE)
-        shown = f"{owner}.{name}"
-        # The context may have a field of the same name, which is another value.
-        source = "answer" if kind == "call" else kind
-        return self._world.read(f"{source} {shown}{keyed}", declared, shown)
+            value = term("from_once", value, origin.once)
+        return self._world.read(keyed(value, origin.key), declared, f"{owner}.{name}")
 
     def payload(self, event: str, name: str) -> Any:
         return self._read("event", event, name)
@@ -189,58 +198,58 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         return self._read("call", operation, name)
 
     def begin_once(self, name: str, key: Any = "") -> bool:
-        once = f"once {self._world.words(name)}{self._keyed(key)}"
-        if ("once", once) not in self._noted and self._choices.whether(
-            "once", f"{once} has not run", f"{once} has run before"
-        ):
-            self._onces.append(once)
+        world = self._world
+        question = Question("once", world.term_of(name), self._key(key))
+        if question.identity not in self._noted and self._choices.whether(question):
+            self._open_onces.append(question.identity)
             return True
-        self._noted["once", once] = True
-        after = f"{_SOME_ONCE} {self._world.fresh(f'after {once}').words}"
+        self._noted[question.identity] = True
+        # The pass that ran the block may have taken events and made calls, with any results.
+        once = world.fresh(term("after_once", keyed(question.about, question.key))).term
         for kind, declared in (("event", self._type.events), ("call", self._type.operations)):
             for each in declared:
                 if each.name in self._in_onces:
-                    self._answered(kind, each.name, after)
+                    self._set_origin(kind, each.name, _Origin(once=once))
         if any(each.name in self._in_onces for each in self._type.operations):
-            parts = (self._world.fresh(f"the last call's {part}") for part in LastCall._fields)
-            self._last_call = LastCall(*parts)
+            parts = ("operation", "result", "code", "error")
+            self._last_call = LastCall(*(world.fresh(term("last_call", part)) for part in parts))
         return False
 
     def end_once(self, variables: dict[str, Any] | None = None) -> None:
-        self._noted["once", self._onces.pop()] = True
+        self._noted[self._open_onces.pop()] = True
 
     def kept(self, name: str, otherwise: Any) -> Unknown:
-        return self._world.derived(
-            self._world.fresh(f"the kept {printable(name)}").words, otherwise
-        )
+        return self._world.derived(self._world.fresh(term("kept", name)).term, otherwise)
 
     def first_value(self, name: str, value: Any, key: Any = "") -> Unknown:
-        words = f"first value {self._world.words(name)}{self._keyed(key)}"
-        return self._world.unknown(words, in_stay=True)
+        named = keyed(self._world.term_of(name), self._key(key))
+        return self._world.unknown(term("first_value", named), in_stay=True)
 
     def remember(self, name: str, value: Any) -> None:
-        self._choices.does(f"remembers {self._world.words(name)}", "")
-        # In a once, an earlier pass may have done it, and then this one does not.
-        simple = not self._onces and isinstance(value, str | int | float | None)
-        self._memory[name] = value if simple else self._world.fresh(f"the new {printable(name)}")
+        self._choices.note_effect(f"remembers {self._world.term_of(name).words}", "")
+        # Inside a "once" block, an earlier pass may have stored its own value, which then stays.
+        certain = not self._open_onces and isinstance(value, str | int | float | None)
+        self._memory[name] = value if certain else self._world.fresh(term("newly_remembered", name))
 
     def recall(self, name: str, default: Any = None) -> Any:
         world = self._world
         if name not in self._memory:
-            words = f"the remembered {world.words(name)}"
+            recalled = term("remembered", world.term_of(name))
         elif isinstance(value := self._memory[name], Unknown):
-            words = value.words
+            recalled = value.term
         else:
             return default if value is None else value
-        otherwise = "" if default is None else f" (or else {world.words(default)})"
-        return world.derived(words + otherwise, default)
+        if default is not None:
+            recalled = term("or_else", recalled, world.term_of(default))
+        return world.derived(recalled, default)
 
     def progress(self, percent: Any, text: Any = "") -> None:
-        self._choices.does("shows progress", "")
+        self._choices.note_effect("shows progress", "")
 
     def send(self, message: str, fields: Any = None) -> None:
-        self._choices.does(f"sends {message}", message)
+        self._choices.note_effect(f"sends {message}", message)
 
     def spawn(self, type_name: str, key: Any, inputs: Any = None) -> None:
-        self._choices.does(f"spawns {type_name}", type_name)
-        self._noted.pop(("children", ""), None)
+        self._choices.note_effect(f"spawns {type_name}", type_name)
+        # A wait for children that has no key is open again once there are more children.
+        self._noted.pop(Question("children").identity, None)

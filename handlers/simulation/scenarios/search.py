@@ -3,7 +3,8 @@
 import asyncio
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 from codegen import Compiled
@@ -16,19 +17,24 @@ from handlers.runtime.meter import METER, PASS, Meter
 from handlers.runtime.passes import Ended
 from handlers.runtime.process import CallFailed
 from handlers.simulation.scenarios import tables
-from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, Cut
-from handlers.simulation.scenarios.model import Exploration, Possible, Scenario
+from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, SearchCut
+from handlers.simulation.scenarios.model import Exploration, Fact, Possible, Scenario
 from handlers.simulation.scenarios.operations import Operations, rewrite
 from handlers.simulation.scenarios.process import SymbolicLongPass
+from handlers.simulation.scenarios.questions import Given, PinnedAnswers
 from handlers.simulation.scenarios.unknowns import World
 
 MAX_SCENARIOS = 1000
 FACTS_IN_A_NAME = 3
 
+# A step takes longer on unknowns, and a runaway loop should still meet the limit on steps first.
+_LIMITS = replace(PASS, seconds=4 * PASS.seconds)
 
-def explore(compiled: Compiled, given: Mapping[str, str] | None = None) -> Exploration:
-    """With `given`, only the scenarios that agree with those answers. Raises `CompileError`."""
-    search = _Search(compiled, given or {})
+
+def explore(compiled: Compiled, given: Given | None = None) -> Exploration:
+    """Lists a handler's scenarios: all of them, or those that agree with the `given` answers of a
+    pinned example. Raises `CompileError`."""
+    search = _Search(compiled, PinnedAnswers(given or []))
     scenarios = asyncio.run(search.run())
     _name(scenarios)
     return Exploration(
@@ -43,28 +49,32 @@ def explore(compiled: Compiled, given: Mapping[str, str] | None = None) -> Explo
 
 
 class _Search:
-    def __init__(self, compiled: Compiled, given: Mapping[str, str]) -> None:
+    """The search through one handler."""
+
+    def __init__(self, compiled: Compiled, pinned: PinnedAnswers) -> None:
         self.handler = Handler(compiled)
         self.analysis = compiled.analysis
         self._code = build(self.handler.compiled, traced=True, rewrite=rewrite)
         self._in_onces = _answered_in_onces(self.analysis)
-        self._given = given
+        self._pinned = pinned
         nodes = self.analysis.workspace.nodes()
         self._read = list(dict.fromkeys(name for node in nodes for name in node.picked("context")))
         self.cuts: dict[str, None] = {}
         self.possible: dict[str, Possible] = defaultdict(dict)
 
     async def run(self) -> list[Scenario]:
-        """Breadth first, so that a search that is cut has tried each early fork every way."""
+        """Follows every route. It goes breadth first, so that even a search that is cut has tried
+        each early fork every way."""
         deadline = time.thread_time() + MAX_SECONDS
         found: dict[tuple[int, ...], Scenario] = {}
+        facts: dict[Hashable, Fact] = {}
         routes: deque[tuple[int, ...]] = deque([()])
         try:
             while routes:
                 if len(found) >= MAX_SCENARIOS:
-                    raise Cut(f"The search was stopped at {MAX_SCENARIOS:,} scenarios.")
+                    raise SearchCut(f"The search was stopped at {MAX_SCENARIOS:,} scenarios.")
                 route = routes.popleft()
-                choices = Choices(route, self._given, deadline)
+                choices = Choices(route, self._pinned, deadline, facts)
                 choices.check_time()
                 scenario = await self._follow(choices)
                 taken = tuple(option for option, _ in choices.forks)
@@ -72,14 +82,16 @@ class _Search:
                     found[taken] = scenario
                 for depth in range(len(route), len(taken)):
                     routes += ((*taken[:depth], n) for n in range(1, choices.forks[depth][1]))
-        except Cut as cut:
+        except SearchCut as cut:
             self.cuts[str(cut)] = None
         return [found[route] for route in sorted(found)]
 
     async def _follow(self, choices: Choices) -> Scenario | None:
+        """Runs the handler once. The result is None if a bound stopped the run."""
         world, path = World(choices), Counter[str]()
         ticket = SymbolicLongPass(world, self.handler.type, self.handler.status, self._in_onces)
-        for name in self._read:  # So that its possible values are known above the block too.
+        # Reading each field now lists its possible values at the blocks above its first use too.
+        for name in self._read:
             ticket.field(name)
 
         def visit(block: str) -> None:
@@ -90,31 +102,32 @@ class _Search:
 
         names: dict[str, Any] = namespace(**Operations(world).hooks(), __visit=visit)
         exec(self._code, names)
-        token = METER.set(Meter(PASS))
+        token = METER.set(Meter(_LIMITS))
         ending: Ending = "processing_error"
         try:
             await names["handle"](ticket)
             ticket.run_out()
         except Ended as end:
             ending = end.ending
-        except Cut as cut:
+        except SearchCut as cut:
             self.cuts[str(cut)] = None
             return None
         except CallFailed:
             ticket.summary = "ends in an error"
         except Exception as error:
             problem = locate(error, self.handler.compiled)
-            if problem.code == "too_slow":  # The search is slower than a real pass.
+            if problem.code == "too_slow":  # A real pass is faster, and might have finished.
                 self.cuts["A path took too long to follow."] = None
                 return None
             ticket.summary = f"ends in an error: {problem.message.removesuffix('.')}"
         finally:
             METER.reset(token)
         told = (ticket.steps, ending, ticket.summary, choices.story, dict(path), choices.block)
-        return Scenario("", *told, possible=world.possible(), **ticket.notes)
+        return Scenario("", *told, possible=world.possible(), **ticket.details)
 
 
 def _answered_in_onces(analysis: Analysis) -> set[str]:
+    """The events and operations that a block inside some "once" may take or call."""
     workspace = analysis.workspace
     inside = list(walk(node for node in workspace.nodes() if node.spec.once))
     if any(node.type in CALLS for node in inside):
@@ -123,8 +136,8 @@ def _answered_in_onces(analysis: Analysis) -> set[str]:
 
 
 def _name(scenarios: list[Scenario]) -> None:
-    """By its last few facts: as many as tell it from the others."""
-    facts = [[f.words for f in each.story if f.question and f.words] for each in scenarios]
+    """Names each scenario by its last few facts: as many as tell it from the others."""
+    facts = [[f.words for f in each.story if f.supposition and f.words] for each in scenarios]
     unnamed, size = list(range(len(scenarios))), FACTS_IN_A_NAME
     while unnamed:
         for n in unnamed:

@@ -15,6 +15,8 @@ from handlers.simulation.scenarios.search import explore
 
 
 class Acknowledgement(Struct):
+    """A workspace's statement that a finding is meant, and why."""
+
     check: Check
     about: str
     reason: Annotated[str, Meta(pattern=r"\S")]
@@ -26,7 +28,7 @@ def read_acknowledgements(workspace: str) -> list[Acknowledgement]:
 
 
 def survey(ticket_type: TicketType, compiled: Iterable[Compiled]) -> Survey:
-    """`compiled` has the type's handlers, one for each status. Raises `CompileError`."""
+    """Surveys a type that has these handlers, one for each status. Raises `CompileError`."""
     handlers, reasons = {}, {}
     for handler in compiled:
         found = explore(handler)

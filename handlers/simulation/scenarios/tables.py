@@ -1,14 +1,14 @@
 """A handler's calls and endings, summed up from its scenarios."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from codegen.analysis import Analysis
 from codegen.tree import Node
 from handlers.simulation.scenarios.model import CallRow, EndingRow, Possible, Scenario
-from handlers.simulation.scenarios.process import ERROR, FAILED
 
 
 def merge(into: Possible, more: Possible) -> None:
+    """Adds the values in `more` to those in `into`, field by field."""
     for name, values in more.items():
         known = into.setdefault(name, [])
         known += (value for value in values if value not in known)
@@ -27,14 +27,15 @@ def calls(analysis: Analysis, scenarios: Sequence[Scenario]) -> list[CallRow]:
     assert analysis.ticket_type is not None
     operations = {each.name: each for each in analysis.ticket_type.operations}
 
-    def goes(call: Node, branch: str, fits: Callable[[str], bool]) -> str:
+    def goes(call: Node, branch: str, answer: str) -> str:
+        """In words, the branch that an answer to the call takes, and the endings after it."""
         if not call.stacks[branch] and not analysis.workspace.on_failure:
             return "not handled: the pass ends in an error"
         after = (
             each.summary
             for each in scenarios
             if all(step.result == "ok" for step in each.steps)
-            and any(f.kind == "call" and f.block == call.id and fits(f.answer) for f in each.story)
+            and any(f.block == call.id and f.supposes("call", answer) for f in each.story)
         )
         place = "its own branch" if call.stacks[branch] else '"on failure"'
         then = "; or ".join(dict.fromkeys(after))
@@ -44,7 +45,7 @@ def calls(analysis: Analysis, scenarios: Sequence[Scenario]) -> list[CallRow]:
     for node in analysis.workspace.nodes():
         if node.spec.effect == "call":
             declared = operations[node.picked("operations")[0]]
-            on_error = goes(node, "ERROR", lambda answer: answer.startswith(ERROR))
+            on_error = goes(node, "ERROR", "error")
             rows.append(
                 CallRow(
                     node.id,
@@ -53,7 +54,7 @@ def calls(analysis: Analysis, scenarios: Sequence[Scenario]) -> list[CallRow]:
                     list(declared.retries),
                     declared.key or "",
                     on_error if declared.errors else "",
-                    goes(node, "FAILED", lambda answer: answer == FAILED),
+                    goes(node, "FAILED", "failed"),
                 )
             )
     return rows

@@ -1,23 +1,20 @@
-"""Values that come from outside, and what a path has found out about them."""
+"""Stand-ins for the values that come from outside, and what a path has learnt about them."""
 
-import hashlib
-import json
 import math
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import partialmethod
 from typing import Any
 
 from blocks.contract import Field
-from codegen.diagnostics import printable
+from handlers.simulation.scenarios import released
 from handlers.simulation.scenarios.choices import Choices
-from handlers.simulation.scenarios.model import FactKind, Possible
-
-MAX_WORDS = 160
+from handlers.simulation.scenarios.model import Possible
+from handlers.simulation.scenarios.questions import Identity, Question
+from handlers.simulation.scenarios.terms import Term, literal, term
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -28,25 +25,28 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-_VERBS = {"==": "is", "<": "is under", "<=": "is at most", ">": "is over", ">=": "is at least"}
 
 
 @dataclass(eq=False)
 class Unknown:
-    """Two with the same words are the same value, unless a list has been changed."""
+    """A stand-in for a value from outside, or for one that is computed from such a value.
+
+    Two unknowns with the same term are the same value, unless the pass has changed a list.
+    """
 
     world: "World"
-    words: str
+    term: Term
     serial: int
+    """1 for the first unknown that the run made with this term, 2 for the second, and so on."""
     plain: bool = False
-    """It is read as it is, and is no list: so it cannot change, and is not NaN."""
+    """The value is read straight from outside and is not a list, so it is never changed or NaN."""
     in_stay: bool = False
-    """It is a time, or comes from one, that was fixed in this stay."""
+    """The value is, or is computed from, a time that was fixed during this stay."""
     offset: float | None = None
-    """It is the start of the stay plus this many seconds."""
+    """If set, the value is the start of the stay plus this many seconds."""
 
-    # Generated Python reaches these through `operations`. The shared methods of `PassProtocol` are
-    # ordinary Python, and reach them directly.
+    # In generated Python, `operations` replaces the operators. The methods that have a body in
+    # `PassProtocol` are ordinary Python, so they need the operators below.
 
     def __bool__(self) -> bool:
         return self.world.truth(self)
@@ -73,12 +73,12 @@ class Unknown:
 
 @dataclass
 class _Range:
-    """What one unknown can still be."""
+    """The values that one unknown can still have, after the answers so far."""
 
     values: list[Any] | None = None
-    """With none, anything that passes the tests."""
+    """All of them, if they can be listed. Otherwise, any value that `admits` lets through."""
     excluded: list[Any] = field(default_factory=list)
-    # A bound that is not itself included is (n, 1) from below and (n, -1) from above.
+    # A bound is (n, 0) if it includes n. One that excludes n is (n, 1) as `low`, (n, -1) as `high`.
     low: tuple[float, int] = (-math.inf, 0)
     high: tuple[float, int] = (math.inf, 0)
 
@@ -95,166 +95,185 @@ class _Range:
 
 
 class World:
+    """The world outside one run: it makes the unknowns, and keeps the answers about them, so that
+    no later answer contradicts an earlier one."""
+
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
+        # These name a term by its identity.
         self._serials: Counter[str] = Counter()
         self._ranges: dict[str, _Range] = {}
         self._listed: dict[str, str] = {}
-        """For each name with listed values, the words of the latest unknown that has it."""
-        self._answers: dict[str, bool] = {}
+        """For each field that has listed values, the term that was last read from it."""
         self._orders: dict[tuple[str, str], set[int]] = {}
         """For two unknowns, the signs that the first minus the second can still have."""
+        self._answers: dict[Identity, bool] = {}
         self._changes = 0
-        # By id. They hold the lists, so that no id is used again.
+        """How often the pass has changed a list in a way that may have changed an unknown."""
+        # These name a list by its `id`. `_shared` keeps each list alive, so no id is used twice.
         self._shared: dict[int, list[Any]] = {}
-        """Lists that an unknown may be, or be inside."""
+        """The known lists that an unknown was computed from, and so may be or may contain."""
         self._lost: dict[int, Unknown] = {}
-        """Of those, the ones that may have been changed in a way that is not known."""
+        """The stand-in for each shared list that may since have been changed in an unknown way."""
 
-    def unknown(self, words: str, values: Iterable[Any] = (), **traits: Any) -> Unknown:
-        if len(words) > MAX_WORDS:
-            mark = hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8]
-            words = f"{words[: MAX_WORDS // 2]}… #{mark}"
+    def unknown(self, of: Term, values: Iterable[Any] = (), **traits: Any) -> Unknown:
+        """The unknown value of a term. `values` lists all that it can be, if that is known."""
         if listed := list(values):
-            self._ranges.setdefault(words, _Range(listed))
-        return Unknown(self, words, self._serial(words), **traits)
+            self._ranges.setdefault(of.identity, _Range(listed))
+        return Unknown(self, of.shortened(), self._serial(of), **traits)
 
-    def _serial(self, words: str) -> int:
-        """Counted for these words alone, so that other blocks do not rename a pin's question."""
-        self._serials[words] += 1
-        return self._serials[words]
+    def _serial(self, of: Term) -> int:
+        """Each term has its own count, so that unrelated blocks never renumber a pin's question."""
+        self._serials[of.identity] += 1
+        return self._serials[of.identity]
 
-    def fresh(self, words: str) -> Unknown:
-        """One that is like no other."""
-        return self.unknown(f"{words} #{self._serial(words)}")
+    def fresh(self, of: Term) -> Unknown:
+        """An unknown that is independent of every other, even of others made from this term."""
+        return self.unknown(term("numbered", of, self._serial(of)))
 
-    def read(self, words: str, declared: Field, name: str = "") -> Unknown:
+    def read(self, of: Term, declared: Field, name: str) -> Unknown:
+        """The unknown value of a declared field. `possible` lists it under `name`."""
         values: list[Any] = [True, False] if declared.type == "boolean" else [*declared.values]
         if values and declared.optional:
             values.append(None)
-        value = self.unknown(words, values, plain=declared.type not in ("list", "json"))
         if declared.values:
-            self._listed[name or words] = value.words
-        return value
+            self._listed[name] = of.identity
+        return self.unknown(of, values, plain=declared.type not in ("list", "json"))
 
     def possible(self) -> Possible:
-        return {name: self._ranges[words].values or [] for name, words in self._listed.items()}
+        return {name: self._ranges[read].values or [] for name, read in self._listed.items()}
 
-    def seen(self, value: Any) -> Any:
+    def current(self, value: Any) -> Any:
+        """The value itself, or its stand-in if it is a list whose items are no longer known."""
         return self._lost.get(id(value), value) if type(value) is list else value
 
     def is_known(self, value: Any) -> bool:
-        return not any(isinstance(self.seen(each), Unknown) for each in _within(value))
+        return not any(isinstance(self.current(each), Unknown) for each in _within(value))
 
-    def words(self, value: Any) -> str:
-        match value := self.seen(value):
+    def term_of(self, value: Any) -> Term:
+        """The term for any value, known or not. A long list gets a new term at each call."""
+        match value := self.current(value):
             case Unknown() if value.plain or not self._changes:
-                return value.words
+                return value.term
             case Unknown():
-                return f"{value.words} (copy {value.serial}, after change {self._changes})"
+                return term("after_change", value.term, value.serial, self._changes)
             case list() if len(value) <= 8 and not any(type(each) is list for each in value):
-                return f"[{', '.join(map(self.words, value))}]"
+                return term("list", *map(self.term_of, value))
             case list() | dict():
-                return self.fresh("a list").words
-            case str() | bool() | None:
-                return printable(json.dumps(value, ensure_ascii=False))
-            case datetime():
-                return value.isoformat()
-        return str(value)
+                return self.fresh(term("long_list")).term
+        return literal(value)
 
-    def derived(self, words: str, *sources: Any) -> Unknown:
+    def derived(self, of: Term, *sources: Any) -> Unknown:
+        """The unknown result of a computation on `sources`."""
+        self.share(*sources)
+        return self.unknown(of, in_stay=any(getattr(s, "in_stay", False) for s in sources))
+
+    def share(self, *values: Any) -> None:
+        """Notes that an unknown may now be, or contain, any list in these values."""
         self.choices.check_time()
-        inside = list(_within(list(sources)))
+        inside = list(_within(list(values)))
         self._shared.update((id(each), each) for each in inside[1:] if type(each) is list)
-        return self.unknown(words, in_stay=any(getattr(s, "in_stay", False) for s in sources))
 
     def arithmetic(self, left: Any, sign: str, right: Any) -> Unknown:
-        return self.derived(f"({self.words(left)} {sign} {self.words(right)})", left, right)
+        return self.derived(term(sign, self.term_of(left), self.term_of(right)), left, right)
 
     def change(self, target: Any, *, known: bool) -> None:
-        """A list is changed, and so is every unknown that may be the same list."""
+        """Notes that a list was changed, and with it every unknown that may be the same list.
+        `known` says whether the search could make the change itself."""
         if not known or id(target) in self._shared:
             self._changes += 1
         if not known:
             for key in self._shared:
                 if key not in self._lost:
-                    self._lost[key] = self.fresh("a changed list")
+                    self._lost[key] = self.fresh(term("changed_list"))
 
     def truth(self, value: Unknown) -> bool:
-        words = self.words(value)
-        return self._decide(words, bool, f"{words} is true", f"{words} is false")
+        """Whether an unknown counts as true in an "if"."""
+        subject = self.term_of(value)
+        return self._decide(subject, bool, _condition("true", subject))
 
     def compare(
-        self, left: Any, comparison: str, right: Any, says: tuple[str, str] | None = None
+        self, left: Any, comparison: str, right: Any, instead: Question | None = None
     ) -> bool:
-        """`says` has other words for yes and no, and makes it a fact about a deadline."""
-        left, right = self.seen(left), self.seen(right)
-        # One order for each pair, with settings, which are in capitals, on the right.
+        """Whether a comparison holds. It asks only if the answers so far leave that open, and then
+        it asks `instead`, if that is given."""
+        left, right = self.current(left), self.current(right)
+        # "a < b" and "b > a" must be one question, so each pair has one order.
         if isinstance(right, Unknown) and (
-            not isinstance(left, Unknown) or right.words.swapcase() < left.words.swapcase()
+            not isinstance(left, Unknown)
+            or released.goes_first(right.term.released, left.term.released)
         ):
             left, comparison, right = right, _MIRRORED[comparison], left
-        name, other = self.words(left), self.words(right)
-        yes = f"{name} {_VERBS[comparison]} {other}"
-        no = f"{name} {_VERBS.get(_OPPOSITE.get(comparison, ''), 'is not')} {other}"
-        kind: FactKind = "deadline" if says else "condition"
-        yes, no = says or (yes, no)
+        subject, other = self.term_of(left), self.term_of(right)
         plain = isinstance(left, Unknown) and left.plain
         if plain and getattr(right, "plain", False):
-            return self._order((name, other), comparison, yes, no)
+            return self._order(subject, comparison, other)
+        question = instead or _condition(comparison, subject, other)
         if not isinstance(left, Unknown) or not isinstance(right, str | int | float | None):
-            return self.ask(kind, yes, no)
-        known = self._ranges.setdefault(name, _Range())
+            return self.ask(question)
+        known = self._ranges.setdefault(subject.identity, _Range())
         if known.values is not None:
-            return self._decide(name, lambda each: COMPARISONS[comparison](each, right), yes, no)
+            return self._decide(subject, lambda v: COMPARISONS[comparison](v, right), question)
         if comparison == "==":
-            if right is True:  # 5 is true in an "if", which is another question.
-                yes, no = f"{name} is exactly true", f"{name} is not exactly true"
-            equal = known.admits(right) and self.ask(kind, yes, no)
-            self._ranges[name] = _Range([right]) if equal else known
+            if right is True:  # 5 counts as true in an "if", yet does not equal true.
+                question = _condition("exactly_true", subject)
+            equal = known.admits(right) and self.ask(question)
+            self._ranges[subject.identity] = _Range([right]) if equal else known
             known.excluded.append(right)
             return equal
         if not plain or not isinstance(right, int | float) or right != right:
-            return self.ask(kind, yes, no)
+            return self.ask(question)
         true, false = (known.bounded(c, right) for c in (comparison, _OPPOSITE[comparison]))
-        answer = true.low <= true.high and (false.low > false.high or self.ask(kind, yes, no))
-        self._ranges[name] = true if answer else false
+        answer = true.low <= true.high and (false.low > false.high or self.ask(question))
+        self._ranges[subject.identity] = true if answer else false
         return answer
 
-    def ask(self, kind: FactKind, yes: str, no: str, *, binding: bool = True) -> bool:
-        """The same answer every time. One that is not `binding` is bound only by a yes."""
-        if not binding:
-            return self._answers.get(yes) or self.choices.whether(kind, yes, no)
-        if yes not in self._answers:
-            self._answers[yes] = self.choices.whether(kind, yes, no)
-        return self._answers[yes]
+    def ask(self, question: Question, *, binding: bool = True) -> bool:
+        """Whether a question has the first of its two answers. Asked again, it has the same one.
 
-    def _order(self, pair: tuple[str, str], comparison: str, yes: str, no: str) -> bool:
+        With `binding=False`, only an earlier first answer is repeated, and a new one is not kept.
+        """
+        asked = question.identity
+        if not binding:
+            return self._answers.get(asked) or self.choices.whether(question)
+        if asked not in self._answers:
+            self._answers[asked] = self.choices.whether(question)
+        return self._answers[asked]
+
+    def _order(self, left: Term, comparison: str, right: Term) -> bool:
+        """Compares two plain unknowns, of which exactly one of <, == and > holds."""
+        pair = (left.identity, right.identity)
         signs = self._orders.setdefault(pair, {0} if pair[0] == pair[1] else {-1, 0, 1})
         fitting = {sign for sign in signs if COMPARISONS[comparison](sign, 0)}
         if not fitting or fitting == signs:
             return bool(fitting)
         if comparison in (">", ">="):
-            answer = not self.ask("condition", no, yes)
+            answer = not self.ask(_condition(_OPPOSITE[comparison], left, right))
         else:
-            answer = self.ask("condition", yes, no)
+            answer = self.ask(_condition(comparison, left, right))
         self._orders[pair] = fitting if answer else signs - fitting
         return answer
 
-    def _decide(self, name: str, test: Callable[[Any], bool], yes: str, no: str) -> bool:
-        known = self._ranges.get(name)
+    def _decide(self, subject: Term, test: Callable[[Any], bool], question: Question) -> bool:
+        """Tests an unknown. If its values are listed, it asks only when they disagree, and then
+        keeps those that fit the answer."""
+        known = self._ranges.get(subject.identity)
         sides: dict[bool, list[Any]] = {}
         for value in known.values or () if known else ():
             with suppress(TypeError):  # With that value, a real pass ends in an error here.
                 sides.setdefault(test(value), []).append(value)
-        answer = next(iter(sides)) if len(sides) == 1 else self.ask("condition", yes, no)
+        answer = next(iter(sides)) if len(sides) == 1 else self.ask(question)
         if sides:
-            self._ranges[name] = _Range(sides[answer])
+            self._ranges[subject.identity] = _Range(sides[answer])
         return answer
 
 
+def _condition(test: str, *operands: Term) -> Question:
+    return Question("condition", term(test, *operands))
+
+
 def _within(value: Any) -> Iterator[Any]:
-    """The value and all that is in it. A list may hold itself."""
+    """Yields a value and everything inside it. It ends even if a list holds itself."""
     pending, opened = [value], set()
     while pending:
         yield (each := pending.pop())

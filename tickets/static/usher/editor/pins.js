@@ -17,8 +17,13 @@ const CAUTION =
  * @param {Scenario} scenario
  */
 export function pinScenario(canvas, { name, story, steps, ending }) {
-  const facts = story.filter((fact) => fact.question);
-  const given = Object.fromEntries(facts.map((fact) => [fact.question, fact.answer]));
+  const facts = story.filter((fact) => fact.supposition);
+  const given = facts.map((fact) => fact.supposition);
+  // A pin of release 0.1.0 has the same answers as sentences.
+  const released = Object.fromEntries(facts.map((fact) => [fact.question, fact.answer]));
+  const forms = [given, released].map(comparable);
+  const twin = canvas.annex(EXAMPLES).find((each) => forms.includes(comparable(each?.given)));
+  if (twin) return report("good", `This is pinned already, as “${twin.name}”.`);
   const short = name.length > LONGEST_NAME ? `…${[...name].slice(-150).join("")}` : name;
   add(canvas, { kind: "scenario", name: short, given, steps, ending });
 }
@@ -46,8 +51,6 @@ export function passPin() {
  */
 function add(canvas, example) {
   const examples = canvas.annex(EXAMPLES);
-  const twin = examples.find((each) => example.given && sorted(each) === sorted(example));
-  if (twin) return report("good", `This is pinned already, as “${twin.name}”.`);
   if (examples.length >= MAX_EXAMPLES) {
     return report("error", `A handler may have ${MAX_EXAMPLES} examples. Remove one first.`);
   }
@@ -55,9 +58,15 @@ function add(canvas, example) {
   report("good", `Pinned “${example.name}”. The Examples tab lists it.`);
 }
 
-/** @param {Json} example */
-function sorted(example) {
-  return JSON.stringify(example?.given && Object.entries(example.given).sort());
+/**
+ * A pinned scenario's answers as text that does not depend on the order of keys, which saving
+ * changes.
+ * @param {unknown} given A file may hold anything here.
+ */
+function comparable(given) {
+  /** @param {unknown} value */
+  const sorted = (value) => value && Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1));
+  return JSON.stringify(Array.isArray(given) ? given.map(sorted) : sorted(given));
 }
 
 /**

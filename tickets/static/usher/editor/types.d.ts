@@ -111,7 +111,13 @@ interface Scenario {
   ending: string;
   summary: string;
   steps: { action: string; result: string }[];
-  story: { kind: string; words: string; question: string; answer: string }[];
+  story: {
+    kind: string;
+    words: string;
+    question: string;
+    answer: string;
+    supposition: Json | null;
+  }[];
   path: Record<string, number>;
   last: string;
   target: string | null;
