@@ -60,12 +60,13 @@ def test_an_obstacle_to_one_workspace_stops_the_others_too(database, tmp_path):
     assert Version.objects.count() == count + 2
 
 
-def test_a_draft_that_was_exported_and_published_as_a_file_has_no_changes_left(database):
-    mine = declined("mine")
+def test_only_a_publish_from_the_editor_empties_the_draft(database):
+    mine, other = declined("mine"), declined("other")
     drafts.save(DECLINED_QUEUE, drafts.Save(mine, 0, 1, "tab"), "author")
-    publish(Submission(declined("other")))
-    assert drafts.opened(DECLINED_QUEUE).changed
     publish(Submission(mine))
+    publish(Submission(other), channel=EDITOR)
+    assert '"mine"' in drafts.opened(DECLINED_QUEUE).workspace
+    publish(Submission(mine), channel=EDITOR)
     assert not drafts.opened(DECLINED_QUEUE).changed
 
 

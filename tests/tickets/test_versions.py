@@ -64,7 +64,7 @@ def test_migrate_never_replaces_a_users_own(upgrade):
 def test_migrate_never_undoes_a_rollback(upgrade):
     first = active()
     upgrade(with_reason("changed"))
-    service.roll_back(first, author="test")
+    assert service.roll_back(first, author="test") == []
     upgrade(with_reason("changed"))
     assert active() == first
 

@@ -1,6 +1,8 @@
 """The words of the publish dialog. `tickets.publishing` finds the facts."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from difflib import unified_diff
 from typing import Any, Literal
 
@@ -35,11 +37,15 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
     """The dialog's sections, for a draft that was begun from the version numbered `base`."""
     active = versions.active(queue)
     answer = {"active": active.number if active else None, "blocked": True}
-    found = service.examine(service.Submission(workspace, queue=queue), service.EDITOR)
+    unchanged = False
+    with suppress(CompileError):  # It is not JSON, which is reported below.
+        unchanged = versions.holds(active, workspace)
+    channel = replace(service.EDITOR, checks_examples=not unchanged)
+    found = service.examine(service.Submission(workspace, queue=queue), channel)
     if (draft := found.compiled) is None:
         lines = list(_obstacles(found))[:MAX_PROBLEMS]
         return answer | {"sections": [Section("Fix these first", lines)]}
-    if versions.holds(active, workspace):
+    if unchanged:
         same = Line(f"The draft is the same as the active version, {active}.")
         return answer | {"sections": [Section("Nothing to publish", [same])]}
     changes = review(draft, active)

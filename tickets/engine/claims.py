@@ -4,10 +4,10 @@ What a claim takes is stated once, in three steps:
 
 1. `serving_version`: whether the queue gives out leases at all.
 2. `claimable`: which of its tickets may be claimed, and in what order.
-3. `_choose`: which of the first of those go into one batch.
+3. The batch is the first of those. Only if one of them is `_UNUSUAL` does `_choose` take fewer.
 
 `_lease_in_steps` follows them. `_lease_at_once` is a shortcut for PostgreSQL, whose SQL is made
-from the first two, and which gives up whenever the third has anything to decide.
+from the same querysets, and which leaves a batch with an unusual ticket to the other.
 """
 
 import random
@@ -18,7 +18,7 @@ from typing import Any, cast
 
 import msgspec
 from django.db import connection
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
@@ -43,9 +43,9 @@ def serving_version(queue: str | Slot) -> QuerySet[Any, Any]:
     return Queue.objects.filter(name=queue).running().values_list("active_id", flat=True)
 
 
-def scheduled(type_name: str | Slot, status: str | Slot) -> QuerySet[Ticket]:
-    """The tickets of a queue that are claimable now, or will be as time passes."""
-    return Ticket.objects.filter(type=type_name, status=status, due_at__isnull=False, paused=False)
+def scheduled() -> QuerySet[Ticket]:
+    """The tickets, of any queue, that are claimable now or will be as time passes."""
+    return Ticket.objects.filter(due_at__isnull=False, paused=False)
 
 
 def claimable(type_name: str | Slot, status: str | Slot, now: datetime | Slot) -> QuerySet[Ticket]:
@@ -55,11 +55,15 @@ def claimable(type_name: str | Slot, status: str | Slot, now: datetime | Slot) -
     A leased ticket is not among them until its lease ends, since that is its due time. A claim
     passes over any that another transaction has locked.
     """
-    return scheduled(type_name, status).filter(due_at__lte=now).order_by("due_at")
+    return scheduled().filter(type=type_name, status=status, due_at__lte=now).order_by("due_at")
+
+
+_UNUSUAL = Q(alone=True) | ~Q(lease="")
+"""A claimable ticket that cannot simply join a batch: it has lost a lease, just now or before."""
 
 
 def _choose(first: list[Ticket]) -> list[Ticket]:
-    """Which of the first claimable tickets form the batch.
+    """Which of the first claimable tickets form the batch, when some are unusual.
 
     A ticket that has lost a lease may be one that kills its process, so it runs alone: at once if
     it is first, and otherwise in a later claim.
@@ -119,15 +123,14 @@ def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
 
 def _lock_and_lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
     batch, until = _new_lease(queue)
-    unlocked = claimable(*split_queue(queue), batch.now).select_for_update(
-        no_key=True, skip_locked=True
-    )
-    first = list(unlocked[:limit])
+    tickets = claimable(*split_queue(queue), batch.now).annotate(unusual=_UNUSUAL)
+    first: list[Any] = list(tickets.select_for_update(no_key=True, skip_locked=True)[:limit])
     if lost := [ticket for ticket in first if ticket.lease]:
         # Recording the losses changes which tickets are claimable, so the worker must ask again.
         _record_lost_leases(lost, batch.now)
         return Claim(queue, batch.now, more=True), []
-    if chosen := _choose(first):
+    chosen = _choose(first) if any(ticket.unusual for ticket in first) else first
+    if chosen:
         Ticket.objects.filter(pk__in=[ticket.pk for ticket in chosen]).update(
             lease=batch.lease, due_at=until, leased_wake_count=F("wake_count")
         )
@@ -151,12 +154,12 @@ def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[T
 
 @cache
 def _one_statement() -> CompiledQuery:
-    """The statement leases nothing if any of the first tickets has lost a lease.
+    """The statement leases nothing if any of the first tickets is unusual.
 
     Its UPDATE has the table's name, so that the ORM's SELECT after it reads the leased rows.
     """
     tickets = claimable(Slot("type"), Slot("status"), Slot("now"))
-    first = Compilation(tickets.values("id", "lease", "alone"))
+    first = Compilation(tickets.values("id", unusual=_UNUSUAL))
     version = Compilation(serving_version(Slot("queue")))
     return CompiledQuery(
         lambda: Ticket.objects.annotate(version=RawSQL("version", ())),
@@ -166,7 +169,7 @@ def _one_statement() -> CompiledQuery:
             UPDATE tickets_ticket t SET lease = %s, due_at = %s, leased_wake_count = wake_count
             FROM ({version.sql}) AS serving (version)
             WHERE t.id = ANY(ARRAY(SELECT id FROM first))
-                AND NOT EXISTS (SELECT FROM first WHERE lease <> '' OR alone)
+                AND NOT EXISTS (SELECT FROM first WHERE unusual)
                 AND (%s OR set_config('synchronous_commit', 'off', true) = 'off')
             RETURNING t.*, serving.version
         )

@@ -34,7 +34,8 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
 
 def next_due(queue: str) -> datetime | None:
     """When the queue next has a ticket to claim. The end of a lease counts too."""
-    times = claims.scheduled(*split_queue(queue)).order_by("due_at")
+    type_name, status = split_queue(queue)
+    times = claims.scheduled().filter(type=type_name, status=status).order_by("due_at")
     return times.values_list("due_at", flat=True).first()
 
 

@@ -15,7 +15,8 @@ What can stop a publish is an `Obstacle`:
 Nothing else does. Warnings, the checks of the ticket type, and keys that lack a capability are
 only shown, by `review`. Permissions are for the caller to check.
 
-A publish that nothing stops may still make no version: see `_make_version`.
+A publish that nothing stops makes no version if it would change nothing, or if a shipped workspace
+would replace a user's choice.
 """
 
 from collections.abc import Sequence
@@ -53,11 +54,13 @@ class Channel:
     checks_examples: bool = False
     in_web_server: bool = False
     """The examples must then run in a process of their own."""
+    from_draft: bool = False
+    """The workspace is the queue's draft, which then has no changes left."""
     shipped: bool = False
     """The workspace comes with an app, and gives way to whatever a user has chosen."""
 
 
-EDITOR = Channel(checks_examples=True, in_web_server=True)
+EDITOR = Channel(checks_examples=True, in_web_server=True, from_draft=True)
 COMMAND = Channel(checks_examples=True)
 # A broken example must not stop a deployment. `usher codegen --check` finds it beforehand.
 MIGRATE = Channel(shipped=True)
@@ -194,6 +197,7 @@ def roll_back(version: Version, *, author: str, seen: Seen = "any") -> list[Obst
         except CompileError as error:
             return [HasErrors(error)]
         _activate(queue, version, "activate", author, "")
+        drafts.clear_if_same(version)
     return []
 
 
@@ -275,6 +279,8 @@ def _make_version(
         created_at=timezone.now(),
     )
     _activate(queue, version, "publish", author, note)
+    if channel.from_draft:
+        drafts.clear_if_same(version)
     return version
 
 
@@ -289,6 +295,5 @@ def _activate(queue: Queue, version: Version, action: str, author: str, note: st
         actor=author,
         at=timezone.now(),
     )
-    drafts.clear_if_same(version)
     type_name, status = split_queue(queue.name)
     wake(registry.get(type_name), statuses=[status])

@@ -10,7 +10,7 @@ from handlers import wire
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
 from tickets.engine import keys
-from tickets.models import Ticket
+from tickets.engine.claims import scheduled
 
 MAX_ROUNDS = 10_000
 
@@ -50,7 +50,7 @@ class InProcessWorker:
         """Reconcile, then make passes, in these queues or in all, until nothing is due."""
         served = [queue for queue in self.schedule() if queue in queues or not queues]
         for _ in range(MAX_ROUNDS):
-            tickets = Ticket.objects.filter(due_at__lte=timezone.now(), paused=False)
+            tickets = scheduled().filter(due_at__lte=timezone.now())
             due = {queue_name(*row) for row in tickets.values_list("type", "status").distinct()}
             worked = [queue for queue in served if queue in due and self.run_batch(queue)]
             if not worked:
