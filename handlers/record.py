@@ -1,4 +1,4 @@
-"""What goes into a pass and what comes out. Together they are enough to run it again."""
+"""What goes into a pass and what comes out. Together they are enough to run the pass again."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal, Protocol
@@ -11,11 +11,11 @@ Ending = Literal["moved", "stale", "deferred", "waiting", "processing_error"]
 
 
 class Inputs(Struct):
-    """All that a pass may read. It is fixed at the claim.
+    """All that a pass may read. The inputs are fixed when the ticket is claimed.
 
-    Beside the contract's fields, the context has each of these that is not empty: `memory` and
-    `stay_memory`, as `Effects` last set them, and `events`, the inbox, oldest first, as
-    `{"id", "name", "payload", "at"}`.
+    Beside the contract's fields, the context has three more keys, each only if it is not empty.
+    `memory` and `stay_memory` are as `Effects` last set them. `events` is the inbox, oldest first,
+    with each event as `{"id", "name", "payload", "at"}`.
     """
 
     context: dict[str, Any]
@@ -36,7 +36,7 @@ class Answer(Struct, omit_defaults=True):
 
 
 class Acted(Struct, tag="action", tag_field="step", omit_defaults=True):
-    """The pass called an action."""
+    """A step of a record: the pass called an action."""
 
     action: str
     answer: Answer
@@ -44,7 +44,7 @@ class Acted(Struct, tag="action", tag_field="step", omit_defaults=True):
 
 
 class CheckedDeadline(Struct, tag="deadline", tag_field="step"):
-    """The pass asked whether a time had come. A missing or invalid time is never due."""
+    """A step of a record: the pass asked whether a time had come. A missing time is never due."""
 
     at: Instant | None
     due: bool
@@ -61,16 +61,16 @@ class Reply(Struct, omit_defaults=True):
     retry_after: float | None = None
     """The least wait, in seconds, that the other side asked for."""
     permanent: bool = False
-    """It failed in a way that no retry can mend."""
+    """The call failed in a way that no retry can mend."""
     elapsed: float = 0
-    """For a failure, the seconds from the start of the pass until it came. The pass's clock stands
-    still, so this is how a retry's wait begins at the failure, and does so again in a replay."""
+    """For a failure, the seconds from the start of the pass until the failure. The pass's clock
+    stands still, so a retry's wait adds this to count from the failure, in a replay too."""
     postponed: bool = False
-    """It was not tried, as too little of the lease was left. That is no attempt."""
+    """The call was not made, as too little of the lease was left. It counts as no attempt."""
 
 
 class Called(Struct, tag="call", tag_field="step", omit_defaults=True):
-    """The pass made an outside call."""
+    """A step of a record: the pass made one attempt at an outside call."""
 
     operation: str
     reply: Reply
@@ -79,15 +79,16 @@ class Called(Struct, tag="call", tag_field="step", omit_defaults=True):
 
 
 class Looked(Struct, tag="event", tag_field="step"):
-    """The pass looked in the inbox."""
+    """A step of a record: the pass looked for an event in the inbox."""
 
     event: str
     found: int | None
-    """The id of the event that it took, if there was one."""
+    """The id of the event that the pass took, if there was one."""
 
 
 class Queued(Struct, tag="queued", tag_field="step"):
-    """The pass asked for deliveries or children. They exist only once its effects commit."""
+    """A step of a record: the pass asked for deliveries or children. They exist only once the
+    pass's effects commit."""
 
     kind: Literal["delivery", "child"]
     name: str
@@ -101,20 +102,26 @@ MAX_DELIVERIES = 100
 MAX_SPAWNS = 1000
 
 CHILDREN = "(children)"
-"""Among what a pass awaits: the end of all its children. No event can have this name."""
+"""In `Record.awaiting`, this stands for the end of all children. No event can have this name."""
 
 
 class Progress(Struct):
+    """How far a ticket's work has come, as its handler shows it."""
+
     percent: Annotated[float, Meta(ge=0, le=100)]
     text: Annotated[str, Meta(max_length=200)] = ""
 
 
 class Delivery(Struct):
+    """A request to send one of the ticket type's messages, as a webhook or a mail."""
+
     message: str
     fields: dict[str, Any] = {}
 
 
 class Spawn(Struct):
+    """A request to create a child ticket."""
+
     type: str
     key: str
     """A parent has at most one child of a type for each key."""
@@ -122,22 +129,24 @@ class Spawn(Struct):
 
 
 class Effects(Struct, omit_defaults=True):
-    """What a pass has changed. It commits whole and once, with an ok action or a `deferred` or
-    `waiting` ending. A refusal leaves it pending, and any other ending drops it."""
+    """What a pass has changed. The effects commit together and once, with an ok action or with a
+    `deferred` or `waiting` ending. A refusal leaves them pending. Any other ending drops them."""
 
     memory: dict[str, Any] | None = None
-    """All of it, if it changed. It lasts for the ticket's life."""
+    """The ticket's whole memory, if any of it changed. It lasts for the ticket's life."""
     stay_memory: dict[str, Any] | None = None
-    """The same for the runtime's own notes, such as what ran once. A move clears it."""
+    """All the stay's notes, if any changed: the results of its waits, calls and "once" blocks. A
+    move clears them."""
     progress: Progress | None = None
     taken: list[int] = []
+    """The ids of the events that the pass took from the inbox."""
     missed: list[str] = []
     """Events that the pass went on without. If one has arrived since, nothing commits: the action
     is stale, and the ticket is due at once."""
     deliveries: Annotated[list[Delivery], Meta(max_length=MAX_DELIVERIES)] = []
     spawns: Annotated[list[Spawn], Meta(max_length=MAX_SPAWNS)] = []
     turned_down: bool = False
-    """The cancel among those taken was turned down, so even a move spares the children."""
+    """`taken` has a cancel that the handler turned down, so even a move cancels no child."""
 
 
 class Record(Struct, omit_defaults=True):
@@ -155,9 +164,10 @@ class Record(Struct, omit_defaults=True):
     """The id of the block at which an error happened."""
     log: list[str] = []
     awaiting: list[str] = []
-    """For `waiting`, the events that it waits for. With no `due_at`, it waits with no deadline."""
+    """For `waiting`, the events that the ticket awaits. With no `due_at`, it has no deadline."""
     effects: Effects | None = None
-    """Those still pending at the end. They are reported, and not kept with the pass."""
+    """The effects still pending when the pass ended. The backend commits them, and does not store
+    them with the pass."""
 
 
 class Port(Protocol):

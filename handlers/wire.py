@@ -27,23 +27,27 @@ Name = Annotated[str, Meta(max_length=200, pattern=r"^[^\x00-\x1f]*\Z")]
 
 
 class Problem(Struct):
+    """The body of the response to a request that failed as a whole."""
+
     code: str
     detail: str
 
 
 class ScheduleRequest(Struct):
-    """Reconciliation, and the worker's heartbeat."""
+    """A worker asks when its queues are next due. This is also its heartbeat."""
 
     worker: Name
     queues: Annotated[list[Name], Meta(max_length=1000)] = []
-    """With none, every queue of the key."""
+    """The queues to ask about. An empty list means every queue of the handler key."""
     interval: Annotated[float, Meta(gt=0, le=86400 * 7)] = 30
-    """The worker asks again within this many seconds, or else it is gone."""
+    """The worker will ask again within this many seconds. If it does not, it counts as gone."""
     leaving: bool = False
     """The worker is shutting down."""
 
 
 class Schedule(Struct):
+    """The response to a `ScheduleRequest`."""
+
     queues: dict[str, float | None]
     """For each queue served, the seconds until its next due time or lease expiry, if any."""
     again: bool = False
@@ -51,18 +55,22 @@ class Schedule(Struct):
 
 
 class ClaimRequest(Struct):
+    """A worker asks to lease the due tickets of one queue."""
+
     queue: Name
     limit: Annotated[int, Meta(ge=1, le=MAX_BATCH)] = MAX_BATCH
-    """The backend may lease fewer."""
+    """The most tickets that the worker wants. The backend may lease fewer."""
 
 
 class Leased(Struct, omit_defaults=True):
+    """One ticket of a `Claim`, with the inputs of its pass that the batch does not share."""
+
     id: int
     stay: int
     seed: int
     context: dict[str, Any]
     trace: str = ""
-    """The `traceparent` of what made it due. Empty for a timer, or with tracing off."""
+    """The `traceparent` of whatever made the ticket due. Empty for a timer, or with tracing off."""
 
 
 class Claim(Struct):
@@ -82,21 +90,25 @@ class Claim(Struct):
 
 
 class Version(Struct):
+    """A published workspace, with all that a worker needs to compile it."""
+
     id: int
     name: str
     workspace: str
     contract: Contract
     installation: str = ""
-    """Random, and the same for the database's whole life. It is part of idempotency keys."""
+    """A random id that the database keeps for its whole life. It is part of idempotency keys."""
 
 
 class ActionRequest(Struct, omit_defaults=True):
+    """One pass's call of an action, with the effects that commit if the action succeeds."""
+
     ticket: Id
     action: Name
     arguments: dict[str, Any] = {}
     effects: Effects | None = None
     trace: str = ""
-    """The `traceparent` of the pass, here and in its report."""
+    """The `traceparent` of the pass. Its `Report` has the same one."""
 
 
 class Actions(Struct):
@@ -107,11 +119,15 @@ class Actions(Struct):
 
 
 class Answers(Struct):
+    """The response to `Actions`."""
+
     answers: list[Answer]
-    """In the order of the requests."""
+    """One answer for each request, in the same order."""
 
 
 class Report(Struct, omit_defaults=True):
+    """One finished pass: its record, and the inputs that were its own."""
+
     ticket: Id
     stay: Stay
     seed: Id
@@ -121,7 +137,7 @@ class Report(Struct, omit_defaults=True):
 
 
 class Reports(Struct):
-    """Passes of one claim that have ended. What they share is as the claim gave it."""
+    """The finished passes of one claim. The inputs that they share are repeated from the claim."""
 
     queue: Name
     lease: Name
@@ -130,12 +146,12 @@ class Reports(Struct):
     settings: dict[str, float]
     worker: Name
     digest: Name
-    """Of the Python that ran; empty if the workspace did not compile."""
+    """The digest of the Python that ran, or empty if the workspace did not compile."""
     reports: Annotated[list[Report], Meta(max_length=MAX_BATCH)]
 
 
 class Hint(Struct, frozen=True):
-    """A wakeup, sent over XMPP after a commit. Losing one costs time, never work."""
+    """Tells workers over XMPP, after a commit, to look at a queue. Losing one costs only time."""
 
     event: Literal["ticket.changed", "ticket.moved"]
     queue: str

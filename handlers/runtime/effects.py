@@ -1,6 +1,6 @@
-"""The part of a long process's pass that changes things: memory, once, deliveries and children.
+"""The half of `LongPass` that has effects: memory, "once" blocks, progress, sends and spawns.
 
-All of it stays pending until an action succeeds or the pass ends well.
+Effects stay pending until an action succeeds, or the pass ends by waiting or deferring.
 """
 
 from collections import Counter
@@ -25,7 +25,7 @@ from handlers.record import (
     Spawn,
 )
 from handlers.runtime.errors import RunError, wrong_type
-from handlers.runtime.memory import Store, key_text, label, pack, unpack
+from handlers.runtime.memory import BoundedObject, key_text, note_name, pack, unpack
 from handlers.runtime.meter import weigh
 from handlers.runtime.ops import text_of
 from handlers.runtime.passes import Pass
@@ -34,34 +34,38 @@ from handlers.runtime.values import storable, to_json
 
 MAX_NOTE_BYTES = 16 * MAX_MEMORY_BYTES
 MAX_QUEUED_BYTES = 512 * 1024
-"""The fields of a pass's deliveries and the inputs of its children, together."""
+"""The limit on the fields of a pass's deliveries and the inputs of its children, together."""
 
 _NO_EFFECTS = Effects()
 
 
 @dataclass
-class _Once:
-    """A once that this pass is inside."""
+class _EnteredOnce:
+    """A "once" block that the pass has entered and not yet left."""
 
-    label: str
+    note: str
+    """The name of the block's note."""
     answers: dict[str, str]
-    """`_answers` as it was at the start."""
+    """The pass's `_latest_notes` as they were when it entered the block."""
     reached: Counter[str] = field(default_factory=Counter)
+    """How often the pass has reached each effect inside the block."""
 
 
 class EffectsPass(Pass):
+    """A pass that gathers effects, and sends them along with its next action."""
+
     def __init__(
         self, inputs: Inputs, port: Port, defaults: Mapping[str, float], ticket_type: TicketType
     ) -> None:
         super().__init__(inputs, port, defaults)
         self._type = ticket_type
-        self._memory = Store(
+        self._memory = BoundedObject(
             inputs.context.get("memory"),
             MAX_MEMORY_BYTES,
             "The ticket's memory",
             "Remember less, or forget something by remembering null.",
         )
-        self._notes = Store(
+        self._notes = BoundedObject(
             inputs.context.get("stay_memory"),
             MAX_NOTE_BYTES,
             "What this stay's waits, calls and onces remember",
@@ -71,20 +75,21 @@ class EffectsPass(Pass):
         self._queued: dict[tuple[str, str], Queued] = {}
         self._queued_bytes = 0
         self._spawned: list[Spawn] = []
-        """Since the last wait for children, whether or not an action has committed them."""
-        self._onces: list[_Once] = []
+        """The spawns since the last wait for children, even those that an action has committed."""
+        self._onces: list[_EnteredOnce] = []
         self._kept: dict[str, Any] = {}
-        self._answers: dict[str, str] = {}
-        """For each event and operation, the note that has its latest payload or result."""
+        """The variables of the "once" block that the pass skipped last."""
+        self._latest_notes: dict[str, str] = {}
+        """For each event and operation, the name of the note with its latest payload or result."""
         self._secrets = Secrets()
         self._secrets.learn(inputs.context, ticket_type.context)
 
     def log(self, value: object) -> None:
-        # Before the line is cut, which could leave half a secret.
+        # Secrets are hidden first, since cutting a long line could leave half of one unrecognised.
         super().log(self._secrets.hide(text_of(value)))
 
     def remember(self, name: str, value: Any) -> None:
-        if not self._done_before(label("remember", name)):
+        if not self._done_before(note_name("remember", name)):
             self._memory.put(storable(name), pack(value))
 
     def recall(self, name: str, default: Any = None) -> Any:
@@ -92,43 +97,46 @@ class EffectsPass(Pass):
         return default if value is None else unpack(value)
 
     def first_value(self, name: str, value: Any, key: Any = "") -> Any:
-        note = label("first", name, key)
+        note = note_name("first", name, key)
         if self._notes.get(note) is None:
             self._notes.put(note, {"value": pack(value)})
         return unpack(self._notes.get(note)["value"])
 
     def begin_once(self, name: str, key: Any = "") -> bool:
-        once = label("once", name, key)
+        once = note_name("once", name, key)
         note = self._notes.get(once) or {}
         if note.get("done"):
             self._kept = note.get("kept", {})
-            self._answers.update(note.get("answers", {}))
+            self._latest_notes.update(note.get("answers", {}))
             return False
-        self._onces.append(_Once(once, dict(self._answers)))
+        self._onces.append(_EnteredOnce(once, dict(self._latest_notes)))
         return True
 
     def end_once(self, variables: dict[str, Any] | None = None) -> None:
         once = self._onces.pop()
         kept = {storable(name): pack(value) for name, value in (variables or {}).items()}
-        answers = dict(sorted(self._answers.items() - once.answers.items()))
+        answers = dict(sorted(self._latest_notes.items() - once.answers.items()))
         note = {"done": True, "kept": kept, "answers": answers}
-        self._notes.put(once.label, {name: part for name, part in note.items() if part})
+        self._notes.put(once.note, {name: part for name, part in note.items() if part})
 
     def kept(self, name: str, otherwise: Any) -> Any:
         name = storable(name)
         return unpack(self._kept[name]) if name in self._kept else otherwise
 
     def _done_before(self, what: str) -> bool:
-        """Whether an earlier pass did this before it paused inside the same once. If not, it now
-        counts as done. Counting by name, not by block, holds across versions of the handler."""
+        """Whether an earlier pass had this effect, and then paused inside the same "once" block.
+
+        If not, the effect now counts as done. Effects are counted by name, and not by block id, so
+        that the count still holds for another version of the handler.
+        """
         if not self._onces:
             return False
         once = self._onces[-1]
         once.reached[what] += 1
-        begun = (self._notes.get(once.label) or {}).get("begun", {})
+        begun = (self._notes.get(once.note) or {}).get("begun", {})
         if once.reached[what] <= begun.get(what, 0):
             return True
-        self._notes.put(once.label, {"begun": {**begun, what: once.reached[what]}})
+        self._notes.put(once.note, {"begun": {**begun, what: once.reached[what]}})
         return False
 
     def progress(self, percent: float, text: str = "") -> None:
@@ -138,7 +146,7 @@ class EffectsPass(Pass):
         self._pending.progress = Progress(min(max(percent, 0), 100), shown)
 
     def send(self, message: str, fields: dict[str, Any] | None = None) -> None:
-        if self._done_before(label("send", message)):
+        if self._done_before(note_name("send", message)):
             return
         plain = self._queue("delivery", message, fields, MAX_DELIVERIES)
         self._secrets.learn(plain, next(m.fields for m in self._type.messages if m.name == message))
@@ -158,6 +166,7 @@ class EffectsPass(Pass):
         values: dict[str, Any] | None,
         limit: int,
     ) -> dict[str, Any]:
+        """Counts a delivery or a child against the limits, and returns its values as plain JSON."""
         advice = "Keep a cursor in memory, defer by 0, and do the rest in the next pass."
         if sum(step.count for step in self._queued.values() if step.kind == kind) >= limit:
             what = f"spawn {limit:,} children" if kind == "child" else f"send {limit} deliveries"
@@ -176,7 +185,7 @@ class EffectsPass(Pass):
         return plain
 
     def _unspawn(self, spawns: list[Spawn]) -> None:
-        """Withdraws those of the latest spawns that are still pending."""
+        """Withdraws the pass's latest spawns, except those that an action has already committed."""
         for _ in range(min(len(spawns), len(self._pending.spawns))):
             step = self._queued["child", self._pending.spawns.pop().type]
             step.count -= 1
@@ -187,16 +196,17 @@ class EffectsPass(Pass):
         declared = self._type.action(action)
         if not self._onces or declared is None or declared.target:
             return await super().attempt(action, arguments)
-        # The mark commits with the action itself, so that no crash can come between them.
+        # Inside a "once" block, the note that the action is done commits with the action itself, so
+        # that no crash can come between the two.
         once = self._onces[-1]
-        before, changed = self._notes.get(once.label), self._notes.changed
+        before, changed = self._notes.get(once.note), self._notes.changed
         once.reached[action] += 1
-        if self._done_before(label("action", action, once.reached[action])):
+        if self._done_before(note_name("action", action, once.reached[action])):
             self.refusal = ""
             return None
         await super().attempt(action, arguments)
         if self.refusal:
-            self._notes.put(once.label, before)
+            self._notes.put(once.note, before)
             self._notes.changed = changed
         return None
 
@@ -211,11 +221,12 @@ class EffectsPass(Pass):
         return answer
 
     def _taken_by(self, action: str) -> list[int]:
-        """Events that are taken only if this action succeeds."""
+        """The ids of the events that are taken only if this action succeeds."""
         return []
 
     def _effects(self, also_taken: list[int]) -> Effects | None:
-        """A copy, since a port may keep it while the pass goes on."""
+        """The pending effects, if any. They are copied, since a port may keep them while the pass
+        goes on."""
         pending = self._pending
         effects = Effects(
             self._memory.pending(),

@@ -18,7 +18,11 @@ _TYPE_NAMES = re.compile(rf"\b({'|'.join(_KINDS)})\b")
 
 
 class RunError(Exception):
-    """`code` names the kind of error and holds no ticket's data. `block` is a block's id."""
+    """An error that stops a pass or a program.
+
+    `code` names the kind of error, and holds no ticket's data. `block` is the id of the block at
+    which it happened, once that is known.
+    """
 
     def __init__(self, code: str, message: str, block: str = "") -> None:
         super().__init__(code, message, block)
@@ -39,6 +43,7 @@ def wrong_type(wanted: str, value: object) -> RunError:
 
 
 def explain(error: Exception) -> RunError:
+    """Any exception from generated Python, as an error that an author can understand."""
     match error:
         case RunError():
             return error

@@ -1,4 +1,5 @@
-"""The functions that hooks call in place of Python's own operators and builtins."""
+"""What `hooks` puts in place of Python's own operators and builtins, to keep a run within its
+limits. Each guard charges the meter, before the work if the result could be huge."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from handlers.runtime.meter import (
     allow_list,
     allow_number,
     allow_text,
-    made,
+    charged,
     spend,
     weigh,
 )
@@ -23,7 +24,7 @@ MAX_TRACE = 10_000
 
 
 def add(a: Any, b: Any) -> Any:
-    return made(a + b)
+    return charged(a + b)
 
 
 def multiply(a: Any, b: Any) -> Any:
@@ -34,7 +35,7 @@ def multiply(a: Any, b: Any) -> Any:
         if type(repeated) is list and isinstance(times, int):
             allow_list(len(repeated) * times)
             return a * b
-    return made(a * b)
+    return charged(a * b)
 
 
 def power(base: Any, exponent: Any) -> Any:
@@ -53,14 +54,15 @@ def remainder(a: Any, b: Any) -> Any:
     return a % b
 
 
-def compared(value: T) -> T:
-    """A comparison costs no more than a walk through one side."""
+def charged_for_comparison(value: T) -> T:
+    """Charges for comparing a value, which costs no more than a walk through it, and returns it."""
     if type(value) is not int:
         weigh(value)
     return value
 
 
 def method(owner: Any, name: str, *arguments: Any) -> Any:
+    """Calls a method of a list or a text, and charges for its work."""
     bound = getattr(owner, name)
     if type(owner) is list:
         if name == "count":
@@ -80,10 +82,11 @@ def method(owner: Any, name: str, *arguments: Any) -> Any:
     if name == "replace":
         old, new = arguments
         allow_text(len(owner) + owner.count(old) * (len(new) - len(old)))
-    return made(bound(*arguments))
+    return charged(bound(*arguments))
 
 
 def enter(steps: int) -> None:
+    """Charges for a call of an author's function, and limits how deep such calls nest."""
     meter = METER.get()
     meter.depth += 1
     if meter.depth > meter.limits.depth:
@@ -93,29 +96,36 @@ def enter(steps: int) -> None:
 
 
 def leave(_: None, result: T) -> T:
-    """Its first argument is `enter(...)`. An error ends the run, so it needs no `finally`."""
+    """Ends a call of an author's function, which is written `leave(enter(steps), function())`.
+
+    An error skips this. It either ends the run or leads to "on failure", which resets the depth.
+    """
     METER.get().depth -= 1
     return result
 
 
 def visit(block_id: str) -> None:
+    """Adds a statement block to the trace of a traced run."""
     trace = METER.get().trace
     if trace is not None and len(trace) < MAX_TRACE:
         trace.append(block_id)
 
 
 def _walking(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Guards a builtin that walks through its arguments, such as `sum`."""
+
     def guarded(*arguments: Any, **options: Any) -> Any:
         for argument in arguments:
             if type(argument) is str:
                 allow_list(len(argument))
             weigh(argument)
-        return made(function(*arguments, **options))
+        return charged(function(*arguments, **options))
 
     return guarded
 
 
 def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Guards `min` or `max`, and words the error for an empty list."""
     guarded = _walking(function)
 
     def extreme(*arguments: Any) -> Any:
@@ -128,17 +138,17 @@ def _extreme(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _whole(value: Any) -> int:
     if type(value) is str:
-        return made(ops.number_from(value, int))
+        return charged(ops.number_from(value, int))
     if not isinstance(value, int | float):
         raise wrong_type("a number", value)
-    return made(int(value))
+    return charged(int(value))
 
 
 HOOKS: dict[str, Any] = {
     f"__{hook.__name__}": hook
     for hook in (
-        *(add, multiply, power, remainder, compared, method),
-        *(made, spend, enter, leave, visit, ops.join),
+        *(add, multiply, power, remainder, charged_for_comparison, method),
+        *(charged, spend, enter, leave, visit, ops.join),
     )
 }
 

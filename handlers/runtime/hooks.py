@@ -1,4 +1,7 @@
-"""Adds the limits, and tracing, to the syntax tree of the very Python that people review."""
+"""Adds hooks, which are calls of `guards`, to the syntax tree of generated Python.
+
+The Python that people review thus has no trace of limits or tracing, and is still what runs.
+"""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -18,11 +21,15 @@ _NODES_PER_STEP = 8
 
 
 def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = None) -> ast.Module:
-    """The loader's namespace stands in for the imports. `rewrite` sees each node first, and what
-    it returns takes the place of that node and its hooks."""
+    """The syntax tree of a compiled workspace, with hooks for the limits and, if `traced`, for each
+    statement block. Its imports are removed, since the loader provides those names.
+
+    `rewrite` is offered each node first. If it returns a node, that replaces the original, which
+    then gets no hooks.
+    """
     module = ast.parse(compiled.python)
     module.body = [s for s in module.body if not isinstance(s, ast.Import | ast.ImportFrom)]
-    # Children come after their parents. There is no recursion, since values nest deeply.
+    # `nodes` lists each parent before its children. Recursion would fail on deeply nested values.
     nodes: list[ast.AST] = [module]
     costs: dict[ast.AST, int] = {}
     owners: list[ast.AST] = [module]
@@ -36,7 +43,7 @@ def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = No
     steps = {node: 1 + cost // _NODES_PER_STEP for node, cost in costs.items()}
     functions = {node.name: cost for node, cost in steps.items() if isinstance(node, _FUNCTIONS)}
     spans = [span for span in compiled.source_map.spans if span.statement] if traced else []
-    # Every pass runs the first line of these, but only some enter them.
+    # Every pass runs the first line of a clause such as "on cancel", so its visit goes in its body.
     clauses = {s.start[0]: s.block_id for s in spans if CATALOGUE[s.block_type].clause}
     blocks = {s.start[0]: s.block_id for s in spans if not CATALOGUE[s.block_type].clause}
 
@@ -71,11 +78,12 @@ def _children(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _at(place: ast.AST, node: N) -> N:
-    """An error in a hook must point at the block that the hook guards."""
+    """Gives a new node the position of `place`, so that its errors point at the guarded block."""
     return ast.copy_location(node, place)
 
 
 def hook(place: ast.AST, name: str, *arguments: Any) -> ast.Call:
+    """A call of the named hook, at the position of `place`. Plain arguments become constants."""
     values = [a if isinstance(a, ast.expr) else _at(place, ast.Constant(a)) for a in arguments]
     return _at(place, ast.Call(_at(place, ast.Name(f"__{name}", ast.Load())), values, []))
 
@@ -96,11 +104,12 @@ def _with_visits(items: list[Any], blocks: dict[int, str]) -> Iterator[Any]:
 
 
 def _trivial(node: ast.expr) -> bool:
-    """A comparison with it takes no longer than reading it did."""
+    """Whether a node is a constant or an empty list, with which any comparison is cheap."""
     return isinstance(node, ast.Constant) or (isinstance(node, ast.List) and not node.elts)
 
 
 def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
+    """The replacement for a node, if it needs one. `functions` has each function's steps."""
     match node:
         case ast.Constant() | ast.Name():
             pass
@@ -110,10 +119,10 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
             total = hook(node, "add", _at(node, ast.Name(name, ast.Load())), value)
             return _at(node, ast.Assign([target], total))
         case ast.BinOp(op=ast.Sub()) | ast.Subscript(slice=ast.Slice()):
-            return hook(node, "made", node)
+            return hook(node, "charged", node)
         case ast.Compare(left, _, [right]):
             if not _trivial(left) and not _trivial(right):
-                node.left = hook(node, "compared", left)
+                node.left = hook(node, "charged_for_comparison", left)
         case ast.JoinedStr(values):
             pieces = [v.value if isinstance(v, ast.FormattedValue) else v for v in values]
             return hook(node, "join", *pieces)

@@ -1,4 +1,4 @@
-"""From a workspace to code that can run, and from an error back to its block."""
+"""Turns a workspace into code that can run, and traces an error in that code back to its block."""
 
 import math
 import warnings
@@ -30,8 +30,9 @@ Handle = Callable[[Pass], Awaitable[None]]
 
 
 def build(compiled: Compiled, *, traced: bool = False, rewrite: Rewrite | None = None) -> CodeType:
+    """The code object of a compiled workspace, with its hooks. Raises `CompileError`."""
     with warnings.catch_warnings():
-        # Python has opinions on what authors may well draw, such as comparing 1 with null.
+        # Python warns of things that authors may well draw, such as comparing 1 with null.
         warnings.simplefilter("ignore", SyntaxWarning)
         try:
             module = instrument(compiled, traced=traced, rewrite=rewrite)
@@ -43,6 +44,7 @@ def build(compiled: Compiled, *, traced: bool = False, rewrite: Rewrite | None =
 
 
 def namespace(**extra: Any) -> dict[str, Any]:
+    """The globals of generated Python: all the names that it can reach."""
     classes = {each.__name__: each for each in (CallFailed, LongPass, Money, Pass)}
     names = {"Any": Any, "math": math, "ops": ops, **classes}
     return {"__builtins__": BUILTINS, **HOOKS, **names, **extra}
@@ -68,7 +70,7 @@ class Handler:
         self.handle = self._function(traced=False)
 
     def begin(self, inputs: Inputs, port: Port) -> Pass:
-        """A handler that needs nothing of long processes pays nothing for them."""
+        """The `ticket` for one pass: the cheaper `Pass`, unless the handler needs a `LongPass`."""
         if self._long_type is None:
             return Pass(inputs, port, self.defaults)
         return LongPass(inputs, port, self.defaults, self._long_type, self._resting)
@@ -84,7 +86,7 @@ class Handler:
 
 
 def load(workspace: str, contract: Contract) -> Handler:
-    """Raises `CompileError`."""
+    """Compiles a workspace's JSON into a handler. Raises `CompileError`."""
     return Handler(compile_workspace(workspace, contract))
 
 
@@ -104,7 +106,8 @@ def locate(error: Exception, compiled: Compiled) -> RunError:
 
 
 def _likely_runaway(compiled: Compiled, ranges: list[tuple[Position, Position]]) -> Span | None:
-    """The last step can fall on any block, but the one to fix is a loop around it."""
+    """The loop to blame for a run that did not end: the innermost `while`, or else the innermost
+    loop. The limit can be met at any block inside it."""
     loops = [
         span
         for each in ranges[:20]
@@ -115,7 +118,7 @@ def _likely_runaway(compiled: Compiled, ranges: list[tuple[Position, Position]])
 
 
 def _ranges(traceback: TracebackType | None, python: str) -> Iterator[tuple[Position, Position]]:
-    """Where each call in the generated code stood, from the outermost."""
+    """The start and end of the code that each generated frame was running, outermost first."""
     lines = python.split("\n")
 
     def position(line: int, offset: int | None) -> Position:

@@ -14,9 +14,12 @@ from handlers.runtime.values import Money, storable, to_date, to_json, to_money
 MAX_KEY = 200
 
 
-class Store:
-    """A JSON object of bounded size. The inputs are recorded after the pass, so it changes a copy,
-    and its values are replaced but never changed."""
+class BoundedObject:
+    """A JSON object with a limit on its size: a ticket's memory, or a stay's notes.
+
+    A pass's inputs are recorded after it ends, and must still be as they came. So this class works
+    on a shallow copy, and callers replace a value and never change one in place.
+    """
 
     def __init__(self, stored: Any, limit: int, title: str, advice: str) -> None:
         self._values: dict[str, Any] = dict(stored) if isinstance(stored, dict) else {}
@@ -30,7 +33,7 @@ class Store:
         return self._values.get(name)
 
     def put(self, name: str, value: Any) -> None:
-        """Null removes the name."""
+        """Stores a value, or removes the name if the value is None."""
         old = self._values.get(name)
         before, after = _entry(name, old), _entry(name, value)
         if before == after:
@@ -48,16 +51,17 @@ class Store:
         self._size, self.changed = size, True
 
     def pending(self) -> dict[str, Any] | None:
+        """A copy of the whole object, if it has changed since it was last committed."""
         return dict(self._values) if self.changed else None
 
 
 def _entry(name: str, value: Any) -> bytes:
-    """As long as the entry is in the object, with its comma."""
+    """One entry as JSON, with as many bytes as it takes in the object, comma included."""
     return b"" if value is None else msgspec.json.encode({name: value})[1:]
 
 
 def pack(value: Any) -> Any:
-    """A copy in plain JSON, from which `unpack` gets dates and money back."""
+    """A copy of a value in plain JSON, from which `unpack` gets dates and money back."""
     if weigh(value) > 2**20:
         raise RunError("memory_too_large", "The value is too large to keep.")
     return _pack(value)
@@ -99,7 +103,7 @@ def _unpack(value: Any) -> Any:
 
 
 def key_text(key: Any) -> str:
-    """An author's key. 2 and 2.0 are one key, since a number may come back from JSON as either."""
+    """An author's key as text. 2 and 2.0 are one key, since JSON may give either back."""
     if isinstance(key, float) and key.is_integer():
         key = int(key)
     if isinstance(key, datetime):
@@ -111,20 +115,22 @@ def key_text(key: Any) -> str:
     return storable(text)
 
 
-def label(kind: str, name: str, key: Any = "") -> str:
-    """The name of a note. The quotes keep any name and key apart from any other."""
+def note_name(kind: str, name: str, key: Any = "") -> str:
+    """The name under which a stay notes a result. `name` is quoted, so that no two pairs of name
+    and key give the same text."""
     text = key_text(key)
     return f"{kind} {msgspec.json.encode(storable(name)).decode()}{f' {text}' if text else ''}"
 
 
 def find(value: Any, path: str) -> Any:
+    """The part of a JSON value at a dotted path, or None if there is none."""
     for name in path.split("."):
         value = value.get(name) if isinstance(value, dict) else None
     return value
 
 
 def declared_part(value: Any, fields: Iterable[Field]) -> dict[str, Any]:
-    """A copy of all that blocks can read of a payload or a result."""
+    """A copy of the declared fields of a payload or a result, which are all that blocks read."""
     part: dict[str, Any] = {}
     for field in fields:
         if (found := find(value, field.name)) is not None:

@@ -18,17 +18,19 @@ _STEPS_BETWEEN_CHECKS = 1000
 
 @dataclass(frozen=True)
 class Limits:
+    """The most that one run of a handler or of a plain program may use."""
+
     steps: float
-    """A statement is a step, and so is work on a few items or many characters. This is the limit
-    that a runaway meets, at the same block each time."""
+    """A statement is a step, and so is work on a few items or many characters. A loop that never
+    ends meets this limit first, and at the same block each time."""
     seconds: float
-    """Of processor time: a backstop, which a busy machine does not bring closer."""
+    """A backstop for slow steps. It is processor time, so a busy machine does not shorten it."""
     depth: int
     digits: int
     characters: int
     items: int
     megabytes: int | None = None
-    """How far the process may grow. Passes share theirs, so their steps bound their memory."""
+    """How far the process may grow. Passes share a process, so only steps bound their memory."""
 
 
 PASS = Limits(50_000, 0.25, depth=100, digits=300, characters=100_000, items=10_000)
@@ -43,6 +45,8 @@ def _peak_megabytes() -> float:
 
 
 class Meter:
+    """What one run has used so far. `METER` holds the meter of the current run."""
+
     __slots__ = (
         "_baseline",
         "_next_check",
@@ -61,11 +65,13 @@ class Meter:
         self.depth = 0
         self.seconds = 0.0
         self.clock: float | None = None
-        """Cleared after each await, so that other passes' time is not charged to this one."""
+        """The processor time at the last check. A pass clears it after each await, so that other
+        passes' time is not charged to this one."""
         self._next_check = _STEPS_BETWEEN_CHECKS
         self._baseline = _peak_megabytes() if limits.megabytes else 0
 
     def check(self) -> None:
+        """Raises `RunError` if the run is past its limit on steps, time or memory."""
         limits = self.limits
         if self.steps > limits.steps:
             message = f"It was stopped after {limits.steps:,} steps. Does it ever end?"
@@ -89,6 +95,7 @@ METER = ContextVar("meter", default=_UNMETERED)
 
 
 def spend(steps: int) -> None:
+    """Charges steps to the current run, and checks its limits every so often."""
     meter = METER.get()
     meter.steps += steps
     if meter.steps >= meter._next_check:
@@ -96,7 +103,7 @@ def spend(steps: int) -> None:
 
 
 def allow_text(length: int) -> None:
-    """Call it before making a text this long."""
+    """Charges for a text that is about to be made, and refuses one that would be too long."""
     if length >= CHARACTERS_PER_STEP:
         if length > (limit := METER.get().limits.characters):
             raise RunError("too_large", f"The text would have more than {limit:,} characters.")
@@ -104,7 +111,10 @@ def allow_text(length: int) -> None:
 
 
 def allow_list(length: int, work: int | None = None) -> None:
-    """Call it before making a list this long. `work` is how many items that touches."""
+    """Charges for a list that is about to be made, and refuses one that would be too long.
+
+    `work` is how many items the operation touches, if that is not all of them.
+    """
     if length >= ITEMS_PER_STEP:
         if length > (limit := METER.get().limits.items):
             raise RunError("too_large", f"The list would have more than {limit:,} items.")
@@ -112,14 +122,19 @@ def allow_list(length: int, work: int | None = None) -> None:
 
 
 def allow_number(bits: float) -> None:
+    """Charges for a whole number of this size, and refuses one that has too many digits."""
     if bits > 64:
         if bits * math.log10(2) > (limit := METER.get().limits.digits):
             raise RunError("too_large", f"The number would have more than {limit:,} digits.")
         spend(int(bits) // 256)
 
 
-def made(value: Any) -> Any:
-    """Charges for a new value that cannot be much larger than what it was made from."""
+def charged(value: Any) -> Any:
+    """Charges for a value that has just been made, and returns it.
+
+    Use it only where the value cannot be much larger than its inputs. Elsewhere, call `allow_text`
+    or `allow_list` before making it.
+    """
     if type(value) is int:
         allow_number(value.bit_length())
     elif type(value) is str:

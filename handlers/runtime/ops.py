@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from handlers.runtime.errors import RunError, wrong_type
-from handlers.runtime.meter import METER, allow_list, allow_text, made, spend, weigh
+from handlers.runtime.meter import METER, allow_list, allow_text, charged, spend, weigh
 from handlers.runtime.values import Money, to_date
 from handlers.runtime.values import date_plus as date_plus
 
@@ -23,7 +23,7 @@ def _number(value: Any) -> Any:
 
 
 def number_from(text: str, kind: type[int | float] = float) -> Any:
-    """As in Blockly's Python, a text of digits may stand for a position or a count."""
+    """The number in a text. As in Blockly's own Python, digits may give a position or a count."""
     weigh(text)
     try:
         return kind(text)
@@ -45,7 +45,7 @@ def _sequence(value: Any) -> Any:
 
 
 def count(first: Any, last: Any, step: Any) -> Iterable[Any]:
-    """From the first to the last, up or down, whatever the sign of the step."""
+    """The numbers from the first to the last, up or down, whatever the sign of the step."""
     step = abs(_number(step))
     if not step:
         raise RunError("bad_value", "Counting by a step of 0 would never end.")
@@ -133,7 +133,7 @@ def random_integer(random: Any, one: Any, other: Any) -> int:
 
 
 def position(number: Any) -> int:
-    """Python would take position 0 for the last item."""
+    """A position that counts from 1. Unchecked, 0 would become Python's -1, the last item."""
     if isinstance(number, str):
         number = number_from(number)
     if not _number(number) >= 1:
@@ -199,11 +199,12 @@ def alphabetic(item: Any) -> str:
 
 
 def ignoring_case(item: Any) -> str:
-    return made(text_of(item).lower())
+    return charged(text_of(item).lower())
 
 
 def _escaped_length(text: str) -> int:
-    """In a list, one odd character can be written as ten."""
+    """The length of a text when it is printed inside a list, where an escape can take ten
+    characters for one."""
     length = 0
     for at in range(0, len(text), _PIECE):
         length += len(repr(text[at : at + _PIECE])) - 2
@@ -216,7 +217,7 @@ def text_of(value: Any) -> str:
         return value
     if type(value) is list or type(value) is dict:
         allow_text(weigh(value, _escaped_length))
-    return made(str(value))
+    return charged(str(value))
 
 
 def join(*values: Any) -> str:
@@ -234,10 +235,10 @@ def _concatenate(delimiter: str, values: Iterable[Any]) -> str:
 
 
 def split(text: Any, delimiter: Any = None) -> list[str]:
-    """With no delimiter, at white space; with an empty one, into letters."""
+    """Splits a text. With no delimiter it splits at white space, and with "" into letters."""
     allow_text(len(_text(text)))
     if delimiter is None:
-        return made(text.split(maxsplit=METER.get().limits.items))
+        return charged(text.split(maxsplit=METER.get().limits.items))
     if not _text(delimiter):
         allow_list(len(text))
         return list(text)
@@ -251,11 +252,12 @@ def title_case(text: Any) -> str:
     apostrophes = text.count("'") + text.count("\u2019")
     if 2 * apostrophes > METER.get().limits.items:
         raise RunError("too_large", "The text has too many apostrophes to change its case.")
-    return made(_AFTER_APOSTROPHE.sub(lambda letter: letter[0].lower(), text.title()))
+    return charged(_AFTER_APOSTROPHE.sub(lambda letter: letter[0].lower(), text.title()))
 
 
 def json_field(value: Any, path: str) -> Any:
-    """A name that has dots of its own wins over going deeper."""
+    """The part of a JSON value at a dotted path, or None. If the value has a key that is the whole
+    path, such as "a.b", that key wins."""
     if isinstance(value, dict) and path in value:
         return value[path]
     spend(len(path) // 8)

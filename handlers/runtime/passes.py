@@ -11,7 +11,7 @@ import msgspec
 from blocks.contract import DEFERRED_RECHECK
 from handlers.record import Acted, Answer, CheckedDeadline, Ending, Inputs, Port, Record, Step
 from handlers.runtime.errors import RunError
-from handlers.runtime.meter import METER, made, spend, weigh
+from handlers.runtime.meter import METER, charged, spend, weigh
 from handlers.runtime.ops import text_of
 from handlers.runtime.protocol import PassProtocol
 from handlers.runtime.values import (
@@ -24,7 +24,7 @@ from handlers.runtime.values import (
     to_seconds,
 )
 
-# These keep a record small, and a full batch of them within one request.
+# These limits keep a pass's record small, so that a full batch of records fits in one request.
 MAX_ACTIONS = 25
 MAX_DEADLINES = 100
 MAX_ARGUMENT_BYTES = 8192
@@ -36,10 +36,11 @@ MAX_ERROR = 600
 
 _LOG_CUT = "(the rest of the log was dropped)"
 MISSING = object()
+"""What `_find` gives for a path that the context lacks, as opposed to one that is null."""
 
 
-class Ended(BaseException):
-    """Unwinds the handler, from however deep a call, once its pass has an ending."""
+class PassEnded(BaseException):
+    """Raised to stop the handler, however deep in its functions, once the pass has an ending."""
 
     def __init__(self, ending: Ending, due_at: datetime | None = None) -> None:
         self.ending = ending
@@ -97,7 +98,7 @@ class Pass(PassProtocol):
         value = self._inputs.settings.get(name)
         if value is None:
             value = self._defaults[name]
-        # It travels as a float, but an author who prints 3 does not expect 3.0.
+        # A setting travels as a float, but an author who prints 3 does not expect 3.0.
         return int(value) if value % 1 == 0 else value
 
     @property
@@ -119,7 +120,7 @@ class Pass(PassProtocol):
         return due
 
     def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
-        return made(function(*values))
+        return charged(function(*values))
 
     def reason(self, text: str) -> None:
         self._reason = text
@@ -142,7 +143,7 @@ class Pass(PassProtocol):
             answer = await self._act(action, arguments)
         except Exception as error:
             answer = Answer("error", "internal_error", f"{type(error).__name__}: {error}")
-        meter.clock = None
+        meter.clock = None  # Other passes ran during the await, and their time is not this one's.
         if answer.code or answer.detail:
             code, detail = storable(answer.code, MAX_NAME), storable(answer.detail, MAX_DETAIL)
             answer = Answer(answer.result, code, detail, answer.moved_to)
@@ -150,12 +151,12 @@ class Pass(PassProtocol):
 
         self.refusal = (answer.code or "refused") if answer.result == "refused" else ""
         if answer.result == "stale":
-            raise Ended("stale")
+            raise PassEnded("stale")
         if answer.result == "error":
             code = answer.code or "error"
             raise RunError(code, f'"{action}" failed: {answer.detail or code}')
         if answer.result == "ok" and answer.moved_to:
-            raise Ended("moved")
+            raise PassEnded("moved")
 
     def _act(self, action: str, arguments: dict[str, Any]) -> Awaitable[Answer]:
         return self._port.act(action, arguments)
@@ -166,6 +167,7 @@ class Pass(PassProtocol):
             raise RunError(self.refusal, f'"{action}" was refused: {self.refusal}.')
 
     def _outgoing(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of an action or a call as plain JSON, charged to the pass's limit."""
         if weigh(arguments) <= MAX_ARGUMENT_BYTES:
             plain = to_json(arguments)
             self._argument_bytes += len(msgspec.json.encode(plain))
@@ -175,20 +177,23 @@ class Pass(PassProtocol):
         raise RunError("too_large", message)
 
     def defer(self, seconds: float) -> NoReturn:
-        raise Ended("deferred", date_plus(self.now, max(to_seconds(seconds), 0)))
+        raise PassEnded("deferred", date_plus(self.now, max(to_seconds(seconds), 0)))
 
     def defer_until(self, time: datetime | None) -> NoReturn:
         at = to_date(time)
-        raise Ended("deferred", at and max(at, self.now))
+        raise PassEnded("deferred", at and max(at, self.now))
 
     def run_out(self) -> Record:
-        """For the runtime, when the handler has run off its end."""
+        """The record of a pass whose handler ran off its end. Generated Python never calls this."""
         return self.record("deferred")
 
     def record(
         self, ending: Ending, due_at: datetime | None = None, error: RunError | None = None
     ) -> Record:
-        """For the runtime. A ticket that stays, with no time of its own, gets the recheck."""
+        """The record of the finished pass. Generated Python never calls this.
+
+        If a deferred or failed pass has no `due_at`, its ticket is due after the recheck setting.
+        """
         if due_at is None and ending in ("deferred", "processing_error"):
             seconds = self._inputs.settings.get(DEFERRED_RECHECK.name)
             if not isinstance(seconds, int | float) or seconds != seconds:

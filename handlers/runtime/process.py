@@ -1,7 +1,7 @@
 """`LongPass`: a pass that can wait, call outside, and be cancelled.
 
-Nothing resumes. Each block notes its result in the stay's memory, so that the next pass from the
-top gets the same answers, and reaches the block that has none yet.
+A handler never resumes. Each wait and call writes its result in the stay's notes. The next pass
+runs from the top, finds the same results there, and so reaches the first block that has none yet.
 """
 
 import hashlib
@@ -27,9 +27,9 @@ from handlers.record import (
 )
 from handlers.runtime.effects import EffectsPass
 from handlers.runtime.errors import RunError
-from handlers.runtime.memory import declared_part, find, key_text, label
+from handlers.runtime.memory import declared_part, find, key_text, note_name
 from handlers.runtime.meter import METER, weigh
-from handlers.runtime.passes import MAX_DEADLINES, MAX_DETAIL, MAX_NAME, Ended
+from handlers.runtime.passes import MAX_DEADLINES, MAX_DETAIL, MAX_NAME, PassEnded
 from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.runtime.values import date_plus, storable, to_date, to_money
 
@@ -61,6 +61,7 @@ class LongPass(EffectsPass, LongPassProtocol):
         """Events that the pass looked for, without waiting, and did not find."""
         self._awaiting: list[str] = []
         self._cancels: list[int] = []
+        """The ids of the cancel events that "on cancel" is dealing with."""
         self._has_new_children = False
         self._events = self._calls = 0
 
@@ -69,7 +70,7 @@ class LongPass(EffectsPass, LongPassProtocol):
             self._pause("deferred", to_date(time))
 
     def wait_for(self, *events: str, key: Any = "", deadline: datetime | None = None) -> bool:
-        note = label("event", "|".join(sorted(events)), key)
+        note = note_name("event", "|".join(sorted(events)), key)
         if self._notes.get(note) is None and not self._take(events, note):
             if deadline is None or not self.is_due(deadline):
                 self._pause("waiting", to_date(deadline), *events)
@@ -79,7 +80,7 @@ class LongPass(EffectsPass, LongPassProtocol):
         return bool(self.arrived)
 
     def take(self, event: str, key: Any = "") -> bool:
-        note = label("event", event, key)
+        note = note_name("event", event, key)
         if self._notes.get(note) is not None or self._take([event], note):
             return bool(self._recall_event(note))
         if event not in self._absent:
@@ -87,9 +88,10 @@ class LongPass(EffectsPass, LongPassProtocol):
         return False
 
     def payload(self, event: str, name: str) -> Any:
-        return self._read(label("event", event), self._event_fields(event), name)
+        return self._read(note_name("event", event), self._event_fields(event), name)
 
     def _take(self, events: Sequence[str], note: str) -> bool:
+        """Takes the oldest of these events from the inbox, if there is one, and notes it."""
         found = next((each for each in self._inbox if each["name"] in events), None)
         if found is None:
             looks = (Looked(event, None) for event in events)
@@ -107,9 +109,10 @@ class LongPass(EffectsPass, LongPassProtocol):
         return True
 
     def _recall_event(self, note: str) -> str:
+        """The name of the noted event, whose payload blocks now read. Empty after a timeout."""
         noted = self._notes.get(note)
         if event := noted["event"]:
-            self._answers[label("event", event)] = note
+            self._latest_notes[note_name("event", event)] = note
             self._secrets.learn(noted["value"], self._event_fields(event))
         return event
 
@@ -117,7 +120,8 @@ class LongPass(EffectsPass, LongPassProtocol):
         return next((each.fields for each in self._type.events if each.name == event), ())
 
     def _read(self, owner: str, fields: tuple[Field, ...], name: str) -> Any:
-        values = (self._notes.get(self._answers.get(owner, "")) or {}).get("value")
+        """A field of the latest payload or result of `owner`, an event or an operation."""
+        values = (self._notes.get(self._latest_notes.get(owner, "")) or {}).get("value")
         self._secrets.learn(values, fields)
         value = find(values, name)
         match next(field.type for field in fields if field.name == name):
@@ -129,7 +133,8 @@ class LongPass(EffectsPass, LongPassProtocol):
         return deepcopy(value)
 
     def _has_come(self, time: datetime | None) -> bool:
-        """A long loop walks past all its earlier waits again, which must not use up the limit."""
+        """Like `is_due`, but a time that has come stops counting once half of `MAX_DEADLINES` is
+        used. Each pass through a long loop checks all its earlier waits again."""
         due = self.is_due(time)
         if due and self._deadlines > MAX_DEADLINES // 2:
             self._steps.pop()
@@ -137,20 +142,22 @@ class LongPass(EffectsPass, LongPassProtocol):
         return due
 
     def _miss(self, *events: str) -> None:
-        """The pass decides without these events, and without those that it found absent."""
+        """Records that the pass is deciding without these events, and without those that it found
+        absent. If one arrives meanwhile, the backend commits nothing: see `Effects.missed`."""
         missed = self._pending.missed
         missed.extend(e for e in dict.fromkeys((*self._absent, *events)) if e not in missed)
 
     def _pause(self, ending: Ending, until: datetime | None, *awaited: str) -> NoReturn:
+        """Ends the pass at a block that has no result yet."""
         self._awaiting = list(dict.fromkeys((*self._absent, *awaited)))
-        raise Ended(ending, until)
+        raise PassEnded(ending, until)
 
     def wait_for_children(self, key: Any = "", deadline: datetime | None = None) -> bool:
         self._settle_spawns()
         spawned = find(self._inputs.context, "children.spawned") or 0
-        note = label("children", "all", key)
+        note = note_name("children", "all", key)
         noted = self._notes.get(note)
-        # With no key, a result is about the children so far, and so holds until there are more.
+        # With no key, the noted result covers only the children that had been spawned by then.
         if noted and (key != "" or (noted["spawned"] == spawned and not self._has_new_children)):
             return noted["ended"]
         open_ = spawned - (find(self._inputs.context, "children.ended") or 0)
@@ -163,11 +170,14 @@ class LongPass(EffectsPass, LongPassProtocol):
         return ended
 
     def _settle_spawns(self) -> None:
-        """Spawns above a wait run again on every wake. Were they to count as new children each
-        time, the wait would never end."""
+        """Withdraws the spawns above this wait if an earlier pass has made the same ones.
+
+        Those blocks run again on every wake. If their children counted as new each time, the wait
+        would never end.
+        """
         if spawns := self._spawned:
             keys = msgspec.json.encode(sorted((each.type, each.key) for each in spawns))
-            note = label("spawned", hashlib.sha256(keys).hexdigest()[:24])
+            note = note_name("spawned", hashlib.sha256(keys).hexdigest()[:24])
             if self._notes.get(note):
                 self._unspawn(spawns)
             else:
@@ -177,7 +187,7 @@ class LongPass(EffectsPass, LongPassProtocol):
 
     @property
     def last_call(self) -> LastCall:
-        noted = self._notes.get(self._answers.get("call", ""))
+        noted = self._notes.get(self._latest_notes.get("call", ""))
         if not noted:
             return LastCall()
         result, code = noted["result"], noted["code"]
@@ -191,24 +201,24 @@ class LongPass(EffectsPass, LongPassProtocol):
         handles: Sequence[str] = (),
     ) -> None:
         declared = self._operation(operation)
-        note = label("call", operation, key)
+        note = note_name("call", operation, key)
         noted = self._notes.get(note) or {}
         if "result" not in noted:
             if "retry_at" in noted:
                 self.wait_until(to_date(noted["retry_at"]))
             attempt = noted.get("attempts", 0) + 1
-            reply = await self._try(declared, arguments or {}, key_text(key), attempt)
+            reply = await self._attempt_call(declared, arguments or {}, key_text(key), attempt)
             if reply.postponed:
                 self._pause("deferred", self.now)
             noted = {"operation": operation, "attempts": attempt, "code": reply.code}
             if reply.result == "failed" and not reply.permanent:
-                self._retry(declared, reply, note, noted)
+                self._defer_for_retry(declared, reply, note, noted)
             noted |= {"result": reply.result, "value": reply.value}
             noted["detail"] = self._secrets.hide(reply.detail)
             self._notes.put(note, noted)
-        self._answers["call"] = note
+        self._latest_notes["call"] = note
         if noted["result"] == "ok":
-            self._answers[label("call", operation)] = note
+            self._latest_notes[note_name("call", operation)] = note
             self._secrets.learn(noted["value"], declared.result)
         elif noted["result"] not in handles:
             how = "gave the error" if noted["result"] == "error" else "failed with"
@@ -217,14 +227,15 @@ class LongPass(EffectsPass, LongPassProtocol):
             raise CallFailed(noted["code"], f'"{operation}" {how} {noted["code"]}{tries}{detail}')
 
     def result(self, operation: str, name: str) -> Any:
-        return self._read(label("call", operation), self._operation(operation).result, name)
+        return self._read(note_name("call", operation), self._operation(operation).result, name)
 
     def _operation(self, name: str) -> Operation:
         return next(each for each in self._type.operations if each.name == name)
 
-    async def _try(
+    async def _attempt_call(
         self, operation: Operation, arguments: dict[str, Any], key: str, attempt: int
     ) -> Reply:
+        """Makes one attempt at a call, and adds it to the record."""
         if self._calls >= MAX_CALLS:
             # The answers so far are noted, so the next pass goes on from here.
             self._pause("deferred", self.now)
@@ -250,8 +261,10 @@ class LongPass(EffectsPass, LongPassProtocol):
         self._steps.append(Called(operation.name, reply, plain, attempt))
         return reply
 
-    def _retry(self, operation: Operation, reply: Reply, note: str, noted: dict[str, Any]) -> None:
-        """Returns only if no retry is left."""
+    def _defer_for_retry(
+        self, operation: Operation, reply: Reply, note: str, noted: dict[str, Any]
+    ) -> None:
+        """Defers the ticket until a failed call's next attempt. Returns if no retry is left."""
         if noted["attempts"] <= len(operation.retries):
             wait = operation.retries[noted["attempts"] - 1]
             seconds = self.setting(wait) if isinstance(wait, str) else wait

@@ -9,14 +9,14 @@ from handlers.record import Inputs, Port, Record
 from handlers.runtime.loader import Handler, build, locate, namespace
 from handlers.runtime.meter import METER, PASS, PROGRAM, Limits, Meter, allow_text
 from handlers.runtime.ops import text_of
-from handlers.runtime.passes import Ended
+from handlers.runtime.passes import PassEnded
 
 
 async def run_pass(
     handler: Handler, inputs: Inputs, port: Port, trace: list[str] | None = None
 ) -> Record:
-    """Whatever the handler or its context does, the result is a record. Passes that overlap
-    must each have their own asyncio task.
+    """Makes one pass, and returns its record. An error in the handler or its context becomes a
+    record too. Passes that overlap must each have their own asyncio task, to have their own meter.
 
     `trace` is filled with the ids of the statement blocks that the pass enters, in order.
     """
@@ -28,7 +28,7 @@ async def run_pass(
     METER.set(Meter(PASS, trace))
     try:
         await (handler.handle if trace is None else handler.traced_handle)(ticket)
-    except Ended as end:
+    except PassEnded as end:
         return ticket.record(end.ending, end.due_at)
     except Exception as error:
         return ticket.record("processing_error", error=locate(error, handler.compiled))

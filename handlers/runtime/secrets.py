@@ -10,7 +10,7 @@ from handlers.record import Acted, Called, Record, Step
 from handlers.runtime.memory import find
 
 HIDDEN = "(secret)"
-# Anything shorter would match by chance, and give itself away by what it blots out.
+# A shorter secret would match other text by chance, and a reader could guess it from the gaps.
 _SHORTEST = 4
 
 
@@ -21,12 +21,14 @@ def has_secrets(ticket_type: TicketType) -> bool:
 
 
 class Secrets:
-    """A secret is hidden in its own field, and wherever else its text turns up unchanged."""
+    """The secret values that one pass has met. Each is hidden in its own field, and wherever else
+    its text turns up unchanged."""
 
     def __init__(self) -> None:
         self._texts: set[str] = set()
 
     def learn(self, values: Any, fields: Iterable[Field]) -> None:
+        """Remembers the values of those of the fields that are secret."""
         pending = [find(values, field.name) for field in fields if field.secret]
         while pending:
             value = pending.pop()
@@ -36,6 +38,7 @@ class Secrets:
                 self._texts.add(str(value))
 
     def hide(self, value: Any) -> Any:
+        """A JSON value with `HIDDEN` in place of each secret that has been learnt."""
         if not self._texts:
             return value
         match value:
@@ -51,6 +54,7 @@ class Secrets:
         return value
 
     def clean(self, record: Record, ticket_type: TicketType) -> None:
+        """Hides the secrets in a record's steps, log and error, in place."""
         record.steps = [self._step(step, ticket_type) for step in record.steps]
         record.log = self.hide(record.log)
         record.error = self.hide(record.error)
@@ -71,12 +75,13 @@ class Secrets:
     def _fields(self, values: Any, fields: Iterable[Field]) -> Any:
         for field in fields:
             if field.secret:
-                values = without(values, field.name)
+                values = with_field_hidden(values, field.name)
         return self.hide(values)
 
 
-def without(values: Any, path: str) -> Any:
+def with_field_hidden(values: Any, path: str) -> Any:
+    """A copy of a JSON object in which the field at a dotted path, if set, is `HIDDEN`."""
     name, _, rest = path.partition(".")
     if not isinstance(values, dict) or values.get(name) is None:
         return values
-    return {**values, name: without(values[name], rest) if rest else HIDDEN}
+    return {**values, name: with_field_hidden(values[name], rest) if rest else HIDDEN}

@@ -8,14 +8,15 @@ from typing import Any
 
 from handlers.runtime.errors import RunError, wrong_type
 
-# Well inside what Python and the databases hold, in any time zone.
+# Dates are kept in this range, which Python and the databases can hold in any time zone.
 EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 @total_ordering
 class Money:
-    """An exact amount. It is never compared with a bare number, or ordered across currencies."""
+    """An exact amount in a currency. It never equals a bare number, and ordering it against one, or
+    against another currency, is an error."""
 
     __slots__ = ("amount", "currency")
 
@@ -52,7 +53,8 @@ def to_money(value: Any) -> Money | None:
 
 
 def to_date(value: Any) -> datetime | None:
-    """A date without an offset could mean any of several times, so it counts as invalid."""
+    """A date or its ISO 8601 text as a time in UTC, or None if it is invalid. A date without an
+    offset could mean any of several times, so it counts as invalid."""
     if isinstance(value, str):
         try:
             value = datetime.fromisoformat(value.strip())
@@ -72,7 +74,7 @@ def to_seconds(value: Any) -> float:
 
 
 def date_plus(date: Any, seconds: Any) -> datetime | None:
-    """A missing date stays missing. A date out of all reach becomes the first or the last."""
+    """A date plus some seconds, kept between `EARLIEST` and `LATEST`. A missing date gives None."""
     seconds, start = to_seconds(seconds), to_date(date)
     if start is None:
         return None
@@ -83,7 +85,7 @@ def date_plus(date: Any, seconds: Any) -> datetime | None:
 
 
 def storable(text: str, limit: int | None = None) -> str:
-    """Text that JSON and PostgreSQL both take: no lone surrogate and no NUL."""
+    """The text cut to `limit`. Lone surrogates and NUL, which PostgreSQL refuses, become "?"."""
     if limit is not None and len(text) > limit:
         text = f"{text[: limit - 3]}..."
     if not text.isascii():
@@ -92,7 +94,7 @@ def storable(text: str, limit: int | None = None) -> str:
 
 
 def to_json(value: Any) -> Any:
-    """A copy in plain JSON values. Weigh the value first."""
+    """A copy of a value in plain JSON. Call `weigh` first, since this walk has no limit."""
     match value:
         case str():
             return storable(value)

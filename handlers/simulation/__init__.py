@@ -22,9 +22,9 @@ from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, simulate
 from handlers.simulation.replay.comparing import Case, Change, Verdict
 from handlers.simulation.replay.examples import (
-    Checked,
     Example,
     ExampleName,
+    ExampleResult,
     PassExample,
     read_examples,
     with_example,
@@ -38,10 +38,10 @@ from handlers.simulation.trials import Tried
 __all__ = [
     "Case",
     "Change",
-    "Checked",
     "CompareJob",
     "Example",
     "ExampleName",
+    "ExampleResult",
     "ExamplesJob",
     "Exploration",
     "ExploreJob",

@@ -7,7 +7,7 @@ from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.replay.comparing import Case, Compared, compare
-from handlers.simulation.replay.examples import Checked, PassExample, check_examples, of_pass
+from handlers.simulation.replay.examples import ExampleResult, PassExample, check_examples, of_pass
 from handlers.simulation.scenarios.model import Exploration, Survey
 from handlers.simulation.scenarios.search import explore
 from handlers.simulation.scenarios.survey import survey
@@ -60,7 +60,7 @@ class ExamplesJob(Struct, tag=True):
 
     handler: Compiled
 
-    def run(self) -> list[Checked]:
+    def run(self) -> list[ExampleResult]:
         return check_examples(self.handler)
 
 

@@ -1,4 +1,4 @@
-"""Ports that reach nothing."""
+"""Ports for simulated passes. They answer from a script or a recording, and call nothing."""
 
 from collections import deque
 from typing import Any
@@ -23,7 +23,7 @@ class Script(Struct, tag="script"):
 
 
 class Recording(Struct, tag="recording"):
-    """The steps of a real pass. What that pass never asked is answered with `NOT_RECORDED`."""
+    """The steps of a real pass, as answers. Anything else that is asked fails as `NOT_RECORDED`."""
 
     steps: list[Step] = []
 
@@ -31,8 +31,8 @@ class Recording(Struct, tag="recording"):
         return _Recorded(self.steps)
 
 
-class Watched:
-    """Another port, and the effects that its successful actions have committed."""
+class EffectsCollector:
+    """Wraps a port, and collects the effects that each successful action would have committed."""
 
     def __init__(self, port: Port) -> None:
         self._port = port
@@ -51,6 +51,8 @@ class Watched:
 
 
 class _Scripted:
+    """The port of a `Script`."""
+
     def __init__(self, script: Script, ticket_type: TicketType) -> None:
         self._script = script
         self._targets = {action.name: action.target for action in ticket_type.actions}
@@ -66,6 +68,8 @@ class _Scripted:
 
 
 class _Recorded:
+    """The port of a `Recording`. Each action and operation gives its answers in their order."""
+
     def __init__(self, steps: list[Step]) -> None:
         self._answers: dict[str, deque[Answer]] = {}
         self._replies: dict[str, deque[Reply]] = {}

@@ -7,7 +7,7 @@ from msgspec import Struct
 from codegen import Compiled
 from handlers.record import Effects, Inputs, Record
 from handlers.runtime import Handler, run_pass
-from handlers.simulation.ports import Recording, Script, Watched
+from handlers.simulation.ports import EffectsCollector, Recording, Script
 
 
 class Tried(Struct):
@@ -25,7 +25,7 @@ class Tried(Struct):
 def try_pass(compiled: Compiled, inputs: Inputs, answers: Script | Recording) -> Tried:
     handler = Handler(compiled)
     trace: list[str] = []
-    port = Watched(answers.port(handler.type))
+    port = EffectsCollector(answers.port(handler.type))
     record = asyncio.run(run_pass(handler, inputs, port, trace))
     last = record.block or (trace[-1] if trace else "")
     effects = [*port.committed, *filter(None, [record.effects])]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from blocks.contract import Field, TicketType
-from handlers.runtime.secrets import Secrets, without
+from handlers.runtime.secrets import Secrets, with_field_hidden
 from tickets.declaring import registry
 
 
@@ -59,5 +59,5 @@ def _hidden(values: Any, fields: Iterable[Field], secrets: Secrets) -> Any:
     for field in fields:
         if field.secret:
             secrets.learn(values, [field])
-            values = without(values, field.name)
+            values = with_field_hidden(values, field.name)
     return values

@@ -97,7 +97,7 @@ class NotAHandler:
 class BrokenExample:
     """The blocks no longer do what an example that is pinned in the workspace expects."""
 
-    example: simulation.Checked
+    example: simulation.ExampleResult
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Findings:
 
     submission: Submission
     compiled: Compiled | None = None
-    examples: list[simulation.Checked] = field(default_factory=list)
+    examples: list[simulation.ExampleResult] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)
     version: Version | None = None
     """The version that it became, if any."""

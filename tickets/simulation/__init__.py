@@ -9,8 +9,8 @@ A function takes a handler that is compiled already, and may raise `CompileError
 """
 
 from handlers.simulation import (
-    Checked,
     ExampleName,
+    ExampleResult,
     Leg,
     Scenario,
     Script,
@@ -26,8 +26,8 @@ from tickets.simulation.scenarios import explore, survey, survey_with_draft
 from tickets.simulation.trials import drawn_path, try_out
 
 __all__ = [
-    "Checked",
     "ExampleName",
+    "ExampleResult",
     "Leg",
     "Scenario",
     "Script",

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from codegen import Compiled, compile_workspace
 from handlers.record import Inputs, Record
 from handlers.simulation import (
-    Checked,
+    ExampleResult,
     ExamplesJob,
     PassExample,
     PinJob,
@@ -21,7 +21,7 @@ from tickets.models import Pass
 from tickets.simulation.replay.cases import answers_in
 
 
-def check_examples(handler: Compiled, *, apart: bool = True) -> list[Checked]:
+def check_examples(handler: Compiled, *, apart: bool = True) -> list[ExampleResult]:
     """A result for each example that is pinned in the handler's workspace."""
     if not read_examples(handler.text):
         return []  # Most workspaces have none, and starting a process takes a while.

@@ -1,1 +1,1 @@
-"""What a handler decides on known inputs: beside another version, or beside a pinned example."""
+"""What a handler decides on known inputs, compared with another version or a pinned example."""

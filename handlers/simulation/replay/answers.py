@@ -1,25 +1,28 @@
-"""What is known of one pass's world. A question that it cannot answer stops the run."""
+"""The answers that a replayed pass is given. A question that has none stops the replay."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from blocks.contract import Field, TicketType
 from handlers.record import Acted, Answer, Called, Reply
-from handlers.runtime.secrets import without
-from handlers.simulation.replay.decisions import Ask, text_of
+from handlers.runtime.secrets import with_field_hidden
+from handlers.simulation.replay.decisions import Ask, comparable_json
 from handlers.simulation.scenarios.passes import PAUSED
 
 
 class Question(NamedTuple):
+    """Something that a replayed pass needs from outside, and that its record may lack."""
+
     kind: Literal["action", "call", "field", "setting", "secret"]
     name: str
     detail: str = ""
     """An action's or a call's arguments and key."""
     time: int = 1
+    """2 for the second time that the pass asks the same thing, and so on."""
 
     @property
     def is_read(self) -> bool:
-        """To read something is no part of a decision. To ask for something is."""
+        """Whether this only reads a value. Unlike an action or a call, that decides nothing."""
         return self.kind not in ("action", "call")
 
     @property
@@ -28,12 +31,17 @@ class Question(NamedTuple):
 
 
 class Option(NamedTuple):
+    """One answer that a question could have, with the words that a report uses for it."""
+
     words: str
     value: Any
 
 
 class Unrecorded(BaseException):
-    """Like `Ended`, it passes through the handler, so that no failure branch runs for it."""
+    """Stops a replayed pass at a question that has no answer.
+
+    It is not an `Exception`, so that it is never taken for a failed call or a handler's error.
+    """
 
     def __init__(self, question: Question, options: Sequence[Option] = ()) -> None:
         self.question = question
@@ -41,24 +49,29 @@ class Unrecorded(BaseException):
         """Every possible answer, if they can be listed."""
 
 
-class Answers:
-    """Shared by the runs that are compared, so that one question has one answer."""
+class KnownAnswers:
+    """The recorded and the supposed answers for one case. The two versions that are compared share
+    them, so that the same question gets the same answer in both."""
 
     def __init__(self, ticket_type: TicketType, steps: Iterable[Acted | Called]) -> None:
         self._type = ticket_type
         self._unused = list(steps)
         self._recorded: dict[Question, Any] = {}
         self.supposed: dict[Question, Option] = {}
+        """The answers that a comparison is trying out for questions that were never recorded."""
 
-    def to_ask(self, question: Question, ask: Ask) -> Any:
-        """A record has no keys and no secret arguments. So each of its answers goes to the first
-        question that fits it, and not to a later one that differs in those."""
+    def for_request(self, question: Question, ask: Ask) -> Any:
+        """The answer to an action or a call. Raises `Unrecorded` if there is none.
+
+        A record holds no keys and no secret arguments, so several questions may fit one recorded
+        answer. The first of them gets it.
+        """
         if question not in self._recorded and question not in self.supposed:
             declared = self._declared(ask)
             arguments = ask.arguments
             for field in declared.arguments:
                 if field.secret:
-                    arguments = without(arguments, field.name)
+                    arguments = with_field_hidden(arguments, field.name)
             step = next((each for each in self._unused if _fits(each, ask, arguments)), None)
             if step is None:
                 options = _of_action if ask.kind == "action" else _of_call
@@ -67,7 +80,8 @@ class Answers:
             self._recorded[question] = step.answer if isinstance(step, Acted) else step.reply
         return self._recorded.get(question) or self.supposed[question].value
 
-    def to_read(self, question: Question, field: Field | None = None) -> Any:
+    def for_read(self, question: Question, field: Field | None = None) -> Any:
+        """The supposed value of a field that was never recorded. Raises `Unrecorded` if none."""
         if question not in self.supposed:
             raise Unrecorded(question, _of_field(question.name, field) if field else ())
         return self.supposed[question].value
@@ -79,11 +93,14 @@ class Answers:
 
 def _fits(step: Acted | Called, ask: Ask, arguments: dict[str, Any]) -> bool:
     asked = ("action", step.action) if isinstance(step, Acted) else ("call", step.operation)
-    return asked == (ask.kind, ask.name) and text_of(step.arguments) == text_of(arguments)
+    return asked == (ask.kind, ask.name) and comparable_json(step.arguments) == comparable_json(
+        arguments
+    )
 
 
 def _of_action(action: Any) -> list[Option]:
-    """Stale and failed are left out: they end any pass at once, and in the same way."""
+    """The answers to try for an action. "Stale" and "error" are left out, since they end every
+    version's pass at once and in the same way."""
     return [
         Option(f"{action.name} succeeds", Answer("ok", moved_to=action.target)),
         *(
@@ -107,4 +124,4 @@ def _of_field(name: str, field: Field) -> list[Option]:
     values: tuple[Any, ...] = (True, False) if field.type == "boolean" else field.values
     if values and field.optional:
         values += (None,)
-    return [Option(f"{name} is {text_of(value)}", value) for value in values]
+    return [Option(f"{name} is {comparable_json(value)}", value) for value in values]

@@ -1,4 +1,4 @@
-"""A draft beside the active version, on the same inputs and the same answers."""
+"""Compares a draft with the active version, by running both on the same inputs and answers."""
 
 import ast
 import asyncio
@@ -11,9 +11,9 @@ from msgspec import Struct
 from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
 from handlers.runtime.protocol import READING, TELLING
-from handlers.simulation.replay.answers import Answers, Option, Question
-from handlers.simulation.replay.decisions import differences, state, text_of
-from handlers.simulation.replay.reruns import Rerun, Rerunner
+from handlers.simulation.replay.answers import KnownAnswers, Option, Question
+from handlers.simulation.replay.decisions import comparable_json, differences, ending_in_words
+from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
 
 MAX_BRANCHES = 200
 SECONDS = 3
@@ -22,29 +22,35 @@ Verdict = Literal["changed", "depends", "unknown"]
 
 
 class Case(Struct):
+    """What both versions are run on: a recorded pass, or a waiting ticket, which has no steps."""
+
     inputs: Inputs
     steps: list[Acted | Called] = []
 
 
 class Change(Struct, frozen=True):
-    """Its words hold no ticket's data, so that many tickets share one."""
+    """How a draft treats a case differently. Its words hold no ticket's data, so that a report can
+    group many tickets under one change."""
 
     verdict: Verdict
     before: str
-    """To follow "were". Empty if the active version's ending is not known."""
+    """Completes "Tickets that were …". It is empty if the active version's ending is not known."""
     after: str
-    """To follow "would"."""
+    """Completes "… would now …"."""
     remark: str = ""
 
 
 class Compared(Struct, omit_defaults=True):
+    """The result for one case. `change` is None if both versions decide the same."""
+
     change: Change | None = None
     read_secret: bool = False
 
 
 def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> list[Compared]:
-    """A result for each of the first cases: as many as `SECONDS` allow, and one at least."""
-    pair = _Pair(Rerunner(active) if active else None, Rerunner(draft))
+    """Compares the cases in order, and returns the results of as many as `SECONDS` allow. The first
+    case is always compared."""
+    pair = _Pair(ReplayHandler(active) if active else None, ReplayHandler(draft))
 
     async def each() -> list[Compared]:
         deadline, results = time.monotonic() + SECONDS, []
@@ -58,30 +64,33 @@ def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> 
 
 
 class _Pair:
-    def __init__(self, active: Rerunner | None, draft: Rerunner) -> None:
+    """The two versions that are compared. A queue may have no active version."""
+
+    def __init__(self, active: ReplayHandler | None, draft: ReplayHandler) -> None:
         self._active, self._draft = active, draft
         self._same_logic = active is not None and _logic(active) == _logic(draft)
 
     async def compare(self, case: Case, deadline: float) -> Compared:
-        """Where both stop at the same question, each possible answer is followed."""
-        answers = Answers(self._draft.type, case.steps)
+        """Runs both versions on a case. Where both stop at the same unrecorded question, it runs
+        them again for each possible answer."""
+        answers = KnownAnswers(self._draft.type, case.steps)
         if self._active is None:
-            new = await self._draft.rerun(case.inputs, answers)
-            after = f"be {state(new.decision)}" if new.decision else stop_in_words(new)
+            new = await self._draft.replay(case.inputs, answers)
+            after = f"be {ending_in_words(new.decision)}" if new.decision else stop_in_words(new)
             return Compared(Change("changed", "without a handler", after), bool(new.secrets))
         result = Compared()
         ends: list[tuple[dict[Question, Option], Change | None]] = []
         branches: list[dict[Question, Option]] = [{}]
         for answers.supposed in branches:
-            old = await self._active.rerun(case.inputs, answers)
-            new = await self._draft.rerun(case.inputs, answers, old.secrets)
+            old = await self._active.replay(case.inputs, answers)
+            new = await self._draft.replay(case.inputs, answers, old.secrets)
             result.read_secret |= bool(old.secrets)
-            if not (old.gap and new.gap and _stop_together(old, new)):
+            if not (old.stopped_by and new.stopped_by and _stop_together(old, new)):
                 ends.append((answers.supposed, _change(old, new)))
                 continue
             if self._same_logic:
                 continue
-            question, options = new.gap.question, new.gap.options
+            question, options = new.stopped_by.question, new.stopped_by.options
             room = len(branches) + len(options) <= MAX_BRANCHES and time.monotonic() < deadline
             if options and room:
                 branches += (answers.supposed | {question: option} for option in options)
@@ -94,6 +103,7 @@ class _Pair:
 
 
 def _overall(ends: list[tuple[dict[Question, Option], Change | None]]) -> Change | None:
+    """One change for a case, from the result under each set of supposed answers."""
     changes = [(supposed, change) for supposed, change in ends if change]
     if not changes:
         return None
@@ -110,50 +120,57 @@ def _overall(ends: list[tuple[dict[Question, Option], Change | None]]) -> Change
     return Change(verdict, change.before, after, f"{change.remark} {remark}".strip())
 
 
-def _stop_together(old: Rerun, new: Rerun) -> bool:
-    assert old.gap and new.gap
-    return old.gap.question == new.gap.question and text_of(old.asked) == text_of(new.asked)
+def _stop_together(old: ReplayedPass, new: ReplayedPass) -> bool:
+    assert old.stopped_by and new.stopped_by
+    return old.stopped_by.question == new.stopped_by.question and comparable_json(
+        old.asked
+    ) == comparable_json(new.asked)
 
 
-def _change(old: Rerun, new: Rerun) -> Change | None:
-    before = state(old.decision) if old.decision else ""
+def _change(old: ReplayedPass, new: ReplayedPass) -> Change | None:
+    before = ending_in_words(old.decision) if old.decision else ""
     if old.decision and new.decision:
         found = differences(old.decision, new.decision)
-        if not found and (old.notes or new.notes) and text_of(old.notes) != text_of(new.notes):
+        if (
+            not found
+            and (old.notes or new.notes)
+            and comparable_json(old.notes) != comparable_json(new.notes)
+        ):
             found = ["note something else for the later passes of the stay"]
         return Change("changed", before, listed(found)) if found else None
     verdict: Verdict = "changed" if _parted(old, new) else "unknown"
     remarks = []
-    if new.gap:
+    if new.stopped_by:
         remarks.append("That was never recorded, so the result is unknown.")
-    if old.gap:
+    if old.stopped_by:
         remarks.append(f"The active version would {stop_in_words(old)}, with an unknown result.")
-    after = f"be {state(new.decision)}" if new.decision else stop_in_words(new, old)
+    after = f"be {ending_in_words(new.decision)}" if new.decision else stop_in_words(new, old)
     return Change(verdict, before, after, " ".join(remarks))
 
 
-def _parted(old: Rerun, new: Rerun) -> bool:
-    """Whether they ask for different things, whatever a run that was stopped would go on to do."""
+def _parted(old: ReplayedPass, new: ReplayedPass) -> bool:
+    """Whether two runs ask for different things, whatever a stopped one would go on to do."""
     shorter, longer = sorted((old, new), key=lambda run: len(run.asked))
     shared = longer.asked if shorter.decision else longer.asked[: len(shorter.asked)]
-    return text_of(shorter.asked) != text_of(shared)
+    return comparable_json(shorter.asked) != comparable_json(shared)
 
 
-def stop_in_words(run: Rerun, other: Rerun | None = None) -> str:
-    """To follow "would"."""
-    assert run.gap
-    question = run.gap.question
+def stop_in_words(run: ReplayedPass, other: ReplayedPass | None = None) -> str:
+    """Where a replay stopped, in words that complete "It would …". `other` is the run of the other
+    version, against which the words say what is new."""
+    assert run.stopped_by
+    question = run.stopped_by.question
     if question.is_read:
         return f"read {question.words}"
     words = f"ask for {question.name}"
     if other and (like := [ask for ask in other.asked if ask.name == question.name]):
-        if text_of(run.asked[-1]) not in map(text_of, like):
+        if comparable_json(run.asked[-1]) not in map(comparable_json, like):
             words += " with other arguments"
         elif question.time > 1:
             words += " again"
-        elif text_of(run.asked) != text_of(other.asked[: len(run.asked)]):
+        elif comparable_json(run.asked) != comparable_json(other.asked[: len(run.asked)]):
             words += " at another point"
-    if question.kind == "action" and (target := run.gap.options[0].value.moved_to):
+    if question.kind == "action" and (target := run.stopped_by.options[0].value.moved_to):
         words += f" (a move to {target})"
     return words
 
@@ -163,8 +180,9 @@ def listed(phrases: Sequence[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
-def _logic(handler: Rerunner) -> list[str]:
-    """Its Python without reasons and logs, or the imports and types that they may bring."""
+def _logic(handler: ReplayHandler) -> list[str]:
+    """The parts of a handler's Python that can affect a decision. Reasons and logs are left out, as
+    are imports and annotations, which a log line may change."""
 
     def lines(node: ast.AST) -> Iterator[str]:
         for name, value in ast.iter_fields(node):
@@ -184,6 +202,7 @@ def _logic(handler: Rerunner) -> list[str]:
 
 
 def _only_tells(node: ast.AST) -> bool:
+    """Whether a statement can change nothing but the pass's reason and log."""
     match node:
         case ast.Expr(ast.Call(ast.Attribute(ast.Name("ticket"), name)) as told) if name in TELLING:
             # An author's function among the arguments could do anything.

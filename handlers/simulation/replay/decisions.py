@@ -12,6 +12,8 @@ _SHOWN = 200
 
 
 class Ask(Struct, omit_defaults=True):
+    """A pass's request for an action or an outside call."""
+
     kind: Literal["action", "call"]
     name: str
     arguments: dict[str, Any] = {}
@@ -19,7 +21,8 @@ class Ask(Struct, omit_defaults=True):
 
 
 class Decision(Struct, omit_defaults=True):
-    """Pinned examples store this, so keys may only be added."""
+    """All that a pass asked for and changed, and how it ended. Pinned examples store a decision, so
+    keys may only be added."""
 
     ending: Ending
     asked: list[Ask] = []
@@ -28,7 +31,7 @@ class Decision(Struct, omit_defaults=True):
     awaiting: list[str] = []
     error_code: str = ""
     remembered: dict[str, Any] = {}
-    """The names whose values changed. Null forgets one."""
+    """The entries of memory that changed, with their new values. None means forgotten."""
     taken: list[int] = []
     deliveries: list[Delivery] = []
     spawns: list[Spawn] = []
@@ -39,13 +42,20 @@ class Decision(Struct, omit_defaults=True):
 def decision_of(
     record: Record, asked: list[Ask], target: str | None, committed: list[Effects], memory: Any
 ) -> Decision:
-    """Which action carried an effect makes no difference once the pass is over."""
+    """The decision of a finished pass. `memory` is the ticket's memory before the pass.
+
+    The `committed` effects are merged, since it makes no difference which action carried each.
+    """
     awaiting = sorted(record.awaiting)
     decision = Decision(record.ending, asked, target, record.due_at, awaiting, record.error_code)
     before = memory if isinstance(memory, dict) else {}
     for effects in committed:
         if (after := effects.memory) is not None:
-            names = (n for n in before | after if text_of(before.get(n)) != text_of(after.get(n)))
+            names = (
+                n
+                for n in before | after
+                if comparable_json(before.get(n)) != comparable_json(after.get(n))
+            )
             decision.remembered = {name: after.get(name) for name in names}
         decision.taken = sorted(decision.taken + effects.taken)
         decision.deliveries += effects.deliveries
@@ -55,8 +65,8 @@ def decision_of(
     return decision
 
 
-def text_of(value: Any) -> str:
-    """The same for equal JSON values. Python's own comparison would take true for 1."""
+def comparable_json(value: Any) -> str:
+    """A value as JSON text that is the same for equal values. Python's `==` takes true for 1."""
     return msgspec.json.encode(_whole(msgspec.to_builtins(value)), order="sorted").decode()
 
 
@@ -71,8 +81,8 @@ def _whole(value: Any) -> Any:
     return value
 
 
-def state(decision: Decision) -> str:
-    """To follow "be" or "were". Like all words here that are not `exact`, it holds no data."""
+def ending_in_words(decision: Decision) -> str:
+    """A decision's ending, in words that follow "be" or "were" and hold no ticket's data."""
     match decision.ending:
         case "moved":
             return f"moved to {decision.target}"
@@ -86,7 +96,8 @@ def state(decision: Decision) -> str:
 
 
 def differences(old: Decision, new: Decision, *, exact: bool = False) -> list[str]:
-    """Each to follow "would". With none, they are the same. `exact` adds the values."""
+    """How the new decision differs from the old, in phrases that follow "would". They hold no
+    ticket's data, unless `exact` adds the two values."""
     found = []
     for words, before, after in _differences(old, new):
         values = f" ({_shown(after)}, not {_shown(before)})" if exact and before != after else ""
@@ -95,8 +106,8 @@ def differences(old: Decision, new: Decision, *, exact: bool = False) -> list[st
 
 
 def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]:
-    if state(old) != state(new):
-        yield f"be {state(new)}", None, None
+    if ending_in_words(old) != ending_in_words(new):
+        yield f"be {ending_in_words(new)}", None, None
     else:
         if old.due_at != new.due_at:
             sooner = new.due_at and (old.due_at is None or new.due_at < old.due_at)
@@ -116,7 +127,7 @@ def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]
         before, after = old.remembered.get(name), new.remembered.get(name)
         if name not in new.remembered:
             yield f"leave “{name}” as it is in memory", None, None
-        elif name not in old.remembered or text_of(before) != text_of(after):
+        elif name not in old.remembered or comparable_json(before) != comparable_json(after):
             words = f"forget “{name}”" if after is None else f"remember another “{name}”"
             yield words, before, after
     if old.taken != new.taken:
@@ -134,12 +145,13 @@ def _asked(asked: list[Ask]) -> list[tuple[str, Any]]:
 def _lists(
     verb: str, parts: str, old: list[tuple[str, Any]], new: list[tuple[str, Any]]
 ) -> Iterator[tuple[str, Any, Any]]:
-    if not (old or new) or text_of(old) == text_of(new):
+    """The differences between two lists of requests, deliveries or spawns, name by name."""
+    if not (old or new) or comparable_json(old) == comparable_json(new):
         return
     reordered = True
     for name in dict.fromkeys(name for name, _ in (*new, *old)):
         before, after = ([value for n, value in each if n == name] for each in (old, new))
-        if text_of(before) == text_of(after):
+        if comparable_json(before) == comparable_json(after):
             continue
         reordered = False
         if not (before and after):
@@ -149,7 +161,9 @@ def _lists(
             yield f"{verb} {name} {how} often", len(before), len(after)
         else:
             pair = next(
-                p for p in zip(before, after, strict=True) if text_of(p[0]) != text_of(p[1])
+                p
+                for p in zip(before, after, strict=True)
+                if comparable_json(p[0]) != comparable_json(p[1])
             )
             yield f"{verb} {name} with other {parts}", *pair
     if reordered:
@@ -161,5 +175,5 @@ def _lists(
 
 
 def _shown(value: Any) -> str:
-    text = text_of(value)
+    text = comparable_json(value)
     return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"

@@ -1,5 +1,7 @@
-"""Pinned examples: what a workspace says that its own blocks must do. docs/replay.md has the
-format, which every later version must read."""
+"""Pinned examples: the expectations that a workspace stores about its own blocks.
+
+docs/replay.md describes their format, which every later release must go on reading.
+"""
 
 import asyncio
 from typing import Annotated, Any
@@ -13,10 +15,10 @@ from codegen.annex import KEY, extend_annex, read_annex
 from codegen.canonical import write
 from codegen.diagnostics import printable, quoted, refuse
 from handlers.record import Acted, Called, Ending, Inputs
-from handlers.simulation.replay.answers import Answers
+from handlers.simulation.replay.answers import KnownAnswers
 from handlers.simulation.replay.comparing import listed, stop_in_words
-from handlers.simulation.replay.decisions import Decision, differences, state
-from handlers.simulation.replay.reruns import Rerunner
+from handlers.simulation.replay.decisions import Decision, differences, ending_in_words
+from handlers.simulation.replay.reruns import ReplayHandler
 from handlers.simulation.scenarios.model import ActionStep
 from handlers.simulation.scenarios.questions import Given, PinnedAnswers, check_given
 from handlers.simulation.scenarios.search import explore
@@ -28,6 +30,8 @@ ExampleName = Annotated[str, Meta(max_length=200, pattern=r"\S")]
 
 
 class ScenarioExample(Struct, tag="scenario", tag_field="kind", omit_defaults=True):
+    """A pinned scenario: under the `given` answers, every pass has these steps and this ending."""
+
     name: ExampleName
     given: Given
     steps: list[ActionStep]
@@ -35,6 +39,8 @@ class ScenarioExample(Struct, tag="scenario", tag_field="kind", omit_defaults=Tr
 
 
 class PassExample(Struct, tag="pass", tag_field="kind"):
+    """A pinned trial or real pass: on these inputs and answers, the handler decides this."""
+
     name: ExampleName
     inputs: Inputs
     answers: list[Acted | Called]
@@ -50,22 +56,24 @@ class _Event(Struct):
 
 
 class _Context(Struct):
-    """What the runtime trusts the backend for, and a file may get wrong."""
+    """The part of a context whose shape the runtime takes on trust, and a file may get wrong."""
 
     events: list[_Event] | None = None
 
 
-class Checked(Struct):
+class ExampleResult(Struct):
+    """Whether one example holds, and the path on which to show it."""
+
     name: str
     expected: str
-    """In words, like `difference`."""
+    """What the example expects, in words."""
     difference: str = ""
-    """Empty if it holds."""
+    """What the blocks do instead, in words. It is empty if the example holds."""
     path: list[str] = []
     last: str = ""
     ending: str = ""
     accepted: Example | None = None
-    """For a broken one, the same with today's result, if that is known."""
+    """What a broken example becomes if its new result is accepted, if that result is known."""
 
     @property
     def complaint(self) -> str:
@@ -73,7 +81,7 @@ class Checked(Struct):
 
 
 def read_examples(workspace: str) -> list[Example]:
-    """Raises `CompileError`."""
+    """The examples that are pinned in a workspace. Raises `CompileError`."""
     entries = read_annex(workspace, PART, object)
     if len(entries) > MAX_EXAMPLES:
         raise refuse(f"A workspace may have {MAX_EXAMPLES} examples at most.")
@@ -88,7 +96,11 @@ def with_example(workspace: str, example: Example) -> str:
 
 
 def _as_stored(entries: list[Any]) -> list[Example]:
-    """Blocks can tell 3 from 3.0, and one order of keys from another. A file keeps neither."""
+    """Reads examples as they will be once saved. Raises `CompileError`.
+
+    Saving writes 3.0 as 3 and sorts keys. Blocks can notice both, so an example that was not put
+    through the same writing could hold now and break later.
+    """
     try:
         examples = msgspec.json.decode(write(entries), type=list[Example])
         for each in examples:
@@ -114,12 +126,13 @@ def _unreadable(why: str) -> CompileError:
 def of_pass(
     compiled: Compiled, name: str, inputs: Inputs, steps: list[Acted | Called]
 ) -> PassExample:
-    """It expects what this workspace decides. Raises `CompileError`."""
+    """An example that expects what the handler decides on these inputs and recorded answers.
+    Raises `CompileError`."""
     blank = PassExample(name, inputs, list(map(_without_detail, steps)), Decision("stale"))
     (example,) = _as_stored(msgspec.to_builtins([blank]))
     assert isinstance(example, PassExample)
-    handler = Rerunner(compiled)
-    run = asyncio.run(handler.rerun(example.inputs, Answers(handler.type, example.answers)))
+    handler = ReplayHandler(compiled)
+    run = asyncio.run(handler.replay(example.inputs, KnownAnswers(handler.type, example.answers)))
     if run.decision is None:
         why = f"Run again on its record, it would {stop_in_words(run)}, which the record lacks."
         raise refuse("This pass cannot be pinned.", why)
@@ -127,17 +140,17 @@ def of_pass(
 
 
 def _without_detail(step: Acted | Called) -> Acted | Called:
-    """No block can read it, and it may quote anything."""
+    """The step without its answer's detail, which no block reads and which may quote anything."""
     if isinstance(step, Acted):
         return replace(step, answer=replace(step.answer, detail=""))
     return replace(step, reply=replace(step.reply, detail=""))
 
 
-def check_examples(compiled: Compiled) -> list[Checked]:
-    """In the workspace's order. Raises `CompileError`."""
+def check_examples(compiled: Compiled) -> list[ExampleResult]:
+    """Checks each example that is pinned in the workspace, in order. Raises `CompileError`."""
     if not (examples := read_examples(compiled.text)):
         return []
-    handler = Rerunner(compiled)
+    handler = ReplayHandler(compiled)
     return [
         _check_pass(each, handler)
         if isinstance(each, PassExample)
@@ -146,35 +159,39 @@ def check_examples(compiled: Compiled) -> list[Checked]:
     ]
 
 
-def _check_pass(example: PassExample, handler: Rerunner) -> Checked:
+def _check_pass(example: PassExample, handler: ReplayHandler) -> ExampleResult:
     trace: list[str] = []
-    answers = Answers(handler.type, example.answers)
-    run = asyncio.run(handler.rerun(example.inputs, answers, trace=trace))
+    answers = KnownAnswers(handler.type, example.answers)
+    run = asyncio.run(handler.replay(example.inputs, answers, trace=trace))
     asked = ", then ".join(dict.fromkeys(ask.name for ask in example.decision.asked))
-    expected = f"It should {f'ask for {asked}, and ' * bool(asked)}be {state(example.decision)}."
-    checked = Checked(example.name, expected, "", list(dict.fromkeys(trace)), "".join(trace[-1:]))
+    expected = (
+        f"It should {f'ask for {asked}, and ' * bool(asked)}be {ending_in_words(example.decision)}."
+    )
+    result = ExampleResult(
+        example.name, expected, "", list(dict.fromkeys(trace)), "".join(trace[-1:])
+    )
     if run.decision is None:
-        checked.difference = (
+        result.difference = (
             f"It would now {stop_in_words(run)}. The example has no record of that,"
             " so the result is unknown."
         )
-        return checked
-    checked.ending = run.decision.ending
+        return result
+    result.ending = run.decision.ending
     if found := differences(example.decision, run.decision, exact=True):
-        checked.difference = f"It would now {listed(found)}."
-        checked.accepted = replace(example, decision=run.decision)
-    return checked
+        result.difference = f"It would now {listed(found)}."
+        result.accepted = replace(example, decision=run.decision)
+    return result
 
 
-def _check_scenario(example: ScenarioExample, compiled: Compiled) -> Checked:
+def _check_scenario(example: ScenarioExample, compiled: Compiled) -> ExampleResult:
     found = explore(compiled, example.given)
     expected = _in_words(example.steps, example.ending)
-    checked = Checked(example.name, f"Expected: {expected}.")
+    result = ExampleResult(example.name, f"Expected: {expected}.")
     others = [s for s in found.scenarios if (s.steps, s.ending) != (example.steps, example.ending)]
     if shown := next(iter(others or found.scenarios), None):
-        checked.path, checked.last, checked.ending = list(shown.path), shown.last, shown.ending
+        result.path, result.last, result.ending = list(shown.path), shown.last, shown.ending
     if shown and others:
-        # Where the blocks now fork, this is the first way that differs.
+        # If the blocks fork at questions that the pin does not answer, say which answers differ.
         pinned = PinnedAnswers(example.given)
         free = [
             fact.words
@@ -183,11 +200,11 @@ def _check_scenario(example: ScenarioExample, compiled: Compiled) -> Checked:
             if not pinned.covers(fact.supposition, fact.question)
         ]
         condition = f", if {listed(free)}" if free and len(found.scenarios) > 1 else ""
-        checked.difference = f"Now{condition}: {_in_words(shown.steps, shown.ending)}."
-        checked.accepted = ScenarioExample(example.name, shown.given, shown.steps, shown.ending)
+        result.difference = f"Now{condition}: {_in_words(shown.steps, shown.ending)}."
+        result.accepted = ScenarioExample(example.name, shown.given, shown.steps, shown.ending)
     elif found.cuts:
-        checked.difference = f"Not every way could be followed. {found.cuts[0]}"
-    return checked
+        result.difference = f"Not every way could be followed. {found.cuts[0]}"
+    return result
 
 
 _RESULTS = {"ok": "succeeds", "refused": "is refused", "stale": "is stale", "error": "fails"}

@@ -13,7 +13,7 @@ from typing import Any
 
 from handlers.runtime import guards, ops
 from handlers.runtime.hooks import hook
-from handlers.runtime.meter import made
+from handlers.runtime.meter import charged
 from handlers.simulation.scenarios import released
 from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.questions import Question
@@ -40,7 +40,7 @@ _SIGNS: dict[type, str] = {
 }
 _ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": guards.add,
-    "-": lambda a, b: made(a - b),
+    "-": lambda a, b: charged(a - b),
     "*": guards.multiply,
     "/": operator.truediv,
     "^": guards.power,
@@ -118,7 +118,7 @@ def _applied(node: ast.Call, name: str) -> ast.Call:
 
 
 def _item(items: Any, index: Any) -> Any:
-    return made(items[index]) if isinstance(index, slice) else items[index]
+    return charged(items[index]) if isinstance(index, slice) else items[index]
 
 
 _PLAIN: dict[str, Callable[..., Any]] = {
@@ -185,7 +185,7 @@ class Operations:
         if sign == "!=":
             return not self.compare(left, "==", right)
         if self._world.is_known([left, right]):
-            return COMPARISONS[sign](guards.compared(left), right)
+            return COMPARISONS[sign](guards.charged_for_comparison(left), right)
         return self._world.compare(left, sign, right)
 
     def items(self, items: Any, variable: str) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 from blocks.contract import TicketType
 from codegen.diagnostics import printable
 from handlers.record import Ending
-from handlers.runtime.passes import MAX_ACTIONS, Ended
+from handlers.runtime.passes import MAX_ACTIONS, PassEnded
 from handlers.runtime.protocol import PassProtocol
 from handlers.runtime.values import to_date
 from handlers.simulation.scenarios.choices import SearchCut
@@ -129,4 +129,4 @@ class SymbolicPass(PassProtocol):
 
     def _end(self, ending: Ending, summary: str) -> NoReturn:
         self.summary = summary
-        raise Ended(ending)
+        raise PassEnded(ending)

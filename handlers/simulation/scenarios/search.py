@@ -14,7 +14,7 @@ from handlers.record import Ending
 from handlers.runtime import Handler
 from handlers.runtime.loader import build, locate, namespace
 from handlers.runtime.meter import METER, PASS, Meter
-from handlers.runtime.passes import Ended
+from handlers.runtime.passes import PassEnded
 from handlers.runtime.process import CallFailed
 from handlers.simulation.scenarios import tables
 from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, SearchCut
@@ -107,7 +107,7 @@ class _Search:
         try:
             await names["handle"](ticket)
             ticket.run_out()
-        except Ended as end:
+        except PassEnded as end:
             ending = end.ending
         except SearchCut as cut:
             self.cuts[str(cut)] = None
