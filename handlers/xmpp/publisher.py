@@ -8,7 +8,7 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from handlers.wire import Hint
@@ -72,10 +72,12 @@ class Outbox:
             tickets.update(dict.fromkeys(hint.tickets[: stanza.MAX_TICKETS - len(tickets)]))
             self._waiting[key] = (tickets, min(due_at, earlier))
 
-    def take(self, now: float) -> list[Hint]:
-        """Empty the outbox, and return its hints, with their due times counted from `now`."""
+    def take(self, clock: Callable[[], float]) -> list[Hint]:
+        """Empty the outbox, and return its hints, with their due times counted from now."""
         with self._lock:
             waiting, self._waiting = self._waiting, {}
+        # Read only now: by an earlier time, a hint that came meanwhile would seem not yet due.
+        now = clock()
         return [
             Hint(event, queue, tuple(tickets), max(0, due_at - now))
             for (event, queue), (tickets, due_at) in waiting.items()
@@ -145,7 +147,7 @@ class _Publisher:
 
     def _send(self) -> None:
         if self._connection.writable:
-            for hint in self._outbox.take(time.monotonic()):
+            for hint in self._outbox.take(time.monotonic):
                 self._connection.send(hint)
 
 

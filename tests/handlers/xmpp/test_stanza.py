@@ -54,11 +54,11 @@ def test_waiting_hints_merge_and_keep_the_earliest_time():
     outbox.add(Hint("ticket.changed", "a:A", (1,), 60), now=0)
     outbox.add(Hint("ticket.changed", "a:A", (2, 1), 20), now=10)
     outbox.add(Hint("ticket.moved", "a:A", (3,)), now=10)
-    assert outbox.take(now=25) == [
+    assert outbox.take(lambda: 25) == [
         Hint("ticket.changed", "a:A", (1, 2), 5),
         Hint("ticket.moved", "a:A", (3,), 0),
     ]
-    assert outbox.take(now=25) == []
+    assert outbox.take(lambda: 25) == []
 
 
 def test_what_waits_offline_is_bounded():
@@ -66,5 +66,5 @@ def test_what_waits_offline_is_bounded():
     for number in range(MAX_WAITING * 2):
         outbox.add(Hint("ticket.changed", "a:A", (number,)), now=0)
         outbox.add(Hint("ticket.changed", f"b:{number}"), now=0)
-    hints = outbox.take(now=0)
+    hints = outbox.take(lambda: 0)
     assert (len(hints), len(hints[0].tickets)) == (MAX_WAITING, stanza.MAX_TICKETS)
