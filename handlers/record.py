@@ -1,9 +1,10 @@
 """What goes into a pass and what comes out. Together they are enough to run the pass again."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal, Protocol, Required, TypedDict
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 Instant = Annotated[datetime, Meta(tz=True)]
 Result = Literal["ok", "refused", "stale", "error"]
@@ -66,7 +67,41 @@ class Reply(Struct, omit_defaults=True):
     """For a failure, the seconds from the start of the pass until the failure. The pass's clock
     stands still, so a retry's wait adds this to count from the failure, in a replay too."""
     postponed: bool = False
-    """The call was not made, as too little of the lease was left. It counts as no attempt."""
+    """The call was not made, and counts as no attempt. With the code `POSTPONED` a later pass makes
+    it. Any other code is a fault on our own side, which ends the pass in an error."""
+    line: str = ""
+    """The line to wait in, as its service had no turn for the call, or answered 429."""
+    jitter: float = 0
+    """The share by which to lengthen the declared wait before a retry."""
+
+
+POSTPONED = "postponed"
+ARGUMENTS_CHANGED = "arguments_changed"
+"""The error of a pass that finds a kept result for other arguments than it has."""
+
+
+class CallNote(TypedDict, total=False):
+    """What a stay remembers of one outside call. It is stored, so keys may only be added."""
+
+    operation: Required[str]
+    attempts: Required[int]
+    code: Required[str]
+    retry_at: str
+    excused: int
+    """How many of the attempts have used up no retry."""
+    throttled: int
+    """How many were excused for being answered 429."""
+    set_aside: int
+    """How many had been made when staff last asked to try the call again."""
+    result: Literal["ok", "error", "failed"]
+    """Present once the call is finished, like the keys below."""
+    value: Any
+    detail: str
+    asked: str
+    """A digest of the arguments that gave the result."""
+    unconfirmed: bool
+    """The result was kept from a pass whose effects were dropped, and no pass has committed with it
+    since."""
 
 
 class Called(Struct, tag="call", tag_field="step", omit_defaults=True):
@@ -98,6 +133,7 @@ class Queued(Struct, tag="queued", tag_field="step"):
 Step = Acted | CheckedDeadline | Called | Looked | Queued
 
 MAX_MEMORY_BYTES = 16 * 1024
+MAX_NOTE_BYTES = 16 * MAX_MEMORY_BYTES
 MAX_DELIVERIES = 100
 MAX_SPAWNS = 1000
 
@@ -168,6 +204,19 @@ class Record(Struct, omit_defaults=True):
     effects: Effects | None = None
     """The effects still pending when the pass ended. The backend commits them, and does not store
     them with the pass."""
+    calls: dict[str, CallNote] = {}
+    """The notes of the calls that the pass attempted. The backend keeps them in the stay whatever
+    the ending, and not with the pass, since they may hold secrets."""
+    call: str = ""
+    """The name of the note of the finished call at which the pass failed, if it did."""
+    reused: list[str] = []
+    """The operations whose earlier result the pass used, though it had other arguments."""
+    line: str = ""
+    """For `deferred`, the line in which the ticket is to wait for its turn."""
+
+    def as_stored(self) -> "Record":
+        """The record without what is only for the backend to commit, which may hold secrets."""
+        return replace(self, effects=None, calls={})
 
 
 class Port(Protocol):

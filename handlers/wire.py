@@ -6,6 +6,7 @@ Each route is under `/api/v1/handler/`. A request that fails as a whole answers 
     POST claims/        ClaimRequest    -> Claim
     GET  versions/ID/                   -> Version
     POST actions/       Actions         -> Answers
+    POST turns/         Turns           -> TurnAnswers
     POST reports/       Reports         -> 204
 
 Either side may be newer, so unknown keys are ignored and new ones need a default.
@@ -20,6 +21,9 @@ from handlers.record import Answer, Effects, Instant, Record
 
 MAX_BATCH = 500
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
+MAX_RATE = 1_000_000
+MAX_CONCURRENCY = 10_000
+LONGEST_WAIT_SECONDS = 86400.0
 
 Id = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Stay = Annotated[int, Meta(ge=0, le=2**31 - 1)]
@@ -87,6 +91,8 @@ class Claim(Struct):
     contract: str = ""
     """The digest of the contract. With `version`, it names what the worker compiles."""
     settings: dict[str, float] = {}
+    held_up: list[str] = []
+    """The lines that are paused or have tickets waiting. A call to one must ask for its turn."""
 
 
 class Version(Struct):
@@ -125,6 +131,63 @@ class Answers(Struct):
     """One answer for each request, in the same order."""
 
 
+def line_name(kind: str, name: str) -> str:
+    """The name of the line at a `service` or a `destination`."""
+    return f"{kind} {name}"
+
+
+def split_line(line: str) -> tuple[str, str]:
+    kind, _, name = line.partition(" ")
+    return kind, name
+
+
+class Limits(Struct, frozen=True, omit_defaults=True):
+    """What operators allow at one service or destination, for all workers. 0 sets no limit."""
+
+    calls: Annotated[int, Meta(ge=0, le=MAX_RATE)] = 0
+    per_seconds: Annotated[float, Meta(ge=1, le=3600)] = 1
+    concurrency: Annotated[int, Meta(ge=0, le=MAX_CONCURRENCY)] = 0
+
+
+class TurnWanted(Struct, tag="wanted"):
+    """A pass asks to begin an outside call now."""
+
+    line: Name
+    call: Name
+    """An id that no other call has."""
+    ticket: Id
+    timeout: Annotated[float, Meta(ge=0, le=LONGEST_WAIT_SECONDS)]
+    limits: Limits
+
+
+class CallEnded(Struct, tag="ended", omit_defaults=True):
+    line: Name
+    call: Name
+    """Empty if the call had no turn, and tells only of a pause."""
+    pause: bool = False
+    """The other side answered 429, or sent a `Retry-After`."""
+    retry_after: Annotated[float, Meta(ge=0, le=LONGEST_WAIT_SECONDS)] | None = None
+
+
+class Turns(Struct):
+    """What the passes of one claim have to ask and to tell about their outside calls."""
+
+    queue: Name
+    lease: Name
+    messages: Annotated[list[TurnWanted | CallEnded], Meta(max_length=MAX_BATCH)]
+
+
+class Turn(Struct, omit_defaults=True):
+    given: bool = False
+    tell_end: bool = False
+    """The backend wants a `CallEnded` for this call."""
+
+
+class TurnAnswers(Struct):
+    answers: list[Turn]
+    """In the order of the messages. The answer to a `CallEnded` means nothing."""
+
+
 class Report(Struct, omit_defaults=True):
     """One finished pass: its record, and the inputs that were its own."""
 
@@ -148,6 +211,8 @@ class Reports(Struct):
     digest: Name
     """The digest of the Python that ran, or empty if the workspace did not compile."""
     reports: Annotated[list[Report], Meta(max_length=MAX_BATCH)]
+    repeated: bool = False
+    """An earlier request with these reports failed, and may or may not have been carried out."""
 
 
 class Hint(Struct, frozen=True):

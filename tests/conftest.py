@@ -3,4 +3,6 @@ pytest_plugins = [
     "tests.support.databases",
     "tests.support.backend",
     "tests.support.outside",
+    "tests.support.payments",
+    "tests.support.payments",
 ]

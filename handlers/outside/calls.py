@@ -4,13 +4,15 @@ import asyncio
 import contextlib
 import hashlib
 import logging
+import math
 import traceback
 import uuid
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from copy import deepcopy
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -18,13 +20,14 @@ from blocks.contract import Operation
 from handlers import wire
 from handlers.outside import functions, http, results, webhooks
 from handlers.outside.deliveries import DELIVER, Envelope
-from handlers.outside.errors import DeclaredError, Failure, Postponed
+from handlers.outside.errors import DeclaredError, Failure, InLine, NotTried, Postponed
 from handlers.outside.gates import Gate, Window
-from handlers.record import Reply
+from handlers.outside.settings import Variables
+from handlers.record import POSTPONED, Reply
 
 logger = logging.getLogger("usher.worker")
 
-MAX_RETRY_AFTER_SECONDS = 86400.0
+TOO_MANY_REQUESTS = "http_429"
 
 
 def idempotency_key(
@@ -42,12 +45,48 @@ def idempotency_key(
     return str(uuid.UUID(bytes=hashlib.sha256(named).digest()[:16], version=4))
 
 
+class Turns(Protocol):
+    """How a call keeps to the limits and pauses that all workers share."""
+
+    def is_held_up(self, line: str) -> bool:
+        """Whether the line was paused, or had tickets waiting, when the batch was claimed."""
+
+    async def ask(self, line: str, limits: wire.Limits, ticket: int, timeout: float) -> str | None:
+        """Ask for a turn. Returns None if there is none, and otherwise what to give to `end` or
+        `pause`. Raises `NotTried` if no answer can be had."""
+
+    def end(self, line: str, call: str) -> None:
+        """Tell that a call has ended."""
+
+    async def pause(self, line: str, call: str, seconds: float | None) -> bool:
+        """Tell that a call has ended with a request to slow down. Returns whether that was told."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What the calls of one batch may use: the time in its lease, and its turns."""
+
+    window: Window
+    turns: Turns
+
+
+class _Route(NamedTuple):
+    """Where a call goes, and a function that makes it."""
+
+    line: str
+    make: Callable[[], Awaitable[Any]]
+    variables: Variables | None = None
+    """Those of its service or destination. A Python function has none, and so takes no turns."""
+
+
 class Caller:
     """Makes the outside calls of one process."""
 
     def __init__(self) -> None:
         self._client = http.Client()
         self._gates: dict[str, Gate] = defaultdict(Gate)
+        self._objected_at: dict[str, float] = {}
+        """When each service last asked this process to slow down, on the event loop's clock."""
         self._users = 0
 
     @contextlib.asynccontextmanager
@@ -63,6 +102,7 @@ class Caller:
             self._users -= 1
             if not self._users:
                 self._gates.clear()
+                self._objected_at.clear()
                 await self._client.close()
 
     async def call(
@@ -71,49 +111,117 @@ class Caller:
         arguments: dict[str, Any],
         key: str | None,
         ticket: wire.Leased,
-        window: Window,
+        allowance: Allowance,
+        *,
+        first: bool = True,
     ) -> Reply:
-        """Make one attempt at an operation, within the window. Any failure becomes a `Reply`."""
+        """Make one attempt at an operation, or say why not. `first` marks a pass's first call."""
+        route = self._route(operation, arguments, key, ticket)
+        gate = self._gates[route.line]
+        at_best = first and not gate.is_full
+        last_start = allowance.window.last_start(operation.timeout, at_best=at_best)
         try:
-            gate, call = self._route(operation, arguments, key, ticket)
-            answer = await self._gates[gate].through(call, operation.timeout, window)
-            return Reply("ok", results.checked(operation, answer))
+            async with gate.place(last_start):
+                return await self._in_turn(operation, route, ticket.id, allowance, last_start)
         except Postponed:
             detail = "Not tried: too little of the lease was left, so the next pass makes it."
-            return Reply("failed", code="postponed", detail=detail, postponed=True)
-        except DeclaredError as error:
-            if error.code in operation.errors:
-                return Reply("error", code=error.code, detail=str(error.detail))
-            detail = f"{operation.name} raised {error.code!r}, which it does not declare."
-            return Reply("failed", code="undeclared_error", detail=detail, permanent=True)
-        except Failure as error:
-            wait = error.retry_after and min(MAX_RETRY_AFTER_SECONDS, max(0.0, error.retry_after))
-            return Reply("failed", None, error.code, str(error.detail), wait, error.permanent)
-        except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if (task := asyncio.current_task()) and task.cancelling():
-                raise
-            # Log where the exception was raised, but not its message, which may quote a secret.
-            kind, frames = type(error).__name__, traceback.format_tb(error.__traceback__)
-            logger.error("%s raised %s at\n%s", operation.name, kind, "".join(frames).rstrip())
-            detail = f"{operation.name} raised {kind}. The worker's log says where."
-            return Reply("failed", code="exception", detail=detail)
+            return Reply("failed", code=POSTPONED, detail=detail, postponed=True)
+        except InLine:
+            return Reply("failed", code=POSTPONED, postponed=True, line=route.line)
+        except NotTried as error:
+            return Reply("failed", code=error.code, detail=error.detail, postponed=True)
+
+    async def _in_turn(
+        self,
+        operation: Operation,
+        route: _Route,
+        ticket: int,
+        allowance: Allowance,
+        last_start: float,
+    ) -> Reply:
+        """Get a turn if the service needs one, make the attempt, and tell how it ended."""
+        window, turns, line = allowance.window, allowance.turns, route.line
+        now = asyncio.get_running_loop().time
+        turn: str | None = ""
+        if now() > last_start:
+            raise Postponed
+        if route.variables:
+            limits = route.variables.limits()
+            objected = self._objected_at.get(line, -math.inf) >= window.start
+            if limits != wire.Limits() or objected or turns.is_held_up(line):
+                longest = min(operation.timeout, window.end - now(), wire.LONGEST_WAIT_SECONDS)
+                turn = await turns.ask(line, limits, ticket, max(longest, 0))
+        if turn is None:
+            raise InLine
+        try:
+            if now() > last_start:  # The backend was slow to answer.
+                raise Postponed
+            reply = await _attempt(operation, route, min(operation.timeout, window.end - now()))
+        except (Postponed, NotTried):
+            turns.end(line, turn)
+            raise
+        if not (route.variables and _asks_to_slow_down(reply)):
+            turns.end(line, turn)
+            return reply
+        self._objected_at[line] = now()
+        if await turns.pause(line, turn, reply.retry_after) and reply.code == TOO_MANY_REQUESTS:
+            reply.line = line
+        return reply
 
     def _route(
         self, operation: Operation, arguments: dict[str, Any], key: str | None, ticket: wire.Leased
-    ) -> tuple[str, Callable[[], Awaitable[Any]]]:
-        """The name of the gate that a call must pass, and a function that makes the call."""
+    ) -> _Route:
         if operation.name == DELIVER and key:
             envelope = msgspec.convert(ticket.context["delivery"], Envelope)
-            gate = f"destination {envelope.destination}"
+            line = wire.line_name("destination", envelope.destination)
+            variables = Variables("DESTINATION", envelope.destination)
             if envelope.kind == "webhook":
-                return gate, partial(webhooks.send, self._client, envelope, key)
+                return _Route(line, partial(webhooks.send, self._client, envelope, key), variables)
             from handlers.outside import mail  # Imported late, as most workers send no mail.
 
-            return gate, partial(mail.send, envelope, key)
+            return _Route(line, partial(mail.send, envelope, key), variables)
         if spec := operation.http:
-            call = partial(http.call, self._client, operation, spec, arguments, key)
-            return f"service {spec.service}", call
+            make = partial(http.call, self._client, operation, spec, arguments, key)
+            line = wire.line_name("service", spec.service)
+            return _Route(line, make, Variables("SERVICE", spec.service))
         # The function gets a copy of the arguments, since the pass's record holds the originals.
         given = {field.name: deepcopy(arguments.get(field.name)) for field in operation.arguments}
         attempt = functions.Attempt(given, key, ticket.id)
-        return f"function {operation.name}", partial(functions.call, operation.name, attempt)
+        return _Route(
+            f"function {operation.name}", partial(functions.call, operation.name, attempt)
+        )
+
+
+def _asks_to_slow_down(reply: Reply) -> bool:
+    # The `Retry-After` of a 409 is about the one request that is still in progress.
+    asked = reply.retry_after is not None and reply.code != "http_409"
+    return reply.result == "failed" and (asked or reply.code == TOO_MANY_REQUESTS)
+
+
+async def _attempt(operation: Operation, route: _Route, seconds: float) -> Reply:
+    """Make the call, for this long at most. Whatever happens but `NotTried` becomes a `Reply`."""
+    limit = asyncio.timeout(seconds)
+    try:
+        async with limit:
+            answer = await route.make()
+        return Reply("ok", results.checked(operation, answer))
+    except NotTried:
+        raise
+    except DeclaredError as error:
+        if error.code in operation.errors:
+            return Reply("error", code=error.code, detail=str(error.detail))
+        detail = f"{operation.name} raised {error.code!r}, which it does not declare."
+        return Reply("failed", code="undeclared_error", detail=detail, permanent=True)
+    except Failure as error:
+        wait = error.retry_after and min(wire.LONGEST_WAIT_SECONDS, max(0.0, error.retry_after))
+        return Reply("failed", None, error.code, str(error.detail), wait, error.permanent)
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        if limit.expired():
+            return Reply("failed", code="timeout", detail=f"No answer came in {seconds:.3g} s.")
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        # Log where the exception was raised, but not its message, which may quote a secret.
+        kind, frames = type(error).__name__, traceback.format_tb(error.__traceback__)
+        logger.error("%s raised %s at\n%s", operation.name, kind, "".join(frames).rstrip())
+        detail = f"{operation.name} raised {kind}. The worker's log says where."
+        return Reply("failed", code="exception", detail=detail)

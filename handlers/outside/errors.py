@@ -33,4 +33,19 @@ class Failure(Exception):
 
 
 class Postponed(Exception):
-    """Too little of the lease was left to begin the call."""
+    """The call cannot begin in this pass, so the next one makes it. That uses up no retry."""
+
+
+class InLine(Exception):
+    """The service has no turn for the call now, so the ticket must wait in its line."""
+
+
+class NotTried(Exception):
+    """Something on our own side keeps the call from being made, such as a missing variable.
+
+    That uses up no retry. The pass ends in an error, so that an operator sees it and mends it.
+    """
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(code, detail)
+        self.code, self.detail = code, detail

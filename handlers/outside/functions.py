@@ -14,7 +14,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from handlers.outside.errors import Failure
+from handlers.outside.errors import NotTried
 from handlers.outside.gates import MAX_CALLS
 
 MODULES = "USHER_OPERATIONS"
@@ -67,7 +67,7 @@ async def call(name: str, attempt: Attempt) -> Any:
         import_modules()
     if (function := _functions.get(name)) is None:
         detail = f"This worker has no function for {name}. Name its module in {MODULES}."
-        raise Failure(detail, code="not_configured")
+        raise NotTried("not_configured", detail)
     if inspect.iscoroutinefunction(function):
         return await function(attempt)
     return await _in_thread(name, lambda: function(attempt))
@@ -80,7 +80,7 @@ async def _in_thread(name: str, work: Callable[[], Any]) -> Any:
     """
     threads = _threads[name]
     if not threads.acquire(blocking=False):
-        raise Failure(f"Too many earlier calls of {name} have not returned.", code="timeout")
+        raise NotTried("calls_hanging", f"Too many earlier calls of {name} have not returned.")
     result: concurrent.futures.Future[Any] = concurrent.futures.Future()
     result.set_running_or_notify_cancel()
 

@@ -1,10 +1,11 @@
-"""Limiting how many calls one process makes at once to one service, destination or function."""
+"""What a call waits for inside its process: a place among the calls at once, while time allows."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+import contextlib
+from collections.abc import AsyncIterator
+from typing import NamedTuple
 
-from handlers.outside.errors import Failure, Postponed
+from handlers.outside.errors import Postponed
 
 MAX_CALLS = 32
 
@@ -15,45 +16,36 @@ class Window(NamedTuple):
     start: float
     end: float
 
+    def last_start(self, timeout: float, *, at_best: bool) -> float:
+        """The latest time at which a call may begin. A call that is cut off must be repeated, so it
+        needs its whole timeout or, if that is longer, nearly all of the window.
+
+        `at_best` says that no later pass could begin it sooner, as it is its pass's first call and
+        has not waited. Half the window must then do, or on a slow machine it would never begin.
+        """
+        return self.end - min(timeout, (self.end - self.start) * (0.5 if at_best else 0.9))
+
 
 class Gate:
-    """Lets `MAX_CALLS` calls to one service run at once, and keeps the rest in line."""
+    """Lets one process make `MAX_CALLS` calls at once to one service, destination or function."""
 
     def __init__(self) -> None:
-        self._slots = asyncio.Semaphore(MAX_CALLS)
-        self._answered_at = self._silent_at = float("-inf")
+        self._places = asyncio.Semaphore(MAX_CALLS)
 
-    async def through(
-        self, call: Callable[[], Awaitable[Any]], timeout: float, window: Window
-    ) -> Any:
-        """Wait in line, then make the call, for `timeout` seconds at most and within the window.
+    @property
+    def is_full(self) -> bool:
+        return self._places.locked()
 
-        It raises `Postponed` if too little of the window is left to begin. It raises `Failure` if
-        the call times out, or if the service stayed silent for a whole timeout while this call
-        waited.
-        """
-        now = asyncio.get_running_loop().time
-        arrived = now()
-        async with self._slots:
-            # If they were tried, every MAX_CALLS in line for a hung service would cost a timeout.
-            if self._silent_at > arrived:
-                raise Failure("Not tried: the calls before it got no answer.", code="timeout")
-            started = now()
-            seconds = min(timeout, window.end - started)
-            # A call needs its whole timeout or half the window. With the first rule alone, one
-            # whose timeout is longer than the window would never begin.
-            if seconds <= 0 or seconds < min(timeout, (window.end - window.start) / 2):
-                raise Postponed
-            limit = asyncio.timeout(seconds)
-            try:
-                async with limit:
-                    return await call()
-            except TimeoutError:
-                if not limit.expired():
-                    raise
-                if seconds == timeout and self._answered_at < started:
-                    self._silent_at = now()
-                raise Failure(f"No answer came in {seconds:.3g} s.", code="timeout") from None
-            finally:
-                if not limit.expired():
-                    self._answered_at = now()
+    @contextlib.asynccontextmanager
+    async def place(self, last_start: float) -> AsyncIterator[None]:
+        """Hold a place. Raises `Postponed` if none is free by `last_start`, so that the pass can
+        still report, within its lease, the answers that it has."""
+        try:
+            async with asyncio.timeout_at(last_start):
+                await self._places.acquire()
+        except TimeoutError:
+            raise Postponed from None
+        try:
+            yield
+        finally:
+            self._places.release()

@@ -14,6 +14,7 @@ from blocks.contract import TicketType
 from handlers.record import (
     MAX_DELIVERIES,
     MAX_MEMORY_BYTES,
+    MAX_NOTE_BYTES,
     MAX_SPAWNS,
     Answer,
     Delivery,
@@ -32,7 +33,6 @@ from handlers.runtime.passes import Pass
 from handlers.runtime.secrets import Secrets
 from handlers.runtime.values import storable, to_json
 
-MAX_NOTE_BYTES = 16 * MAX_MEMORY_BYTES
 MAX_QUEUED_BYTES = 512 * 1024
 """The limit on the fields of a pass's deliveries and the inputs of its children, together."""
 

@@ -15,11 +15,12 @@ from codegen.diagnostics import name_block, refuse
 from codegen.sourcemap import Position, Span
 from handlers.record import Inputs, Port
 from handlers.runtime import ops
+from handlers.runtime.calls import CallFailed
 from handlers.runtime.errors import RunError, explain
 from handlers.runtime.guards import BUILTINS, HOOKS
 from handlers.runtime.hooks import Rewrite, instrument
 from handlers.runtime.passes import Pass
-from handlers.runtime.process import CallFailed, LongPass
+from handlers.runtime.process import LongPass
 from handlers.runtime.secrets import has_secrets
 from handlers.runtime.values import Money
 

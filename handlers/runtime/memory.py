@@ -32,18 +32,16 @@ class BoundedObject:
     def get(self, name: str) -> Any:
         return self._values.get(name)
 
-    def put(self, name: str, value: Any) -> None:
-        """Stores a value, or removes the name if the value is None."""
+    def put(self, name: str, value: Any, *, past_limit: bool = False) -> None:
+        """Stores a value, or removes the name if the value is None. `past_limit` is for a value
+        that must not be lost, and whose writer has called `require_room`."""
         old = self._values.get(name)
         before, after = _entry(name, old), _entry(name, value)
         if before == after:
             return
-        if self._size is None:
-            self._size = len(msgspec.json.encode(self._values)) - (not self._values)
-        size = self._size - len(before) + len(after)
-        if size > self._limit and len(after) > len(before):
-            message = f"{self._title} would take {size:,} bytes, and may take {self._limit:,}."
-            raise RunError("memory_too_large", f"{message} {self._advice}")
+        size = self._measure() - len(before) + len(after)
+        if size > self._limit and len(after) > len(before) and not past_limit:
+            raise self._too_large(size)
         if value is None:
             del self._values[name]
         else:
@@ -53,6 +51,19 @@ class BoundedObject:
     def pending(self) -> dict[str, Any] | None:
         """A copy of the whole object, if it has changed since it was last committed."""
         return dict(self._values) if self.changed else None
+
+    def require_room(self) -> None:
+        if self._measure() > self._limit:
+            raise self._too_large(self._measure())
+
+    def _measure(self) -> int:
+        if self._size is None:
+            self._size = len(msgspec.json.encode(self._values)) - (not self._values)
+        return self._size
+
+    def _too_large(self, size: int) -> RunError:
+        message = f"{self._title} would take {size:,} bytes, and may take {self._limit:,}."
+        return RunError("memory_too_large", f"{message} {self._advice}")
 
 
 def _entry(name: str, value: Any) -> bytes:

@@ -12,37 +12,27 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from blocks.contract import CANCEL, Field, Operation, TicketType
+from blocks.contract import CANCEL, Field, TicketType
 from handlers.record import (
     CHILDREN,
-    MAX_MEMORY_BYTES,
     Answer,
-    Called,
     Ending,
     Inputs,
     Looked,
     Port,
     Record,
-    Reply,
 )
-from handlers.runtime.effects import EffectsPass
+from handlers.runtime.calls import CallingPass
 from handlers.runtime.errors import RunError
-from handlers.runtime.memory import declared_part, find, key_text, note_name
-from handlers.runtime.meter import METER, weigh
-from handlers.runtime.passes import MAX_DEADLINES, MAX_DETAIL, MAX_NAME, PassEnded
-from handlers.runtime.protocol import LastCall, LongPassProtocol
-from handlers.runtime.values import date_plus, storable, to_date, to_money
+from handlers.runtime.memory import declared_part, find, note_name
+from handlers.runtime.meter import weigh
+from handlers.runtime.passes import MAX_DEADLINES, PassEnded
+from handlers.runtime.values import to_date, to_money
 
-MAX_CALLS = 25
 MAX_EVENTS = 100
-MAX_RESULT_BYTES = MAX_MEMORY_BYTES
 
 
-class CallFailed(RunError):
-    """A call failed or gave a declared error, and its block has no branch for that."""
-
-
-class LongPass(EffectsPass, LongPassProtocol):
+class LongPass(CallingPass):
     """The `ticket` of a real pass in a long process. `protocol` says what each method does."""
 
     def __init__(
@@ -63,7 +53,7 @@ class LongPass(EffectsPass, LongPassProtocol):
         self._cancels: list[int] = []
         """The ids of the cancel events that "on cancel" is dealing with."""
         self._has_new_children = False
-        self._events = self._calls = 0
+        self._events = 0
 
     def wait_until(self, time: datetime | None) -> None:
         if not self._has_come(time):
@@ -185,97 +175,8 @@ class LongPass(EffectsPass, LongPassProtocol):
                 self._has_new_children = True
             self._spawned = []
 
-    @property
-    def last_call(self) -> LastCall:
-        noted = self._notes.get(self._latest_notes.get("call", ""))
-        if not noted:
-            return LastCall()
-        result, code = noted["result"], noted["code"]
-        return LastCall(noted["operation"], result, code, code if result == "error" else "")
-
-    async def call(
-        self,
-        operation: str,
-        arguments: dict[str, Any] | None = None,
-        key: Any = "",
-        handles: Sequence[str] = (),
-    ) -> None:
-        declared = self._operation(operation)
-        note = note_name("call", operation, key)
-        noted = self._notes.get(note) or {}
-        if "result" not in noted:
-            if "retry_at" in noted:
-                self.wait_until(to_date(noted["retry_at"]))
-            attempt = noted.get("attempts", 0) + 1
-            reply = await self._attempt_call(declared, arguments or {}, key_text(key), attempt)
-            if reply.postponed:
-                self._pause("deferred", self.now)
-            noted = {"operation": operation, "attempts": attempt, "code": reply.code}
-            if reply.result == "failed" and not reply.permanent:
-                self._defer_for_retry(declared, reply, note, noted)
-            noted |= {"result": reply.result, "value": reply.value}
-            noted["detail"] = self._secrets.hide(reply.detail)
-            self._notes.put(note, noted)
-        self._latest_notes["call"] = note
-        if noted["result"] == "ok":
-            self._latest_notes[note_name("call", operation)] = note
-            self._secrets.learn(noted["value"], declared.result)
-        elif noted["result"] not in handles:
-            how = "gave the error" if noted["result"] == "error" else "failed with"
-            tries = f" after {noted['attempts']} attempts" if noted["attempts"] > 1 else ""
-            detail = f": {noted['detail']}" if noted["detail"] else "."
-            raise CallFailed(noted["code"], f'"{operation}" {how} {noted["code"]}{tries}{detail}')
-
     def result(self, operation: str, name: str) -> Any:
         return self._read(note_name("call", operation), self._operation(operation).result, name)
-
-    def _operation(self, name: str) -> Operation:
-        return next(each for each in self._type.operations if each.name == name)
-
-    async def _attempt_call(
-        self, operation: Operation, arguments: dict[str, Any], key: str, attempt: int
-    ) -> Reply:
-        """Makes one attempt at a call, and adds it to the record."""
-        if self._calls >= MAX_CALLS:
-            # The answers so far are noted, so the next pass goes on from here.
-            self._pause("deferred", self.now)
-        self._calls += 1
-        plain = self._outgoing(arguments) if arguments else {}
-        self._secrets.learn(plain, operation.arguments)
-        meter = METER.get()
-        try:
-            reply = await self._port.call(operation.name, plain, key)
-        except Exception as error:
-            reply = Reply("failed", None, "internal_error", f"{type(error).__name__}: {error}")
-        meter.clock = None
-        ok = reply.result == "ok"
-        value = declared_part(reply.value, operation.result) if ok else None
-        self._secrets.learn(value, operation.result)
-        if len(msgspec.json.encode(value)) > MAX_RESULT_BYTES:
-            detail = f"Its declared fields may take {MAX_RESULT_BYTES:,} bytes."
-            reply = Reply("failed", None, "result_too_large", detail, permanent=True)
-        else:
-            code = "" if ok else storable(reply.code or reply.result, MAX_NAME)
-            detail = storable(self._secrets.hide(reply.detail), MAX_DETAIL)
-            reply = msgspec.structs.replace(reply, value=value, code=code, detail=detail)
-        self._steps.append(Called(operation.name, reply, plain, attempt))
-        return reply
-
-    def _defer_for_retry(
-        self, operation: Operation, reply: Reply, note: str, noted: dict[str, Any]
-    ) -> None:
-        """Defers the ticket until a failed call's next attempt. Returns if no retry is left."""
-        if noted["attempts"] <= len(operation.retries):
-            wait = operation.retries[noted["attempts"] - 1]
-            seconds = self.setting(wait) if isinstance(wait, str) else wait
-            seconds = reply.elapsed + max(0, seconds, reply.retry_after or 0)
-            at = date_plus(self.now, seconds) or self.now
-            self._notes.put(note, {**noted, "retry_at": at.isoformat()})
-            self._pause("deferred", at)
-
-    def begin_failure(self) -> None:
-        METER.get().depth = 0
-        self._onces.clear()
 
     def begin_cancel(self) -> bool:
         self._cancels = [each["id"] for each in self._inbox if each["name"] == CANCEL]

@@ -62,17 +62,18 @@ class Secrets:
     def _step(self, step: Step, ticket_type: TicketType) -> Step:
         if isinstance(step, Acted) and (action := ticket_type.action(step.action)):
             answer = replace(step.answer, detail=self.hide(step.answer.detail))
-            arguments = self._fields(step.arguments, action.arguments)
+            arguments = self.hide_fields(step.arguments, action.arguments)
             return replace(step, answer=answer, arguments=arguments)
         if isinstance(step, Called):
             operation = next(o for o in ticket_type.operations if o.name == step.operation)
-            value = self._fields(step.reply.value, operation.result)
+            value = self.hide_fields(step.reply.value, operation.result)
             reply = replace(step.reply, value=value, detail=self.hide(step.reply.detail))
-            arguments = self._fields(step.arguments, operation.arguments)
+            arguments = self.hide_fields(step.arguments, operation.arguments)
             return replace(step, reply=reply, arguments=arguments)
         return step
 
-    def _fields(self, values: Any, fields: Iterable[Field]) -> Any:
+    def hide_fields(self, values: Any, fields: Iterable[Field]) -> Any:
+        """A copy of these fields' values with the secret ones hidden, and any known secret too."""
         for field in fields:
             if field.secret:
                 values = with_field_hidden(values, field.name)

@@ -1,6 +1,6 @@
 """The worker's client of the handler API.
 
-It never repeats a request, since one that got no answer may still have been carried out.
+It never repeats a request by itself, since one that got no answer may still have been carried out.
 """
 
 from collections.abc import Awaitable, Callable
@@ -33,6 +33,11 @@ class ApiError(Exception):
         self.status = status
         """The HTTP status, only when the backend itself gave the answer."""
 
+    @property
+    def is_outage(self) -> bool:
+        """Whether the backend or its database is down, so that the request may work later."""
+        return self.code == "transport" or self.status == 503
+
 
 class HandlerApi:
     """One method for each route of the handler API. All but `act` raise `ApiError`."""
@@ -51,6 +56,12 @@ class HandlerApi:
 
     async def report(self, request: wire.Reports) -> None:
         await self._call("POST", "reports/", request, expect=204)
+
+    async def turns(self, request: wire.Turns) -> list[wire.Turn]:
+        answers = _decode(await self._call("POST", "turns/", request), wire.TurnAnswers).answers
+        if len(answers) != len(request.messages):
+            raise ApiError("bad_answer", "The answers are not as many as the messages.")
+        return answers
 
     async def act(self, request: wire.Actions) -> list[Answer]:
         """Call actions, and return an answer for each. A failed request becomes their answers."""

@@ -13,13 +13,14 @@ from typing import Any
 from blocks.contract import DEFERRED_RECHECK, Operation, split_queue
 from codegen import CompileError
 from handlers import runtime, tracing, wire
-from handlers.outside.calls import Caller
+from handlers.outside.calls import Allowance, Caller
 from handlers.outside.gates import Window
 from handlers.record import Answer, Inputs, Record
 from handlers.worker.api import ApiError, HandlerApi
 from handlers.worker.bundling import Bundler, Unsendable, pack
 from handlers.worker.logs import log_pass, one_line
 from handlers.worker.port import CallContext, WorkerPort
+from handlers.worker.turns import BatchTurns
 
 logger = logging.getLogger("usher.worker")
 
@@ -27,6 +28,11 @@ KEPT_VERSIONS = 256
 """How many compiled handlers a process keeps. The least recently used one goes first."""
 CALLING_SHARE = 0.8
 """The share of a lease that outside calls may take. The rest is for acting and reporting."""
+ACTING_SHARE = 0.9
+"""The share after which a pass that has made a call goes straight to its report."""
+REPORT_PAUSES = (0.25, 0.5, *[1] * 120)
+"""The seconds between tries to report answers, while the backend is down. They stay short, since an
+answer must be there before the ticket's next pass."""
 
 
 @dataclass(frozen=True)
@@ -86,16 +92,17 @@ class Runner:
         if claim.tickets:
             version = await self._version(claim)
             window = Window(asked_at, asked_at + claim.lease_seconds * CALLING_SHARE)
-            outside = CallContext(
-                self._caller,
-                version.operations,
-                version.installation,
-                window,
-                on_call,
-                # Bounded, since the wall clock may be set forward or back meanwhile.
-                lambda: min(max(time.time() - began, 0), claim.lease_seconds),
-            )
             async with self._caller.in_use(), asyncio.TaskGroup() as tasks:
+                outside = CallContext(
+                    self._caller,
+                    version.operations,
+                    version.installation,
+                    Allowance(window, BatchTurns(self._api, claim, tasks)),
+                    asked_at + claim.lease_seconds * ACTING_SHARE,
+                    on_call,
+                    # Bounded, since the wall clock may be set forward or back meanwhile.
+                    lambda: min(max(time.time() - began, 0), claim.lease_seconds),
+                )
                 batch = _Batch(self._api, self._name, claim, version.handler, outside, tasks)
                 for ticket in claim.tickets:
                     self.running[queue] += 1
@@ -162,11 +169,11 @@ class _Batch:
         self._api, self._worker, self._claim, self._handler = api, worker, claim, handler
         self._outside = outside
         self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, self._send_actions)
-        self._reports: Bundler[None] = Bundler(tasks, self._send_reports)
+        self._reports: Bundler[bool] = Bundler(tasks, self._send_reports)
 
     async def make_pass(self, ticket: wire.Leased) -> Record:
         record, packed = self._pack(ticket, await self._run(ticket))
-        self._reports.add(packed, None)
+        self._reports.add(packed, bool(record.calls))
         log_pass(self._claim.queue, ticket.id, record)
         return record
 
@@ -205,6 +212,7 @@ class _Batch:
         except Unsendable as error:
             message = f"The pass ended as {record.ending}, but its record cannot be sent: {error}."
             report.record = _Failure("bad_record", message).record(self._claim)
+            report.record.calls = record.calls
         try:
             return report.record, pack(report)
         except Unsendable:
@@ -219,7 +227,7 @@ class _Batch:
             if not future.done():  # A pass that ran out of time waits no longer.
                 future.set_result(answer)
 
-    async def _send_reports(self, reports: list[Any], _: list[None]) -> None:
+    async def _send_reports(self, reports: list[Any], have_answers: list[bool]) -> None:
         claim = self._claim
         request = wire.Reports(
             queue=claim.queue,
@@ -231,12 +239,20 @@ class _Batch:
             digest="" if isinstance(self._handler, _Failure) else self._handler.digest,
             reports=reports,
         )
-        try:
-            await self._api.report(request)
-        except ApiError as error:
-            logger.warning(
-                "%s: reporting %d passes failed (%s); tickets still leased are due when that ends",
-                claim.queue,
-                len(reports),
-                one_line(error),
-            )
+        # A lost report costs only time, unless it has answers: their calls would be made again.
+        for pause in (*(REPORT_PAUSES if any(have_answers) else ()), None):
+            try:
+                await self._api.report(request)
+                return
+            except ApiError as error:
+                if pause is None or not error.is_outage:
+                    logger.warning(
+                        "%s: reporting %d passes failed (%s);"
+                        " tickets still leased are due when that ends",
+                        claim.queue,
+                        len(reports),
+                        one_line(error),
+                    )
+                    return
+                request.repeated = True
+                await asyncio.sleep(pause)

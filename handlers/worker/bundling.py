@@ -1,6 +1,7 @@
 """Bundling the actions or reports of many passes into few requests."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable, Coroutine, Iterator
 from typing import Any, Generic, TypeVar
 
@@ -40,9 +41,15 @@ class Bundler(Generic[T]):
         self,
         tasks: asyncio.TaskGroup,
         send: Callable[[list[Any], list[T]], Coroutine[Any, Any, None]],
+        *,
+        one_at_a_time: bool = False,
     ) -> None:
-        """`send` gets a request's items, ready for msgspec, and the tag that came with each."""
+        """`send` gets a request's items, ready for msgspec, and the tag that came with each.
+
+        With `one_at_a_time`, items gather while a request is under way, and keep their order.
+        """
         self._tasks, self._send = tasks, send
+        self._sending = asyncio.Lock() if one_at_a_time else contextlib.nullcontext()
         self._waiting: list[tuple[bytes, T]] = []
 
     def add(self, packed: bytes, tag: T) -> None:
@@ -53,9 +60,11 @@ class Bundler(Generic[T]):
         self._waiting.append((packed, tag))
 
     async def _flush(self) -> None:
-        waiting, self._waiting = self._waiting, []
-        for bundle in _split(waiting):
-            await self._send([msgspec.Raw(item) for item, _ in bundle], [tag for _, tag in bundle])
+        async with self._sending:
+            waiting, self._waiting = self._waiting, []
+            for bundle in _split(waiting):
+                items = [msgspec.Raw(item) for item, _ in bundle]
+                await self._send(items, [tag for _, tag in bundle])
 
 
 def _split(items: list[tuple[bytes, T]]) -> Iterator[list[tuple[bytes, T]]]:

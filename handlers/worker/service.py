@@ -10,6 +10,8 @@ from collections.abc import Callable
 import msgspec
 
 from handlers.outside import functions
+from handlers.outside.errors import NotTried
+from handlers.outside.settings import check_limits
 from handlers.supervisor import Supervisor, python
 from handlers.worker.settings import POOL_SETTINGS, WorkerSettings
 from handlers.xmpp.settings import SettingsError, XmppSettings
@@ -34,6 +36,10 @@ def serve(settings: WorkerSettings, xmpp: XmppSettings | None) -> None:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise SettingsError(f"{functions.MODULES}: a module cannot be imported. {cause}") from None
+    try:
+        check_limits()
+    except NotTried as error:
+        raise SettingsError(error.detail) from None
     # CELERY_* variables are meant for some other app, and Celery prefers them to our configuration.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]

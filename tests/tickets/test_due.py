@@ -69,6 +69,8 @@ TABLE = {
         Case.LOST_ALONE,
         3600,
     ),
+    "a turn at a service": (lambda: due.at_turn(at(5), due_at=at(3600)), Case.TURN, 5),
+    "a turn of a woken ticket": (lambda: due.at_turn(at(5), due_at=at(-7)), Case.TURN, -7),
     "a wake of a waiting ticket": (wake(None), Case.WOKEN, 0),
     "a wake of a deferred ticket": (wake(500), Case.WOKEN, 0),
     "a wake of a due ticket": (wake(-7), Case.ALREADY_DUE, -7),

@@ -27,6 +27,8 @@ CONTROLS = {
     "pause": ("Pause", "Keep handlers from it, until it is resumed."),
     "resume": ("Resume", "Let handlers look at it again."),
     "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
+    "retry-call": ("Try the call again", "Make the call that stops it again, with the same key."),
+    "use-answer": ("Use the kept answer", "Go on with the answer to the earlier arguments."),
     "note": ("Add note", "Write in its timeline."),
 }
 
@@ -59,11 +61,15 @@ class Operation:
 
 
 def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operation]:
-    cancellable = any(CANCEL in each.events for each in types)
+    useless = set()
+    if not any(CANCEL in each.events for each in types):
+        useless.add("cancel")
+    if not any(each.operations for each in types):
+        useless |= {"retry-call", "use-answer"}
     found = [
         Operation(name, *CONTROLS[name])
         for name in CONTROLS
-        if user.has_perm(controls.PERMISSIONS[name]) and (cancellable or name != "cancel")
+        if user.has_perm(controls.PERMISSIONS[name]) and name not in useless
     ]
     for action in (action for each in types for action in each.actions.values()):
         spec = action.spec

@@ -81,7 +81,7 @@ def _pass(row: Pass) -> Entry:
         title += f", {row.count} times since {words.clock(row.first_at)}"
     lines = [
         *([f"Intent: “{record.reason}”."] if record.reason else []),
-        *map(words.step_in_words, record.steps),
+        *words.steps_in_words(record),
         words.ending_in_words(record),
         *(f"Log: {line}" for line in record.log),
     ]

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.diagnosis.queues import QueueState, queue_states
+from tickets.engine.lines import IN_LINE
 
 LABELS = {
     "finished": "Finished",
@@ -19,6 +20,7 @@ LABELS = {
     "no_worker": "No worker",
     "processing_error": "Processing error",
     "due": "Due",
+    "waiting_for_turn": "Waiting for its turn",
     "refused": "Refused",
     "deferred": "Deferred",
     "waiting_for_event": "Waiting for an event",
@@ -71,6 +73,7 @@ class Codes:
             "no_worker": queues(lambda queue: queue.version and not queue.workers),
             "processing_error": handled & field(last_ending="processing_error"),
             "due": timed & field(due_at__lte=self.now),
+            "waiting_for_turn": timed & field(last_ending=IN_LINE),
             "refused": timed & field(last_ending="refused"),
             "deferred": timed & ~field(last_ending="waiting"),
             "waiting_for_event": handled & field(last_ending="waiting"),

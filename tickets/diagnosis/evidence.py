@@ -59,8 +59,8 @@ def _last_pass(facts: Facts) -> Iterator[Evidence]:
             f"“{row.record.reason}”. That is what it meant to do, not a result: "
             f"the saved status is {facts.ticket.status}.",
         )
-    for number, step in enumerate(row.record.steps, 1):
-        yield Evidence(f"Step {number}", words.step_in_words(step))
+    for number, step in enumerate(words.steps_in_words(row.record), 1):
+        yield Evidence(f"Step {number}", step)
     yield Evidence("Its ending", words.ending_in_words(row.record))
 
 
@@ -68,7 +68,8 @@ def _next_look(facts: Facts) -> Iterator[Evidence]:
     queue, ticket = facts.queue, facts.ticket
     if not queue or not queue.version:
         return
-    if ticket.due_at and facts.code != "paused":
+    # In a line, the due time is only a fallback until the turn is known.
+    if ticket.due_at and facts.code not in ("paused", "waiting_for_turn"):
         topic = "Lease ends" if facts.code == "running" else "Next pass"
         yield Evidence(topic, f"{words.when(ticket.due_at, facts.now)}.")
     workers = words.count(len(queue.workers), "live worker")

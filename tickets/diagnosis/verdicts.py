@@ -6,10 +6,14 @@ from datetime import datetime
 from msgspec import Struct
 
 from handlers.record import CHILDREN, Called
+from handlers.wire import split_line
 from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
+from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.facts import Facts
-from tickets.models import Note
+from tickets.engine import calls, lines
+from tickets.engine.flow import Flow
+from tickets.models import Line, Note, Waiter
 
 Verdict = tuple[str, str]
 
@@ -158,6 +162,21 @@ def _processing_error(facts: Facts) -> Verdict:
     if facts.refusals and facts.refusals[-1].answer.code == record.error_code:
         said, advice = _refusals(facts)
         return f"{failed} {said}", f"{advice} {again}".strip()
+    if stopping := calls.stopping_call(ticket, record):
+        if stopping[1]:
+            advice = (
+                "Ask the other system what it did with the first arguments. Then press “Use the"
+                " kept answer”, or “Try the call again” to send the new ones with the same key."
+            )
+        else:
+            advice = (
+                "The call is not made again by itself. Once the cause is gone, press “Try the call"
+                " again”, or ask the handler's author for a branch that deals with it."
+            )
+        return f"{failed} {words.sentence(record.error)}", advice
+    last = record.steps[-1] if record.steps else None
+    if isinstance(last, Called) and last.reply.postponed and last.reply.code == record.error_code:
+        return f"{failed} {words.sentence(record.error)}", f"Tell an operator. {again}"
     if record.error_code in words.FAILURES:
         return (
             f"{failed} The cause ({record.error_code}): {words.FAILURES[record.error_code]}.",
@@ -173,6 +192,27 @@ def _due(facts: Facts) -> Verdict:
         f"{_is(facts)}, and has been due for a pass for {waited}.",
         "A worker will take it in its turn. If the wait grows, ask an operator for more workers.",
     )
+
+
+def _waiting_for_turn(facts: Facts) -> Verdict:
+    place = Waiter.objects.filter(ticket=facts.ticket).first()
+    line = place.line if place else facts.record.line if facts.record else ""
+    row = Line.objects.filter(name=line).first()
+    flow, name = lines.flow_of(row) if row else Flow(), split_line(line)[1] or "another system"
+    said = [f"{_is(facts)}, and is waiting for its turn at {name}."]
+    if flow.paused_until and flow.is_paused(facts.now):
+        until = words.when(flow.paused_until, facts.now)
+        said.append(f"{name} asked for fewer calls, so none is made until {until}.")
+    elif flow.pace:
+        said.append(f"{name} asked for fewer calls, so they are resuming gently.")
+    if limits := words.limits(flow.limits):
+        said.append(f"Workers keep to {limits} there.")
+    if place and place.turn_at:
+        said.append(f"Its turn comes {_next_pass(facts)}.")
+    elif place:
+        ahead = shown_count(lines.waiting(line).filter(pk__lt=place.pk))
+        said.append(f"Ahead of it in line: {ahead}.")
+    return " ".join(said), f"{NOTHING} It uses up no retry. If the line grows, tell an operator."
 
 
 def _refused(facts: Facts) -> Verdict:
@@ -236,6 +276,7 @@ VERDICTS: dict[str, Callable[[Facts], Verdict]] = {
     "no_worker": _no_worker,
     "processing_error": _processing_error,
     "due": _due,
+    "waiting_for_turn": _waiting_for_turn,
     "refused": _refused,
     "deferred": _deferred,
     "waiting_for_event": _waiting_for_event,

@@ -6,7 +6,18 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 from django.utils.timesince import timesince
 
-from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Looked, Queued, Record, Step
+from handlers.record import (
+    CHILDREN,
+    POSTPONED,
+    Acted,
+    Called,
+    CheckedDeadline,
+    Looked,
+    Queued,
+    Record,
+    Step,
+)
+from handlers.wire import Limits, split_line
 
 FAILURES = {
     "transport": "the worker could not reach the backend",
@@ -73,6 +84,22 @@ def step_in_words(step: Step) -> str:
     return _action_in_words(step)
 
 
+def steps_in_words(record: Record) -> list[str]:
+    """A pass's steps, and a warning for each answer that it used with other arguments."""
+    reused = (
+        f"Take care: it used the earlier answer of {name}, which was given for other arguments."
+        for name in record.reused
+    )
+    return [*map(step_in_words, record.steps), *reused]
+
+
+def limits(allowed: Limits) -> str:
+    period = {1: "a second", 60: "a minute", 3600: "an hour"}.get(int(allowed.per_seconds))
+    rate = f"{count(allowed.calls, 'call')} {period or f'in {allowed.per_seconds:g} s'}"
+    at_once = f"{count(allowed.concurrency, 'call')} at once"
+    return listed([rate] * bool(allowed.calls) + [at_once] * bool(allowed.concurrency))
+
+
 def awaited(record: Record) -> str:
     events = listed((name for name in record.awaiting if name != CHILDREN), "or")
     if CHILDREN in record.awaiting:
@@ -85,6 +112,10 @@ def _call_in_words(step: Called) -> str:
     call = f"The call {step.operation}{f', at attempt {step.attempt},' * (step.attempt > 1)}"
     if reply.result == "ok":
         return f"{call} succeeded."
+    if reply.postponed and reply.line:
+        return f"{call} was not made yet, as {split_line(reply.line)[1]} had no turn for it."
+    if reply.postponed and reply.code != POSTPONED:
+        return f"{call} was not tried ({reply.code}). {sentence(reply.detail)}"
     if reply.postponed:
         return f"{call} was left to the next pass, as too little of the lease remained."
     how = "answered" if reply.result == "error" else "failed with"
@@ -114,6 +145,8 @@ def ending_in_words(record: Record) -> str:
             return "It ended by moving the ticket."
         case "stale":
             return "It ended as stale, which proves no move of its own."
+        case "deferred" if record.line:
+            return f"It is waiting for its turn at {split_line(record.line)[1]}."
         case "deferred":
             return f"It deferred{until}."
         case "waiting":

@@ -19,7 +19,7 @@ from handlers import tracing
 from handlers.record import Effects
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import Call, DeclaredAction
-from tickets.engine import creation, due, effects, events, incidents, subjects, wakes
+from tickets.engine import calls, creation, due, effects, events, incidents, subjects, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import is_busy, is_deadlock, is_outage, lock_tickets, write_each
@@ -124,14 +124,31 @@ class _Batch:
             except TicketError as error:
                 outcomes[request.ticket] = error
         call = self._traced_call if tracing.ON else self._call
-        for type_name, calls in sorted(admitted.items()):
-            locked = subjects.lock_subjects(registry.get(type_name), calls)
-            for pk, (request, action) in calls.items():
+        for type_name, of_type in sorted(admitted.items()):
+            locked = subjects.lock_subjects(registry.get(type_name), of_type)
+            for pk, (request, action) in of_type.items():
                 outcomes[pk] = call(request, action, locked.get(pk))
+        self._keep_answers(outcomes)
         self.changes.save()
         for parent, ended in self.ended.items():
             wakes.tell_parent(parent, ended)
         return [outcomes[request.ticket] for request in self.requests]
+
+    def _keep_answers(self, outcomes: Mapping[int, Outcome]) -> None:
+        """Keep the answers of outside calls that came with an action that did not succeed.
+
+        The pass's report has them too. But if the action was slow, its lease may have ended, and
+        the next pass could begin before that report arrives.
+        """
+        for request in self.requests:
+            notes = request.effects and request.effects.stay_memory
+            if not notes or isinstance(outcomes[request.ticket], Done):
+                continue
+            ticket = self.tickets.get(request.ticket)
+            if not (ticket and request.lease and ticket.lease == request.lease):
+                continue
+            if values := calls.keep(ticket, notes, {}):
+                self.changes.update(ticket, **values)
 
     def _admit(self, request: Request) -> DeclaredAction:
         """The requested action, if the actor may call it on this ticket now. The right is checked

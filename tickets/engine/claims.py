@@ -26,7 +26,7 @@ from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
-from tickets.engine import contexts, due, incidents, reports
+from tickets.engine import contexts, due, incidents, lines, reports
 from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
 from tickets.engine.sql import CompiledQuery, Slot
@@ -87,6 +87,8 @@ def claim(queue: str, limit: int) -> Claim:
         return batch
     batch.contract = registry.contract_digest()
     batch.settings = ticket_type.setting_values()
+    if ticket_type.operations:
+        batch.held_up = lines.held_up()
     # The lease noted each wake count before the contexts are read here. So a change that a context
     # misses will raise the count afterwards, and earn another pass.
     broken = []

@@ -9,7 +9,7 @@ from blocks.contract import CANCEL, Field
 from handlers.wire import Hint
 from handlers.xmpp import publisher
 from tickets.declaring import arguments, registry
-from tickets.engine import due, events
+from tickets.engine import calls, due, events
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, lock_tickets, write
@@ -22,6 +22,8 @@ PERMISSIONS = {
     "pause": "tickets.pause_ticket",
     "resume": "tickets.pause_ticket",
     "cancel": "tickets.cancel_ticket",
+    "retry-call": "tickets.settle_call",
+    "use-answer": "tickets.settle_call",
 }
 
 
@@ -94,6 +96,12 @@ def _objection(
     if name == "cancel":
         cancellable = CANCEL in registry.get(ticket.type).events_ahead(ticket.status)
         return None if cancellable else Refused("not_cancellable", "It cannot be cancelled now.")
+    if name in ("retry-call", "use-answer"):
+        if (stopping := calls.stopping_call(ticket)) is None:
+            return Refused("no_call", "No outside call is stopping its handler.")
+        if name == "use-answer" and not stopping[1]:
+            return Refused("no_answer", "Its call has no answer that is waiting to be used.")
+        return None
     if ticket.paused != (name == "resume"):
         return Refused("paused", "It is paused." if ticket.paused else "It is not paused.")
     if name == "recheck" and ticket.queue not in running:
@@ -106,6 +114,8 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
         changes.wake(ticket)
     elif name == "cancel":
         events.receive(ticket, events.Incoming(CANCEL, str(uuid4()), {}, actor.name), changes)
+    elif name in ("retry-call", "use-answer"):
+        changes.wake(ticket, **calls.settled(ticket, try_again=name == "retry-call"))
     elif name == "pause":
         # Voiding the lease stops a pass that is under way.
         changes.update(ticket, paused=True, lease="")

@@ -11,6 +11,7 @@ no clock, setting or row, and write nothing: their callers store the result.
 | the worker reports on the pass   | `after_pass`       | `reports`             |
 | the lease runs out instead       | `after_lost_lease` | `claims`              |
 | it is woken, or resumed by staff | `after_wake`       | `changes`, `controls` |
+| its turn at a service is known   | `at_turn`          | `lines`               |
 """
 
 from datetime import datetime, timedelta
@@ -72,6 +73,10 @@ class Case(Enum):
     """It was woken while due. It keeps its place in the queue."""
     WOKEN_UNDER_LEASE = auto()
     """It was woken during a pass. The lease keeps its end, and the report will find `OUTDATED`."""
+
+    TURN = auto()
+    """It is first in line at a service, which has an opening. It is due then, unless it is due
+    sooner. Until then it was `DEFERRED` for a long time, in case its place in line were lost."""
 
 
 class Due(NamedTuple):
@@ -160,6 +165,10 @@ def after_wake(now: datetime, *, due_at: datetime | None = None, leased: bool = 
     if due_at is not None and due_at <= now:
         return Due(Case.ALREADY_DUE, due_at)
     return Due(Case.WOKEN, now)
+
+
+def at_turn(opening: datetime, *, due_at: datetime | None) -> Due:
+    return Due(Case.TURN, min(opening, due_at or opening))
 
 
 def _now_unless_repeating(case: Case, now: datetime, made_progress: bool) -> Due:

@@ -7,13 +7,11 @@ import msgspec
 
 from blocks.contract import CANCEL
 from handlers.record import MAX_MEMORY_BYTES, Effects
+from handlers.runtime import call_notes
 from tickets.declaring import arguments, registry
-from tickets.engine import creation, events, signals, wakes
+from tickets.engine import calls, creation, events, signals, wakes
 from tickets.errors import TicketError
 from tickets.models import Ticket
-
-# The runtime's notes hold the answers of calls and events, and so need more room than memory.
-MAX_STAY_MEMORY_BYTES = 16 * MAX_MEMORY_BYTES
 
 
 def is_overtaken(ticket: Ticket, effects: Effects, now: datetime) -> bool:
@@ -32,8 +30,8 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
     if effects.memory is not None:
         values["memory"] = arguments.bounded(effects.memory, "memory", MAX_MEMORY_BYTES)
     if effects.stay_memory is not None:
-        limit = MAX_STAY_MEMORY_BYTES
-        values["stay_memory"] = arguments.bounded(effects.stay_memory, "stay's memory", limit)
+        notes = arguments.bounded(effects.stay_memory, "stay's memory", calls.MAX_KEPT_BYTES)
+        values["stay_memory"] = call_notes.with_stored(notes, ticket.stay_memory)
     if effects.progress is not None:
         values["progress"] = msgspec.to_builtins(effects.progress)
     if effects.deliveries:

@@ -74,7 +74,7 @@ def _row(batch: Reports, report: Report) -> dict[str, Any]:
         "first_at": batch.now,
         "last_at": batch.now,
         "inputs_json": _encoder.encode(inputs).decode(),
-        "record_json": _encoder.encode(replace(report.record, effects=None)).decode(),
+        "record_json": _encoder.encode(report.record.as_stored()).decode(),
     }
 
 
@@ -89,6 +89,8 @@ def _fingerprint(stay: int, version: int, record: Record) -> str:
         elif not isinstance(step, CheckedDeadline):
             answers.append(step)
     same = (stay, version, record.reason, answers, record.ending, record.error_code)
+    if record.reused:
+        answers.append(record.reused)
     return hashlib.blake2b(_encoder.encode(same), digest_size=16).hexdigest()
 
 

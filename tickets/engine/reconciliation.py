@@ -1,7 +1,7 @@
 """Reconciliation: a worker asks when each of its queues is next due.
 
 That makes up for any lost hint. The request is also the worker's heartbeat, and the backend's
-chance to finish wakes and incidents that a crash left undone.
+chance to finish wakes, incidents and lines that a crash left undone.
 """
 
 from datetime import datetime, timedelta
@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.wire import Schedule, ScheduleRequest
-from tickets.engine import claims, incidents, wakes
+from tickets.declaring import registry
+from tickets.engine import claims, incidents, lines, wakes
 from tickets.models import HandlerKey, Queue, Worker
 
 # A worker counts as live for two of its intervals and this, so one late heartbeat is no alarm.
@@ -26,7 +27,11 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
     _heartbeat(key, request, queues)
     again = wakes.apply_pending()
     incidents.reconcile()
+    advance_at = lines.reconcile()
     times = {name: next_due(name) for name in Queue.objects.filter(name__in=queues).running_names()}
+    if advance_at:
+        # A worker asks again at the time that it is told, which is what advances the line.
+        times |= {name: min(at, advance_at) for name, at in times.items() if at and _calls(name)}
     now = timezone.now()
     seconds = {name: max(0.0, (at - now).total_seconds()) for name, at in times.items() if at}
     return Schedule({name: seconds.get(name) for name in queues}, again)
@@ -37,6 +42,11 @@ def next_due(queue: str) -> datetime | None:
     type_name, status = split_queue(queue)
     times = claims.scheduled().filter(type=type_name, status=status).order_by("due_at")
     return times.values_list("due_at", flat=True).first()
+
+
+def _calls(queue: str) -> bool:
+    ticket_type = registry.find(split_queue(queue)[0])
+    return bool(ticket_type and ticket_type.operations)
 
 
 def _heartbeat(key: HandlerKey, request: ScheduleRequest, queues: list[str]) -> None:

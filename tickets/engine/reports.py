@@ -15,10 +15,10 @@ from handlers import tracing
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
 from tickets.declaring import conf
-from tickets.engine import due, effects, incidents, passes
+from tickets.engine import calls, due, effects, incidents, lines, passes
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
-from tickets.engine.transactions import lock_tickets, sqlite_batch_lock, write_each
+from tickets.engine.transactions import is_busy, lock_tickets, sqlite_batch_lock, write_each
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
 
@@ -42,37 +42,54 @@ def record(batch: Reports) -> None:
     # A report dated in the future would sort as the ticket's latest pass for ever.
     batch.now = min(batch.now, timezone.now())
     with sqlite_batch_lock():
-        _write_each(batch, batch.reports, active)
+        unsaved = _write_each(batch, batch.reports, active)
+    if any(unsaved):
+        raise TicketError("busy", "A ticket stayed locked, so its answers are not kept yet.")
 
 
-def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> None:
-    write_each(
+def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]:
+    """Returns, for each report, whether it has answers that the worker must send again."""
+    return write_each(
         reports,
         lambda some: _write(batch, some, active),
         lambda report, error: _retry_without_effects(batch, report, active, error),
     )
 
 
-def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[None]:
-    locked = lock_tickets([report.ticket for report in reports], lease=batch.lease)
+def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]:
+    # A report without its lease changes nothing, unless it has answers to keep.
+    lease = None if any(report.record.calls for report in reports) else batch.lease
+    locked = lock_tickets([report.ticket for report in reports], lease=lease)
     # The queue is checked here. In the query, it could make the database walk the queue's index.
-    leased = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
+    in_queue = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
     changes, timing = Changes(timezone.now()), due.Timing.from_settings()
+    released, joining = [], {}
     for report in reports:
-        ticket = leased.get(report.ticket)
-        if ticket and ticket.stay == report.stay and ticket.holds(batch.lease, changes.now):
+        ticket = in_queue.get(report.ticket)
+        if not ticket or ticket.stay != report.stay:
+            continue
+        if ticket.holds(batch.lease, changes.now):
             _release(ticket, report, active != batch.version, changes, timing)
+            released.append(report)
+            if line := _line_to_join(ticket, report.record):
+                joining[ticket] = line
+        elif values := calls.keep(ticket, report.record.calls, {}):
+            changes.wake(ticket, **values)
     changes.save()
-    passes.store(batch, reports)
-    return [None] * len(reports)
+    lines.join(joining, changes.now)
+    # A ticket that is still leased shows that the first request was not carried out.
+    passes.store(batch, released if batch.repeated else reports)
+    return [False] * len(reports)
 
 
-def _retry_without_effects(batch: Reports, report: Report, active: int, error: Exception) -> None:
+def _retry_without_effects(batch: Reports, report: Report, active: int, error: Exception) -> bool:
     """A report that was not written becomes an error with no effects, and is tried again."""
+    if report.record.calls and is_busy(error):
+        return True
     if report.record.effects is None:
         # The ticket's lease will run out, which makes the ticket due again.
         logger.error("The report on ticket %d could not be stored", report.ticket, exc_info=error)
-        return
+        return False
     if not isinstance(error, TicketError):
         logger.error("The effects on ticket %d were not saved", report.ticket, exc_info=error)
         detail = f"Saving it failed with {type(error).__name__}. The backend's log has more."
@@ -85,7 +102,7 @@ def _retry_without_effects(batch: Reports, report: Report, active: int, error: E
         error_code=error.code,
         error=f"Nothing that the pass changed was kept. {error.detail}",
     )
-    _write_each(batch, [report], active)
+    return any(_write_each(batch, [report], active))
 
 
 def _release(
@@ -107,6 +124,7 @@ def _release(
         spawned="children" in values,
         noted="stay_memory" in values,
     )
+    values |= calls.keep(ticket, record.calls, values)
     due_at = due.after_pass(now, timing, ended).at
     if ticket.trace and not woken:
         values["trace"] = ""  # The pass that this trace asked for has been made.
@@ -118,7 +136,7 @@ def _release(
         ticket,
         lease="",
         due_at=due_at,
-        last_ending=_last_ending(record),
+        last_ending=_last_ending(ticket, record),
         errors=errors,
         alone=False,
         lost_leases=0,
@@ -151,7 +169,14 @@ def _awaits_ended_children(ticket: Ticket, record: Record) -> bool:
     return joining and counts["ended"] >= counts["spawned"]
 
 
-def _last_ending(record: Record) -> str:
-    """The ending, with a defer after a refusal told apart, since the desk filters by that."""
+def _line_to_join(ticket: Ticket, record: Record) -> str:
+    wanted = record.line and record.ending == "deferred"
+    return record.line if wanted and lines.may_use(ticket.queue, record.line) else ""
+
+
+def _last_ending(ticket: Ticket, record: Record) -> str:
+    """The ending, with two kinds of defer told apart, since the desk filters by them."""
+    if _line_to_join(ticket, record):
+        return lines.IN_LINE
     refused = any(isinstance(s, Acted) and s.answer.result == "refused" for s in record.steps)
     return "refused" if refused and record.ending == "deferred" else record.ending

@@ -12,7 +12,7 @@ from rest_framework.views import APIView
 from handlers import wire
 from handlers.record import Answer
 from tickets.declaring import registry
-from tickets.engine import actions, claims, contexts, reconciliation, reports
+from tickets.engine import actions, claims, contexts, lines, reconciliation, reports
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import sqlite_batch_lock
 from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
@@ -90,6 +90,13 @@ class ActionsView(HandlerView):
         return _json(wire.Answers([_answer(outcome) for outcome in outcomes]))
 
 
+class TurnsView(HandlerView):
+    def post(self, request: Request) -> HttpResponse:
+        body = self.body(wire.Turns)
+        self.check_queues([body.queue])
+        return _json(wire.TurnAnswers(lines.exchange(body)))
+
+
 class ReportsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.Reports)
@@ -123,6 +130,7 @@ class ActionView(HandlerView):
 BATCH_VIEWS = {
     "claims": ClaimsView.as_view(),
     "actions": ActionsView.as_view(),
+    "turns": TurnsView.as_view(),
     "reports": ReportsView.as_view(),
     "schedule": ScheduleView.as_view(),
 }

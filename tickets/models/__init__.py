@@ -2,6 +2,7 @@ from tickets.models.deliveries import Delivery
 from tickets.models.drafts import Draft
 from tickets.models.events import Event
 from tickets.models.keys import HandlerKey, Installation, Worker
+from tickets.models.lines import Line, Waiter
 from tickets.models.records import Incident, Move, Note, Pass, Tally
 from tickets.models.schedules import Schedule
 from tickets.models.tickets import Ticket, TicketField, Wake
@@ -14,6 +15,7 @@ __all__ = [
     "HandlerKey",
     "Incident",
     "Installation",
+    "Line",
     "Move",
     "Note",
     "Pass",
@@ -23,6 +25,7 @@ __all__ = [
     "Ticket",
     "TicketField",
     "Version",
+    "Waiter",
     "Wake",
     "Worker",
 ]

@@ -44,7 +44,7 @@ class Ticket(models.Model):
     # How many children were spawned and have ended, kept up to date so that no pass counts rows.
     children: models.Field = JsonText(null=True)
 
-    # How this stay's latest pass ended, with `refused` for a defer after a refusal.
+    # How this stay's latest pass ended, with `refused` and `in_line` for two kinds of defer.
     last_ending = models.CharField(max_length=20, default="")
     errors = models.IntegerField(default=0, help_text="Passes in a row that ended in an error.")
     alone = models.BooleanField(default=False, help_text="It lost a lease, so it joins no batch.")
@@ -61,6 +61,7 @@ class Ticket(models.Model):
             ("recheck_ticket", "Can recheck a ticket now"),
             ("pause_ticket", "Can pause and resume a ticket"),
             ("cancel_ticket", "Can ask a ticket's handler to cancel it"),
+            ("settle_call", "Can have a ticket's outside call tried again, or its answer used"),
         )
         indexes = (
             models.Index(

@@ -24,7 +24,7 @@ _LOOK = _tickets("view_ticket", "view_move", "view_pass", "view_note", "view_ver
 _DESK = (
     _LOOK
     + _tickets("view_queue", "view_incident", "view_worker", "view_delivery")
-    + _tickets("add_note", "recheck_ticket", "pause_ticket", "resolve_delivery")
+    + _tickets("add_note", "recheck_ticket", "pause_ticket", "settle_call", "resolve_delivery")
 )
 _AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")
 

@@ -17,12 +17,14 @@ from rest_framework.authentication import TokenAuthentication
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from handlers.wire import split_line
 from tickets.diagnosis.dashboard import COUNT_LIMIT, ENDINGS
 from tickets.diagnosis.queues import QueueState, queue_states
+from tickets.engine import lines
 from tickets.engine.claims import claimable
 from tickets.engine.reconciliation import next_due
 from tickets.http.base import ApiMixin
-from tickets.models import Incident, Tally, Ticket, Wake
+from tickets.models import Incident, Line, Tally, Ticket, Wake
 
 RECENT_MINUTES = 5
 
@@ -110,6 +112,7 @@ class Figures(Collector):
             lambda queue: (min(_expiries(queue)) - now).total_seconds(),
         )
         yield _passes(handled, now)
+        yield from _lines(now)
         yield GaugeMetricFamily(
             "usher_open_incidents",
             "Open incidents.",
@@ -133,6 +136,27 @@ def _passes(queues: list[QueueState], now: datetime) -> Metric:
         for ending in ENDINGS:
             family.add_metric([queue.name, ending], counts.get((queue.name, ending), 0))
     return family
+
+
+def _lines(now: datetime) -> list[Metric]:
+    """The line at each service or destination that has had a limit or a pause."""
+
+    def family(name: str, text: str) -> GaugeMetricFamily:
+        return GaugeMetricFamily(name, text, labels=["kind", "name"])
+
+    length = family(
+        "usher_line_waiting_tickets", f"Tickets that wait for a turn. Counted up to {COUNT_LIMIT}."
+    )
+    age = family("usher_line_oldest_wait_seconds", "How long the first in line has waited.")
+    paused = family("usher_line_paused_seconds", "What is left of a pause that it asked for.")
+    for line in Line.objects.order_by("name"):
+        labels, waiting = split_line(line.name), lines.waiting(line.name)
+        joined_at = waiting.order_by("pk").values_list("joined_at", flat=True).first()
+        until = lines.flow_of(line).paused_until or now
+        length.add_metric(labels, _count(waiting, "turn_at"))
+        age.add_metric(labels, max(0.0, (now - (joined_at or now)).total_seconds()))
+        paused.add_metric(labels, max(0.0, (until - now).total_seconds()))
+    return [length, age, paused]
 
 
 class BearerAuthentication(TokenAuthentication):

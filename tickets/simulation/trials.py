@@ -11,6 +11,7 @@ from msgspec import Struct
 from codegen import Compiled, compile_workspace
 from codegen.canonical import with_ids
 from handlers.record import Acted, Effects, Inputs, Record
+from handlers.runtime import call_notes
 from handlers.simulation import Recording, Script, TrialJob, Tried, simulate
 from tickets.declaring import registry
 from tickets.diagnosis import words
@@ -37,7 +38,7 @@ def try_out(handler: Compiled, inputs: Inputs, script: Script) -> dict[str, Any]
         "path": result.path,
         "last": result.last,
         "effects": list(_effects_in_words(result.effects, inputs.context.get("memory"))),
-        "carried": None if result.record.ending in ("moved", "stale") else _carried(result),
+        "carried": None if result.record.ending in ("moved", "stale") else _carried(result, inputs),
     }
 
 
@@ -70,7 +71,7 @@ def _in_words(record: Record, now: datetime) -> dict[str, Any]:
         "summary": ending,
         "lines": [
             *([f"Intent: “{record.reason}”."] if record.reason else []),
-            *map(words.step_in_words, record.steps),
+            *words.steps_in_words(record),
             *(f"Log: {line}" for line in record.log),
         ],
     }
@@ -80,13 +81,17 @@ def _gist(record: Record) -> tuple[Any, ...]:
     return record.ending, record.reason, record.error_code, list(map(type, record.steps))
 
 
-def _carried(result: Tried) -> Carried:
+def _carried(result: Tried, inputs: Inputs) -> Carried:
     carried = Carried(result.record.due_at, result.record.awaiting)
     for effects in result.effects:
         carried.taken += effects.taken
         carried.spawned += len({(each.type, each.key) for each in effects.spawns})
         kept = {"memory": effects.memory, "stay_memory": effects.stay_memory}
         carried.kept |= {name: value for name, value in kept.items() if value is not None}
+    if result.record.calls:
+        notes = carried.kept.get("stay_memory", inputs.context.get("stay_memory"))
+        notes = notes if isinstance(notes, dict) else {}
+        carried.kept["stay_memory"] = call_notes.with_reported(notes, result.record.calls)
     return carried
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, NoReturn
 
 from blocks.contract import CANCEL, Field, TicketType
 from handlers.record import CHILDREN
+from handlers.runtime.calls import MAX_CALLS, CallFailed
 from handlers.runtime.meter import METER
-from handlers.runtime.process import MAX_CALLS, CallFailed
 from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.simulation.scenarios import terms
 from handlers.simulation.scenarios.choices import SearchCut

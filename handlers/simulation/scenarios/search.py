@@ -12,10 +12,10 @@ from codegen.analysis import Analysis
 from codegen.tree import CALLS, walk
 from handlers.record import Ending
 from handlers.runtime import Handler
+from handlers.runtime.calls import CallFailed
 from handlers.runtime.loader import build, locate, namespace
 from handlers.runtime.meter import METER, PASS, Meter
 from handlers.runtime.passes import PassEnded
-from handlers.runtime.process import CallFailed
 from handlers.simulation.scenarios import tables
 from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, SearchCut
 from handlers.simulation.scenarios.model import Exploration, Fact, Possible, Scenario

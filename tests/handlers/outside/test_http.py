@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from blocks.contract import Field, Http, Operation
 from handlers import wire
 from handlers.outside.calls import idempotency_key
-from handlers.outside.gates import MAX_CALLS
+from handlers.outside.gates import MAX_CALLS, Window
 from tests.handlers.outside.support import KEY, call, calls
 from tests.support.servers import free_port
 
@@ -151,11 +151,16 @@ def test_a_call_is_not_begun_with_too_little_of_its_lease_left(service, timeout,
     assert (len(service.requests), reply.postponed) == (made, not made)
 
 
-def test_those_in_line_behind_a_service_that_hangs_are_not_tried(service):
+def test_those_in_line_behind_a_service_that_hangs_fail_only_if_they_were_tried(service):
     service.answer = service.hang
-    replies = calls(replace(SHIP, timeout=0.2), [{"id": 1}] * 100)
-    assert {reply.code for reply in replies} == {"timeout"}
-    assert sum(not reply.detail.startswith("Not tried") for reply in replies) == MAX_CALLS
+    replies = calls(replace(SHIP, timeout=3600), [{"id": 1}] * 100, lease=2)
+    assert [reply.code for reply in replies] == ["timeout"] * MAX_CALLS + ["postponed"] * 68
+    assert (len(service.requests), sum(reply.postponed for reply in replies)) == (MAX_CALLS, 68)
+
+
+@pytest.mark.parametrize(("timeout", "last"), [(10, 50), (40, 20), (3600, 6)])
+def test_a_call_that_has_waited_needs_its_whole_timeout_or_nearly_all_the_lease(timeout, last):
+    assert Window(0, 60).last_start(timeout, at_best=False) == last
 
 
 def test_those_in_line_behind_a_busy_service_get_their_turn(service):

@@ -7,7 +7,7 @@ from datetime import timedelta
 import msgspec
 
 from handlers.record import Answer, Inputs, Record, Reply
-from handlers.runtime import load, run_pass
+from handlers.runtime import call_notes, load, run_pass
 from tests.codegen.long import CONTRACT, SALE, handler
 from tests.handlers.runtime.passes import NOW
 
@@ -49,6 +49,7 @@ class Sale:
         assert inputs.context == context
         assert msgspec.json.decode(msgspec.json.encode(record), type=Record) == record
         self._commit(record.effects)
+        self.stay_memory = call_notes.with_reported(self.stay_memory, record.calls)
         return record
 
     def _commit(self, effects):

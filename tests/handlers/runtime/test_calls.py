@@ -3,7 +3,7 @@ import pytest
 
 from handlers.record import Called, Reply
 from handlers.runtime import meter
-from handlers.runtime.process import MAX_CALLS
+from handlers.runtime.calls import MAX_CALLS
 from tests.codegen.build import (
     attempt,
     block,
@@ -162,7 +162,7 @@ def test_secrets_are_used_but_never_recorded():
     )
     for record in (sale.run(), sale.run()):
         assert record.error_code == "conflict"
-        kept = msgspec.json.encode(record).decode()
+        kept = msgspec.json.encode(record.as_stored()).decode()
         assert not [s for s in (CARD, "s3cr3t", "98765", '"12"', '"77"') if s in kept]
     assert sale.calls[-1][1] == {"pin": "98765", "note": "s3cr3t-token"}
 
@@ -177,3 +177,19 @@ def test_time_spent_on_a_call_is_not_the_passes_own(monkeypatch):
 
     work = repeat(2500, put("x", 1))
     assert Sale(work, outside("look"), work, defer(1), replies=[slow]).run().ending == "deferred"
+
+
+def test_an_answer_that_overfills_the_notes_is_kept_and_no_further_call_is_made():
+    large = Reply("ok", {"token": "x" * 15_000})
+    sale = Sale(count("i", 1, 30, outside("ship", key=get("i"))), replies=[large] * 30)
+    assert [sale.run().error_code for _ in range(3)] == ["memory_too_large"] * 3
+    keys = [key for *_, key in sale.calls]
+    assert len(keys) == len(set(keys)) == len(sale.stay_memory)
+
+
+def test_the_note_of_an_older_release_is_used_whatever_the_arguments():
+    sale = Sale(SHIP, LATER)
+    note = {"operation": "ship", "attempts": 1, "code": "", "result": "ok", "detail": ""}
+    sale.stay_memory = {'call "ship"': note | {"value": {"parcel": {"number": 1}}}}
+    record = sale.run()
+    assert (record.log, record.reused, sale.calls) == (["2"], [], [])

@@ -1,0 +1,62 @@
+"""Keeping the answers of outside calls, and letting staff settle a call that stops a handler.
+
+`handlers.runtime.call_notes` has the form of a call's note, and the rule for merging two.
+"""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from handlers.record import ARGUMENTS_CHANGED, MAX_NOTE_BYTES, Record
+from handlers.runtime import call_notes
+from tickets.models import Ticket
+
+logger = logging.getLogger(__name__)
+
+MAX_KEPT_BYTES = 4 * MAX_NOTE_BYTES
+"""An answer is kept even if it takes a stay's notes past their limit, and the runtime then makes no
+further call. This bound is for a report that no runtime wrote."""
+
+
+def keep(ticket: Ticket, notes: Mapping[str, Any], changed: Mapping[str, Any]) -> dict[str, Any]:
+    """The columns to change so that a locked ticket keeps what a pass learnt of its calls.
+
+    `notes` are the pass's, of which only the calls' count. `changed` has the columns that the
+    caller is changing already.
+    """
+    if not notes:
+        return {}
+    before = changed.get("stay_memory", ticket.stay_memory) or {}
+    after = call_notes.with_reported(before, notes)
+    if len(msgspec.json.encode(after)) > MAX_KEPT_BYTES:
+        logger.error("The answers reported for ticket %d are too large to keep", ticket.pk)
+        return {}
+    return {} if after == before else {"stay_memory": after}
+
+
+def stopping_call(ticket: Ticket, record: Record | None = None) -> tuple[str, bool] | None:
+    """The note's name of the finished call at which the handler now fails, if any, and whether
+    that is because its answer was given for other arguments.
+
+    `record` is that of the stay's latest pass, if the caller has it.
+    """
+    if ticket.last_ending != "processing_error":
+        return None
+    if record is None:
+        latest = ticket.passes.filter(stay=ticket.stay).order_by("last_at", "pk").last()
+        record = latest.record if latest else None
+    if record is None or "result" not in (note := (ticket.stay_memory or {}).get(record.call, {})):
+        return None
+    if record.error_code != ARGUMENTS_CHANGED:
+        return record.call, False
+    return (record.call, True) if note.get("unconfirmed") else None
+
+
+def settled(ticket: Ticket, *, try_again: bool) -> dict[str, Any]:
+    """The columns to change so that the stopping call is tried again, or its answer is used."""
+    found = stopping_call(ticket)
+    assert found is not None
+    name, change = found[0], call_notes.reopened if try_again else call_notes.accepted
+    return {"stay_memory": ticket.stay_memory | {name: change(ticket.stay_memory[name])}}
