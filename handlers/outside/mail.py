@@ -28,6 +28,31 @@ _ATOM = r"[\w!#$%&'*+/=?^`{|}~-]+"
 _ADDRESS = re.compile(rf"({_ATOM}(?:\.{_ATOM})*)@([\w-]+(?:\.[\w-]+)*)")
 _POLICY = policy.SMTP.clone(cte_type="7bit", refold_source="none")
 
+# An enhanced status code (RFC 3463) starts a line of the reply, or follows "#" as qmail writes it.
+_STATUS = re.compile(r"(?:^ *|#)([245]\.[0-9]{1,3}\.[0-9]{1,3})(?!\.?[0-9])", re.MULTILINE)
+_BAD_RECIPIENT = ("5.1.1", "5.1.2", "5.1.3", "5.1.4", "5.1.6", "5.1.10")
+"""No such mailbox, no such domain, bad syntax, ambiguous, moved away, a domain without mail."""
+_VAGUE = ("", "5.0.0", "5.1.0", "5.2.0", "5.2.1")
+"""The enhanced codes that leave it to the reply's words whether the recipient is wrong."""
+_NAME_NOT_ALLOWED = 553
+
+_WHO = r"(?:user|recipient|mailbox|account|address|alias)"
+_SAYS_NO_RECIPIENT = re.compile(
+    rf"\b(?:no such|unknown|invalid|bad|illegal|unroute?able|non-?existent|no|not a valid)"
+    rf" (?:local |e-?mail |or illegal )?(?:{_WHO}|person)"
+    rf"|{_WHO}\b.{{0,40}}\b(?:unknown|not known|not found|not exist|doesn't exist|invalid"
+    r"|disabled|inactive|deactivated|no longer|not local)"
+    r"|doesn't have an? \S+ account"
+)
+_BLAMES_SENDER = re.compile(r"\bsender\W+(?:address|verif|reject|unknown|domain|is\b|not\b)")
+_BLAMES_SOMETHING_ELSE = re.compile(
+    r"\b(?:sender|from\b|return.path|relay(?! recipient)|rcpthosts|auth|log ?in|password|helo|ehlo"
+    r"|client|ip\b|reverse|r?dns|ptr\b|spf|dkim|dmarc|tls|starttls|spam|block|black|banned|policy"
+    r"|denied|quota|full\b|storage|limit|rate\b|too many|temporar|try again later|config"
+    r"|your (?:account|address|domain|host|server)|sending)"
+)
+_QUOTED_ADDRESS = re.compile("@|://")
+
 
 async def send(envelope: Envelope, key: str) -> None:
     variables = Variables("DESTINATION", envelope.destination)
@@ -110,9 +135,9 @@ async def _submit(url: URL, author: str, recipient: str, content: bytes) -> None
         except aiosmtplib.SMTPRecipientsRefused as error:
             raise error.recipients[0] from None
         except aiosmtplib.SMTPNotSupported:
-            raise DeclaredError(
-                RECIPIENT_REFUSED, "The server takes ASCII addresses only."
-            ) from None
+            # The address may be right, and another server would take it.
+            detail = "The mail server takes ASCII addresses only."
+            raise Failure(detail, code="smtp_ascii_only", permanent=True) from None
         # The mail is accepted. A failed goodbye must not have it sent again.
         with contextlib.suppress(aiosmtplib.SMTPException, OSError):
             await smtp.quit(timeout=1)
@@ -123,12 +148,27 @@ async def _submit(url: URL, author: str, recipient: str, content: bytes) -> None
 def _refusal(error: aiosmtplib.SMTPResponseException) -> Exception:
     """The error to raise for an SMTP refusal: a refused recipient, or a `Failure`."""
     # Only the codes are kept, since the server's words may quote the mail or the login.
-    status = re.match(r"[245]\.\d{1,3}\.\d{1,3}", error.message)
-    detail = f"The mail server answered {error.code}{f' {status[0]}' if status else ''}."
-    # 530 and x.7.x say that we may not send: the operator's to mend, and no fault of the address.
-    ours = error.code == 530 or (status and status[0].split(".")[1] == "7")
-    final = error.code >= 500 and not ours
-    if final and isinstance(error, aiosmtplib.SMTPRecipientRefused):
+    status = found[1] if (found := _STATUS.search(error.message)) else ""
+    detail = f"The mail server answered {f'{error.code} {status}'.strip()}."
+    # 530 and x.7.x say that we may not send: the operator's to mend, and no fault of the mail.
+    final = error.code >= 500 and error.code != 530 and status[1:4] != ".7."
+    about_recipient = isinstance(error, aiosmtplib.SMTPRecipientRefused)
+    if final and about_recipient and _recipient_is_wrong(error.code, status, error.message):
         return DeclaredError(RECIPIENT_REFUSED, detail)
     permanent = final and isinstance(error, aiosmtplib.SMTPDataError)
     return Failure(detail, code=f"smtp_{error.code}", permanent=permanent)
+
+
+def _recipient_is_wrong(code: int, status: str, reply: str) -> bool:
+    """Whether a 5xx reply to RCPT is evidence against the recipient's address.
+
+    Servers put off their checks of the sender, the login and the client until RCPT, so the refusal
+    alone is none. In doubt the answer is no, since a refused delivery cannot be retried.
+    """
+    # An address such as relay@example.org must not be read as one of the server's words.
+    words = " ".join(word for word in reply.lower().split() if not _QUOTED_ADDRESS.search(word))
+    if status in _BAD_RECIPIENT:
+        return not _BLAMES_SENDER.search(words)
+    if status not in _VAGUE or _BLAMES_SOMETHING_ELSE.search(words):
+        return False
+    return code == _NAME_NOT_ALLOWED or bool(_SAYS_NO_RECIPIENT.search(words))

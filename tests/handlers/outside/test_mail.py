@@ -64,6 +64,65 @@ def test_only_a_lasting_fault_of_the_address_refuses_the_recipient(mailbox):
     assert reply("250 OK", "552 hush") == ("failed", "smtp_552", True)
 
 
+WRONG_RECIPIENT = [
+    "550 5.1.1 <ada@example.org>: Recipient address rejected: User unknown in relay table",
+    "550-5.1.1 The email account that you tried to reach does not exist.\r\n550 5.1.1 Try again",
+    "550-Sorry.\r\n550 5.1.1 Nobody here",
+    "550 5.1.10 RESOLVER.ADR.RecipientNotFound; Recipient not found by SMTP address lookup",
+    "550 5.2.1 The email account that you tried to reach is disabled.",
+    "550 5.1.0 <relay@example.org>: Recipient address rejected: User unknown",
+    "501 5.1.3 Bad recipient address syntax",
+    "550 sorry, no mailbox here by that name. (#5.1.1)",
+    "550 User unknown",
+    "550 No Such User Here",
+    "550 Unrouteable address",
+    "550 <sender@example.org>: mailbox does not exist",
+]
+OTHER_FAULTS = [
+    "550 5.1.0 <shop@example.org>: Sender address rejected: User unknown in virtual table",
+    "550 5.1.1 <shop@example.org>: Sender address rejected: User unknown",
+    "553 5.1.7 The address is invalid",
+    "550-Verification failed for <a@b.org>\r\n550-Unknown user\r\n550 Sender verify failed",
+    "550-5.2.1 The user you are trying to contact is receiving mail at a rate\r\n550 5.2.1 ...",
+    "552-5.2.2 The email account that you tried to reach is over quota.\r\n552 5.2.2 Sorry",
+    "550 5.4.5 Daily user sending limit exceeded.",
+    "550 5.4.1 Recipient address rejected: Access denied.",
+    "554 5.3.5 Local configuration error",
+    "503 5.5.1 Error: need MAIL command",
+    "553 sorry, that domain isn't in my list of allowed rcpthosts",
+    "553 Relaying is not allowed",
+    "550 relay not permitted",
+    "550 Mailbox full",
+    "550 Your account is disabled",
+    "550 5.1.1.9 is listed at example.net",
+    "550 Administrative prohibition",
+    "450 4.1.1 User unknown",
+]
+
+
+def test_a_recipient_is_refused_only_on_evidence_that_it_is_wrong(mailbox):
+    def outcome(reply):
+        mailbox.to_recipient = reply
+        got = mail()
+        return "retried" if got.code.startswith("smtp_") and not got.permanent else got.code
+
+    expected = dict.fromkeys(WRONG_RECIPIENT, "recipient_refused")
+    expected |= dict.fromkeys(OTHER_FAULTS, "retried")
+    assert {reply: outcome(reply) for reply in expected} == expected
+
+
+def test_a_server_without_smtputf8_is_no_evidence_against_an_address(monkeypatch):
+    server = Controller(Mailbox(), "127.0.0.1", free_port(), enable_SMTPUTF8=False)
+    monkeypatch.setenv("USHER_DESTINATION_MAIL_FROM", "shop@example.org")
+    monkeypatch.setenv("USHER_DESTINATION_MAIL_URL", f"smtp://127.0.0.1:{server.port}")
+    server.start()
+    try:
+        reply = mail("zoë@example.org")
+    finally:
+        server.stop()
+    assert (reply.result, reply.code, reply.permanent) == ("failed", "smtp_ascii_only", True)
+
+
 def test_a_wrong_sender_is_named(mailbox, monkeypatch):
     for value in ("", "shop", "a@example.org, b@example.org", "Shop <", "a@"):
         monkeypatch.setenv("USHER_DESTINATION_MAIL_FROM", value)
