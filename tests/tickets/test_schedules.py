@@ -1,8 +1,9 @@
 from datetime import UTC, datetime, timedelta
-from itertools import takewhile
+from itertools import islice, pairwise, takewhile
 from zoneinfo import ZoneInfo
 
 import pytest
+from cronsim import CronSim
 from django.test import Client
 
 from tests.support.backend import client_with_key, member_of
@@ -70,6 +71,50 @@ def test_an_hourly_schedule_follows_real_time_and_no_start_repeats_a_time(change
     once = datetime.fromisoformat(f"{day}T{expected}")
     for minutes in range(0, 180, 10):
         assert next(times.after(cron, zone, once + timedelta(minutes=minutes))) > last
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("twin", ["30 1,2 * * *", "0,59 1-3 * * *", "*/30 * * * *"])
+@pytest.mark.parametrize(("field", "seconds"), [("0", [0]), ("59", [59]), ("*/25", [0, 25, 50])])
+def test_six_fields_run_in_the_minutes_of_their_last_five(change, twin, field, seconds):
+    zone, day, *_ = CHANGES[change]
+    first, last = day_of(zone, day)
+    minutes = takewhile(last.__gt__, times.after(twin, zone, first - timedelta(seconds=1)))
+    expected = [minute + timedelta(seconds=each) for minute in minutes for each in seconds]
+    cron = f"{field} {twin}"
+    for earlier, later in pairwise(expected):
+        assert next(times.after(cron, zone, earlier)) == later
+        assert times.latest(cron, zone, expected[0], later - timedelta(seconds=0.5)) == earlier
+
+
+@pytest.mark.parametrize(
+    ("cron", "same"),
+    [
+        ("0 8 * * sat-sun", "0 8 * * 6,0"),
+        ("0 8 * * FRI-MON,3", "0 8 * * 5,6,0,1,3"),
+        ("0 8 * * 5-2/2", "0 8 * * 5,0,2"),
+        ("0 8 * * 7-2", "0 8 * * 0,1,2"),
+        ("0 8 * * 0-7", "0 8 * * *"),
+        ("0 8 * * 5-7", "0 8 * * 5,6,0"),
+        ("0 22-2 * * *", "0 22,23,0,1,2 * * *"),
+        ("0 21-4/2 * * *", "0 21,23,1,3 * * *"),
+        ("0 0 30-2 NOV-FEB *", "0 0 30,31,1,2 11,12,1,2 *"),
+        ("58-1 59-0 0 * * *", "58,59,0,1 59,0 0 * * *"),
+    ],
+)
+def test_a_range_may_pass_the_end_of_its_field(cron, same):
+    start = datetime(2030, 1, 1, tzinfo=UTC)
+    assert list(islice(times.after(cron, "UTC", start), 40)) == list(
+        islice(CronSim(same, start), 40)
+    )
+
+
+@on_sqlite
+def test_a_nickname_is_refused_with_what_to_write(kit):
+    for cron, remedy in (("@Weekly", "0 0 * * 0"), ("@reboot", "30 2 * * *")):
+        with pytest.raises(BadArguments) as refusal:
+            start(cron)
+        assert f'"{remedy}"' in refusal.value.detail
 
 
 @pytest.mark.parametrize("cron", ["* * * * * *", "*/7 * * * *", "0 9 * * MON", "0 0 29 2 *"])
