@@ -13,11 +13,12 @@ import msgspec
 from yarl import URL
 
 from blocks.contract import PLACEHOLDER, Http, Operation
+from handlers import tracing
+from handlers.outside import responses
 from handlers.outside.errors import DeclaredError, Failure
-from handlers.outside.results import bad_answer
+from handlers.outside.responses import Response
 from handlers.outside.settings import Variables
 
-MAX_ANSWER_BYTES = 1024 * 1024
 MAX_SEGMENT = 500
 """The most characters in an argument that goes in the path."""
 KEEP_ALIVE_SECONDS = 1
@@ -38,10 +39,10 @@ class Client:
 
     async def request(
         self, method: str, url: URL, headers: dict[str, str], body: bytes | None, *, read: bool
-    ) -> tuple[aiohttp.ClientResponse, bytes]:
-        """Send a request, and return the response and its body.
+    ) -> Response:
+        """Send a request, and return its response, with a 2xx's body if `read` is set.
 
-        The body is empty unless `read` is set and the status is 2xx. No answer raises `Failure`.
+        Raises `Failure` if not even a status arrives.
         """
         if self._session is None:
             self._session = aiohttp.ClientSession(
@@ -53,14 +54,22 @@ class Client:
                 headers={"user-agent": "Usher", "accept": "application/json"},
                 timeout=aiohttp.ClientTimeout(),
                 cookie_jar=aiohttp.DummyCookieJar(),
+                response_class=responses.StatusKeeper,
+                max_line_size=responses.MAX_HEADER_BYTES,
+                max_field_size=responses.MAX_HEADER_BYTES,
+                max_headers=responses.MAX_HEADERS,
             )
         if body is not None:
             headers = {"content-type": "application/json"} | headers
+        if parent := tracing.current():
+            headers = {"traceparent": parent} | headers
         try:
             async with self._session.request(
                 method, url, headers=headers, data=body, allow_redirects=False
             ) as response:
-                return response, await _read(response) if read and succeeded(response) else b""
+                return await responses.read(response, with_body=read)
+        except responses.OnlyStatus as arrived:
+            return Response(arrived.status)
         except (aiohttp.ClientError, OSError) as error:
             raise unreachable(error) from None
 
@@ -68,15 +77,6 @@ class Client:
         session, self._session = self._session, None
         if session:
             await session.close()
-
-
-async def _read(response: aiohttp.ClientResponse) -> bytes:
-    body = bytearray()
-    async for chunk in response.content.iter_chunked(64 * 1024):
-        body += chunk
-        if len(body) > MAX_ANSWER_BYTES:
-            raise bad_answer(f"The answer is longer than {MAX_ANSWER_BYTES:,} bytes.")
-    return bytes(body)
 
 
 def unreachable(error: Exception) -> Failure:
@@ -88,11 +88,7 @@ def unreachable(error: Exception) -> Failure:
     return Failure(f"No answer came ({why}).", code="unreachable")
 
 
-def succeeded(response: aiohttp.ClientResponse) -> bool:
-    return 200 <= response.status < 300
-
-
-def failure(response: aiohttp.ClientResponse, *, permanent: bool) -> Failure:
+def failure(response: Response, *, permanent: bool) -> Failure:
     """The failure of a call whose response has a status other than 2xx."""
     status = response.status
     note = " Redirects are not followed." if 300 <= status < 400 else ""
@@ -104,7 +100,7 @@ def failure(response: aiohttp.ClientResponse, *, permanent: bool) -> Failure:
     )
 
 
-def _retry_after(response: aiohttp.ClientResponse) -> float | None:
+def _retry_after(response: Response) -> float | None:
     asked = response.headers.get("Retry-After", "").strip()
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", asked):
         return float(asked)
@@ -137,17 +133,16 @@ async def call(
     if key:
         headers["idempotency-key"] = key
     wanted = bool(operation.result)
-    response, answer = await client.request(http.method, url, headers, body, read=wanted)
+    response = await client.request(http.method, url, headers, body, read=wanted)
     status = response.status
     if code := dict(http.errors).get(status):
         raise DeclaredError(code, f"The answer was HTTP {status}.")
-    if not succeeded(response):
+    if not response.succeeded:
         passing = status in (408, 425, 429) or (status >= 500 and status not in (501, 505))
-        raise failure(response, permanent=not passing)
-    try:
-        return msgspec.json.decode(answer or b"{}")
-    except (ValueError, RecursionError):
-        raise bad_answer("The answer is not JSON.") from None
+        # To a request with a key, 409 says that an earlier one with that key is still in progress.
+        in_progress = status == 409 and bool(key)
+        raise failure(response, permanent=not (passing or in_progress))
+    return response.json() if wanted else None
 
 
 def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:

@@ -1,5 +1,6 @@
 """Checking an answer against the result that its operation declares."""
 
+import math
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -77,8 +78,13 @@ def _value(field: Field, answer: dict[str, Any]) -> Any:
         raise bad_answer(f"The answer has no {field.name}.")
     try:
         value = msgspec.convert(value, _TYPES[field.type], from_attributes=True)
+        msgspec.json.encode(value)  # It fails on half a surrogate pair, which cannot be stored.
+    except UnicodeError:
+        raise bad_answer(f"In the answer, {field.name} is not valid Unicode.") from None
     except msgspec.ValidationError:
         raise bad_answer(f"In the answer, {field.name} is not of type {field.type}.") from None
+    if field.type == "number" and isinstance(value, float) and not math.isfinite(value):
+        raise bad_answer(f"In the answer, {field.name} is not a finite number.")
     if field.values and value not in field.values:
         raise bad_answer(f"In the answer, {field.name} is none of {', '.join(field.values)}.")
     return value

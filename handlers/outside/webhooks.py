@@ -33,8 +33,8 @@ async def send(client: http.Client, envelope: Envelope, key: str) -> None:
         "webhook-timestamp": now,
         "webhook-signature": " ".join(f"v1,{base64.b64encode(d).decode()}" for d in digests),
     }
-    response, _ = await client.request("POST", url, headers, body, read=False)
-    if not http.succeeded(response):
+    response = await client.request("POST", url, headers, body, read=False)
+    if not response.succeeded:
         # A receiver's 401 or 404 is often a deployment under way, so only 410 means "stop".
         raise http.failure(response, permanent=response.status == GONE)
 

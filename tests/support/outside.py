@@ -29,7 +29,7 @@ class Request:
 
 
 class Service(ThreadingHTTPServer):
-    """`answer(request)` gives a status, or a status, a body and headers."""
+    """`answer(request)` gives a status; or a status, a body and headers; or the bytes to send."""
 
     request_queue_size = 256
 
@@ -64,6 +64,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.path, headers, body)
         self.server.requests.append(request)
         answer = self.server.answer(request)
+        if isinstance(answer, bytes):
+            self.wfile.write(answer)
+            return
         status, body, headers = (answer, b"", {}) if isinstance(answer, int) else answer
         body = body if isinstance(body, bytes) else json.dumps(body).encode()
         self.send_response_only(status)

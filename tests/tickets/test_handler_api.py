@@ -158,3 +158,11 @@ def test_a_key_cannot_report_on_a_stay_in_another_queue(shop, handler_api):
     lease.claim.tickets[0].id, lease.claim.tickets[0].stay = other.ticket_id, 1
     lease.defer(5, reason="planted")
     assert not Pass.objects.exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_body_may_have_a_byte_order_mark(shop, handler_api, api, encoding):
+    order = shop.declined()
+    body = '{"arguments": {}}'.encode(encoding)
+    assert handler_api.post(f"tickets/{order.ticket_id}/actions/{RETURN}/", body).status_code == 200
+    assert api.post("services/", '{"name": "Café"}'.encode(encoding)).json()["name"] == "Café"

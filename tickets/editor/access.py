@@ -1,5 +1,6 @@
 """Who may use the editor, and how its routes read and answer."""
 
+import json
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
@@ -100,7 +101,7 @@ def body(request: HttpRequest, shape: type[T]) -> T:
         limit = MAX_BYTES // 2**20
         raise TicketError("too_large", f"A workspace may take {limit} MiB at most.")
     try:
-        return msgspec.json.decode(data, type=shape)
+        return msgspec.json.decode(data.decode(json.detect_encoding(data)), type=shape)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise TicketError("bad_request", f"The request cannot be read: {error}.") from None
 

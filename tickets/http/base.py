@@ -1,5 +1,6 @@
 """What every route shares, whatever the host project's own DRF settings are."""
 
+import json
 from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
@@ -29,7 +30,8 @@ def read_json(stream: IO[bytes] | None, shape: type[Body], limit: int = MAX_BODY
     if len(body) > limit:
         raise TicketError("too_large", f"A request's body may be at most {limit} bytes.")
     try:
-        return msgspec.json.decode(body or b"{}", type=shape)
+        # Windows tools write a byte-order mark, which msgspec does not read.
+        return msgspec.json.decode(body.decode(json.detect_encoding(body)) or "{}", type=shape)
     except msgspec.ValidationError as error:
         raise TicketError("bad_request", f"{str(error)[:300]}.") from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -4,7 +4,9 @@ import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from blocks.contract import Http, Operation
 from handlers import tracing
+from tests.handlers.outside.support import call, send
 from tests.support.databases import on_sqlite
 from tests.support.jobs import WORKING
 from tests.support.leases import Lease
@@ -80,3 +82,12 @@ def test_a_broken_traceparent_is_no_trace(jobs, claim, header):
     with tracing.within(header):
         create(jobs[0], by="test")
     claim([""])
+
+
+def test_calls_and_webhooks_carry_the_running_span(database, service, monkeypatch):
+    with tracing.within(FIRST):
+        call(Operation("tell", Http("warehouse", "POST", "/notes")))
+        send("webhook", "shop")
+        monkeypatch.setattr(tracing, "ON", False)
+        send("webhook", "shop")
+    assert [each.headers.get("traceparent") for each in service.requests] == [FIRST, FIRST, None]
