@@ -126,8 +126,9 @@ class _Batch:
         call = self._traced_call if tracing.ON else self._call
         for type_name, of_type in sorted(admitted.items()):
             locked = subjects.lock_subjects(registry.get(type_name), of_type)
-            for pk, (request, action) in of_type.items():
-                outcomes[pk] = call(request, action, locked.get(pk))
+            with self.guard.around_batch():
+                for pk, (request, action) in of_type.items():
+                    outcomes[pk] = call(request, action, locked.get(pk))
         self._keep_answers(outcomes)
         self.changes.save()
         for parent, ended in self.ended.items():

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -107,15 +107,18 @@ class Guard:
         self._needs_savepoint = False
         self._savepoint: str | None = None
 
+    def around_batch(self) -> AbstractContextManager[None]:
+        """Watch for the actions' queries. This is done once a batch, which is quicker."""
+        return self._connection.execute_wrapper(self._before_query)
+
     @contextmanager
     def around_action(self) -> Iterator[None]:
-        """Wrap one call of an action's function. The caller must be in a transaction."""
+        """Wrap one call of an action's function. It needs a transaction, and `around_batch`."""
         connection = self._connection
         earlier_hooks = django_internals.count_commit_hooks(connection)
         self._needs_savepoint, self._savepoint = True, None
         try:
-            with connection.execute_wrapper(self._before_query):
-                yield
+            yield
             if self._savepoint:
                 connection.savepoint_commit(self._savepoint)
         except Exception:
@@ -126,7 +129,10 @@ class Guard:
                 connection.savepoint_commit(self._savepoint)
             django_internals.drop_commit_hooks(connection, earlier_hooks)
             raise
-        django_internals.wrap_commit_hooks(connection, earlier_hooks, never_raising)
+        finally:
+            self._needs_savepoint = False
+        if django_internals.count_commit_hooks(connection) > earlier_hooks:
+            django_internals.wrap_commit_hooks(connection, earlier_hooks, never_raising)
 
     def _before_query(self, execute: Callable[..., Any], *query: Any) -> Any:
         if self._needs_savepoint:
