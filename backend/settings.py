@@ -39,6 +39,7 @@ MIDDLEWARE = [
     "backend.guards.end_excuse",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "tickets.middleware.trace_requests",
+    "tickets.middleware.DatabaseUnavailable",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

@@ -9,7 +9,7 @@ from typing import Any
 from django.conf import settings
 from django.core import signing
 from django.core.exceptions import ImproperlyConfigured
-from django.db import OperationalError, transaction
+from django.db import Error, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -20,7 +20,7 @@ from django.views.decorators.http import require_http_methods
 
 from tickets.declaring import registry
 from tickets.engine import events
-from tickets.engine.transactions import is_busy, lock_tickets, write
+from tickets.engine.transactions import is_busy, is_outage, lock_tickets, write
 from tickets.errors import Refused
 from tickets.models import Ticket
 
@@ -97,8 +97,8 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
     else:
         try:
             state = write(send)
-        except (Refused, OperationalError) as error:
-            if not (isinstance(error, Refused) or is_busy(error)):
+        except (Refused, Error) as error:
+            if not (isinstance(error, Refused) or is_busy(error) or is_outage(error)):
                 raise
             state = "busy"
     return _page(request, state, question, then)

@@ -1,13 +1,15 @@
-"""Optional middleware for a project: traces of requests, and a shorter way in for workers."""
+"""Optional middleware for a project: traces, a shorter way in for workers, and 503s for pages."""
 
 import re
 from collections.abc import Callable
 
 from django.core.exceptions import MiddlewareNotUsed
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
 
 from handlers import tracing
 from tickets.http import handler
+from tickets.http.errors import try_again_later
 
 View = Callable[[HttpRequest], HttpResponse]
 
@@ -55,3 +57,15 @@ def serve_batches(get_response: View) -> View:
         return response.render() if hasattr(response, "render") else response
 
     return serve
+
+
+class DatabaseUnavailable(MiddlewareMixin):
+    """Answer 503 when the database tells a page to try again, as the API does by itself."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not (problem := try_again_later(error)):
+            return None
+        if "text/html" not in request.headers.get("Accept", ""):
+            return JsonResponse(problem, status=503)
+        text = f"{problem['detail']} Please try again in a moment."
+        return HttpResponse(text, "text/plain; charset=utf-8", status=503)

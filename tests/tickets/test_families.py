@@ -164,7 +164,7 @@ def test_a_cancel_that_is_turned_down_spares_the_children_though_the_pass_moves(
 @on_postgres
 def test_a_parent_is_cancelled_while_its_children_end(crate, usher, settings, monkeypatch):
     lock_errors = []  # The engine retries a deadlock, which would hide it.
-    monkeypatch.setattr(transactions, "is_deadlock", lock_errors.append)
+    monkeypatch.setattr(transactions, "is_conflict", lock_errors.append)
     cancellable = [on_cancel(end("cancelled"))]
     spawn_all = count("i", 1, 200, spawn(get("i"), "item"))
     draw("crate:OPEN", spawn_all, wait_children(), end("done"), beside=cancellable)

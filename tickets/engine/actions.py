@@ -22,7 +22,7 @@ from tickets.declaring.types import Call, DeclaredAction
 from tickets.engine import calls, creation, due, effects, events, incidents, subjects, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.transactions import is_busy, is_deadlock, is_outage, lock_tickets, write_each
+from tickets.engine.transactions import is_busy, is_conflict, is_outage, lock_tickets, write_each
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Move, Note, Ticket
 
@@ -217,7 +217,7 @@ class _Batch:
             detail = f"{spec.name} refused with {error.code!r}, which it does not declare."
             return TicketError("undeclared_refusal", detail)
         except Exception as error:
-            if is_outage(error) or is_deadlock(error):
+            if is_outage(error) or is_conflict(error):
                 raise
             return _failed(request, error)
         if subject and (changed := subjects.changed_fields(subject, before)):

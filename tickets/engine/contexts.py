@@ -10,7 +10,7 @@ from django.utils import timezone
 from tickets.declaring.types import TicketType
 from tickets.engine import events
 from tickets.engine.subjects import read_subjects
-from tickets.engine.transactions import is_outage
+from tickets.engine.transactions import is_busy, is_conflict, is_outage, retry_conflicts
 from tickets.errors import TicketError
 from tickets.models import Ticket
 
@@ -24,12 +24,16 @@ _encoder = msgspec.json.Encoder()
 def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
     """Each ticket's context as JSON, or the error that reading it gave. An error in one ticket's
     context does not affect the others."""
+    return retry_conflicts(lambda: _read(ticket_type, tickets))
+
+
+def _read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
     try:
         subjects = read_subjects(ticket_type, [ticket.pk for ticket in tickets])
     except Exception as error:
-        if len(tickets) == 1 or is_outage(error):
+        if len(tickets) == 1 or is_outage(error) or is_conflict(error):
             return [_broken(tickets[0], error)]
-        return [read(ticket_type, [ticket])[0] for ticket in tickets]
+        return [_read(ticket_type, [ticket])[0] for ticket in tickets]
     inboxes = events.inboxes(ticket_type, tickets, timezone.now()) if ticket_type.events else {}
     return [_encode(ticket_type, t, subjects.get(t.pk), inboxes.get(t.pk)) for t in tickets]
 
@@ -83,8 +87,10 @@ def _read_subject(
 
 
 def _broken(ticket: Ticket, error: Exception) -> TicketError:
-    if is_outage(error):
+    if is_outage(error) or is_conflict(error):
         raise error
+    if is_busy(error):
+        return TicketError("busy", "Another transaction kept its data locked.")
     logger.error("The context of ticket %d could not be read", ticket.pk, exc_info=error)
     detail = f"Reading the context failed with {type(error).__name__}. The backend's log has more."
     return TicketError("broken_context", detail)

@@ -18,7 +18,13 @@ from tickets.declaring import conf
 from tickets.engine import calls, due, effects, incidents, lines, passes
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
-from tickets.engine.transactions import is_busy, lock_tickets, sqlite_batch_lock, write_each
+from tickets.engine.transactions import (
+    is_busy,
+    is_conflict,
+    lock_tickets,
+    sqlite_batch_lock,
+    write_each,
+)
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
 
@@ -44,11 +50,11 @@ def record(batch: Reports) -> None:
     with sqlite_batch_lock():
         unsaved = _write_each(batch, batch.reports, active)
     if any(unsaved):
-        raise TicketError("busy", "A ticket stayed locked, so its answers are not kept yet.")
+        raise TicketError("busy", "Another transaction held a ticket, so its report is not kept.")
 
 
 def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]:
-    """Returns, for each report, whether it has answers that the worker must send again."""
+    """Returns, for each report, whether another transaction kept it from being written."""
     return write_each(
         reports,
         lambda some: _write(batch, some, active),
@@ -84,7 +90,7 @@ def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]
 
 def _retry_without_effects(batch: Reports, report: Report, active: int, error: Exception) -> bool:
     """A report that was not written becomes an error with no effects, and is tried again."""
-    if report.record.calls and is_busy(error):
+    if is_conflict(error) or (report.record.calls and is_busy(error)):
         return True
     if report.record.effects is None:
         # The ticket's lease will run out, which makes the ticket due again.
@@ -93,7 +99,7 @@ def _retry_without_effects(batch: Reports, report: Report, active: int, error: E
     if not isinstance(error, TicketError):
         logger.error("The effects on ticket %d were not saved", report.ticket, exc_info=error)
         detail = f"Saving it failed with {type(error).__name__}. The backend's log has more."
-        error = TicketError("bad_effects", detail)
+        error = TicketError("busy" if is_busy(error) else "bad_effects", detail)
     report.record = replace(
         report.record,
         ending="processing_error",

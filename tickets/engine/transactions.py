@@ -1,4 +1,4 @@
-"""The engine's transactions: timeouts, deadlock retries, and keeping one bad ticket to itself."""
+"""The engine's transactions: timeouts, retries, and keeping one bad ticket to itself."""
 
 import fcntl
 import logging
@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import QuerySet
 
 from tickets.declaring import conf
@@ -20,29 +20,46 @@ logger = logging.getLogger(__name__)
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-DEADLOCK_ATTEMPTS = 3
+CONFLICT_ATTEMPTS = 3
 SQLITE_BATCH = 25
 MAX_GAP_SECONDS = 0.1
+
+# PostgreSQL's error codes: https://www.postgresql.org/docs/current/errcodes-appendix.html
+_CONFLICTS = ("40000", "40001", "40P01")
+_LOCK_TIMEOUT = "55P03"
+_READ_ONLY = "25006"
+_SESSION_FAULTS = (_READ_ONLY, "25P03", "25P04", "40003")
+"""A read-only server, a transaction that the server timed out, and a commit of unknown outcome."""
 
 _thread = threading.local()
 
 
 def write(work: Callable[[], Outcome]) -> Outcome:
-    """Run `work` in a transaction, again if a deadlock rolled it back.
+    """Run `work` in a transaction, again if a conflict with another one rolled it back.
 
     Inside a caller's transaction it is a savepoint, and timeouts and retries are the caller's.
     """
     outermost = not connection.in_atomic_block
-    attempts = DEADLOCK_ATTEMPTS if outermost else 1
+
+    def attempt() -> Outcome:
+        with transaction.atomic():
+            if outermost and connection.vendor == "postgresql":
+                _set_timeouts()
+            return work()
+
+    return retry_conflicts(attempt)
+
+
+def retry_conflicts(work: Callable[[], Outcome]) -> Outcome:
+    """Run `work`, again after a conflict. Inside a caller's transaction it runs only once."""
+    attempts = 1 if connection.in_atomic_block else CONFLICT_ATTEMPTS
     while True:
         attempts -= 1
         try:
-            with transaction.atomic():
-                if outermost and connection.vendor == "postgresql":
-                    _set_timeouts()
-                return work()
-        except OperationalError as error:
-            if not attempts or not is_deadlock(error):
+            return work()
+        except DatabaseError as error:
+            drop_if_read_only(error)
+            if not attempts or not is_conflict(error):
                 raise
 
 
@@ -62,23 +79,36 @@ def write_each(
     return [outcome for item in items for outcome in write_each([item], work, failed)]
 
 
-def is_deadlock(error: Exception) -> bool:
-    return _sqlstate(error) == "40P01"
+def is_conflict(error: Exception) -> bool:
+    """Whether a deadlock or a serialization failure means that the transaction must start over."""
+    return _sqlstate(error) in _CONFLICTS
 
 
 def is_busy(error: Exception) -> bool:
-    """Whether the transaction failed by waiting too long for another one's lock."""
-    return _sqlstate(error) == "55P03" or is_deadlock(error)
+    """Whether the transaction lost to another one, by a conflict or by waiting for its lock."""
+    return _sqlstate(error) == _LOCK_TIMEOUT or is_conflict(error)
 
 
 def is_outage(error: Exception) -> bool:
     """Whether the database failed as a whole, and not on some row."""
+    if _sqlstate(error) in _SESSION_FAULTS:
+        return True
     if isinstance(error, OperationalError):
         if connection.vendor == "sqlite":
             return getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_ERROR"
         # No answer at all, a broken connection, or a server that is full or going down.
         return _sqlstate(error)[:2] in ("", "08", "53", "57", "58")
     return isinstance(error, InterfaceError)
+
+
+def drop_if_read_only(error: Exception) -> None:
+    """Close the connection if the error says that its server is read-only.
+
+    After a failover the old primary still passes Django's health check, so a kept connection would
+    stay with it. A new one finds the new primary.
+    """
+    if _sqlstate(error) == _READ_ONLY and not connection.in_atomic_block:
+        connection.close()
 
 
 def _locking() -> QuerySet[Ticket]:

@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from tickets.engine.transactions import is_busy, is_outage
+from tickets.engine.transactions import drop_if_read_only, is_busy, is_outage
 from tickets.errors import Forbidden, Refused, Stale, TicketError
 
 logger = logging.getLogger(__name__)
@@ -42,13 +42,22 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response:
         if header := getattr(error, "auth_header", None):
             response["WWW-Authenticate"] = header
         return response
-    if is_busy(error):
-        return _problem(503, "busy", "Another transaction kept it locked, so nothing was changed.")
-    if is_outage(error):
-        logger.error("The database is not available: %s", error)
-        return _problem(503, "database_unavailable", "The database is not available.")
+    if problem := try_again_later(error):
+        return Response(problem, status=503)
     logger.error("A request failed", exc_info=error)
     return _problem(500, "server_error", "The request failed. The backend's log has more.")
+
+
+def try_again_later(error: Exception) -> dict[str, str] | None:
+    """The body of a 503, if the error is the database's and no fault of the request."""
+    if is_busy(error):
+        detail = "Another transaction kept it locked, so nothing was changed."
+        return {"code": "busy", "detail": detail}
+    if is_outage(error):
+        logger.error("The database is not available: %s", error)
+        drop_if_read_only(error)
+        return {"code": "database_unavailable", "detail": "The database is not available."}
+    return None
 
 
 @csrf_exempt

@@ -18,7 +18,7 @@ from handlers.worker.settings import checked_broker_url
 from handlers.xmpp.settings import Role, SettingsError, XmppSettings, read_settings
 from tickets.models import Installation
 from tickets.operations.doctor.findings import Finding, cause, failed, ok, unchecked
-from tickets.operations.health import unmigrated_apps
+from tickets.operations.health import is_read_only, unmigrated_apps
 
 ARRIVAL_SECONDS = 5
 _MEND = "Correct that, and run this again."
@@ -46,12 +46,9 @@ def database() -> Iterator[Finding]:
         fix = "Start the database, or correct DATABASE_URL."
         yield failed(f"Cannot use {name}: {cause(error)}.", fix)
         return
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SHOW transaction_read_only")
-            if cursor.fetchone() == ("on",):
-                yield failed(f"{name} is read-only.", "Point DATABASE_URL at the primary server.")
-                return
+    if is_read_only():
+        yield failed(f"{name} is read-only.", "Point DATABASE_URL at the primary server.")
+        return
     yield ok(f"{connection.display_name} answers for {name}.")
 
 
