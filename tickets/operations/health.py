@@ -17,8 +17,8 @@ logger = logging.getLogger(__name__)
 
 
 @cache
-def _latest_migrations() -> frozenset[tuple[str, str]]:
-    return frozenset(MigrationLoader(None, ignore_no_migrations=True).graph.leaf_nodes())
+def _migrations() -> frozenset[tuple[str, str]]:
+    return frozenset(MigrationLoader(None, ignore_no_migrations=True).graph.nodes)
 
 
 def unmigrated_apps() -> list[str]:
@@ -30,7 +30,7 @@ def unmigrated_apps() -> list[str]:
         if is_outage(error) or recorder.has_table():
             raise
         applied = set()
-    return sorted({app for app, _ in _latest_migrations() - applied})
+    return sorted({app for app, _ in _migrations() - applied})
 
 
 def is_read_only() -> bool:
