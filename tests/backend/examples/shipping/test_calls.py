@@ -20,7 +20,12 @@ from tickets.schedules import schedule
 @on_sqlite
 @pytest.mark.parametrize(
     ("call", "status", "waits"),
-    [("look_up", 429, [1, 1, 1]), ("remind", 503, [5, 5]), ("pick_service", 500, [1, 2])],
+    [
+        ("look_up", 502, [1, 1, 1]),
+        ("look_up", 429, [1, 2, 4]),
+        ("remind", 503, [5, 5]),
+        ("pick_service", 500, [1, 2]),
+    ],
 )
 def test_retries_come_as_declared_and_the_last_may_succeed(
     usher, sale, partners, call, status, waits
