@@ -150,7 +150,12 @@ class Caller:
             objected = self._objected_at.get(line, -math.inf) >= window.start
             if limits != wire.Limits() or objected or turns.is_held_up(line):
                 longest = min(operation.timeout, window.end - now(), wire.LONGEST_WAIT_SECONDS)
-                turn = await turns.ask(line, limits, ticket, max(longest, 0))
+                # The pass may hold answers, which a silent backend must not keep from its report.
+                try:
+                    async with asyncio.timeout_at(last_start):
+                        turn = await turns.ask(line, limits, ticket, max(longest, 0))
+                except TimeoutError:
+                    raise Postponed from None
         if turn is None:
             raise InLine
         try:
@@ -164,7 +169,12 @@ class Caller:
             turns.end(line, turn)
             return reply
         self._objected_at[line] = now()
-        if await turns.pause(line, turn, reply.retry_after) and reply.code == TOO_MANY_REQUESTS:
+        try:
+            async with asyncio.timeout_at(window.end):
+                told = await turns.pause(line, turn, reply.retry_after)
+        except TimeoutError:
+            told = True  # The message is still on its way, and the report cannot wait for it.
+        if told and reply.code == TOO_MANY_REQUESTS:
             reply.line = line
         return reply
 

@@ -1,5 +1,7 @@
 """A call is repeated only when its answer was lost, and a ticket fails only for what was tried."""
 
+import asyncio
+
 import pytest
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -215,3 +217,36 @@ def test_a_report_of_answers_that_meets_a_lock_is_asked_for_again(payments, hand
     with transaction.atomic():
         Ticket.objects.select_for_update(no_key=True).get(pk=ticket.pk)
         together(report)
+
+
+@on_sqlite
+@pytest.mark.parametrize("unheard", ["a turn", "a pause"])
+def test_an_answer_is_reported_while_the_backend_says_nothing_of_turns(
+    payments, settings, monkeypatch, unheard
+):
+    settings.USHER_LEASE_SECONDS = 3
+    payments.handler(calling("charge"), calling("hold"), FINISH)
+    [ticket] = payments.start()
+
+    def answer(request):
+        if unheard == "a turn":  # From here on, so that only the second call asks for one.
+            monkeypatch.setenv("USHER_SERVICE_WAREHOUSE_RATE", "9/s")
+        return (200, {"receipt": "r-1"}, {}) if request.path == "/charges" else 429
+
+    payments.answer_with(answer)
+    worker, reported = InProcessWorker(), asyncio.Event()
+    report, turns = worker.api.report, worker.api.turns
+
+    async def noted_report(request):
+        await report(request)
+        reported.set()
+
+    async def turns_after_the_report(request):
+        await asyncio.wait_for(reported.wait(), 30)
+        return await turns(request)
+
+    worker.api.report, worker.api.turns = noted_report, turns_after_the_report
+    worker.run_batch(QUEUE)
+    ticket.refresh_from_db()
+    assert (ticket.status, ticket.stay_memory[NOTE]["result"]) == ("OPEN", "ok")
+    assert ticket.last_ending == {"a turn": "deferred", "a pause": "in_line"}[unheard]
