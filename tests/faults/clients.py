@@ -1,6 +1,10 @@
-"""The host application. It takes each order through a story, and notes what it was told."""
+"""The host application. It takes each order through a story, and notes what it was told.
+
+It also starts payments, which need nothing further from it.
+"""
 
 import http.client
+import itertools
 import json
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +13,7 @@ from dataclasses import dataclass, field
 from tests.faults.proxy import send
 
 PATIENCE_SECONDS = 90
+ORDERS_FOR_EACH_PAYMENT = 8
 # The steps, each with the number of its provider; and how often the story is drawn.
 PLOTS = {
     "unanswered": ((), 35),
@@ -35,7 +40,10 @@ class Clients:
         self._threads = ThreadPoolExecutor(6)
         self._telling = []
         self._closed = False
+        self._orders, self._payments = itertools.count(1), itertools.count(1)
         self.stories = []
+        self.payments = []
+        """Their tickets' keys."""
         self.service = self._add_service()
         self._providers = [self._add_provider(self.service) for _ in range(3)]
 
@@ -44,6 +52,14 @@ class Clients:
             story = Story(f"story-{self._random.getrandbits(64):x}", plot)
             self.stories.append(story)
             self._telling.append(self._threads.submit(self._tell, story))
+        due = sum(next(self._orders) % ORDERS_FOR_EACH_PAYMENT == 0 for _ in range(count))
+        self.add_payments(due)
+
+    def add_payments(self, count):
+        for _ in range(count):
+            ticket = {"type": "payment", "key": f"payment-{next(self._payments)}"}
+            self.payments.append(ticket["key"])
+            self._telling.append(self._threads.submit(self.call, "POST", "tickets/", ticket))
 
     @property
     def unfinished(self):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import secrets
 import signal
+import time
 from pathlib import Path
 
 import django
@@ -14,6 +15,7 @@ from django.db import InterfaceError, OperationalError, connection
 from handlers.supervisor import Supervisor, python
 from tests.faults import witness
 from tests.faults.proxy import Proxy
+from tests.faults.services import Services
 from tests.support import servers
 from tests.support.waiting import wait_for
 
@@ -85,7 +87,8 @@ class Cluster:
         self.redis = stack.enter_context(servers.Redis())
         self.prosody = stack.enter_context(servers.Prosody(tls=True))
         self.ports = {name: servers.free_port() for name in WEBS}
-        self.proxy = stack.enter_context(Proxy(list(self.ports.values())))
+        self.proxy = stack.enter_context(Proxy(list(self.ports.values()), self.pool_process_at))
+        self.services = Services(stack)
         for name in [name for name in os.environ if name.startswith(("USHER_", "SERVICE_"))]:
             del os.environ[name]
         os.environ |= {name: str(value) for name, value in SETTINGS.items()} | {
@@ -98,6 +101,10 @@ class Cluster:
         self.token, self._key = _install()
         self.orphans = []
         """What killed processes left behind. Each should end by itself."""
+        self.stops = []
+        """For each process that a fault stopped: its id, how, and when."""
+        self.outages = []
+        """When each fault of a web process or of PostgreSQL began and ended."""
         self.manager = Supervisor()
         stack.callback(self._kill_all)
         self._clock = logs / "clock"
@@ -138,7 +145,27 @@ class Cluster:
     def kill(self, process):
         with contextlib.suppress(psutil.NoSuchProcess):
             self.orphans += process.children(recursive=True)
+            # Only children count: a pool dies with its Celery process, but outlives its listener.
+            self.note_stop("killed", process, *process.children())
             process.kill()
+
+    def note_stop(self, how, *processes):
+        self.stops += [(process.pid, how, time.time()) for process in processes]
+
+    @contextlib.contextmanager
+    def outage(self):
+        began = time.time()
+        yield
+        self.outages.append((began, time.time()))
+
+    def write_call_logs(self):
+        """Put what the audit of calls goes by beside the processes' logs."""
+        for name, entries in {
+            "services": self.services.requests,
+            "proxy": self.proxy.of_payments,
+            "faults": self.stops + self.outages,
+        }.items():
+            (self.logs / f"{name}.log").write_text("".join(f"{each}\n" for each in entries))
 
     def set_clock(self, offset):
         """Of the worker `SKEWED`, in seconds from the true time."""
@@ -154,7 +181,7 @@ class Cluster:
         self._start(name, python("gunicorn", *options), {"PGAPPNAME": name})
 
     def _start_worker(self, name, prefix):
-        environment = {
+        environment = self.services.environment | {
             "USHER_URL": f"http://{servers.HOST}:{self.proxy.server_port}",
             "USHER_HANDLER_KEY": self._key,
             "USHER_BROKER_URL": self.redis.url,
@@ -182,8 +209,11 @@ def _install():
     """Returns the application's token and the workers' key."""
     django.setup()
     from backend.dev import accounts
+    from tests.faults.ticket_types import HANDLER
+    from tests.support.publishing import publish
 
     call_command("migrate", verbosity=0)
+    publish(HANDLER, "payment")
     with connection.cursor() as cursor:
         cursor.execute(witness.SCHEMA)
     return accounts.ensure_token(), accounts.ensure_handler_key("")

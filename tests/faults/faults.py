@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 
 from handlers.wire import Hint
 from tests.faults.cluster import LEASE_SECONDS, ROUNDS, SKEWED, WEBS, frozen, query
+from tests.faults.services import QUEUE
 from tests.faults.wakeups import logged_in
 from tests.support.waiting import wait_for
 
@@ -82,7 +83,9 @@ class Faults:
                     self.clients.add(1)
                 return None
 
-            yield name, wait_for(caught, PATIENCE_SECONDS)
+            process = wait_for(caught, PATIENCE_SECONDS)
+            with self.cluster.outage():
+                yield name, process
 
     # Workers
 
@@ -90,6 +93,31 @@ class Faults:
         """After its actions have committed, and before its reports."""
         with self.mid_batch(lambda e: e.route == "actions" and e.status == 200) as (_, _, process):
             self.cluster.kill(process)
+
+    def kill_caller(self):
+        """With the answer to a payment's first call in hand, which the backend has yet to get."""
+        self.clients.add_payments(1)
+        with self.holding(self._between_calls) as trap:
+            if process := self.cluster.pool_process_at(trap.caught.peer)[1]:
+                self.cluster.kill(process)
+
+    def delay_turn(self):
+        """A pass with an answer in hand hears nothing of its next turn, until a later one has."""
+        self.clients.add_payments(1)
+        with self.holding(self._between_calls) as trap:
+            ticket, requests = min(self._between_calls(trap.caught)), self.cluster.services.requests
+            self.until(lambda: any((r.service, r.ticket) == ("bank", ticket) for r in requests))
+
+    def _between_calls(self, exchange):
+        """The payments for which it asks a turn at the bank, in the pass that has called stock."""
+        if exchange.route != "turns" or exchange.status:
+            return set()
+        at_stock = [
+            each.asking_turns("stock")
+            for each in self.cluster.proxy.of_payments
+            if each.request.get("lease") == exchange.request["lease"]
+        ]
+        return exchange.asking_turns("bank") & set().union(*at_stock)
 
     def freeze_pool_process(self):
         """With a round to end, until that order is in its next round: the same status again."""
@@ -99,12 +127,14 @@ class Faults:
             return [
                 ticket
                 for ticket in leased(exchange)
-                if (order := ticket["context"]["order"])["rounds_used"] < ROUNDS
+                if exchange.answer["queue"] != QUEUE
+                and (order := ticket["context"]["order"])["rounds_used"] < ROUNDS
                 and (deadline := order["round_deadline"])
                 and datetime.fromisoformat(deadline) <= datetime.fromisoformat(now)
             ]
 
         with self.mid_batch(ending_a_round) as (trap, _, process), frozen(process):
+            self.cluster.note_stop("frozen", process)
             trap.release()
             ticket = ending_a_round(trap.caught)[0]
             time.sleep(LEASE_SECONDS)
@@ -170,6 +200,7 @@ class Faults:
     def partition(self):
         """A worker with a batch in hand loses the web, Redis and Prosody, with no reset."""
         with self.mid_batch() as (trap, worker, _), self.cluster.network.cut(worker):
+            self.cluster.note_stop("cut off", *self.cluster.family(worker, 2))
             trap.release()
             time.sleep(PAST_EVERY_TIMEOUT)
 
@@ -194,10 +225,11 @@ class Faults:
     def restart_postgres(self):
         with self.mid_transaction():
             self.cluster.postgres.stop()
-        self.cluster.postgres.start()
+        with self.cluster.outage():
+            self.cluster.postgres.start()
 
     def crash_postgres(self):
-        self._take_down(self.cluster.postgres, self.cluster.postgres.kill)
+        self._take_down(self.cluster.postgres, self.cluster.postgres.kill, self.cluster.outage)
 
     def stop_prosody(self):
         self._take_down(self.cluster.prosody, self.cluster.prosody.stop)
@@ -232,15 +264,18 @@ class Faults:
         with logged_in(self.accounts.stranger) as send, self.holding(leased):
             send(hints * 25)
 
-    def _take_down(self, server, end):
-        with self.holding(leased):
+    def _take_down(self, server, end, noted=contextlib.nullcontext):
+        with self.holding(leased) as trap, noted():
             end()
-        time.sleep(self.random.uniform(0.2, 1))
-        server.start()
+            trap.release()
+            time.sleep(self.random.uniform(0.2, 1))
+            server.start()
 
 
 OF_WORKERS = (
     Faults.kill_pool_process,
+    Faults.kill_caller,
+    Faults.delay_turn,
     Faults.freeze_pool_process,
     Faults.delay_actions,
     Faults.kill_celery_process,

@@ -4,11 +4,15 @@ import contextlib
 import http.client
 import itertools
 import json
+import math
 import threading
+import time
 from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from handlers.wire import line_name
+from tests.faults.services import QUEUE
 from tests.support import servers
 
 
@@ -21,6 +25,18 @@ class Exchange:
     status: int | None = None
     """None until the backend has answered, and so committed."""
     answer: dict = field(default_factory=dict)
+    began: float = field(default_factory=time.time)
+    ended: float = math.inf
+    """When the backend answered, or failed to."""
+    held: bool = False
+    """A trap caught it."""
+    pid: int | None = None
+    """For a claim of payments, the pool process that made it."""
+
+    def asking_turns(self, service):
+        """The tickets for which it asks a turn at the service."""
+        messages, line = self.request.get("messages", ()), line_name("service", service)
+        return {each["ticket"] for each in messages if each["line"] == line and "ticket" in each}
 
 
 class Trap:
@@ -41,7 +57,7 @@ class Trap:
 class Proxy(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, ports):
+    def __init__(self, ports, pool_process_at):
         super().__init__((servers.HOST, 0), _Relay)
         self.ports = ports
         self.closed_routes = set()
@@ -49,6 +65,12 @@ class Proxy(ThreadingHTTPServer):
         """How many were asked for, of each queue."""
         self.answers = Counter()
         """The results of handlers' actions."""
+        self.of_payments = []
+        """The claims that leased payments, and every later request under those leases."""
+        self._payment_leases = set()
+        self._pool_process_at = pool_process_at
+        self._served = {port: [] for port in ports}
+        """When each request that a web process carried out began and ended."""
         self._turns = itertools.count()
         self._traps = []
         self._lock = threading.Lock()
@@ -77,6 +99,8 @@ class Proxy(ThreadingHTTPServer):
     def relay(self, path, peer, method, headers, body):
         """The status and body of the answer, or None to close the connection without one."""
         exchange = Exchange(path.split("/")[-2], peer, json.loads(body or "{}"))
+        if exchange.request.get("lease") in self._payment_leases:
+            self.of_payments.append(exchange)
         early = self._hold(exchange)
         try:
             if exchange.route in self.closed_routes:
@@ -85,21 +109,35 @@ class Proxy(ThreadingHTTPServer):
             if exchange.status == 200:
                 exchange.answer = json.loads(answer)
         finally:
+            exchange.ended = time.time()
             if early:
                 early.finished.set()
+        if exchange.answer.get("queue") == QUEUE and exchange.answer.get("tickets"):
+            _, process = self._pool_process_at(peer)
+            exchange.pid = process and process.pid
+            self.of_payments.append(exchange)
+            self._payment_leases.add(exchange.answer["lease"])
         with self._lock:
             if exchange.route == "claims":
                 self.claims[exchange.request["queue"]] += 1
-            self.answers.update(each["result"] for each in exchange.answer.get("answers", ()))
+            if exchange.route == "actions":
+                self.answers.update(each["result"] for each in exchange.answer.get("answers", ()))
         late = self._hold(exchange)
         return None if late and late.dropped else (exchange.status, answer)
+
+    def served_again(self, since):
+        """By when every web process had carried out a request that began after `since`."""
+        return max(
+            min((ended for began, ended in served if began > since), default=math.inf)
+            for served in self._served.values()
+        )
 
     def _hold(self, exchange):
         with self._lock:
             trap = next((t for t in self._traps if not t.caught and t.wanted(exchange)), None)
             if trap is None:
                 return None
-            trap.caught = exchange
+            trap.caught, exchange.held = exchange, True
         trap.released.wait()
         return trap
 
@@ -107,7 +145,11 @@ class Proxy(ThreadingHTTPServer):
         first = next(self._turns)
         for turn in range(first, first + len(self.ports)):
             with contextlib.suppress(ConnectionRefusedError):  # Nothing was sent, so try the next.
-                return send(self.ports[turn % len(self.ports)], *request)
+                port, began = self.ports[turn % len(self.ports)], time.time()
+                status, answer = send(port, *request)
+                if status < 300:
+                    self._served[port].append((began, time.time()))
+                return status, answer
         return 502, b""
 
 

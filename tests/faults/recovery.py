@@ -29,7 +29,7 @@ def expect(what, condition):
 
 
 def settle():
-    """Wait until every order is closed, or none has moved for a long while."""
+    """Wait until every ticket is closed, or none has moved for a long while."""
     progress = "SELECT count(*) FILTER (WHERE status <> 'CLOSED'), sum(stay) FROM tickets_ticket"
     before, moved_at = None, time.monotonic()
     while (now := query(progress)[0])[0] and time.monotonic() < moved_at + PATIENCE_SECONDS:

@@ -9,6 +9,7 @@ from concurrent.futures import Future, wait
 from random import Random
 
 from tests.faults import audit, recovery
+from tests.faults.calls import CallAudit
 from tests.faults.clients import Clients
 from tests.faults.cluster import Cluster, query
 from tests.faults.faults import OF_SERVERS, OF_WORKERS, PATIENCE_SECONDS, Faults
@@ -82,13 +83,18 @@ class Run:
         self._say("the faults are over")
         self.clients.finish()
         recovery.settle()
+        self.cluster.write_call_logs()
         self._say("audit")
-        found = defaultdict(set)
-        for problem, ticket in audit.problems(self.clients.stories):
+        found, calls = defaultdict(set), CallAudit(self.cluster)
+        for problem, ticket in (
+            *audit.problems(self.clients.stories),
+            *calls.problems(self.clients.payments),
+        ):
             found[problem].add(ticket)
         for problem, tickets in found.items():
             self.problems.append(f"Ticket {min(tickets)} {problem} ({len(tickets)} in all)")
         self._count()
+        self.figures |= calls.figures()
         checks = recovery.Recovery(self.cluster, self.clients, self.accounts)
         try:
             checks.processes_are_back()
@@ -102,6 +108,7 @@ class Run:
     def _count(self):
         self.figures |= {
             "orders": len(self.clients.stories),
+            "payments": len(self.clients.payments),
             "endings": dict(query("SELECT closed_reason, count(*) FROM orders_order GROUP BY 1")),
             "moves": query("SELECT count(*) FROM tickets_move")[0][0],
             "faults": Counter(self._struck),

@@ -22,4 +22,15 @@ def without_reconciliation():
     reconciliation.next_due = next_due
 
 
-PATCHES = {"fencing": without_fencing, "reconciliation": without_reconciliation}
+def without_kept_answers():
+    """A call's answer is dropped with the other notes of a pass that fails or reports late."""
+    from tickets.engine import calls
+
+    calls.keep = lambda ticket, notes, changed: {}
+
+
+PATCHES = {
+    "fencing": without_fencing,
+    "reconciliation": without_reconciliation,
+    "kept-answers": without_kept_answers,
+}

@@ -31,3 +31,5 @@ def test_every_order_ends_rightly_through_every_fault(monkeypatch):
     assert len(figures["faults"]) == len(OF_SERVERS + OF_WORKERS)
     assert figures["endings"].keys() == {"cancelled", "completed", "declined", "expired"}
     assert figures["answers"]["stale"] > 0
+    assert figures["calls"] == 3 * figures["payments"] > 0
+    assert figures["excuses"].keys() >= {"hung", "dropped", "refused"}

@@ -15,11 +15,21 @@ from tests.faults import sabotage
 SCHEMA = """
 CREATE TABLE witnessed_grant (ticket bigint, lease text, stay int, PRIMARY KEY (ticket, lease));
 CREATE TABLE witnessed_write (ticket bigint, lease text, stay int, held text, late boolean);
+CREATE FUNCTION but_for_calls(ticket tickets_ticket) RETURNS jsonb LANGUAGE sql AS $$
+    SELECT to_jsonb(ticket) || jsonb_build_object('stay_memory', jsonb_object_agg(key, value))
+    FROM jsonb_each(ticket.stay_memory::jsonb) WHERE NOT starts_with(key, 'call ')
+$$;
 CREATE FUNCTION witness() RETURNS trigger LANGUAGE plpgsql AS $$
 DECLARE shown text := current_setting('faults.lease', true);
 BEGIN
     IF NEW.lease NOT IN ('', OLD.lease) THEN
         INSERT INTO witnessed_grant VALUES (NEW.id, NEW.lease, NEW.stay);
+    -- Any report may move a line, which changes only when the tickets in it are due.
+    ELSIF OLD.last_ending = 'in_line' AND OLD.lease = ''
+        AND to_jsonb(NEW) - 'due_at' = to_jsonb(OLD) - 'due_at' THEN
+    -- The answers of calls are kept even from a pass whose lease has ended.
+    ELSIF NEW.stay_memory IS DISTINCT FROM OLD.stay_memory
+        AND but_for_calls(NEW) = but_for_calls(OLD) THEN
     -- A wake needs no lease, and any request may apply one after its own commit.
     ELSIF shown <> '' AND NEW.wake_count = OLD.wake_count THEN
         INSERT INTO witnessed_write VALUES (NEW.id, shown, OLD.stay, OLD.lease, now() > OLD.due_at);

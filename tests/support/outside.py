@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from aiosmtpd.controller import Controller
 
-from tests.support.servers import free_port
+from tests.support import servers
 
 SECRET = "whsec_" + base64.b64encode(b"a secret of more than 24 bytes").decode()
 
@@ -37,8 +37,8 @@ class Service(ThreadingHTTPServer):
         self.requests = []
         self.answer = lambda request: 200
         self.released = threading.Event()
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__((servers.HOST, 0), _Handler)
+        self.url = f"http://{servers.HOST}:{self.server_port}"
 
     def hang(self, request):
         self.released.wait(120)
@@ -111,7 +111,7 @@ def service(monkeypatch):
 @pytest.fixture
 def mailbox(monkeypatch):
     """The destination `mail`."""
-    box, port = Mailbox(), free_port()
+    box, port = Mailbox(), servers.free_port()
     server = Controller(box, hostname="127.0.0.1", port=port, server_hostname="localhost")
     server.start()
     monkeypatch.setenv("USHER_DESTINATION_MAIL_URL", f"smtp://127.0.0.1:{port}")
