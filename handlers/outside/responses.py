@@ -1,5 +1,6 @@
 """Reading an HTTP response: its status whatever follows it, and its body as JSON."""
 
+import encodings
 import json
 import re
 from collections.abc import Mapping
@@ -55,13 +56,9 @@ class Response:
 
 
 def _loads(body: bytes, charset: str | None) -> Any:
-    # JSON is Unicode (RFC 8259), and many servers label UTF-8 as Latin-1. So a declared charset
-    # counts only for bytes that are not Unicode.
-    try:
-        return json.loads(body, strict=False, parse_int=_whole_number)
-    except UnicodeDecodeError:
-        text = body.decode(charset or "utf-8", "surrogateescape").removeprefix("\ufeff")
-        return json.loads(text, strict=False, parse_int=_whole_number)
+    # A byte that the charset lacks matters only if it is in a declared field.
+    text = body.decode(charset or json.detect_encoding(body), "surrogateescape")
+    return json.loads(text.removeprefix("\ufeff"), strict=False, parse_int=_whole_number)
 
 
 def _whole_number(digits: str) -> int | float:
@@ -82,7 +79,10 @@ async def read(response: aiohttp.ClientResponse, *, with_body: bool) -> Response
                 raise bad_answer(f"The answer is longer than {MAX_BODY_BYTES:,} bytes.")
     except (aiohttp.ClientError, HttpProcessingError, OSError):
         return head
-    return Response(response.status, response.headers, bytes(body), response.charset)
+    # As in a browser, a label that names no charset counts as none.
+    label = (response.charset or "").lower()
+    charset = label if encodings.search_function(label) else None
+    return Response(response.status, response.headers, bytes(body), charset)
 
 
 class OnlyStatus(Exception):
@@ -97,6 +97,8 @@ class StatusKeeper(aiohttp.ClientResponse):
 
     aiohttp gives up a whole response for any fault in its first packet, such as a space in a
     header's name or a body after a 204. The call was carried out all the same.
+
+    This leans on aiohttp's `start` and `data_received`, and is the only place that does.
     """
 
     async def start(self, connection: Connection) -> aiohttp.ClientResponse:

@@ -48,7 +48,7 @@ def test_an_odd_answer_is_read(service, case):
 
 
 @pytest.mark.parametrize("case", ODD | DAMAGED)
-def test_a_status_that_arrived_counts_whatever_follows_it(service, case):
+def test_a_status_that_arrived_counts_by_way_of_aiohttps_data_received(service, case):
     rest = (ODD | DAMAGED)[case]
     for status in (200, 204):
         answering(service, status, rest)
@@ -77,9 +77,9 @@ def test_without_a_final_status_no_answer_came(service, sent):
     [
         ("utf-8-sig", "utf-8"),
         ("utf-16", ""),
-        ("utf-16-be", "utf-16"),
+        ("utf-16-be", "utf-16be"),
         ("cp1252", "windows-1252"),
-        ("utf-8", "iso-8859-1"),
+        ("iso-8859-1", "ISO-8859-1"),
         ("utf-8", "utf8mb4"),
     ],
 )
