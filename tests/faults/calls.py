@@ -23,6 +23,7 @@ class Lease:
     """A claim of payments, and the requests that its passes then sent to the backend."""
 
     claim: Exchange
+    pid: int | None
     ends: float
     exchanges: list = field(default_factory=list)
 
@@ -46,7 +47,9 @@ class CallAudit:
         for exchange in list(cluster.proxy.of_payments):
             if exchange.route == "claims":
                 now = datetime.fromisoformat(exchange.answer["now"]).timestamp()
-                lease = by_name[exchange.answer["lease"]] = Lease(exchange, now + LEASE_SECONDS)
+                name = exchange.answer["lease"]
+                lease = Lease(exchange, cluster.proxy.callers.get(name), now + LEASE_SECONDS)
+                by_name[name] = lease
                 self._leases |= {(each["id"], now): lease for each in exchange.answer["tickets"]}
             else:
                 by_name[exchange.request["lease"]].exchanges.append(exchange)
@@ -133,7 +136,7 @@ class CallAudit:
     def _stop(self, lease, before):
         """How the process that made the claim was stopped between then and `before`, if it was."""
         for pid, how, at in self._stops:
-            if pid == lease.claim.pid and lease.claim.ended < at < before:
+            if pid == lease.pid and lease.claim.ended < at < before:
                 return how
         return None
 

@@ -163,7 +163,7 @@ class Cluster:
         for name, entries in {
             "services": self.services.requests,
             "proxy": self.proxy.of_payments,
-            "faults": self.stops + self.outages,
+            "faults": [*self.stops, *self.outages, *self.proxy.callers.items()],
         }.items():
             (self.logs / f"{name}.log").write_text("".join(f"{each}\n" for each in entries))
 

@@ -7,6 +7,8 @@ import contextlib
 import time
 from datetime import UTC, datetime, timedelta
 
+import psutil
+
 from handlers.wire import Hint
 from tests.faults.cluster import LEASE_SECONDS, ROUNDS, SKEWED, WEBS, frozen, query
 from tests.faults.services import QUEUE
@@ -97,16 +99,32 @@ class Faults:
     def kill_caller(self):
         """With the answer to a payment's first call in hand, which the backend has yet to get."""
         self.clients.add_payments(1)
-        with self.holding(self._between_calls) as trap:
-            if process := self.cluster.pool_process_at(trap.caught.peer)[1]:
-                self.cluster.kill(process)
+        with self.holding(self._between_calls) as trap, contextlib.suppress(psutil.NoSuchProcess):
+            if pid := self.cluster.proxy.callers[trap.caught.request["lease"]]:
+                self.cluster.kill(psutil.Process(pid))
 
     def delay_turn(self):
-        """A pass with an answer in hand hears nothing of its next turn, until a later one has."""
+        """A pass with an answer in hand hears nothing of its next turn, until it reports without
+        one or a later pass repeats its call."""
         self.clients.add_payments(1)
         with self.holding(self._between_calls) as trap:
-            ticket, requests = min(self._between_calls(trap.caught)), self.cluster.services.requests
-            self.until(lambda: any((r.service, r.ticket) == ("bank", ticket) for r in requests))
+            held, cluster = trap.caught, self.cluster
+            ticket = min(self._between_calls(held))
+
+            def has_reported():
+                return any(
+                    (each.request["lease"], report["ticket"]) == (held.request["lease"], ticket)
+                    for each in cluster.proxy.of_payments
+                    for report in each.request.get("reports", ())
+                )
+
+            def has_repeated():
+                return any(
+                    (each.service, each.ticket) == ("stock", ticket) and each.began > held.began
+                    for each in cluster.services.requests
+                )
+
+            self.until(lambda: has_reported() or has_repeated())
 
     def _between_calls(self, exchange):
         """The payments for which it asks a turn at the bank, in the pass that has called stock."""

@@ -30,8 +30,6 @@ class Exchange:
     """When the backend answered, or failed to."""
     held: bool = False
     """A trap caught it."""
-    pid: int | None = None
-    """For a claim of payments, the pool process that made it."""
 
     def asking_turns(self, service):
         """The tickets for which it asks a turn at the service."""
@@ -67,7 +65,10 @@ class Proxy(ThreadingHTTPServer):
         """The results of handlers' actions."""
         self.of_payments = []
         """The claims that leased payments, and every later request under those leases."""
-        self._payment_leases = set()
+        self.callers = {}
+        """For each of those leases, the id of the pool process that has it."""
+        self.pids = {}
+        """Whose each open connection is, if that was looked up. Looking is slow."""
         self._pool_process_at = pool_process_at
         self._served = {port: [] for port in ports}
         """When each request that a web process carried out began and ended."""
@@ -99,7 +100,7 @@ class Proxy(ThreadingHTTPServer):
     def relay(self, path, peer, method, headers, body):
         """The status and body of the answer, or None to close the connection without one."""
         exchange = Exchange(path.split("/")[-2], peer, json.loads(body or "{}"))
-        if exchange.request.get("lease") in self._payment_leases:
+        if exchange.request.get("lease") in self.callers:
             self.of_payments.append(exchange)
         early = self._hold(exchange)
         try:
@@ -113,10 +114,10 @@ class Proxy(ThreadingHTTPServer):
             if early:
                 early.finished.set()
         if exchange.answer.get("queue") == QUEUE and exchange.answer.get("tickets"):
-            _, process = self._pool_process_at(peer)
-            exchange.pid = process and process.pid
+            if peer not in self.pids and (process := self._pool_process_at(peer)[1]):
+                self.pids[peer] = process.pid
             self.of_payments.append(exchange)
-            self._payment_leases.add(exchange.answer["lease"])
+            self.callers[exchange.answer["lease"]] = self.pids.get(peer)
         with self._lock:
             if exchange.route == "claims":
                 self.claims[exchange.request["queue"]] += 1
@@ -179,3 +180,7 @@ class _Relay(BaseHTTPRequestHandler):
         self.wfile.write(answer)
 
     do_GET = do_PATCH = do_POST
+
+    def finish(self):
+        self.server.pids.pop(self.client_address, None)
+        super().finish()

@@ -15,7 +15,8 @@ from tests.support.outside import Service
 
 QUEUE = "payment:OPEN"
 OPERATIONS = {"stock": "reserve", "bank": "charge", "post": "notify"}
-TIMEOUT_SECONDS = 1
+# A call begins only with time for its whole timeout, which a short lease and a busy machine limit.
+TIMEOUT_SECONDS = 0.75
 STOCK_SECONDS = 0.15
 STOCK_CONCURRENCY = 2
 BANK_RATE = 4
