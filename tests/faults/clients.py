@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from tests.faults.proxy import send
 
 PATIENCE_SECONDS = 90
-ORDERS_FOR_EACH_PAYMENT = 8
+ORDERS_FOR_EACH_PAYMENT = 16
 # The steps, each with the number of its provider; and how often the story is drawn.
 PLOTS = {
     "unanswered": ((), 35),

@@ -74,6 +74,7 @@ class Services:
             return {2: "hung", 5: "dropped"}.get(len({e.ticket for e in earlier}) % 8, "answered")
         if request.service == "post":
             recent = [e for e in earlier if e.fate == "answered" and e.began > request.began - 1]
-            if len(recent) >= POST_RATE:
+            # The very first is refused too, so that even a quiet run has a pause.
+            if len(recent) >= POST_RATE or not earlier:
                 return "refused"
         return "answered"
