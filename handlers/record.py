@@ -78,6 +78,8 @@ class Reply(Struct, omit_defaults=True):
 POSTPONED = "postponed"
 ARGUMENTS_CHANGED = "arguments_changed"
 """The error of a pass that finds a kept result for other arguments than it has."""
+KEY_CHANGED = "key_changed"
+"""The error of a pass that is about to repeat, under a new key, a call whose result was kept."""
 
 
 class CallNote(TypedDict, total=False):
@@ -207,6 +209,9 @@ class Record(Struct, omit_defaults=True):
     calls: dict[str, CallNote] = {}
     """The notes of the calls that the pass attempted. The backend keeps them in the stay whatever
     the ending, and not with the pass, since they may hold secrets."""
+    first_values: dict[str, Any] = {}
+    """The notes of the "first value" blocks that came before those calls. They are kept likewise,
+    since a call's key and arguments may be made of them."""
     call: str = ""
     """The name of the note of the finished call at which the pass failed, if it did."""
     reused: list[str] = []
@@ -214,9 +219,14 @@ class Record(Struct, omit_defaults=True):
     line: str = ""
     """For `deferred`, the line in which the ticket is to wait for its turn."""
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """The notes that the stay keeps however the pass ended."""
+        return self.first_values | self.calls
+
     def as_stored(self) -> "Record":
         """The record without what is only for the backend to commit, which may hold secrets."""
-        return replace(self, effects=None, calls={})
+        return replace(self, effects=None, calls={}, first_values={})
 
 
 class Port(Protocol):

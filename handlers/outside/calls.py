@@ -203,8 +203,8 @@ class Caller:
 
 
 def _asks_to_slow_down(reply: Reply) -> bool:
-    # The `Retry-After` of a 409 is about the one request that is still in progress.
-    asked = reply.retry_after is not None and reply.code != "http_409"
+    # With a 404 and its like, or with a 409, a `Retry-After` is about that one request.
+    asked = reply.retry_after is not None and not reply.permanent and reply.code != "http_409"
     return reply.result == "failed" and (asked or reply.code == TOO_MANY_REQUESTS)
 
 

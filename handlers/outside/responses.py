@@ -38,9 +38,11 @@ class Response:
     def json(self) -> Any:
         """The body's value. It may hold NaN and lone surrogates, which `results` refuses in the
         fields that are declared. A body that was lost raises a `Failure` that is retried."""
+        if self.body == b"" and (self.status == 204 or not self._may_be_cut_off()):
+            return {}
         if self.body is not None:
             try:
-                return _loads(self.body, self.charset) if self.body else {}
+                return _loads(self.body, self.charset)
             except (ValueError, LookupError, RecursionError):
                 if not self._may_be_cut_off():
                     raise bad_answer("The answer is not JSON.") from None

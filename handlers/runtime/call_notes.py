@@ -13,8 +13,8 @@ import msgspec
 
 from handlers.record import CallNote
 
-PREFIX = "call "
-"""How the name of a call's note begins."""
+CALL, FIRST_VALUE = "call ", "first "
+"""How the names of these two kinds of note begin."""
 
 Notes = Mapping[str, Any]
 
@@ -29,11 +29,13 @@ def digest(arguments: Any) -> str:
     return hashlib.sha256(msgspec.json.encode(plain, order="sorted")).hexdigest()[:16]
 
 
-def with_reported(stored: Notes | None, reported: Mapping[str, CallNote]) -> dict[str, Any]:
+def with_reported(stored: Notes | None, reported: Notes) -> dict[str, Any]:
     """A stay's notes, with whatever a pass's report adds to what they say of its calls."""
     notes = dict(stored or {})
     for name, note in reported.items():
-        if name.startswith(PREFIX) and _outranks(note, notes.get(name)):
+        if name.startswith(FIRST_VALUE):
+            notes.setdefault(name, note)
+        elif name.startswith(CALL) and _outranks(note, notes.get(name)):
             notes[name] = {**note, "unconfirmed": True} if "result" in note else note
     return notes
 
@@ -43,7 +45,7 @@ def with_stored(committed: Notes, stored: Notes | None) -> dict[str, Any]:
     newer = {
         name: note
         for name, note in (stored or {}).items()
-        if name.startswith(PREFIX) and _outranks(note, committed.get(name))
+        if name.startswith(CALL) and _outranks(note, committed.get(name))
     }
     return {**committed, **newer}
 

@@ -13,6 +13,7 @@ import msgspec
 from blocks.contract import Operation, TicketType
 from handlers.record import (
     ARGUMENTS_CHANGED,
+    KEY_CHANGED,
     MAX_MEMORY_BYTES,
     POSTPONED,
     Called,
@@ -52,6 +53,7 @@ class CallingPass(EffectsPass, LongPassProtocol):
         super().__init__(inputs, port, defaults, ticket_type)
         self._calls = 0
         self._attempted: dict[str, CallNote] = {}
+        self._first_values: dict[str, Any] = {}
         self._reused: list[str] = []
         self._stopping_call = ""
         self._line = ""
@@ -79,6 +81,8 @@ class CallingPass(EffectsPass, LongPassProtocol):
         if "result" in note:
             self._check_arguments(declared, name, note, arguments or {})
         else:
+            if declared.changes and not note["attempts"]:
+                self._check_no_twin(declared)
             if "retry_at" in note:
                 self.wait_until(to_date(note["retry_at"]))
             note = await self._finish_call(declared, name, note, arguments or {}, key_text(key))
@@ -124,6 +128,21 @@ class CallingPass(EffectsPass, LongPassProtocol):
             )
         elif operation.name not in self._reused:
             self._reused.append(operation.name)
+
+    def _check_no_twin(self, operation: Operation) -> None:
+        """Stop before a new call if a failed pass made one that this pass has not come to.
+
+        A key may be made of something that the failed pass lost, such as its memory. Every pass
+        would then make the call anew, each under a key that the other system has not seen.
+        """
+        for name, note in self._notes.starting_with(call_notes.CALL).items():
+            if note.get("unconfirmed") and note["operation"] == operation.name:
+                self._stopping_call = name
+                raise RunError(
+                    KEY_CHANGED,
+                    f'An earlier pass called "{operation.name}" with another key, and then failed.'
+                    " It is not called with the new key, which could do the same thing twice.",
+                )
 
     def _digest(self, operation: Operation, arguments: dict[str, Any]) -> str:
         """Secrets are left out, since a short one could be guessed from the digest."""
@@ -206,6 +225,7 @@ class CallingPass(EffectsPass, LongPassProtocol):
 
     def _keep(self, name: str, note: Any) -> None:
         self._attempted[name] = note
+        self._first_values = self._notes.starting_with(call_notes.FIRST_VALUE)
         self._notes.put(name, note, past_limit=True)
 
     def _wait_for_turn(self, line: str) -> NoReturn:
@@ -219,5 +239,5 @@ class CallingPass(EffectsPass, LongPassProtocol):
         record = super().record(ending, due_at, error)
         record.line, record.reused, record.call = self._line, self._reused, self._stopping_call
         if ending != "moved":  # A move clears the stay's notes.
-            record.calls = self._attempted
+            record.calls, record.first_values = self._attempted, self._first_values
         return record

@@ -32,6 +32,9 @@ class BoundedObject:
     def get(self, name: str) -> Any:
         return self._values.get(name)
 
+    def starting_with(self, prefix: str) -> dict[str, Any]:
+        return {name: value for name, value in self._values.items() if name.startswith(prefix)}
+
     def put(self, name: str, value: Any, *, past_limit: bool = False) -> None:
         """Stores a value, or removes the name if the value is None. `past_limit` is for a value
         that must not be lost, and whose writer has called `require_room`."""

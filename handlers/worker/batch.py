@@ -212,7 +212,7 @@ class _Batch:
         except Unsendable as error:
             message = f"The pass ended as {record.ending}, but its record cannot be sent: {error}."
             report.record = _Failure("bad_record", message).record(self._claim)
-            report.record.calls = record.calls
+            report.record.calls, report.record.first_values = record.calls, record.first_values
         try:
             return report.record, pack(report)
         except Unsendable:

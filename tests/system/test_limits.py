@@ -62,7 +62,12 @@ def three_workers(sandbox, postgres, tmp_path):
 def wait_until_all_end(api, seconds):
     """How many tickets are in each status."""
     wait_for(lambda: not api.request("GET", "tickets/?status=OPEN&limit=1")["results"], seconds)
-    return Counter(each["status"] for each in api.results("tickets/?type=errand"))
+    statuses, path = Counter(), "tickets/?type=errand"
+    while path:
+        page = api.request("GET", path)
+        statuses.update(each["status"] for each in page["results"])
+        path = page["next"] and page["next"].partition("/api/v1/")[2]
+    return statuses
 
 
 def kill(worker):

@@ -250,3 +250,48 @@ def test_an_answer_is_reported_while_the_backend_says_nothing_of_turns(
     ticket.refresh_from_db()
     assert (ticket.status, ticket.stay_memory[NOTE]["result"]) == ("OPEN", "ok")
     assert ticket.last_ending == {"a turn": "deferred", "a pause": "in_line"}[unheard]
+
+
+CHANCE = build.block("math_random_float")
+
+
+@on_sqlite
+def test_a_first_value_is_kept_with_the_call_that_was_made_of_it(payments, usher):
+    amount = build.block("usher_first_value", {"NAME": "amount"}, VALUE=CHANCE)
+    payments.handler(calling("charge", amount=amount), FINISH)
+    payments.ledger_is_down = True
+    payments.start()
+    usher.skip(minutes=1)
+    payments.ledger_is_down = False
+    usher.skip(minutes=1)
+    assert (payments.statuses(), len(payments.service.requests)) == (["DONE"], 1)
+
+
+@on_sqlite
+def test_a_call_whose_key_was_lost_with_the_passes_memory_waits_for_staff(payments, usher):
+    reference = long.once("reference", long.remember("reference", CHANCE))
+    payments.handler(reference, calling("charge", key=long.recall("reference")), FINISH)
+    payments.ledger_is_down = True
+    [ticket] = payments.start()
+    usher.skip(minutes=15)
+    assert len(payments.service.requests) == 1 and "another key" in usher.why(ticket).summary
+    payments.ledger_is_down = False
+    assert (press("use-answer", ticket), press("retry-call", ticket)) == ("no_answer", None)
+    usher.run()
+    assert (payments.statuses(), len(payments.service.requests)) == (["DONE"], 2)
+
+
+@pytest.mark.parametrize("reports", [True, False])
+def test_pausing_and_resuming_lets_no_second_pass_make_a_call_under_way(
+    payments, handler_api, usher, reports
+):
+    payments.handler(calling("charge"), FINISH)
+    [ticket] = payments.start()
+    calling_now = Lease(handler_api, QUEUE)
+    assert [press(name, ticket) for name in ("pause", "resume") * 2] == [None] * 4
+    usher.skip(seconds=30)
+    assert calling_now.act("finish") == [("stale", "stale")] and not payments.service.requests
+    if reports:
+        calling_now.report(Record("stale", calls={NOTE: ANSWERED}))
+    usher.skip(seconds=0 if reports else 30)
+    assert (payments.statuses(), len(payments.service.requests)) == (["DONE"], 0 if reports else 1)

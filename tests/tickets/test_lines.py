@@ -256,3 +256,36 @@ def test_a_report_cannot_join_a_line_that_its_type_has_no_call_to(holds, handler
     due_at = clock.now + timedelta(hours=1)
     Lease(handler_api, QUEUE).report(Record("deferred", due_at=due_at, line="service other"))
     assert not Waiter.objects.exists() and not Line.objects.exists()
+
+
+def test_an_operator_ends_a_long_pause(holds, usher):
+    holds.answer_with(lambda request: (429, b"", {"Retry-After": "86400"}))
+    [first] = holds.start()
+    usher.run()
+    [second] = holds.start()
+    usher.skip(hours=3)
+    assert "Its turn comes in 21 hours" in usher.why(first).summary
+    holds.answer_with(lambda request: 200)
+    operator, both = Actor.of(member_of("Operator")), {first.pk: 1, second.pk: 1}
+    assert controls.control("end-pause", both, operator, "It is back") == [None, None]
+    usher.skip(seconds=2)
+    assert holds.statuses() == ["DONE"] * 2
+
+
+@on_sqlite
+def test_a_retry_after_on_a_failure_for_good_pauses_nothing(holds, usher):
+    holds.answer_with(lambda request: (404, b"", {"Retry-After": "86400"}))
+    holds.start()
+    usher.run()
+    assert (holds.statuses(), lines.held_up()) == (["FAILED"], [])
+
+
+@on_sqlite
+def test_a_raised_limit_serves_the_head_of_the_line_too(holds, usher, monkeypatch):
+    monkeypatch.setenv(RATE, "2/h")
+    *_, last = holds.start(6)
+    usher.skip(minutes=10)
+    monkeypatch.setenv(RATE, "100/s")
+    controls.control("recheck", {last.pk: 1}, STAFF, "Raised")
+    usher.run()
+    assert holds.statuses() == ["DONE"] * 6

@@ -27,8 +27,9 @@ CONTROLS = {
     "pause": ("Pause", "Keep handlers from it, until it is resumed."),
     "resume": ("Resume", "Let handlers look at it again."),
     "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
-    "retry-call": ("Try the call again", "Make the call that stops it again, with the same key."),
+    "retry-call": ("Try the call again", "Make the call that stops its handler again."),
     "use-answer": ("Use the kept answer", "Go on with the answer to the earlier arguments."),
+    "end-pause": ("End the service's pause", "Call it again, sooner than it asked."),
     "note": ("Add note", "Write in its timeline."),
 }
 
@@ -65,7 +66,7 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
     if not any(CANCEL in each.events for each in types):
         useless.add("cancel")
     if not any(each.operations for each in types):
-        useless |= {"retry-call", "use-answer"}
+        useless |= {"retry-call", "use-answer", "end-pause"}
     found = [
         Operation(name, *CONTROLS[name])
         for name in CONTROLS

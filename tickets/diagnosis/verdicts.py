@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from handlers.record import CHILDREN, Called
+from handlers.record import CHILDREN, KEY_CHANGED, Called
 from handlers.wire import split_line
 from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
@@ -168,6 +168,11 @@ def _processing_error(facts: Facts) -> Verdict:
                 "Ask the other system what it did with the first arguments. Then press “Use the"
                 " kept answer”, or “Try the call again” to send the new ones with the same key."
             )
+        elif record.error_code == KEY_CHANGED:
+            advice = (
+                "Tell the handler's author, and ask the other system what it did. “Try the call"
+                " again” makes the call with its new key, which that system will take for another."
+            )
         else:
             advice = (
                 "The call is not made again by itself. Once the cause is gone, press “Try the call"
@@ -208,11 +213,13 @@ def _waiting_for_turn(facts: Facts) -> Verdict:
     if limits := words.limits(flow.limits):
         said.append(f"Workers keep to {limits} there.")
     if place and place.turn_at:
-        said.append(f"Its turn comes {_next_pass(facts)}.")
+        said.append(f"Its turn comes in {words.span(facts.now, place.turn_at)}.")
     elif place:
         ahead = shown_count(lines.waiting(line).filter(pk__lt=place.pk))
         said.append(f"Ahead of it in line: {ahead}.")
-    return " ".join(said), f"{NOTHING} It uses up no retry. If the line grows, tell an operator."
+    otherwise = "can end the pause" if flow.is_paused(facts.now) else "may be able to help"
+    advice = f"{NOTHING} It uses up no retry. If it cannot wait, an operator {otherwise}."
+    return " ".join(said), advice
 
 
 def _refused(facts: Facts) -> Verdict:

@@ -23,7 +23,7 @@ further call. This bound is for a report that no runtime wrote."""
 def keep(ticket: Ticket, notes: Mapping[str, Any], changed: Mapping[str, Any]) -> dict[str, Any]:
     """The columns to change so that a locked ticket keeps what a pass learnt of its calls.
 
-    `notes` are the pass's, of which only the calls' count. `changed` has the columns that the
+    `notes` are the pass's, of which only the facts count. `changed` has the columns that the
     caller is changing already.
     """
     if not notes:
@@ -34,6 +34,12 @@ def keep(ticket: Ticket, notes: Mapping[str, Any], changed: Mapping[str, Any]) -
         logger.error("The answers reported for ticket %d are too large to keep", ticket.pk)
         return {}
     return {} if after == before else {"stay_memory": after}
+
+
+def voided(lease: str) -> str:
+    """What stands in for a lease that was taken from a pass which may be making a call. No pass
+    holds it, but it keeps the next one away until that pass reports or its time is up."""
+    return f"void:{lease.removeprefix('void:')}"
 
 
 def stopping_call(ticket: Ticket, record: Record | None = None) -> tuple[str, bool] | None:

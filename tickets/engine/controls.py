@@ -9,7 +9,7 @@ from blocks.contract import CANCEL, Field
 from handlers.wire import Hint
 from handlers.xmpp import publisher
 from tickets.declaring import arguments, registry
-from tickets.engine import calls, due, events
+from tickets.engine import calls, due, events, lines
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, lock_tickets, write
@@ -24,6 +24,7 @@ PERMISSIONS = {
     "cancel": "tickets.cancel_ticket",
     "retry-call": "tickets.settle_call",
     "use-answer": "tickets.settle_call",
+    "end-pause": "tickets.pause_queue",
 }
 
 
@@ -96,6 +97,9 @@ def _objection(
     if name == "cancel":
         cancellable = CANCEL in registry.get(ticket.type).events_ahead(ticket.status)
         return None if cancellable else Refused("not_cancellable", "It cannot be cancelled now.")
+    if name == "end-pause":
+        paused = lines.paused_line(ticket)
+        return None if paused else Refused("no_pause", "It waits for no paused service.")
     if name in ("retry-call", "use-answer"):
         if (stopping := calls.stopping_call(ticket)) is None:
             return Refused("no_call", "No outside call is stopping its handler.")
@@ -116,10 +120,18 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
         events.receive(ticket, events.Incoming(CANCEL, str(uuid4()), {}, actor.name), changes)
     elif name in ("retry-call", "use-answer"):
         changes.wake(ticket, **calls.settled(ticket, try_again=name == "retry-call"))
+    elif name == "end-pause":
+        if line := lines.paused_line(ticket):  # Another of the chosen tickets may have ended it.
+            lines.end_pause(line)
     elif name == "pause":
         # Voiding the lease stops a pass that is under way.
-        changes.update(ticket, paused=True, lease="")
+        may_be_calling = ticket.is_leased(changes.now) and registry.get(ticket.type).operations
+        lease = calls.voided(ticket.lease) if may_be_calling else ""
+        changes.update(ticket, paused=True, lease=lease)
+    elif name == "resume" and ticket.due_at and ticket.is_leased(changes.now):
+        changes.update(ticket, paused=False)
+        changes.hint_due(ticket.queue, ticket.pk, ticket.due_at)
     elif name == "resume":
         # Its old due time may be the end of the lease that the pause voided, so it is left out.
-        changes.update(ticket, paused=False, due_at=due.after_wake(changes.now).at)
+        changes.update(ticket, paused=False, lease="", due_at=due.after_wake(changes.now).at)
         changes.hint_due(ticket.queue, ticket.pk, changes.now)

@@ -92,7 +92,8 @@ def join(tickets: Mapping[Ticket, str], now: datetime) -> None:
     """Put locked tickets at the end of the named lines. One that is in it keeps its place."""
     for name in sorted(set(tickets.values())):
         joining = [ticket for ticket, line in tickets.items() if line == name]
-        Waiter.objects.filter(ticket__in=joining).exclude(line=name).delete()
+        places = Waiter.objects.filter(ticket__in=joining)
+        places.exclude(line=name, ticket__stay=F("stay")).delete()
         Waiter.objects.bulk_create(
             [
                 Waiter(ticket=each, stay=each.stay, queue=each.queue, line=name, joined_at=now)
@@ -100,10 +101,25 @@ def join(tickets: Mapping[Ticket, str], now: datetime) -> None:
             ],
             update_conflicts=True,
             unique_fields=("ticket",),
-            update_fields=("stay", "queue", "turn_at"),
+            update_fields=("turn_at",),
         )
         # An opening may have come since the turn was refused, with nobody yet in line to get it.
         after_commit(partial(_advance, name))
+
+
+def paused_line(ticket: Ticket) -> str | None:
+    """The line in which a ticket waits, if its service is paused."""
+    place = Waiter.objects.filter(_STILL_WAITING, ticket=ticket).values("line")
+    line = Line.objects.filter(name__in=place).first()
+    return line.name if line and flow_of(line).is_paused(timezone.now()) else None
+
+
+def end_pause(name: str) -> None:
+    """Let calls resume, gently, before the time that the service asked for."""
+    line = _Locked(name)
+    line.flow.paused_until = line.now
+    line.forget_openings()
+    line.advance()
 
 
 def reconcile() -> datetime | None:
@@ -138,6 +154,10 @@ class _Locked:
             queue__in=Queue.objects.running_names(),
         ).order_by("id")
 
+    def forget_openings(self) -> None:
+        """Take back the openings that are still to come, so that `advance` works them out anew."""
+        Waiter.objects.filter(line=self.line.name, turn_at__gt=self.now).update(turn_at=None)
+
     def note_ends(self, ended: Sequence[CallEnded]) -> None:
         for each in ended:
             if each.pause:
@@ -153,7 +173,9 @@ class _Locked:
         """
         if not wanted:
             return {}
-        self.flow.limits = wanted[-1].limits
+        if self.flow.limits != wanted[-1].limits:
+            self.flow.limits = wanted[-1].limits
+            self.forget_openings()
         # A pass that has lost its lease must begin no call: another pass may be making it.
         leased = Ticket.objects.filter(
             pk__in=[each.ticket for each in wanted], lease=lease, due_at__gt=self.now
@@ -198,8 +220,8 @@ class _Locked:
             changes.update(waiter.ticket, due_at=due_at)
             changes.hint_due(waiter.queue, waiter.ticket_id, due_at or opening)
         changes.save()
-        # Places that tickets have left are deleted as the line gets to them, so that a turn never
-        # costs a walk along the whole line.
+        # Places that tickets have left are deleted as the line gets to them, so that a turn
+        # costs no walk along the rest of the line.
         places = Waiter.objects.filter(line=self.line.name)
         if len(called) == len(openings):
             reached = Q(turn_at=None, pk__lt=called[-1].pk) if called else Q()

@@ -79,8 +79,8 @@ def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]
             released.append(report)
             if line := _line_to_join(ticket, report.record):
                 joining[ticket] = line
-        elif values := calls.keep(ticket, report.record.calls, {}):
-            changes.wake(ticket, **values)
+        else:
+            _keep_late_answers(ticket, report, batch.lease, changes)
     changes.save()
     lines.join(joining, changes.now)
     # A ticket that is still leased shows that the first request was not carried out.
@@ -130,7 +130,7 @@ def _release(
         spawned="children" in values,
         noted="stay_memory" in values,
     )
-    values |= calls.keep(ticket, record.calls, values)
+    values |= calls.keep(ticket, record.facts, values)
     due_at = due.after_pass(now, timing, ended).at
     if ticket.trace and not woken:
         values["trace"] = ""  # The pass that this trace asked for has been made.
@@ -152,6 +152,14 @@ def _release(
     )
     if due_at:
         changes.hint_due(ticket.queue, ticket.pk, due_at)
+
+
+def _keep_late_answers(ticket: Ticket, report: Report, lease: str, changes: Changes) -> None:
+    values = calls.keep(ticket, report.record.facts, {})
+    if ticket.lease == calls.voided(lease):
+        ticket.lease = values["lease"] = ""  # The pass that a pause cut off has ended.
+    if values:
+        changes.wake(ticket, **values)
 
 
 def _commit_effects(ticket: Ticket, report: Report, now: datetime) -> dict[str, Any]:

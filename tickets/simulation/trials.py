@@ -91,7 +91,7 @@ def _carried(result: Tried, inputs: Inputs) -> Carried:
     if result.record.calls:
         notes = carried.kept.get("stay_memory", inputs.context.get("stay_memory"))
         notes = notes if isinstance(notes, dict) else {}
-        carried.kept["stay_memory"] = call_notes.with_reported(notes, result.record.calls)
+        carried.kept["stay_memory"] = call_notes.with_reported(notes, result.record.facts)
     return carried
 
 

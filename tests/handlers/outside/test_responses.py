@@ -113,3 +113,9 @@ def test_a_409_is_retried_only_for_a_call_with_a_key(service):
     replies = [call(TELL, key=KEY), send("webhook", "shop"), call(TELL)]
     assert {reply.code for reply in replies} == {"http_409"}
     assert [reply.permanent for reply in replies] == [False, False, True]
+
+
+def test_json_that_is_cut_off_before_its_first_byte_is_a_lost_answer(service):
+    service.answer = lambda request: b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n\r\n"
+    reply = call(ASK)
+    assert (reply.code, reply.permanent) == ("unreachable", False)

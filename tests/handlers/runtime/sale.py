@@ -49,7 +49,7 @@ class Sale:
         assert inputs.context == context
         assert msgspec.json.decode(msgspec.json.encode(record), type=Record) == record
         self._commit(record.effects)
-        self.stay_memory = call_notes.with_reported(self.stay_memory, record.calls)
+        self.stay_memory = call_notes.with_reported(self.stay_memory, record.facts)
         return record
 
     def _commit(self, effects):
