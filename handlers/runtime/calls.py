@@ -115,16 +115,18 @@ class CallingPass(EffectsPass, LongPassProtocol):
         """
         if "asked" not in note:  # An older release made the call.
             return
-        if note["asked"] == self._digest(operation, arguments):
+        plain = self._without_secrets(operation, arguments)
+        if note["asked"] == call_notes.digest(plain):
             if note.get("unconfirmed"):
                 self._notes.put(name, call_notes.accepted(note))
         elif note.get("unconfirmed"):
             self._stopping_call = name
             how = {"ok": "succeeded", "error": "gave an error"}.get(note["result"], "failed")
+            shown = storable(msgspec.json.encode(plain).decode(), MAX_NAME)
             raise RunError(
                 ARGUMENTS_CHANGED,
                 f'"{operation.name}" {how} in an earlier pass, with other arguments than it has'
-                " now. So it is not made again, and its result is not used.",
+                f" now ({shown}). So it is not made again, and its result is not used.",
             )
         elif operation.name not in self._reused:
             self._reused.append(operation.name)
@@ -144,21 +146,22 @@ class CallingPass(EffectsPass, LongPassProtocol):
                     " It is not called with the new key, which could do the same thing twice.",
                 )
 
-    def _digest(self, operation: Operation, arguments: dict[str, Any]) -> str:
-        """Secrets are left out, since a short one could be guessed from the digest."""
+    def _without_secrets(self, operation: Operation, arguments: dict[str, Any]) -> Any:
+        """Arguments as they are compared. A short secret could be guessed from a digest of it."""
         try:
             plain = to_json(arguments) if weigh(arguments) <= MAX_ARGUMENT_BYTES else None
         except RunError:
             plain = None  # No call was ever made with these.
         self._secrets.learn(plain, operation.arguments)
-        return call_notes.digest(self._secrets.hide_fields(plain, operation.arguments))
+        return self._secrets.hide_fields(plain, operation.arguments)
 
     async def _finish_call(
         self, operation: Operation, name: str, before: Any, arguments: dict[str, Any], key: str
     ) -> Any:
         """Make the next attempt, and return the call's note if that gives it a result. Otherwise
         the pass ends here."""
-        asked, attempt = self._digest(operation, arguments), before["attempts"] + 1
+        asked = call_notes.digest(self._without_secrets(operation, arguments))
+        attempt = before["attempts"] + 1
         reply = await self._attempt_call(operation, arguments, key, attempt)
         if reply.postponed:
             if reply.code != POSTPONED:

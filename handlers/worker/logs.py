@@ -53,6 +53,9 @@ def log_pass(queue: str, ticket: int, record: Record) -> None:
             answer = step.answer
             outcome = f"-> {answer.moved_to}" if answer.moved_to else answer.code
             parts.append(f"{step.action} {answer.result} {outcome}".rstrip())
+        elif isinstance(step, Called) and step.reply.postponed:
+            why = f"no turn at {step.reply.line}" if step.reply.line else step.reply.code
+            parts.append(f"{step.operation} not tried ({why})")
         elif isinstance(step, Called):
             parts.append(f"{step.operation} {step.reply.result} {step.reply.code}".rstrip())
     extra = {"fields": partial(_fields, queue, ticket, record)}

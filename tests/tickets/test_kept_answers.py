@@ -86,6 +86,10 @@ def test_a_kept_answer_for_other_arguments_waits_for_staff(payments, usher, butt
     usher.skip(minutes=5)
     assert "with other arguments" in usher.why(ticket).summary
     assert Incident.objects.get(closed_at=None).code == "arguments_changed"
+    shown = str(usher.why(ticket))
+    assert '"amount":10' in shown and '"amount":20' in shown and "r-1" not in shown
+    in_bulk = controls.control("retry-call", {ticket.pk: 1, 0: 1}, Actor("user:desk"), "All")
+    assert in_bulk[0].code == "succeeded"
 
     assert press(button, ticket) is None
     usher.run()

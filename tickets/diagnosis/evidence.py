@@ -2,10 +2,15 @@
 
 from collections.abc import Iterator
 
+import msgspec
 from msgspec import Struct
 
+from handlers.record import Called
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
+from tickets.engine import calls
+
+PASSES_SEARCHED = 20
 
 
 class Evidence(Struct, frozen=True):
@@ -14,7 +19,7 @@ class Evidence(Struct, frozen=True):
 
 
 def gather(facts: Facts) -> list[Evidence]:
-    return [*_saved(facts), *_last_pass(facts), *_next_look(facts)]
+    return [*_saved(facts), *_stopping_call(facts), *_last_pass(facts), *_next_look(facts)]
 
 
 def _saved(facts: Facts) -> Iterator[Evidence]:
@@ -43,6 +48,28 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
                 f"{move.action} was saved, so that stay in {move.source} is over. "
                 f"{words.listed(others, 'or')} will not follow from it, even past a deadline.",
             )
+
+
+def _stopping_call(facts: Facts) -> Iterator[Evidence]:
+    """The attempt whose kept result stops the handler, which an earlier pass may have made."""
+    ticket = facts.ticket
+    if not facts.record or not (stopping := calls.stopping_call(ticket, facts.record)):
+        return
+    operation = ticket.stay_memory[stopping[0]]["operation"]
+    for row in ticket.passes.filter(stay=ticket.stay).order_by("-pk")[:PASSES_SEARCHED]:
+        for step in reversed(row.record.steps):
+            if isinstance(step, Called) and step.operation == operation:
+                if step.reply.postponed:
+                    continue
+                said = f"At {words.clock(row.last_at)}, with {_json(step.arguments)}."
+                answer = f" Its answer: {_json(step.reply.value)}." if step.reply.value else ""
+                said += f" {words.step_in_words(step)}{answer}"
+                yield Evidence(f"Last call of {operation}", said)
+                return
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
 
 
 def _last_pass(facts: Facts) -> Iterator[Evidence]:

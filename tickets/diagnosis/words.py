@@ -90,7 +90,7 @@ def steps_in_words(record: Record) -> list[str]:
         f"Take care: it used the earlier answer of {name}, which was given for other arguments."
         for name in record.reused
     )
-    return [*map(step_in_words, record.steps), *reused]
+    return [*reused, *map(step_in_words, record.steps)]
 
 
 def limits(allowed: Limits) -> str:

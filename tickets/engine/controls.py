@@ -43,6 +43,9 @@ def control(
         tickets, changes = lock_tickets(stays), Changes(timezone.now())
         running = set(Queue.objects.running_names())
         outcomes = [_objection(name, tickets.get(pk), stay, running) for pk, stay in stays.items()]
+        if name == "retry-call" and len(stays) > 1:
+            pairs = zip(stays, outcomes, strict=True)
+            outcomes = [objection or _only_alone(tickets[pk]) for pk, objection in pairs]
         for pk, objection in zip(stays, outcomes, strict=True):
             if objection is None:
                 _apply(name, tickets[pk], actor, changes)
@@ -110,6 +113,14 @@ def _objection(
         return Refused("paused", "It is paused." if ticket.paused else "It is not paused.")
     if name == "recheck" and ticket.queue not in running:
         return Refused("not_running", "Its queue has no handler, or is paused.")
+    return None
+
+
+def _only_alone(ticket: Ticket) -> TicketError | None:
+    """A call that has succeeded is repeated only by someone who has read why it stopped."""
+    stopping = calls.stopping_call(ticket)
+    if stopping and ticket.stay_memory[stopping[0]]["result"] == "ok":
+        return Refused("succeeded", "Its call has succeeded once, so decide on its own page.")
     return None
 
 
