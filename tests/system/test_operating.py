@@ -178,6 +178,10 @@ def test_no_secret_reaches_a_log_or_a_row_even_when_everything_fails(site, postg
         site.wait_for_log("roker")
 
     dump = run_tool(postgres, "pg_dump", site.database)
+    # A fault that is no outage, so that a traceback is logged with the password in hand.
+    with psycopg.connect(site.database, autocommit=True) as connection:
+        connection.execute("DROP TABLE django_session")
+    Visitor(site.api).submit("/admin/login/", username="admin", password="the-right-password")
     with psycopg.connect(postgres.url(), autocommit=True) as connection:
         name = site.database.rpartition("/")[2]
         connection.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")

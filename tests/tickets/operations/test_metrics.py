@@ -14,7 +14,7 @@ from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
 from tests.system.support import CHECKOUT
 from tickets.engine import keys
-from tickets.models import HandlerKey, Queue, Ticket
+from tickets.models import HandlerKey, Line, Queue, Ticket
 from tickets.operations import metrics
 
 
@@ -97,6 +97,7 @@ def test_more_tickets_cost_no_more_queries_and_counts_stop_at_a_limit(scrape, sh
 def test_the_alerts_and_the_manual_name_only_what_exists(clock, scrape, worker):
     HandlerKey.objects.update(expiry_date=clock.now + timedelta(hours=1))
     worker.schedule()
+    Line.objects.create(name="service payments")
     found = scrape()
     assert found["usher_key_expires_in_seconds", DECLINED_QUEUE] == 3600
 
