@@ -180,7 +180,7 @@ def test_no_secret_reaches_a_log_or_a_row_even_when_everything_fails(site, postg
     dump = run_tool(postgres, "pg_dump", site.database)
     # A fault that is no outage, so that a traceback is logged with the password in hand.
     with psycopg.connect(site.database, autocommit=True) as connection:
-        connection.execute("DROP TABLE django_session")
+        connection.execute("DROP TABLE axes_accessattempt CASCADE")
     Visitor(site.api).submit("/admin/login/", username="admin", password="the-right-password")
     with psycopg.connect(postgres.url(), autocommit=True) as connection:
         name = site.database.rpartition("/")[2]
