@@ -55,7 +55,7 @@ def _stopping_call(facts: Facts) -> Iterator[Evidence]:
     ticket = facts.ticket
     if not facts.record or not (stopping := calls.stopping_call(ticket, facts.record)):
         return
-    operation = ticket.stay_memory[stopping[0]]["operation"]
+    operation = stopping.note["operation"]
     for row in ticket.passes.filter(stay=ticket.stay).order_by("-pk")[:PASSES_SEARCHED]:
         for step in reversed(row.record.steps):
             if isinstance(step, Called) and step.operation == operation:

@@ -163,7 +163,7 @@ def _processing_error(facts: Facts) -> Verdict:
         said, advice = _refusals(facts)
         return f"{failed} {said}", f"{advice} {again}".strip()
     if stopping := calls.stopping_call(ticket, record):
-        if stopping[1]:
+        if stopping.other_arguments:
             advice = (
                 "Ask the other system what it did with the first arguments. Then press “Use the"
                 " kept answer”, or “Try the call again” to send the new ones with the same key."

@@ -5,11 +5,11 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from handlers.record import ARGUMENTS_CHANGED, MAX_NOTE_BYTES, Record
+from handlers.record import ARGUMENTS_CHANGED, MAX_NOTE_BYTES, CallNote, Record
 from handlers.runtime import call_notes
 from tickets.models import Ticket
 
@@ -42,9 +42,18 @@ def voided(lease: str) -> str:
     return f"void:{lease.removeprefix('void:')}"
 
 
-def stopping_call(ticket: Ticket, record: Record | None = None) -> tuple[str, bool] | None:
-    """The note's name of the finished call at which the handler now fails, if any, and whether
-    that is because its answer was given for other arguments.
+class StoppingCall(NamedTuple):
+    """A finished call at which a ticket's handler now fails."""
+
+    name: str
+    """The name of its note."""
+    note: CallNote
+    other_arguments: bool
+    """The handler fails because the call's result was given for other arguments."""
+
+
+def stopping_call(ticket: Ticket, record: Record | None = None) -> StoppingCall | None:
+    """The call that stops the ticket's handler, if one does.
 
     `record` is that of the stay's latest pass, if the caller has it.
     """
@@ -55,14 +64,15 @@ def stopping_call(ticket: Ticket, record: Record | None = None) -> tuple[str, bo
         record = latest.record if latest else None
     if record is None or "result" not in (note := (ticket.stay_memory or {}).get(record.call, {})):
         return None
-    if record.error_code != ARGUMENTS_CHANGED:
-        return record.call, False
-    return (record.call, True) if note.get("unconfirmed") else None
+    other_arguments = record.error_code == ARGUMENTS_CHANGED
+    if other_arguments and not note.get("unconfirmed"):
+        return None  # Staff have chosen to use the answer since that pass.
+    return StoppingCall(record.call, note, other_arguments)
 
 
 def settled(ticket: Ticket, *, try_again: bool) -> dict[str, Any]:
     """The columns to change so that the stopping call is tried again, or its answer is used."""
     found = stopping_call(ticket)
     assert found is not None
-    name, change = found[0], call_notes.reopened if try_again else call_notes.accepted
-    return {"stay_memory": ticket.stay_memory | {name: change(ticket.stay_memory[name])}}
+    change = call_notes.reopened if try_again else call_notes.accepted
+    return {"stay_memory": ticket.stay_memory | {found.name: change(found.note)}}

@@ -106,7 +106,7 @@ def _objection(
     if name in ("retry-call", "use-answer"):
         if (stopping := calls.stopping_call(ticket)) is None:
             return Refused("no_call", "No outside call is stopping its handler.")
-        if name == "use-answer" and not stopping[1]:
+        if name == "use-answer" and not stopping.other_arguments:
             return Refused("no_answer", "Its call has no answer that is waiting to be used.")
         return None
     if ticket.paused != (name == "resume"):
@@ -119,7 +119,7 @@ def _objection(
 def _only_alone(ticket: Ticket) -> TicketError | None:
     """A call that has succeeded is repeated only by someone who has read why it stopped."""
     stopping = calls.stopping_call(ticket)
-    if stopping and ticket.stay_memory[stopping[0]]["result"] == "ok":
+    if stopping and stopping.note["result"] == "ok":
         return Refused("succeeded", "Its call has succeeded once, so decide on its own page.")
     return None
 
