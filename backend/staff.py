@@ -9,6 +9,8 @@ from rest_framework_api_key.models import APIKey
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 
+from tickets.admin import CheckedAdmin
+
 admin.site.index_title = "Dashboard"
 
 # Usher accepts only its own handler keys, so the library's would mislead.
@@ -16,17 +18,17 @@ admin.site.unregister([User, Group, TokenProxy, APIKey])
 
 
 @admin.register(User)
-class UserAdmin(auth.UserAdmin, ModelAdmin):
+class UserAdmin(CheckedAdmin, auth.UserAdmin, ModelAdmin):
     form = UserChangeForm
     add_form = UserCreationForm
     change_password_form = AdminPasswordChangeForm
 
 
 @admin.register(Group)
-class GroupAdmin(auth.GroupAdmin, ModelAdmin):
+class GroupAdmin(CheckedAdmin, auth.GroupAdmin, ModelAdmin):
     pass
 
 
 @admin.register(TokenProxy)
-class TokenAdmin(tokens.TokenAdmin, ModelAdmin):
+class TokenAdmin(CheckedAdmin, tokens.TokenAdmin, ModelAdmin):
     pass

@@ -76,6 +76,8 @@ def return_declined_to_booked(order: Order, call: Call) -> None:
     """Clear the provider, and look for another."""
     refuse_inactive_service(order)
     order.provider_id = None
+    # The decline has done this, unless release 0.1.0 handled it.
+    offers.restart_search(order, call.ticket.status_entered_at)
 
 
 @action(
@@ -120,7 +122,7 @@ def close_done(order: Order, call: Call) -> None:
 def take(order: Order, call: Call) -> None:
     """A provider takes the order."""
     _refuse_on_hold(order)
-    provider = Provider.objects.filter(pk=call.arguments["provider"], is_active=True).first()
+    provider = Provider.objects.filter(pk=call.whole_number("provider"), is_active=True).first()
     if provider is None:
         raise Refused("provider_inactive", "That provider is not active.")
     if not provider.services.filter(pk=order.service_id).exists():
@@ -141,7 +143,7 @@ def take(order: Order, call: Call) -> None:
 )
 def turn_down(order: Order, call: Call) -> None:
     """A provider turns down this round's offer, and may be asked again."""
-    if not offers.answer(order, call.arguments["provider"], Offer.State.TURNED_DOWN):
+    if not offers.answer(order, call.whole_number("provider"), Offer.State.TURNED_DOWN):
         raise Refused("no_open_offer", "That provider has no open offer for this order.")
 
 
@@ -156,7 +158,7 @@ def turn_down(order: Order, call: Call) -> None:
 def decline(order: Order, call: Call) -> None:
     """The provider gives up the order, for good."""
     _refuse_other_provider(order, call)
-    _bar_provider(order)
+    _lose_provider(order, call)
 
 
 @action(
@@ -232,7 +234,7 @@ def cancel(order: Order, call: Call) -> None:
 )
 def release_provider(order: Order, call: Call) -> None:
     """Take the order from a provider who did not turn up."""
-    _bar_provider(order)
+    _lose_provider(order, call)
 
 
 @action(
@@ -254,10 +256,12 @@ def _refuse_on_hold(order: Order) -> None:
 
 
 def _refuse_other_provider(order: Order, call: Call) -> None:
-    if order.provider_id != call.arguments["provider"]:
+    if order.provider_id != call.whole_number("provider"):
         raise Refused("not_the_provider", "The order is assigned to another provider.")
 
 
-def _bar_provider(order: Order) -> None:
+def _lose_provider(order: Order, call: Call) -> None:
+    """Bar the order's provider from it, and start the search for another."""
+    offers.restart_search(order, call.now)
     if order.provider_id is not None:
         Decline.objects.get_or_create(order=order, provider_id=order.provider_id)

@@ -8,13 +8,13 @@ from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
 from backend.orders.models import Order, Provider, Service
-from tickets.admin import SubjectAdmin
+from tickets.admin import CheckedAdmin, SubjectAdmin
 
 MATCHING_PROVIDERS = 200
 SHOWN_OFFERS = 30
 
 
-class DirectoryAdmin(ModelAdmin):
+class DirectoryAdmin(CheckedAdmin, ModelAdmin):
     list_display = ("name", "is_active")
     list_filter = ("is_active",)
     search_fields = ("name",)
@@ -71,7 +71,7 @@ class OrderAdmin(SubjectAdmin):
             | Q(provider__in=list(providers[:MATCHING_PROVIDERS]))
         )
         number = term.lower().removeprefix("order").strip().removeprefix("#")
-        if number.isdecimal() and len(number) < 19:
+        if number.isascii() and number.isdecimal() and len(number) < 19:
             found |= Q(pk=int(number))
         return queryset.filter(found), False
 

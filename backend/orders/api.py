@@ -31,7 +31,7 @@ class Resource(
     GenericViewSet[Any],
 ):
     http_method_names = ["get", "post", "patch", "head"]
-    lookup_value_regex = r"\d{1,18}"
+    lookup_value_regex = r"[0-9]{1,18}"
     filters: type[Filters]
 
     def filter_queryset(self, queryset: Any) -> Any:

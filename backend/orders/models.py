@@ -51,6 +51,9 @@ class Order(models.Model):
     closed_reason = models.CharField(max_length=30, default="", editable=False)
 
     rounds_used = models.IntegerField(default=0, editable=False)
+    # The latest decline or release, and `rounds_used` at that time. See `offers.restart_search`.
+    search_restarted_at = models.DateTimeField(null=True, editable=False)
+    earlier_rounds = models.IntegerField(default=0, db_default=0, editable=False)
     round_deadline = models.DateTimeField(null=True, editable=False)
     # Kept here so that a context costs no query. Actions change it with the offers, under lock.
     open_offers = models.IntegerField(default=0, editable=False)
@@ -89,6 +92,11 @@ class Offer(models.Model):
 
     order = models.ForeignKey(Order, on_delete=models.CASCADE, related_name="offers")
     provider = models.ForeignKey(Provider, on_delete=models.PROTECT, related_name="offers")
+    # A copy of the order's service, so that an index finds a service's latest offer. Offers of
+    # release 0.1.0 have none.
+    service = models.ForeignKey(
+        Service, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
     round = models.IntegerField()
     deadline = models.DateTimeField()
     state = models.CharField(max_length=20, choices=State, default=State.OPEN)
@@ -97,6 +105,9 @@ class Offer(models.Model):
         default_permissions = ()
         indexes = (
             models.Index(fields=("provider", "id"), condition=Q(state="open"), name="offer_open"),
+            models.Index(
+                fields=("service", "id"), condition=Q(service__isnull=False), name="offer_latest"
+            ),
         )
 
     def __str__(self) -> str:

@@ -9,13 +9,6 @@ from tickets.http import Filters, Strict
 MAX_SERVICES = 1000
 
 
-class IdField(serializers.PrimaryKeyRelatedField[Any]):
-    """DRF's own would take 1.5 for 1."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(pk_field=serializers.IntegerField(), **options)
-
-
 class ServiceSerializer(Strict, serializers.ModelSerializer[Service]):
     class Meta:
         model = Service
@@ -23,8 +16,6 @@ class ServiceSerializer(Strict, serializers.ModelSerializer[Service]):
 
 
 class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
-    serializer_related_field = IdField
-
     class Meta:
         model = Provider
         fields = ("id", "name", "is_active", "services")
@@ -38,13 +29,12 @@ class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
 
 
 class OrderSerializer(Strict, serializers.ModelSerializer[Order]):
-    serializer_related_field = IdField
     status = serializers.CharField(source="ticket.status", read_only=True)
     status_entered_at = serializers.DateTimeField(source="ticket.status_entered_at", read_only=True)
 
     class Meta:
         model = Order
-        exclude = ("request_digest",)
+        exclude = ("request_digest", "search_restarted_at", "earlier_rounds")
 
 
 class OrderPatchSerializer(Strict, serializers.ModelSerializer[Order]):
@@ -62,7 +52,7 @@ class OrderPatchSerializer(Strict, serializers.ModelSerializer[Order]):
 
 
 class ByProviderSerializer(Strict):
-    provider = IdField(queryset=Provider.objects.all())
+    provider = serializers.PrimaryKeyRelatedField(queryset=Provider.objects.all())
 
 
 class ReasonSerializer(Strict):

@@ -47,7 +47,8 @@ service_request = TicketType(
         Field("paid", "boolean", "Whether the client has paid."),
         Field("on_hold", "boolean", "Whether somebody has put it on hold."),
         Field("created_at", "datetime", "When it was ordered."),
-        Field("rounds_used", "number", "How many offer rounds it has had."),
+        Field("search_started_at", "datetime", "When it was ordered, or last lost its provider."),
+        Field("rounds_used", "number", "How many offer rounds it has had in this search."),
         Field("round_deadline", "datetime", "When the current round ends.", optional=True),
         Field("open_offers", "number", "Offers of the current round not yet turned down."),
     ],
@@ -64,11 +65,11 @@ service_request = TicketType(
         ),
         Setting(ROUND_SIZE, 3, "How many providers one round asks.", "number"),
         Setting(ROUND_SECONDS, 120, "How long providers have to answer."),
-        Setting("SERVICE_REQUEST_MAX_ROUNDS", 5, "The most rounds for one order.", "number"),
+        Setting("SERVICE_REQUEST_MAX_ROUNDS", 5, "The most rounds in one search.", "number"),
         Setting(
             "SERVICE_REQUEST_BOOKING_LIFETIME_SECONDS",
             86400,
-            "How long after its creation an order with no provider is closed.",
+            "How long after its search started an order with no provider is closed.",
         ),
         Setting(
             "SERVICE_REQUEST_CLOSE_RECHECK_SECONDS",
@@ -91,7 +92,8 @@ def order_context(order: Order) -> dict[str, Any]:
         "paid": order.paid,
         "on_hold": order.on_hold,
         "created_at": order.created_at,
-        "rounds_used": order.rounds_used,
+        "search_started_at": order.search_restarted_at or order.created_at,
+        "rounds_used": order.rounds_used - order.earlier_rounds,
         "round_deadline": order.round_deadline,
         "open_offers": order.open_offers,
     }

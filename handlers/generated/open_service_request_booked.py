@@ -8,7 +8,7 @@ from handlers.runtime import Pass, ops
 
 async def handle(ticket: Pass) -> None:
     lifetime = ticket.setting("SERVICE_REQUEST_BOOKING_LIFETIME_SECONDS")
-    expires_at = ops.date_plus(ticket.date("order.created_at"), lifetime)
+    expires_at = ops.date_plus(ticket.date("order.search_started_at"), lifetime)
     rounds_spent = ticket.field("order.rounds_used") >= ticket.setting("SERVICE_REQUEST_MAX_ROUNDS")
     if rounds_spent or ticket.is_due(expires_at):
         ticket.reason("expire_booking")

@@ -77,11 +77,15 @@ def _of_story(story, history, reason, rounds):
     actions = [action for _, _, action, _, _ in history]
     if [a for a in actions if a in BY_CLIENTS] != [s for s in story.done if s in BY_CLIENTS]:
         yield "has other moves than its client was told"
-    if actions.count("open-offer-round") != rounds or rounds > ROUNDS:
+    searches = [0]
+    for _, _, action, target, _ in history:
+        searches[-1] += action == "open-offer-round"
+        searches += [0] * (target == "DECLINED")
+    if sum(searches) != rounds or max(searches) > ROUNDS:
         yield "has a wrong number of rounds"
     endings = {"pay": "completed", "cancel": "cancelled", "withdraw": "declined"}
     expected = next((endings[step] for step in story.done if step in endings), "expired")
     if not reason:
         yield "never ended"
-    elif reason != expected or (reason == "expired" and rounds != ROUNDS):
+    elif reason != expected or (reason == "expired" and searches[-1] != ROUNDS):
         yield f"ended as {reason} after {rounds} rounds, and should have as {expected}"

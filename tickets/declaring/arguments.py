@@ -1,5 +1,7 @@
-"""An action's arguments, checked against the fields that it declares."""
+"""Arguments, inputs and payloads, checked against the fields that are declared for them."""
 
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import UTC
 from decimal import Decimal
@@ -13,6 +15,13 @@ from handlers.record import Instant
 from tickets.errors import BadArguments, TicketError
 
 MAX_TEXT = 2000
+MAX_DEPTH = 100
+MAX_WHOLE = 2**63 - 1
+
+# `int`, `float` and `Decimal` also read "1_0", spaces, and the digits of every script.
+_WHOLE_TEXT = re.compile(r"[+-]?[0-9]{1,19}(\.0+)?")
+NUMBER_TEXT = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,3})?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Money(Struct, frozen=True):
@@ -37,11 +46,47 @@ PYTHON_TYPES: dict[ValueType, Any] = {
 }
 
 
-def parse(fields: Sequence[Field], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Every declared field with its Python value; None for an optional one that was left out."""
+def parse(
+    fields: Sequence[Field], given: Mapping[str, Any], *, allow_nul: bool = False
+) -> dict[str, Any]:
+    """Every declared field with its Python value; None for an optional one that was left out.
+
+    PostgreSQL's text and JSON cannot hold NUL. `allow_nul` lets it into lists and JSON values that
+    will be stored as `JsonText`.
+    """
     if unknown := given.keys() - {field.name for field in fields}:
         raise BadArguments("bad_arguments", f"Nothing is named {min(unknown)[:100]!r} here.")
+    for name, value in given.items():
+        require_usable(value, name, allow_nul=allow_nul)
     return {field.name: _parse_one(field, given.get(field.name)) for field in fields}
+
+
+def require_usable(value: Any, name: str, *, allow_nul: bool) -> None:
+    """Raise `BadArguments` if any part of a value, however deep, would fail later: a number that a
+    handler cannot compute with, or text that cannot be stored."""
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        inner: list[Any] = []
+        for each in level:
+            if isinstance(each, Mapping):
+                inner += [*each, *each.values()]
+            elif isinstance(each, list | tuple):
+                inner += each
+            elif problem := _why_unusable(each, allow_nul):
+                raise BadArguments("bad_arguments", f"{name} has {problem}.")
+        if not (level := inner):
+            return
+    raise BadArguments("bad_arguments", f"{name} may nest {MAX_DEPTH} deep at most.")
+
+
+def is_whole(value: Any) -> bool:
+    """Whether a number, or its text, is exactly one whole number that a database can hold."""
+    if isinstance(value, str):
+        return bool(_WHOLE_TEXT.fullmatch(value)) and is_whole(int(value.partition(".")[0]))
+    if isinstance(value, float):
+        # From 2**53 on, one float stands for several whole numbers.
+        return value.is_integer() and abs(value) < 2**53
+    return isinstance(value, int) and not isinstance(value, bool) and abs(value) <= MAX_WHOLE
 
 
 def bounded(value: Mapping[str, Any], what: str, size: int, depth: int = 50) -> dict[str, Any]:
@@ -62,15 +107,32 @@ def bounded(value: Mapping[str, Any], what: str, size: int, depth: int = 50) -> 
     raise TicketError("too_large", f"The {what} may nest {depth} deep at most.")
 
 
+def _why_unusable(value: Any, allow_nul: bool) -> str | None:
+    if isinstance(value, str):
+        if "\0" in value and not allow_nul:
+            return "a NUL character"
+        return "half of a surrogate pair" if _SURROGATE.search(value) else None
+    if isinstance(value, Decimal):
+        value = float(value) if value.is_finite() else float("nan")
+    if isinstance(value, int | float) and not abs(value) <= sys.float_info.max:
+        return "a number that no float holds"
+    return None
+
+
 def _parse_one(field: Field, value: Any) -> Any:
     if value is None or (isinstance(value, str) and not value.strip() and not field.optional):
         if field.optional:
             return None
         raise BadArguments("bad_arguments", f"{field.name} is required.")
+    amount = value.get("amount") if field.type == "money" and isinstance(value, Mapping) else None
+    if isinstance(amount, str) and not NUMBER_TEXT.fullmatch(amount):
+        raise BadArguments("bad_arguments", f"{field.name}: Write the amount like 12.50.")
     try:
         value = msgspec.convert(value, PYTHON_TYPES[field.type])
     except msgspec.ValidationError as error:
         raise BadArguments("bad_arguments", f"{field.name}: {error}.") from None
+    if field.type == "money":
+        require_usable(value.amount, field.name, allow_nul=False)
     if field.type == "datetime":
         try:
             value.astimezone(UTC)

@@ -25,6 +25,8 @@ from blocks.contract import (
 )
 from handlers.record import Spawn
 from tickets.declaring import conf
+from tickets.declaring.arguments import is_whole
+from tickets.errors import BadArguments
 
 if TYPE_CHECKING:
     from django.db.models import QuerySet
@@ -53,6 +55,13 @@ class Call:
     def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
         """Create a child if the action succeeds, unless the ticket has one with this key."""
         self._spawns.append(Spawn(ticket_type.name, key, inputs))
+
+    def whole_number(self, name: str) -> int:
+        """A required `number` argument that is an id or a count. Raises `BadArguments` for a
+        fraction, which Django would round down, and for a number that no database holds."""
+        if not is_whole(self.arguments[name]):
+            raise BadArguments("bad_arguments", f"{name}: Enter a whole number.")
+        return int(self.arguments[name])
 
     def setting(self, name: str) -> float:
         """The present value of one of the ticket type's settings."""

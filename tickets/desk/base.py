@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
 from django.contrib import admin
-from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
-from django.core.exceptions import BadRequest, ValidationError
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 
+from tickets.desk.addresses import CheckedAdmin
 from tickets.diagnosis.dashboard import count_up_to_limit
 
 if TYPE_CHECKING or not apps.is_installed("unfold"):
@@ -25,7 +24,7 @@ class BoundedPaginator(Paginator):
         return count_up_to_limit(self.object_list)  # type: ignore[arg-type]
 
 
-class Page(ThemedAdmin):
+class Page(CheckedAdmin, ThemedAdmin):
     paginator = BoundedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER
@@ -43,15 +42,8 @@ class Page(ThemedAdmin):
         declared = self.get_list_filter(request)
         filtered = (each[0] if isinstance(each, tuple) else each for each in declared)
         names = [getattr(each, "parameter_name", each) for each in filtered]
-        return lookup in self.linked_lookups or any(lookup.startswith(str(n)) for n in names)
-
-    def response_action(self, request: HttpRequest, queryset: Any, **options: Any) -> Any:
-        try:
-            for chosen in request.POST.getlist(ACTION_CHECKBOX_NAME):
-                self.opts.pk.run_validators(self.opts.pk.to_python(chosen))
-        except ValidationError:
-            raise BadRequest("That is not an id.") from None
-        return super().response_action(request, queryset, **options)
+        known = lookup in self.linked_lookups or any(lookup.startswith(str(n)) for n in names)
+        return known and self.is_plain(lookup, value, request)
 
     def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
         request.current_app = self.admin_site.name

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import BadRequest
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
@@ -27,6 +28,8 @@ class TicketFilter(admin.SimpleListFilter):
         super().__init__(request, params, model, model_admin)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if len(request.GET.getlist(str(self.parameter_name))) > 1:
+            raise BadRequest("A filter takes one value.")
         value = self.value()
         if not value:
             return queryset

@@ -90,7 +90,7 @@ def encode_stays(stays: Iterable[tuple[int, int]]) -> str:
 class OperationForm(forms.Form):
     # Each ticket with the stay that the person saw, so that one that has moved since is spared.
     tickets = forms.RegexField(
-        rf"^\d{{1,18}}:\d{{1,9}}(,\d{{1,18}}:\d{{1,9}}){{0,{MAX_BULK - 1}}}\Z"
+        rf"^[0-9]{{1,18}}:[0-9]{{1,9}}(,[0-9]{{1,18}}:[0-9]{{1,9}}){{0,{MAX_BULK - 1}}}\Z"
     )
     reason = forms.CharField(max_length=MAX_TEXT)
 

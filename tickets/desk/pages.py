@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.db.models import F, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import NoReverseMatch, reverse
@@ -40,7 +40,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
         if not (term := search_term.strip()):
             return queryset, False
         found = Q(type__in=[each.name for each in registry.types()], key=term, parent=None)
-        if term.isdecimal() and len(term) < 19:
+        if term.isascii() and term.isdecimal() and len(term) < 19:
             found |= Q(pk=int(term))
         return queryset.filter(found), False
 
@@ -78,7 +78,9 @@ class QueueAdmin(ReadOnlyPage):
         queue = self.get_object(request, unquote(object_id))
         if queue is None or not request.user.has_perm("tickets.pause_queue"):
             raise PermissionDenied
-        paused, reason = request.POST.get("operation") == "pause", request.POST.get("reason", "")
+        if request.POST.get("operation") not in ("pause", "resume"):
+            raise BadRequest("A queue can be paused or resumed.")
+        paused, reason = request.POST["operation"] == "pause", request.POST.get("reason", "")
         try:
             controls.pause_queue(queue.name, paused, Actor.of(request.user), reason)
             messages.success(request, f"{queue} is {'paused' if paused else 'running again'}.")

@@ -141,7 +141,7 @@ def _insert(ticket: Ticket) -> None:
 def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, Any]) -> Model | None:
     """Make an unsaved subject from inputs. For a type with no subject, store them in the ticket."""
     arguments.bounded(given, "inputs", MAX_MEMORY_BYTES)
-    inputs = arguments.parse(ticket_type.inputs, given)
+    inputs = arguments.parse(ticket_type.inputs, given, allow_nul=ticket_type.subjects is None)
     if ticket_type.subjects is None:
         ticket.inputs = msgspec.to_builtins(inputs) or None
         return None

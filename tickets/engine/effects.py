@@ -39,7 +39,9 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
         for delivery in effects.deliveries:
             if (message := ticket_type.messages.get(delivery.message)) is None:
                 raise _undeclared(ticket, "message", delivery.message)
-            asked.append((message, arguments.parse(message.fields, delivery.fields)))
+            asked.append(
+                (message, arguments.parse(message.fields, delivery.fields, allow_nul=True))
+            )
         signals.deliveries_asked.send(None, ticket=ticket, deliveries=asked, now=now)
     if effects.spawns:
         for spawn in effects.spawns:

@@ -79,7 +79,9 @@ def check(
     if not (0 < len(id) <= MAX_ID and id.isprintable()):
         raise BadArguments("bad_arguments", f"An event's id is 1 to {MAX_ID} printable characters.")
     plain = arguments.bounded(payload or {}, "payload", MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH)
-    arguments.parse(event.fields, {field.name: find(plain, field.name) for field in event.fields})
+    arguments.require_usable(payload, "The payload", allow_nul=True)
+    declared = {field.name: find(plain, field.name) for field in event.fields}
+    arguments.parse(event.fields, declared, allow_nul=True)
     return Incoming(name, id, plain, actor)
 
 

@@ -2,6 +2,6 @@
 
 from tickets.http.base import ApiMixin
 from tickets.http.errors import no_such_route
-from tickets.http.serializers import Filters, Strict
+from tickets.http.strict import Filters, Strict
 
 __all__ = ["ApiMixin", "Filters", "Strict", "no_such_route"]

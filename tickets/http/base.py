@@ -5,16 +5,18 @@ from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 import msgspec
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from rest_framework import exceptions
 from rest_framework.authentication import TokenAuthentication
-from rest_framework.pagination import CursorPagination
+from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import BasePermission
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from tickets.declaring.arguments import is_whole
 from tickets.engine.django_internals import explicit_ordering
 from tickets.errors import Forbidden, TicketError
 from tickets.http.errors import answer_error
@@ -57,11 +59,32 @@ class Pages(CursorPagination):
     def get_ordering(self, request: Request, queryset: Any, view: Any) -> tuple[str, ...]:
         return explicit_ordering(queryset) or ("id",)
 
+    def get_page_size(self, request: Request) -> int:
+        """DRF's own falls back on the default for whatever it cannot read."""
+        limit, *more = request.query_params.getlist("limit") or [str(self.page_size)]
+        if more or not is_whole(limit) or float(limit) < 1:
+            raise exceptions.ValidationError({"limit": ["Give one whole number, of 1 or more."]})
+        return int(min(float(limit), self.max_page_size))
+
+    def decode_cursor(self, request: Request) -> Cursor | None:
+        given = request.query_params.getlist("cursor")
+        if given in ([], [""]):
+            return None
+        cursor = super().decode_cursor(request)
+        # DRF skips what it cannot read in a cursor, and so would start again from the first page.
+        if len(given) > 1 or not cursor or not (cursor.position or cursor.offset):
+            raise exceptions.NotFound
+        return cursor
+
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except (exceptions.NotFound, ValueError):
+        except (exceptions.NotFound, ValidationError, ValueError, OverflowError):
             raise TicketError("bad_request", "That cursor is not one that `next` gave.") from None
+
+    def get_schema_operation_parameters(self, view: Any) -> list[dict[str, Any]]:
+        cursor, limit = super().get_schema_operation_parameters(view)
+        return [cursor, limit | {"schema": {"type": "integer", "minimum": 1}}]
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})

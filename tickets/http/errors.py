@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
+from django.core.exceptions import PermissionDenied, SuspiciousOperation
 from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
@@ -35,6 +35,8 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response:
         return _problem(400, "invalid", _sentence(error.detail), fields=error.detail)
     if isinstance(error, Http404):
         return _problem(404, "not_found", "There is nothing with that id.")
+    if isinstance(error, SuspiciousOperation):  # Such as a query with thousands of parameters.
+        return _problem(400, "bad_request", "The request is beyond the server's limits.")
     if isinstance(error, PermissionDenied):
         error = exceptions.PermissionDenied()
     if isinstance(error, exceptions.APIException):

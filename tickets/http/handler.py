@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 from handlers import wire
 from handlers.record import Answer
 from tickets.declaring import registry
+from tickets.declaring.arguments import is_whole
 from tickets.engine import actions, claims, contexts, lines, reconciliation, reports
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import sqlite_batch_lock
@@ -120,6 +121,8 @@ class ContextView(HandlerView):
 class ActionView(HandlerView):
     def post(self, request: Request, pk: int, name: str) -> HttpResponse:
         body = self.body(SingleAction)
+        if not is_whole(pk):
+            raise actions.out_of_scope(pk)
         call = actions.Request(pk, name, body.arguments, body.lease, body.stay)
         [outcome] = actions.perform([call], Actor.of(self.key))
         if isinstance(outcome, TicketError):

@@ -3,48 +3,17 @@ from typing import Any
 import msgspec
 from django.utils import timezone
 from rest_framework import serializers
-from rest_framework.request import Request
 
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import LABELS
 from tickets.engine import events
+from tickets.http.strict import Filters, Strict
 from tickets.models import Event, Move, Pass, Ticket
-
-
-class Strict(serializers.Serializer[Any]):
-    """Refuses a field that it would not write, so that a caller never believes that it did."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        writable = [name for name, field in self.fields.items() if not field.read_only]
-        if extra := [name[:100] for name in data if name not in writable]:
-            why = f"This cannot be set here. These can: {', '.join(writable) or 'none'}."
-            raise serializers.ValidationError({name: [why] for name in extra[:10]})
-        return super().to_internal_value(data)
-
-
-class Filters(Strict):
-    """A list's query parameters. A mistyped one is refused, and does not match every row."""
-
-    def get_fields(self) -> dict[str, Any]:
-        fields = super().get_fields()
-        for field in fields.values():
-            field.required = False
-        return fields
-
-    @classmethod
-    def read(cls, request: Request) -> dict[str, Any]:
-        """The lookups that they ask for, each under its field's `source`."""
-        query = request.query_params.copy()
-        for paging in ("cursor", "limit"):
-            query.pop(paging, None)
-        given = cls(data=query, partial=True)
-        given.is_valid(raise_exception=True)
-        return dict(given.validated_data)
 
 
 class TicketFilters(Filters):
     type = serializers.CharField()
-    status = serializers.CharField()
+    status = serializers.ListField(source="status__in", child=serializers.CharField())
     key = serializers.CharField(trim_whitespace=False)
     parent = serializers.IntegerField(min_value=0, max_value=2**63 - 1)  # type: ignore[assignment]
     diagnosis = serializers.ChoiceField(list(LABELS))

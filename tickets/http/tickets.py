@@ -28,7 +28,7 @@ BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "call")
 class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     queryset = Ticket.objects.all()
     serializer_class = serializers.TicketSerializer
-    lookup_value_regex = r"\d{1,18}|[A-Za-z][^/:\x00]*:[^/\x00]+"
+    lookup_value_regex = r"[0-9]{1,18}|[A-Za-z][^/:\x00]*:[^/\x00]+"
     # Creating, sending and acting each need a permission besides, which depends on what is asked.
     needs = {"*": "tickets.view_ticket"}
 

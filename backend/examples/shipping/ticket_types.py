@@ -73,7 +73,7 @@ def new_shipment(inputs: Mapping[str, Any], parent: Any) -> Shipment:
 )
 def mark_paid(shipment: Shipment, call: Call) -> None:
     """The warehouse says that the order is paid."""
-    shipment.member, shipment.cents = call.arguments["member"], call.arguments["cents"]
+    shipment.member, shipment.cents = call.arguments["member"], call.whole_number("cents")
 
 
 @shipping.action(

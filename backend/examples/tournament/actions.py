@@ -40,8 +40,7 @@ tournament.move(
 def enter(row: Tournament, call: Call) -> None:
     """Enter a player, for each qualifying season that has yet to start."""
     given = {name: value for name, value in call.arguments.items() if value is not None}
-    if given["rating"] % 1:  # The model's field would round it down.
-        raise BadArguments("bad_arguments", "rating: Enter a whole number.")
+    given["rating"] = call.whole_number("rating")
     player = Player(tournament=row, **given)
     try:
         player.clean_fields()

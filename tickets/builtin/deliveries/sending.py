@@ -32,7 +32,7 @@ def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
     # A letter may be longer than other texts.
     long = [n for n in ("body", "html") if declared.kind == "mail" and _has_text(fields.get(n))]
     specs = [replace(each, type="json") if each.name in long else each for each in declared.fields]
-    row = new_delivery(ticket.pk, declared, arguments.parse(specs, fields))
+    row = new_delivery(ticket.pk, declared, arguments.parse(specs, fields, allow_nul=True))
 
     def work() -> Ticket:
         if not lock_tickets([ticket.pk]):

@@ -1,0 +1,117 @@
+"""Checks of the ids, filters and searches that a request to the admin holds."""
+
+import re
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from django.contrib import admin
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
+from django.contrib.admin.views.main import ORDER_VAR, SEARCH_VAR
+from django.core.exceptions import BadRequest, FieldDoesNotExist, ValidationError
+from django.db import models
+from django.http import HttpRequest
+from django.utils import timezone
+
+from tickets.declaring.arguments import is_whole
+
+MAX_SEARCH = 400
+
+# What Django's list filters put in their links. Others, such as `regex` and `year`, can be given
+# values on which the database fails.
+_COMPARISONS = ("", "exact", "in", "gt", "gte", "lt", "lte")
+_FLAGS = ("isnull", "isempty")
+_COLUMNS = re.compile(r"(-?[0-9]{1,3}(\.-?[0-9]{1,3}){0,20})?")
+
+if TYPE_CHECKING:
+    _Base = admin.ModelAdmin
+else:
+    _Base = object
+
+
+class CheckedAdmin(_Base):
+    """A mixin for a `ModelAdmin`. It answers 400, or finds nothing, where Django would take "1_0"
+    for an id, or hand the database a value on which it fails."""
+
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        field = self.opts.get_field(from_field) if from_field else self.opts.pk
+        fits = _fits(field, str(object_id))
+        return super().get_object(request, object_id, from_field) if fits else None
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        _refuse_nul(request)
+        _check_search(request.GET.get(SEARCH_VAR, ""))
+        columns = request.GET.get(ORDER_VAR, "")
+        # Django hides the links of columns that are not sortable, but still obeys their addresses.
+        if not _COLUMNS.fullmatch(columns) or (columns and not self.get_sortable_by(request)):
+            raise BadRequest("The list cannot be put in that order.")
+        _check_ids(self.opts.pk, request.POST.getlist(ACTION_CHECKBOX_NAME))
+        return super().changelist_view(request, extra_context)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        _refuse_nul(request)
+        for field in (*self.opts.fields, *self.opts.many_to_many):
+            if field.is_relation:
+                # The address of an empty form may hold its initial values.
+                initial = ",".join(request.GET.getlist(field.name)).split(",")
+                _check_ids(field, [pk for pk in initial + request.POST.getlist(field.name) if pk])
+        return super().changeform_view(request, *args, **kwargs)
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        _check_search(search_term)  # Autocompletion comes here without passing the list's view.
+        return super().get_search_results(request, queryset, search_term)
+
+    def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
+        return self.is_plain(lookup, value, request) and super().lookup_allowed(
+            lookup, value, request
+        )
+
+    def is_plain(self, lookup: str, value: str, request: HttpRequest) -> bool:
+        """Whether a lookup of a field is a comparison with a value that the field could hold. A
+        filter with a parameter of its own checks that itself."""
+        own = [getattr(each, "parameter_name", None) for each in self.get_list_filter(request)]
+        field, comparison = _split(self.model, lookup)
+        if field is None or comparison in _FLAGS or lookup in own:
+            return True
+        values = value.split(",") if comparison == "in" else [value]
+        return comparison in _COMPARISONS and all(_fits(field, each) for each in values)
+
+
+def _split(model: Any, lookup: str) -> tuple[Any, str]:
+    """The last field that a lookup names, if any, and what follows it."""
+    field, parts = None, lookup.split("__")
+    while model and parts:
+        try:
+            field = model._meta.pk if parts[0] == "pk" else model._meta.get_field(parts[0])
+        except FieldDoesNotExist:
+            break
+        model, parts = field.related_model, parts[1:]
+    return field, "__".join(parts)
+
+
+def _fits(field: Any, text: str) -> bool:
+    while field.is_relation:
+        field = field.target_field
+    if isinstance(field, models.IntegerField):
+        return is_whole(text) and "." not in text
+    try:
+        value = field.to_python(text)
+        if isinstance(value, datetime):
+            (value if timezone.is_aware(value) else timezone.make_aware(value)).astimezone(UTC)
+    except (ValidationError, OverflowError):
+        return False
+    return "\0" not in text
+
+
+def _check_ids(field: Any, ids: list[str]) -> None:
+    if not all(_fits(field, pk) for pk in ids):
+        raise BadRequest("That is not an id.")
+
+
+def _check_search(term: str) -> None:
+    if len(term) > MAX_SEARCH or "\0" in term:
+        raise BadRequest(f"A search is up to {MAX_SEARCH} characters, none of them NUL.")
+
+
+def _refuse_nul(request: HttpRequest) -> None:
+    if any("\0" in each for name, values in request.GET.lists() for each in (name, *values)):
+        raise BadRequest("The address has a NUL character.")
