@@ -121,7 +121,9 @@ class OrderViewSet(Resource):
             raise ValidationError({"Idempotency-Key": [why]})
         # Two applications may well pick the same key.
         key = key and f"{user.pk}:{key}"
-        serializer.instance = place_order(by=user, key=key, **serializer.validated_data)
+        fields = dict(serializer.validated_data)
+        lane_and_priority = fields.pop("ticket", {})
+        serializer.instance = place_order(by=user, key=key, **fields, **lane_and_priority)
 
     @extend_schema(request=serializers.OrderPatchSerializer, responses=serializers.OrderSerializer)
     def partial_update(self, request: Request, *args: Any, **kwargs: Any) -> Response:

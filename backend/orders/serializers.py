@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from backend.orders.models import Offer, Order, Provider, Service
 from backend.orders.ticket_types import service_request
-from tickets.http import Filters, Strict
+from tickets.http import Filters, LaneField, PriorityField, Strict
 
 MAX_SERVICES = 1000
 
@@ -31,6 +31,8 @@ class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
 class OrderSerializer(Strict, serializers.ModelSerializer[Order]):
     status = serializers.CharField(source="ticket.status", read_only=True)
     status_entered_at = serializers.DateTimeField(source="ticket.status_entered_at", read_only=True)
+    lane = LaneField(source="ticket.lane", required=False)
+    priority = PriorityField(source="ticket.priority", required=False)
 
     class Meta:
         model = Order

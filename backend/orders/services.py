@@ -21,6 +21,8 @@ def place_order(
     currency: str,
     description: str = "",
     key: str | None = None,
+    lane: str = "",
+    priority: int = 0,
 ) -> Order:
     """With a `key`, a repeat of the same request returns the order that the first one made."""
     order = Order(
@@ -28,13 +30,15 @@ def place_order(
     )
     if key is not None:
         asked = (service.pk, client, f"{Decimal(price):.2f}", currency, description)
-        order.request_digest = hashlib.sha256(repr(asked).encode()).hexdigest()
+        # With neither, the digest is the one that release 0.1.0 stored.
+        laned = (lane, priority) if lane or priority else ()
+        order.request_digest = hashlib.sha256(repr(asked + laned).encode()).hexdigest()
         # Before the rules, which may have changed since the first request passed them.
         if first := _placed_before(key, order):
             return first
     refuse_inactive_service(order)
     try:
-        create(service_request, order, by=by, key=key)
+        create(service_request, order, by=by, key=key, lane=lane, priority=priority)
     except TicketError as error:
         if key is not None and error.code == "duplicate_key":
             return _placed_before(key, order) or order

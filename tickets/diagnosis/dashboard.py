@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState, queue_states
-from tickets.engine.claims import claimable
+from tickets.engine.claims import by_index, claimable, soonest
 from tickets.models import Incident, Tally, Ticket
 
 COUNT_LIMIT = 10_000
@@ -44,8 +44,17 @@ def count_up_to_limit(rows: QuerySet[Any]) -> int:
     return rows.order_by().values("pk")[:COUNT_LIMIT].count()
 
 
+def count_due(tickets: QuerySet[Ticket]) -> int:
+    """Count claimable tickets in their indexes' order, so that no table is scanned for them."""
+    counts = (part.values("due_at")[:COUNT_LIMIT].count() for part in by_index(tickets))
+    return min(sum(counts), COUNT_LIMIT)
+
+
 def shown_count(rows: QuerySet[Any]) -> str:
-    count = count_up_to_limit(rows)
+    return _shown(count_up_to_limit(rows))
+
+
+def _shown(count: int) -> str:
     return f"{count:,}{'+' * (count == COUNT_LIMIT)}"
 
 
@@ -54,11 +63,11 @@ def _row(queue: QueueState, now: datetime) -> QueueRow:
     if not queue.version and not queue.status.handled:
         return QueueRow(queue, shown_count(tickets))
     due = claimable(queue.type.name, queue.status.name, now)
-    oldest = due.order_by("due_at").first()
+    oldest = soonest(due).first()
     return QueueRow(
         queue,
         depth=shown_count(tickets),
-        due=shown_count(due),
+        due=_shown(count_due(due)),
         errors=shown_count(tickets.filter(last_ending="processing_error")),
         oldest=oldest.pk if oldest else None,
         overdue=words.span(oldest.due_at or now, now) if oldest else "",

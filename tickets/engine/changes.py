@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
 from django.db.models import F, Model
 
+from blocks.contract import queue_name
 from handlers import tracing
 from handlers.wire import Hint
 from handlers.xmpp import publisher
-from tickets.engine import due, incidents, signals, sql
+from tickets.engine import due, incidents, lanes, signals, sql
 from tickets.engine.transactions import after_commit
 from tickets.models import Move, Ticket
 
@@ -31,6 +33,9 @@ class Changes:
         self._soonest: dict[str, datetime] = {}
         self._moves: list[tuple[Ticket, Move]] = []
         self._troubles: dict[str, str] = {}
+        # By queue: the lanes that a ticket has entered, and those in which one has changed.
+        self._lanes_entered: dict[str, set[str]] = defaultdict(set)
+        self._lanes_changed: dict[str, set[str]] = defaultdict(set)
 
     def update(self, row: Model, **values: Any) -> None:
         """Set fields of a locked row. Call it at most once for each row."""
@@ -42,6 +47,10 @@ class Changes:
         if group is None:
             group = self._updates[key] = (type(row), values, [])
         group[2].append(row.pk)
+        if isinstance(row, Ticket) and row.is_laned and ("due_at" in values or "paused" in values):
+            self._lanes_changed[row.queue].add(row.lane)
+            if "status" in values and values.get("due_at"):
+                self._lanes_entered[queue_name(row.type, values["status"])].add(row.lane)
 
     def insert(self, row: Model) -> None:
         self._inserts[type(row)].append(row)
@@ -49,6 +58,8 @@ class Changes:
     def move(self, ticket: Ticket, move: Move) -> None:
         """Add a row of history. The caller updates the ticket itself."""
         self._moves.append((ticket, move))
+        if ticket.is_laned and ticket.due_at and not move.source:
+            self._lanes_entered[ticket.queue].add(ticket.lane)
 
     def wake(self, ticket: Ticket, **values: Any) -> None:
         """Make a locked ticket due, and update it with these values besides."""
@@ -89,6 +100,11 @@ class Changes:
                 Move, [{n: getattr(move, n) for n in _MOVE_COLUMNS} for _, move in self._moves]
             )
             signals.moved.send(None, moves=self._moves)
+        # Lanes come before hints, so that a worker which hears a hint finds the lane in its turn.
+        for queue, names in self._lanes_changed.items():
+            after_commit(partial(lanes.renew, queue, names))
+        for queue, names in self._lanes_entered.items():
+            after_commit(partial(lanes.enter, queue, names))
         if self._hints:
             hints = [self._hint(event, queue) for event, queue in self._hints]
             after_commit(lambda: publisher.publish(hints))

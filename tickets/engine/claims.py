@@ -1,38 +1,41 @@
 """Claims: leasing a batch of a queue's due tickets to a worker.
 
-What a claim takes is stated once, in three steps:
+What a claim takes is stated once, in four steps:
 
 1. `serving_version`: whether the queue gives out leases at all.
-2. `claimable`: which of its tickets may be claimed, and in what order.
-3. The batch is the first of those. Only if one of them is `_UNUSUAL` does `_choose` take fewer.
+2. `claimable`: which of its tickets may be claimed.
+3. `_lock_first`: which come first. Lanes take turns; with none, those that have been due longest.
+4. The batch is the first of those. Only if one of them is `_UNUSUAL` does `_choose` take fewer.
 
 `_lease_in_steps` follows them. `_lease_at_once` is a shortcut for PostgreSQL, whose SQL is made
-from the same querysets, and which leaves a batch with an unusual ticket to the other.
+from the same querysets, and which leaves lanes and unusual tickets to the other.
 """
 
 import random
 import secrets
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any, cast
 
 import msgspec
 from django.db import connection
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
+from django.db.models.lookups import IsNull
 from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
-from tickets.engine import contexts, due, incidents, lines, reports
+from tickets.engine import contexts, due, incidents, lanes, lines, reports
 from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
-from tickets.engine.sql import CompiledQuery, Slot
-from tickets.engine.transactions import batch_limit, sqlite_batch_lock, write
+from tickets.engine.sql import CompiledQuery, Slot, among
+from tickets.engine.transactions import after_commit, batch_limit, sqlite_batch_lock, write
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
+from tickets.models.tickets import LANED, PLAIN
 
 # The most bits that JavaScript reads exactly, so that a page can run a pass again with its seed.
 SEED_BITS = 53
@@ -49,8 +52,7 @@ def scheduled() -> QuerySet[Ticket]:
 
 
 def claimable(type_name: str | Slot, status: str | Slot, now: datetime | Slot) -> QuerySet[Ticket]:
-    """The tickets of a queue that a claim may take, in the order in which it takes them: the one
-    that has been due longest comes first. The index `ticket_due` must serve this query.
+    """The tickets of a queue that a claim may take. The one that has been due longest is first.
 
     A leased ticket is not among them until its lease ends, since that is its due time. A claim
     passes over any that another transaction has locked.
@@ -58,8 +60,45 @@ def claimable(type_name: str | Slot, status: str | Slot, now: datetime | Slot) -
     return scheduled().filter(type=type_name, status=status, due_at__lte=now).order_by("due_at")
 
 
+def by_index(tickets: QuerySet[Ticket]) -> tuple[QuerySet[Ticket], QuerySet[Ticket]]:
+    """Split a queue's scheduled tickets into the two parts that an index holds by due time. No
+    index holds both, since each part must be found without a walk through the other."""
+    return tickets.filter(PLAIN), tickets.filter(LANED)
+
+
+def soonest(tickets: QuerySet[Ticket]) -> QuerySet[Ticket]:
+    """A query whose first row is the earliest due of a queue's scheduled `tickets`."""
+    firsts = [Subquery(part.values("pk")[:1]) for part in by_index(tickets.order_by("due_at"))]
+    return Ticket.objects.filter(pk__in=firsts).order_by("due_at")
+
+
+def _longest_due_lane(tickets: QuerySet[Ticket]) -> Subquery:
+    """The lane of the first laned ticket among claimable `tickets`. NULL if they are all plain."""
+    return Subquery(tickets.filter(LANED).values("lane")[:1])
+
+
+def _lock_first(queue: str, now: datetime, limit: int, laned: bool) -> tuple[list[Any], list[str]]:
+    """Lock the tickets that come first. Returns them in order, and the lanes whose turn it was."""
+    tickets = claimable(*split_queue(queue), now)
+    parts = [part.select_for_update(no_key=True, skip_locked=True) for part in by_index(tickets)]
+    if not laned:
+        return list(parts[0].annotate(unusual=_UNUSUAL)[:limit]), []
+    names = lanes.in_turn(queue, now, limit)
+    ids = lanes.share(queue, names, now, limit)
+    if len(ids) < limit:
+        # Another claim may have emptied those lanes, or a lane may have lost its row.
+        longest_due = [lane for part in parts for [lane] in part.values_list("lane")[:limit]]
+        if others := [name for name in dict.fromkeys(longest_due) if name not in names]:
+            ids += lanes.share(queue, others, now, limit - len(ids))
+            names += others
+    by_id = {ticket.pk: ticket for ticket in _read(ids=ids)}
+    return [by_id[pk] for pk in ids], names
+
+
 _UNUSUAL = Q(alone=True) | ~Q(lease="")
 """A claimable ticket that cannot simply join a batch: it has lost a lease, just now or before."""
+
+_read = CompiledQuery(lambda: Ticket.objects.filter(among("pk")).annotate(unusual=_UNUSUAL))
 
 
 def _choose(first: list[Ticket]) -> list[Ticket]:
@@ -71,6 +110,13 @@ def _choose(first: list[Ticket]) -> list[Ticket]:
     if first and first[0].alone:
         return first[:1]
     return [ticket for ticket in first if not ticket.alone]
+
+
+def _served(names: list[str], first: list[Ticket], chosen: list[Ticket]) -> set[str]:
+    """Which lanes have had their turn. One whose ticket `_choose` left out keeps its place, so that
+    it comes to be first, and that ticket can run alone."""
+    waiting = {ticket.lane for ticket in set(first) - set(chosen)}
+    return set(names) - waiting | {ticket.lane for ticket in first[:1]}
 
 
 def claim(queue: str, limit: int) -> Claim:
@@ -114,19 +160,23 @@ def _new_lease(queue: str) -> tuple[Claim, datetime | None]:
 
 
 def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
-    version = serving_version(queue).first()
-    if version is None:
+    lane = _longest_due_lane(claimable(*split_queue(queue), timezone.now()))
+    serving = serving_version(queue).values_list("active_id", lane).first()
+    if serving is None:
         return Claim(queue, timezone.now()), []
+    version, lane = serving
     with sqlite_batch_lock():
-        batch, tickets = write(lambda: _lock_and_lease(queue, limit))
+        if lane is not None:
+            # No writer gives plain tickets a turn, and a crash may have kept one from the other.
+            lanes.enter(queue, [lanes.DEFAULT, lane])
+        batch, tickets = write(lambda: _lock_and_lease(queue, limit, laned=lane is not None))
     batch.version = version
     return batch, tickets
 
 
-def _lock_and_lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
+def _lock_and_lease(queue: str, limit: int, laned: bool) -> tuple[Claim, list[Ticket]]:
     batch, until = _new_lease(queue)
-    tickets = claimable(*split_queue(queue), batch.now).annotate(unusual=_UNUSUAL)
-    first: list[Any] = list(tickets.select_for_update(no_key=True, skip_locked=True)[:limit])
+    first, names = _lock_first(queue, batch.now, limit, laned)
     if lost := [ticket for ticket in first if ticket.lease]:
         # Recording the losses changes which tickets are claimable, so the worker must ask again.
         _record_lost_leases(lost, batch.now)
@@ -136,6 +186,8 @@ def _lock_and_lease(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
         Ticket.objects.filter(pk__in=[ticket.pk for ticket in chosen]).update(
             lease=batch.lease, due_at=until, leased_wake_count=F("wake_count")
         )
+    if names:
+        after_commit(partial(lanes.renew, queue, _served(names, first, chosen), served=True))
     batch.more = len(first) == limit or len(chosen) < len(first)
     return batch, chosen
 
@@ -156,12 +208,13 @@ def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[T
 
 @cache
 def _one_statement() -> CompiledQuery:
-    """The statement leases nothing if any of the first tickets is unusual.
+    """The statement leases nothing if a laned ticket is due, or one of the first is unusual.
 
     Its UPDATE has the table's name, so that the ORM's SELECT after it reads the leased rows.
     """
     tickets = claimable(Slot("type"), Slot("status"), Slot("now"))
-    first = Compilation(tickets.values("id", unusual=_UNUSUAL))
+    plain = tickets.filter(PLAIN, IsNull(_longest_due_lane(tickets), True))
+    first = Compilation(plain.values("id", unusual=_UNUSUAL))
     version = Compilation(serving_version(Slot("queue")))
     return CompiledQuery(
         lambda: Ticket.objects.annotate(version=RawSQL("version", ())),

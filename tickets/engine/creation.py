@@ -15,7 +15,7 @@ from handlers import tracing
 from handlers.record import MAX_MEMORY_BYTES, Spawn
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import TicketType
-from tickets.engine import due
+from tickets.engine import due, lanes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.errors import BadArguments, TicketError
@@ -32,13 +32,19 @@ def create(
     key: str | None = None,
     inputs: Mapping[str, Any] | None = None,
     status: str | None = None,
+    lane: str = "",
+    priority: int = 0,
 ) -> Ticket:
     """Create a ticket, from a subject, which is saved with it, or else from the type's `inputs`.
 
     `by` is a user or a name, for history; permissions are the caller's to check. `key` is the
     application's own name for the ticket, unique within the type. A subject that is saved already
     is adopted: only its link is written, and `status` may say where it starts.
+
+    The lanes of a queue take turns, and within a lane a higher `priority` goes sooner. The ticket
+    keeps both for life, and its children and deliveries inherit them.
     """
+    lanes.check(lane, priority)
     status = status or ticket_type.initial
     if status not in ticket_type.statuses:
         raise TicketError("unknown_status", f"{ticket_type.name} has no status {status!r}.")
@@ -48,6 +54,7 @@ def create(
         raise BadArguments("bad_arguments", f"key is required for the type {ticket_type.name}.")
     changes = Changes(timezone.now())
     ticket = _new(ticket_type, status, key, changes.now)
+    ticket.lane, ticket.priority = lane, int(priority)
     with transaction.atomic():
         # The ticket is saved first, so that a repeated request fails on its duplicate key, and not
         # on some unique field of the subject that the first request made.
@@ -62,17 +69,17 @@ def create(
 
 
 def create_many(
-    ticket_type: TicketType, subjects: Sequence[tuple[Any, str]], now: datetime
+    ticket_type: TicketType, subjects: Sequence[tuple[Any, Ticket]], now: datetime
 ) -> None:
-    """Create tickets of a built-in type in a few statements. Each new subject comes with the name
-    of the actor to put in its history."""
-    tickets = [_new(ticket_type, ticket_type.initial, None, now) for _ in subjects]
+    """Create tickets of a built-in type in a few statements. Each new subject comes with the
+    ticket that has caused it."""
+    tickets = [_new(ticket_type, ticket_type.initial, None, now, cause) for _, cause in subjects]
     Ticket.objects.bulk_create(tickets)
     changes = Changes(now)
-    for ticket, (subject, actor) in zip(tickets, subjects, strict=True):
+    for ticket, (subject, cause) in zip(tickets, subjects, strict=True):
         subject.ticket = ticket
         changes.insert(subject)
-        _begin(ticket, None, actor, changes)
+        _begin(ticket, None, f"ticket:{cause.pk}", changes)
     changes.save()
 
 
@@ -89,7 +96,7 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
         existing = set(siblings.values_list("key", flat=True))
         for key, each in by_key.items():
             if key not in existing:
-                child = _new(child_type, child_type.initial, key, now)
+                child = _new(child_type, child_type.initial, key, now, parent)
                 child.parent = parent
                 born.append((child, _from_inputs(child_type, child, each.inputs)))
     if not born:
@@ -110,7 +117,14 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
     return {"children": parent.children}
 
 
-def _new(ticket_type: TicketType, status: str, key: str | None, now: datetime) -> Ticket:
+def _new(
+    ticket_type: TicketType,
+    status: str,
+    key: str | None,
+    now: datetime,
+    cause: Ticket | None = None,
+) -> Ticket:
+    """An unsaved ticket. It inherits the lane and priority of the ticket that is its `cause`."""
     finished, timing = ticket_type.is_finished(status), due.Timing.from_settings()
     return Ticket(
         type=ticket_type.name,
@@ -118,6 +132,8 @@ def _new(ticket_type: TicketType, status: str, key: str | None, now: datetime) -
         status=status,
         status_entered_at=now,
         created_at=now,
+        lane=cause.lane if cause else "",
+        priority=cause.priority if cause else 0,
         due_at=due.after_move(now, timing, idle=finished).at,
         finished_at=now if finished else None,
         trace=tracing.current() if tracing.ON and not finished else "",

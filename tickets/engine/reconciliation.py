@@ -1,18 +1,20 @@
 """Reconciliation: a worker asks when each of its queues is next due.
 
 That makes up for any lost hint. The request is also the worker's heartbeat, and the backend's
-chance to finish wakes, incidents and lines that a crash left undone.
+chance to finish wakes, incidents, lines and lanes that a crash left undone.
 """
 
 from datetime import datetime, timedelta
+from typing import Any
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.wire import Schedule, ScheduleRequest
 from tickets.declaring import registry
-from tickets.engine import claims, incidents, lines, wakes
-from tickets.models import HandlerKey, Queue, Worker
+from tickets.engine import claims, incidents, lanes, lines, wakes
+from tickets.models import HandlerKey, Lane, Queue, Worker
 
 # A worker counts as live for two of its intervals and this, so one late heartbeat is no alarm.
 GRACE = timedelta(seconds=5)
@@ -28,7 +30,12 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
     again = wakes.apply_pending()
     incidents.reconcile()
     advance_at = lines.reconcile()
-    times = {name: next_due(name) for name in Queue.objects.filter(name__in=queues).running_names()}
+    has_lanes = Exists(Lane.objects.filter(queue=OuterRef("name")))
+    running: Any = Queue.objects.filter(name__in=queues).running().annotate(has_lanes=has_lanes)
+    for queue in running:
+        if queue.has_lanes:
+            lanes.sweep(queue)
+    times = {queue.name: next_due(queue.name) for queue in running}
     if advance_at:
         # A worker asks again at the time that it is told, which is what advances the line.
         times |= {name: min(at, advance_at) for name, at in times.items() if at and _calls(name)}
@@ -40,7 +47,7 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
 def next_due(queue: str) -> datetime | None:
     """When the queue next has a ticket to claim. The end of a lease counts too."""
     type_name, status = split_queue(queue)
-    times = claims.scheduled().filter(type=type_name, status=status).order_by("due_at")
+    times = claims.soonest(claims.scheduled().filter(type=type_name, status=status))
     return times.values_list("due_at", flat=True).first()
 
 

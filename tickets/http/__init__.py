@@ -2,6 +2,7 @@
 
 from tickets.http.base import ApiMixin
 from tickets.http.errors import no_such_route
+from tickets.http.serializers import LaneField, PriorityField
 from tickets.http.strict import Filters, Strict
 
-__all__ = ["ApiMixin", "Filters", "Strict", "no_such_route"]
+__all__ = ["ApiMixin", "Filters", "LaneField", "PriorityField", "Strict", "no_such_route"]

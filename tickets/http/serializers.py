@@ -9,6 +9,19 @@ from tickets.diagnosis import LABELS
 from tickets.engine import events
 from tickets.http.strict import Filters, Strict
 from tickets.models import Event, Move, Pass, Ticket
+from tickets.models.tickets import MAX_LANE, MAX_PRIORITY
+
+
+class LaneField(serializers.CharField):
+    def __init__(self, **options: Any) -> None:
+        options["help_text"] = "The lanes of a queue take turns."
+        super().__init__(max_length=MAX_LANE, allow_blank=True, trim_whitespace=False, **options)
+
+
+class PriorityField(serializers.IntegerField):
+    def __init__(self, **options: Any) -> None:
+        options["help_text"] = "Within a lane, a higher one goes sooner."
+        super().__init__(min_value=-MAX_PRIORITY, max_value=MAX_PRIORITY, **options)
 
 
 class TicketFilters(Filters):
@@ -28,6 +41,8 @@ class NewTicketSerializer(Strict):
         error_messages={"invalid": "A key is part of an address, so it has no slash."},
     )
     inputs = serializers.DictField(required=False)
+    lane = LaneField(required=False)
+    priority = PriorityField(required=False)
 
 
 class TicketSerializer(serializers.ModelSerializer[Ticket]):
@@ -43,7 +58,7 @@ class TicketSerializer(serializers.ModelSerializer[Ticket]):
         fields = (
             *("id", "type", "key", "status", "status_entered_at", "stay", "created_at"),
             *("finished", "outcome", "diagnosis", "paused", "memory", "progress"),
-            *("parent", "children"),
+            *("parent", "children", "lane", "priority"),
         )
 
     def get_finished(self, ticket: Any) -> bool:

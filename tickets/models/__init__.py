@@ -2,6 +2,7 @@ from tickets.models.deliveries import Delivery
 from tickets.models.drafts import Draft
 from tickets.models.events import Event
 from tickets.models.keys import HandlerKey, Installation, Worker
+from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
 from tickets.models.records import Incident, Move, Note, Pass, Tally
 from tickets.models.schedules import Schedule
@@ -15,6 +16,7 @@ __all__ = [
     "HandlerKey",
     "Incident",
     "Installation",
+    "Lane",
     "Line",
     "Move",
     "Note",

@@ -10,6 +10,13 @@ from django.db.models import Q
 from blocks.contract import queue_name
 from tickets.models.fields import JsonText
 
+MAX_LANE = 100
+MAX_PRIORITY = 1000
+
+PLAIN = Q(lane="", priority=0)
+"""A ticket that was given no lane and no priority."""
+LANED = ~PLAIN
+
 
 class Ticket(models.Model):
     type = models.CharField(max_length=50)
@@ -20,6 +27,12 @@ class Ticket(models.Model):
     stay = models.IntegerField(default=1)
     status_entered_at = models.DateTimeField()
     created_at = models.DateTimeField()
+    lane = models.CharField(
+        max_length=MAX_LANE, default="", db_default="", help_text="Lanes take turns in a queue."
+    )
+    priority = models.SmallIntegerField(
+        default=0, db_default=0, help_text="Within a lane, a higher one goes sooner."
+    )
 
     # When a worker may next claim the ticket. `tickets.engine.due` has the rule.
     due_at = models.DateTimeField(null=True)
@@ -65,10 +78,16 @@ class Ticket(models.Model):
         )
         indexes = (
             models.Index(
-                fields=("type", "status", "due_at"),
+                fields=("type", "status", "lane", "priority", "due_at"),
                 condition=Q(due_at__isnull=False, paused=False),
-                name="ticket_due",
+                name="ticket_due_by_lane",
             ),
+            models.Index(
+                fields=("type", "status", "due_at"),
+                condition=Q(due_at__isnull=False, paused=False) & LANED,
+                name="ticket_due_laned",
+            ),
+            models.Index(fields=("lane", "id"), condition=Q(lane__gt=""), name="ticket_lane"),
             models.Index(fields=("type", "status", "status_entered_at"), name="ticket_age"),
             models.Index(fields=("trouble",), condition=Q(trouble__gt=""), name="ticket_trouble"),
             models.Index(fields=("id",), condition=Q(paused=True), name="ticket_paused"),
@@ -102,6 +121,10 @@ class Ticket(models.Model):
     @property
     def queue(self) -> str:
         return queue_name(self.type, self.status)
+
+    @property
+    def is_laned(self) -> bool:
+        return bool(self.lane or self.priority)
 
     @property
     def child_counts(self) -> dict[str, Any]:

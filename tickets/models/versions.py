@@ -20,6 +20,8 @@ class Queue(models.Model):
         "Version", null=True, on_delete=models.PROTECT, related_name="+", editable=False
     )
     paused = models.BooleanField(default=False, editable=False)
+    # The name of the lane at which `tickets.engine.lanes.sweep` last stopped.
+    swept_to = models.TextField(default="", db_default="", editable=False)
 
     objects = QueueQuerySet.as_manager()
 

@@ -18,7 +18,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from handlers.wire import split_line
-from tickets.diagnosis.dashboard import COUNT_LIMIT, ENDINGS
+from tickets.diagnosis.dashboard import COUNT_LIMIT, ENDINGS, count_due
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine import lines
 from tickets.engine.claims import claimable
@@ -76,7 +76,7 @@ class Figures(Collector):
             "usher_due_tickets",
             f"Tickets that wait for a worker. {capped}",
             handled,
-            lambda queue: _count(claimable(queue.type.name, queue.status.name, now), "due_at"),
+            lambda queue: count_due(claimable(queue.type.name, queue.status.name, now)),
         )
         yield _by_queue(
             "usher_failing_tickets",

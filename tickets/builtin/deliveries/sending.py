@@ -32,7 +32,7 @@ def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
     # A letter may be longer than other texts.
     long = [n for n in ("body", "html") if declared.kind == "mail" and _has_text(fields.get(n))]
     specs = [replace(each, type="json") if each.name in long else each for each in declared.fields]
-    row = new_delivery(ticket.pk, declared, arguments.parse(specs, fields, allow_nul=True))
+    row = new_delivery(ticket, declared, arguments.parse(specs, fields, allow_nul=True))
 
     def work() -> Ticket:
         if not lock_tickets([ticket.pk]):
@@ -52,14 +52,14 @@ def _has_text(value: Any) -> bool:
 def _on_asked(
     ticket: Ticket, deliveries: Sequence[tuple[Message, dict[str, Any]]], now: datetime, **_: Any
 ) -> None:
-    enqueue([new_delivery(ticket.pk, message, fields) for message, fields in deliveries], now)
+    enqueue([new_delivery(ticket, message, fields) for message, fields in deliveries], now)
 
 
-def new_delivery(sender: int, message: Message, fields: Mapping[str, Any]) -> Delivery:
+def new_delivery(sender: Ticket, message: Message, fields: Mapping[str, Any]) -> Delivery:
     plain = arguments.bounded(fields, "message", MAX_BYTES)
     secret = {field.name for field in message.fields if field.secret}
     return Delivery(
-        sender_id=sender,
+        sender=sender,
         message=message.name,
         destination=message.destination,
         kind=message.kind,
@@ -70,4 +70,4 @@ def new_delivery(sender: int, message: Message, fields: Mapping[str, Any]) -> De
 
 def enqueue(rows: Sequence[Delivery], now: datetime) -> None:
     """Their senders must be locked."""
-    creation.create_many(delivery, [(row, f"ticket:{row.sender_id}") for row in rows], now)
+    creation.create_many(delivery, [(row, row.sender) for row in rows], now)

@@ -36,8 +36,9 @@ class Topic:
         """Send subscribers a webhook for each item, from an action of this ticket. With no
         subscriber, the items are never read."""
         if destinations := self.destinations:
+            sender = Ticket.objects.only("lane", "priority").get(pk=ticket)
             rows = [
-                new_delivery(ticket, Message(message, destination), data)
+                new_delivery(sender, Message(message, destination), data)
                 for data in each
                 for destination in destinations
             ]
@@ -67,7 +68,7 @@ def subscriptions() -> Mapping[str, Sequence[str]]:
 @receiver(signals.moved)
 def _on_moved(moves: Sequence[tuple[Ticket, Move]], **_: Any) -> None:
     rows = [
-        new_delivery(ticket.pk, Message(STATUS_CHANGED, destination), _describe(ticket, move))
+        new_delivery(ticket, Message(STATUS_CHANGED, destination), _describe(ticket, move))
         for destination, topics in subscriptions().items()
         for ticket, move in moves
         if ticket.type in topics or queue_name(ticket.type, move.target) in topics
