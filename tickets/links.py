@@ -20,8 +20,9 @@ from django.views.decorators.http import require_http_methods
 
 from tickets.declaring import registry
 from tickets.engine import events
-from tickets.engine.transactions import is_busy, is_outage, lock_tickets, write
+from tickets.engine.transactions import lock_tickets, write
 from tickets.errors import Refused
+from tickets.http.errors import try_again_later
 from tickets.models import Ticket
 
 SALT = "usher.confirmation"
@@ -98,7 +99,7 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
         try:
             state = write(send)
         except (Refused, Error) as error:
-            if not (isinstance(error, Refused) or is_busy(error) or is_outage(error)):
+            if not (isinstance(error, Refused) or try_again_later(error)):
                 raise
             state = "busy"
     return _page(request, state, question, then)

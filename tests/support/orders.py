@@ -80,3 +80,7 @@ def answers_of(row):
     """Each action of a pass, with its result and code."""
     steps = [step for step in row.record.steps if hasattr(step, "answer")]
     return [(step.action, step.answer.result, step.answer.code) for step in steps]
+
+
+def statuses(orders):
+    return [status_of(order) for order in orders]

@@ -89,7 +89,7 @@ def test_an_actions_deliveries_are_sent_in_order_and_only_if_it_commits(sender, 
     with pytest.raises(Refused):
         act(sender, "greet", by="test", arguments={"shy": True})
     effects = record.Effects(deliveries=[record.Delivery("hello", {"n": n}) for n in (2, 3)])
-    request = actions.Request(sender.pk, "greet", {"shy": False}, effects=effects)
+    request = batch.Request(sender.pk, "greet", {"shy": False}, effects=effects)
     actions.perform([request], Actor("test"))
     usher.run(PENDING)
     assert numbers(service) == [1, 2, 3]

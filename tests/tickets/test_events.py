@@ -175,6 +175,7 @@ def test_effects_that_cannot_commit_are_an_error_and_leave_nothing(ticket, claim
 @on_sqlite
 def test_a_full_inbox_refuses_and_keeps_what_it_has(ticket, monkeypatch):
     monkeypatch.setattr(events, "MAX_WAITING", 2)
+    monkeypatch.setattr(events, "RESERVED", 1)
     send(ticket, id="1"), send(ticket, id="2")
     with pytest.raises(TicketError, match="An inbox holds 2"):
         send(ticket, id="3")

@@ -1,42 +1,22 @@
 """An action that refuses or raises leaves nothing, and one bad ticket harms no other."""
 
 import threading
-from dataclasses import replace
+from contextlib import suppress
 
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import IntegrityError, OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from backend.orders.models import Order, Service
 from backend.orders.ticket_types import service_request
 from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
-from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, status_of
+from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, statuses
 from tickets import Refused
 from tickets.engine import transactions
 from tickets.models import Note, Ticket
 
 OK, FAILED = ("ok", ""), ("error", "action_failed")
-
-
-@pytest.fixture
-def orders(shop):
-    return [shop.declined(client=client) for client in ("good", "bad", "good")]
-
-
-@pytest.fixture
-def return_does(monkeypatch):
-    """Give the return another function."""
-
-    def install(function):
-        action = replace(service_request.actions[RETURN], function=function)
-        monkeypatch.setitem(service_request.actions, RETURN, action)
-
-    return install
-
-
-def statuses(orders):
-    return [status_of(order) for order in orders]
 
 
 def refuse():
@@ -52,6 +32,25 @@ def bad_save():
     Service.objects.bulk_create([Service(name=None)])
 
 
+def ask_another_database():
+    raise OperationalError("connection refused")
+
+
+def mark_for_rollback():
+    transaction.set_rollback(True)
+
+
+def swallow_a_failed_save():
+    with suppress(IntegrityError):
+        Service(name=None).save()
+
+
+def run_into_a_statement_timeout():
+    """SQLite has no such function, so there it is one more bad query."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(30)")
+
+
 @pytest.mark.parametrize(
     ("fail", "answer"),
     [
@@ -59,6 +58,10 @@ def bad_save():
         (lambda: 1 / 0, FAILED),
         (bad_query, FAILED),
         (bad_save, FAILED),
+        (ask_another_database, FAILED),
+        (mark_for_rollback, FAILED),
+        (swallow_a_failed_save, FAILED),
+        (run_into_a_statement_timeout, FAILED),
     ],
 )
 def test_a_failed_action_leaves_no_row_field_or_hook(
@@ -80,6 +83,20 @@ def test_a_failed_action_leaves_no_row_field_or_hook(
     assert hooks == ["good", "good"]
     assert Service.objects.filter(name="good").count() == 2
     assert not Service.objects.filter(name="bad").exists()
+
+
+@pytest.mark.parametrize("spoil", [mark_for_rollback, lambda: connection.close()])
+def test_an_action_that_ends_the_transaction_with_no_query_fails_alone(
+    orders, handler_api, return_does, spoil
+):
+    return_does(lambda order, call: order.client == "bad" and spoil())
+    assert Lease(handler_api).act(RETURN) == [OK, FAILED, OK]
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+
+
+def test_a_write_that_is_marked_for_rollback_is_not_taken_for_a_commit(database):
+    with pytest.raises(transaction.TransactionManagementError):
+        transactions.write(mark_for_rollback)
 
 
 def test_only_an_action_that_queries_pays_for_a_savepoint(orders, handler_api, return_does):
@@ -122,8 +139,11 @@ def test_a_nul_in_a_report_is_kept(orders, handler_api):
 
 @pytest.mark.parametrize(
     "spoil",
-    [lambda: 1 / 0, lambda: object(), lambda: "\ud800", lambda: "x" * 70_000, bad_query],
-    ids=["raises", "not JSON", "not Unicode", "too large", "bad query"],
+    [
+        *(lambda: 1 / 0, lambda: object(), lambda: "\ud800", lambda: "x" * 70_000),
+        *(bad_query, ask_another_database, run_into_a_statement_timeout),
+    ],
+    ids=["raises", "not JSON", "not Unicode", "too large", "bad query", "elsewhere", "timeout"],
 )
 def test_a_broken_context_fails_its_own_ticket_alone(orders, worker, monkeypatch, spoil):
     read = service_request.read_context
@@ -147,15 +167,6 @@ def test_a_deleted_subject_fails_its_own_ticket_alone(orders, worker):
 
 
 @on_postgres
-def test_a_row_that_stays_locked_fails_its_own_ticket_alone(orders, handler_api, settings):
-    settings.USHER_LOCK_TIMEOUT_SECONDS = 0.1
-    lease = Lease(handler_api)
-    with transaction.atomic():
-        Order.objects.select_for_update().get(client="bad")
-        assert together(lambda: lease.act(RETURN)) == [[OK, ("error", "busy"), OK]]
-
-
-@on_postgres
 def test_the_locks_let_foreign_keys_be_checked(orders, return_does, clock):
     def refer_to_the_locked_ticket():
         with connection.cursor() as cursor:
@@ -169,15 +180,20 @@ def test_the_locks_let_foreign_keys_be_checked(orders, return_does, clock):
 
 @on_postgres
 def test_a_deadlock_is_tried_again(orders):
-    both_hold_one, attempts = threading.Barrier(2), []
+    both_hold_one, one_has_won, attempts = threading.Barrier(2), threading.Event(), []
 
     def cross(first, second):
         def work():
+            is_retry = first in attempts
             attempts.append(first)
+            if is_retry:
+                assert one_has_won.wait(30)
             transactions.lock_tickets([first.ticket_id])
-            if len(attempts) <= 2:
-                both_hold_one.wait(10)
-            return len(transactions.lock_tickets([second.ticket_id]))
+            if not is_retry:
+                both_hold_one.wait(30)
+            locked = transactions.lock_tickets([second.ticket_id])
+            one_has_won.set()
+            return len(locked)
 
         return lambda: transactions.write(work)
 

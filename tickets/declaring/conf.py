@@ -13,13 +13,23 @@ LARGEST = 100 * 365 * 86400
 LEASE_SECONDS = Setting("USHER_LEASE_SECONDS", 60, "How long a worker has for a batch.")
 BATCH_SIZE = Setting("USHER_BATCH_SIZE", 200, "The most tickets in one claim.", "number")
 LOCK_TIMEOUT = Setting("USHER_LOCK_TIMEOUT_SECONDS", 5, "How long a write waits for a row.")
+ACTION_TIMEOUT = Setting(
+    "USHER_ACTION_TIMEOUT_SECONDS", 10, "How long an action, or reading a context, may take."
+)
 INCIDENT_AFTER = Setting(
     "USHER_INCIDENT_AFTER", 3, "Errors or lost leases in a row that open an incident.", "number"
 )
 CIRCLE_MOVES = Setting(
     "USHER_CIRCLE_MOVES", 50, "Moves by handlers, with no wait, that make a circle.", "number"
 )
-ENGINE_SETTINGS = (LEASE_SECONDS, BATCH_SIZE, LOCK_TIMEOUT, INCIDENT_AFTER, CIRCLE_MOVES)
+ENGINE_SETTINGS = (
+    LEASE_SECONDS,
+    BATCH_SIZE,
+    LOCK_TIMEOUT,
+    ACTION_TIMEOUT,
+    INCIDENT_AFTER,
+    CIRCLE_MOVES,
+)
 
 
 def value(setting: Setting) -> float:

@@ -14,7 +14,7 @@ from tickets.declaring import registry
 from tickets.declaring.arguments import MAX_TEXT
 from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.diagnosis import words
-from tickets.engine import actions, controls
+from tickets.engine import actions, batch, controls
 from tickets.engine.actors import Actor
 from tickets.errors import TicketError
 from tickets.models import Ticket
@@ -29,6 +29,10 @@ CONTROLS = {
     "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
     "retry-call": ("Try the call again", "Make the call that stops its handler again."),
     "use-answer": ("Use the kept answer", "Go on with the answer to the earlier arguments."),
+    "set-aside": (
+        "Set aside the event",
+        "Drop the event that its handler fails on.",
+    ),
     "end-pause": ("End the service's pause", "Call it again, sooner than it asked."),
     "note": ("Add note", "Write in its timeline."),
 }
@@ -57,7 +61,7 @@ class Operation:
         if not self.action:
             return controls.control(self.name, stays, Actor.of(user), reason)
         given = {"reason": reason}
-        requests = [actions.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()]
+        requests = [batch.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()]
         return actions.perform(requests, Actor.of(user))
 
 
@@ -65,6 +69,8 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
     useless = set()
     if not any(CANCEL in each.events for each in types):
         useless.add("cancel")
+    if not any(each.events for each in types):
+        useless.add("set-aside")
     if not any(each.operations for each in types):
         useless |= {"retry-call", "use-answer", "end-pause"}
     found = [
@@ -113,6 +119,11 @@ def tell(
             messages.warning(request, f"{operation.label}: not done for {whom}. {why_not}")
         else:
             messages.success(request, f"{operation.label}: done for {whom}.")
+
+
+def tell_invalid(request: HttpRequest, form: forms.Form) -> None:
+    problems = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
+    messages.error(request, f"Nothing was changed. {' '.join(problems).capitalize()}")
 
 
 def types_of(ticket: Ticket) -> list[TicketType]:

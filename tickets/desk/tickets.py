@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST
 
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.desk import filters, operations
+from tickets.desk import filters, inbox, operations
 from tickets.desk.base import Page
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
 from tickets.desk.timeline import timeline
@@ -93,6 +93,8 @@ class Desk(Page):
                 ],
                 "stays": operations.encode_stays([(ticket.pk, ticket.stay)]),
                 "operate_url": self._url("operate"),
+                "inbox": inbox.listing(ticket),
+                "set_aside_url": self._url("set_aside"),
                 "memory": [(k, msgspec.json.encode(v).decode()) for k, v in memory.items()],
                 "outcomes": sorted(ticket.child_counts["outcomes"].items()),
                 "timeline": entries,
@@ -110,9 +112,15 @@ class Desk(Page):
         return found
 
     def get_urls(self) -> list[URLPattern]:
-        view = self.admin_site.admin_view(require_POST(partial(Desk._operate, self)))
-        name = f"{self.opts.app_label}_{self.opts.model_name}_operate"
-        return [path("operate/", view, name=name), *super().get_urls()]
+        own = [
+            path(
+                f"{name}/",
+                self.admin_site.admin_view(require_POST(partial(view, self))),
+                name=f"{self.opts.app_label}_{self.opts.model_name}_{name}",
+            )
+            for name, view in (("operate", Desk._operate), ("set_aside", Desk._set_aside))
+        ]
+        return [*own, *super().get_urls()]
 
     def _ask_why(
         self, request: HttpRequest, rows: QuerySet[Any], operation: Operation
@@ -150,8 +158,25 @@ class Desk(Page):
             outcomes = operation.run(stays, request.user, form.cleaned_data["reason"])
             operations.tell(request, operation, [names[pk] for pk in stays], outcomes)
         else:
-            problems = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
-            messages.error(request, f"Nothing was changed. {' '.join(problems).capitalize()}")
+            operations.tell_invalid(request, form)
+        return self._back(request)
+
+    def _set_aside(self, request: HttpRequest) -> HttpResponse:
+        if not (
+            request.user.has_perm(inbox.PERMISSION) and self.has_view_or_change_permission(request)
+        ):
+            raise PermissionDenied
+        form = inbox.SetAsideForm(request.POST)
+        if form.is_valid():
+            wanted = {f"{self.ticket_path}pk": form.cleaned_data["ticket"]}
+            if not self.get_queryset(request).filter(**wanted).exists():
+                raise PermissionDenied
+            form.carry_out(request)
+        else:
+            operations.tell_invalid(request, form)
+        return self._back(request)
+
+    def _back(self, request: HttpRequest) -> HttpResponse:
         back = request.POST.get("next", "")
         safe = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
         return HttpResponseRedirect(back if safe else self._url("changelist"))

@@ -19,6 +19,7 @@ PAGE = 100
 EVENT_STATES = {
     "waiting": "It is in the inbox, and no pass has taken it yet.",
     "used": "A pass took it at {at}.",
+    "set_aside": "Staff took it out of the inbox at {at}, so no pass will take it.",
     "duplicate": "An event with this id had come before, so this one changed nothing.",
     "expired": "No pass had taken it by {at}.",
     "late": "No status that the ticket can still reach takes it.",
@@ -98,7 +99,7 @@ def _event(event: Event, ticket: Ticket) -> Entry:
         *([f"Payload: {msgspec.json.encode(payload).decode()}"] if payload else []),
     ]
     by = f"id {event.sender_id}, by {event.actor}"
-    title = f"Event {event.name}: {state}{times}"
+    title = f"Event {event.name}: {state.replace('_', ' ')}{times}"
     return Entry(f"event {state}", event.at, (2**31, event.pk), title, by, lines)
 
 

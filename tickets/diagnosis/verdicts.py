@@ -5,13 +5,13 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from handlers.record import CHILDREN, KEY_CHANGED, Called
+from handlers.record import CHILDREN, KEY_CHANGED, Acted, Called
 from handlers.wire import split_line
 from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.facts import Facts
-from tickets.engine import calls, lines
+from tickets.engine import calls, events, isolation, lines
 from tickets.engine.flow import Flow
 from tickets.models import Line, Note, Waiter
 
@@ -149,6 +149,17 @@ def _no_worker(facts: Facts) -> Verdict:
 
 
 def _processing_error(facts: Facts) -> Verdict:
+    summary, advice = _failure(facts)
+    if event := facts.record and events.suspect(facts.ticket, facts.now, facts.record):
+        summary += f" It had taken the event {event.name} (id {event.sender_id})."
+        advice += (
+            " If that event is wrong, press “Set aside the event”: until then it is taken again"
+            " each time, ahead of any correction."
+        )
+    return summary, advice
+
+
+def _failure(facts: Facts) -> Verdict:
     ticket, record = facts.ticket, facts.record
     again = f"It is tried again {_next_pass(facts)}."
     if ticket.lost_leases or not record:
@@ -180,6 +191,12 @@ def _processing_error(facts: Facts) -> Verdict:
             )
         return f"{failed} {words.sentence(record.error)}", advice
     last = record.steps[-1] if record.steps else None
+    if record.error_code in (isolation.ACTION_TIMEOUT, isolation.CONTEXT_TIMEOUT):
+        what = f"The action {last.action}" if isinstance(last, Acted) else "Reading its context"
+        return (
+            f"{failed} {what} ran past its time limit and was cut off, so it changed nothing.",
+            f"Tell a developer: the backend's log shows where it hung. {again}",
+        )
     if isinstance(last, Called) and last.reply.postponed and last.reply.code == record.error_code:
         return f"{failed} {words.sentence(record.error)}", f"Tell an operator. {again}"
     if record.error_code in words.FAILURES:

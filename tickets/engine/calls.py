@@ -11,6 +11,7 @@ import msgspec
 
 from handlers.record import ARGUMENTS_CHANGED, MAX_NOTE_BYTES, CallNote, Record
 from handlers.runtime import call_notes
+from tickets.engine import passes
 from tickets.models import Ticket
 
 logger = logging.getLogger(__name__)
@@ -57,11 +58,7 @@ def stopping_call(ticket: Ticket, record: Record | None = None) -> StoppingCall 
 
     `record` is that of the stay's latest pass, if the caller has it.
     """
-    if ticket.last_ending != "processing_error":
-        return None
-    if record is None:
-        latest = ticket.passes.filter(stay=ticket.stay).order_by("last_at", "pk").last()
-        record = latest.record if latest else None
+    record = passes.failure(ticket, record)
     if record is None or "result" not in (note := (ticket.stay_memory or {}).get(record.call, {})):
         return None
     other_arguments = record.error_code == ARGUMENTS_CHANGED

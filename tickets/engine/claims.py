@@ -33,7 +33,7 @@ from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
 from tickets.engine.sql import CompiledQuery, Slot, among
 from tickets.engine.transactions import after_commit, batch_limit, sqlite_batch_lock, write
-from tickets.errors import TicketError
+from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Ticket
 from tickets.models.tickets import LANED, PLAIN
 
@@ -268,5 +268,7 @@ def _record_lost_leases(tickets: list[Ticket], now: datetime) -> None:
 def _report_unreadable_context(ticket: Ticket, error: TicketError) -> Report:
     """The backend's own report on a ticket that no worker can be given."""
     record = Record("processing_error", error_code=error.code, error=error.detail)
+    if isinstance(error, Stale):
+        record = Record("stale", log=[error.detail], due_at=timezone.now())
     context = {"ticket": contexts.ticket_fields(registry.get(ticket.type), ticket)}
     return Report(ticket.pk, ticket.stay, 0, context, record)

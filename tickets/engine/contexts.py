@@ -1,6 +1,7 @@
 """What a handler may read of a ticket and its subject."""
 
 import logging
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,9 +9,15 @@ import msgspec
 from django.utils import timezone
 
 from tickets.declaring.types import TicketType
-from tickets.engine import events
+from tickets.engine import events, isolation, watchdog
 from tickets.engine.subjects import read_subjects
-from tickets.engine.transactions import is_busy, is_conflict, is_outage, retry_conflicts
+from tickets.engine.transactions import (
+    is_busy,
+    is_conflict,
+    is_not_the_apps_fault,
+    is_outage,
+    retry_conflicts,
+)
 from tickets.errors import TicketError
 from tickets.models import Ticket
 
@@ -24,18 +31,45 @@ _encoder = msgspec.json.Encoder()
 def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
     """Each ticket's context as JSON, or the error that reading it gave. An error in one ticket's
     context does not affect the others."""
-    return retry_conflicts(lambda: _read(ticket_type, tickets))
+    found: dict[int, msgspec.Raw | TicketError] = {}
+    last_start = watchdog.last_start()
+
+    def read_the_rest(watch: watchdog.Watch) -> None:
+        rest = [ticket for ticket in tickets if ticket.pk not in found]
+        subjects = _subjects(ticket_type, rest)
+        inboxes = events.inboxes(ticket_type, rest, timezone.now()) if ticket_type.events else {}
+        for ticket in rest:
+            subject, inbox = subjects.get(ticket.pk), inboxes.get(ticket.pk)
+            if isinstance(subject, TicketError):
+                found[ticket.pk] = subject
+            elif time.monotonic() > last_start:
+                found[ticket.pk] = isolation.OutOfTime()
+            else:
+                found[ticket.pk] = watch.step(
+                    ticket.pk, _encode, ticket_type, ticket, subject, inbox
+                )
+
+    if ticket_type.subjects is None:  # None of the app's code runs, so it needs no second thread.
+        read_the_rest(watchdog.Watch())
+    while len(found) < len(tickets):
+        try:
+            retry_conflicts(lambda: watchdog.run(read_the_rest, leave_behind=True))
+        except watchdog.Overran as error:
+            detail = f"Reading the context took more than {watchdog.limit():g} s."
+            found[error.ticket] = TicketError(isolation.CONTEXT_TIMEOUT, detail)
+    return [found[ticket.pk] for ticket in tickets]
 
 
-def _read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw | TicketError]:
+def _subjects(ticket_type: TicketType, tickets: Sequence[Ticket]) -> dict[int, Any]:
+    """Each ticket's subject, or the error that reading it gave."""
     try:
-        subjects = read_subjects(ticket_type, [ticket.pk for ticket in tickets])
+        return read_subjects(ticket_type, [ticket.pk for ticket in tickets])
     except Exception as error:
-        if len(tickets) == 1 or is_outage(error) or is_conflict(error):
-            return [_broken(tickets[0], error)]
-        return [_read(ticket_type, [ticket])[0] for ticket in tickets]
-    inboxes = events.inboxes(ticket_type, tickets, timezone.now()) if ticket_type.events else {}
-    return [_encode(ticket_type, t, subjects.get(t.pk), inboxes.get(t.pk)) for t in tickets]
+        if is_outage(error) or is_conflict(error):
+            raise
+        if len(tickets) == 1:
+            return {tickets[0].pk: _broken(tickets[0], error)}
+    return {pk: row for each in tickets for pk, row in _subjects(ticket_type, [each]).items()}
 
 
 def ticket_fields(ticket_type: TicketType, ticket: Ticket) -> dict[str, Any]:
@@ -87,10 +121,10 @@ def _read_subject(
 
 
 def _broken(ticket: Ticket, error: Exception) -> TicketError:
-    if is_outage(error) or is_conflict(error):
+    if isinstance(error, watchdog.Overran) or is_not_the_apps_fault(error):
         raise error
     if is_busy(error):
-        return TicketError("busy", "Another transaction kept its data locked.")
+        return TicketError(isolation.BUSY, "Another transaction kept its data locked.")
     logger.error("The context of ticket %d could not be read", ticket.pk, exc_info=error)
     detail = f"Reading the context failed with {type(error).__name__}. The backend's log has more."
     return TicketError("broken_context", detail)

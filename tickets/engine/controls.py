@@ -1,6 +1,8 @@
 """What staff can do to a ticket of any type, or to a queue. Each is recorded with who and why."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
+from datetime import datetime
+from typing import Any
 from uuid import uuid4
 
 from django.utils import timezone
@@ -14,7 +16,7 @@ from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, lock_tickets, write
 from tickets.errors import Refused, Stale, TicketError
-from tickets.models import Note, Queue, Ticket
+from tickets.models import Event, Note, Queue, Ticket
 
 PERMISSIONS = {
     "note": "tickets.add_note",
@@ -24,6 +26,7 @@ PERMISSIONS = {
     "cancel": "tickets.cancel_ticket",
     "retry-call": "tickets.settle_call",
     "use-answer": "tickets.settle_call",
+    "set-aside": "tickets.set_aside_event",
     "end-pause": "tickets.pause_queue",
 }
 
@@ -48,13 +51,27 @@ def control(
             outcomes = [objection or _only_alone(tickets[pk]) for pk, objection in pairs]
         for pk, objection in zip(stays, outcomes, strict=True):
             if objection is None:
-                _apply(name, tickets[pk], actor, changes)
-                action = "" if name == "note" else name
-                changes.insert(
-                    Note(ticket_id=pk, action=action, text=reason, actor=actor.name, at=changes.now)
-                )
+                about = _apply(name, tickets[pk], actor, changes)
+                _note(pk, "" if name == "note" else name, about, actor, reason, changes)
         changes.save()
         return outcomes
+
+    return write(work)
+
+
+def set_aside(ticket_id: int, ids: Collection[int], actor: Actor, reason: str) -> int:
+    """Take these events out of a ticket's inbox. Returns how many of them were still waiting."""
+    actor.require(PERMISSIONS["set-aside"])
+    _check_reason(reason)
+
+    def work() -> int:
+        ticket, changes = lock_tickets([ticket_id]).get(ticket_id), Changes(timezone.now())
+        chosen = list(events.waiting(ticket, changes.now).filter(pk__in=ids)) if ticket else []
+        if ticket and chosen:
+            about = _set_aside(ticket, chosen, changes)
+            _note(ticket_id, "set-aside", about, actor, reason, changes)
+            changes.save()
+        return len(chosen)
 
     return write(work)
 
@@ -103,6 +120,9 @@ def _objection(
     if name == "end-pause":
         paused = lines.paused_line(ticket)
         return None if paused else Refused("no_pause", "It waits for no paused service.")
+    if name == "set-aside":
+        suspect = events.suspect(ticket, timezone.now())
+        return None if suspect else Refused("no_event", "Its handler is failing on no event.")
     if name in ("retry-call", "use-answer"):
         if (stopping := calls.stopping_call(ticket)) is None:
             return Refused("no_call", "No outside call is stopping its handler.")
@@ -124,7 +144,11 @@ def _only_alone(ticket: Ticket) -> TicketError | None:
     return None
 
 
-def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
+def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> dict[str, str] | None:
+    """Returns what the control was applied to, for its note, if that is not just the ticket."""
+    if name == "set-aside":
+        suspect = events.suspect(ticket, changes.now)
+        return _set_aside(ticket, [suspect] if suspect else [], changes)
     if name == "recheck":
         changes.wake(ticket)
     elif name == "cancel":
@@ -135,10 +159,7 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
         if line := lines.paused_line(ticket):  # Another of the chosen tickets may have ended it.
             lines.end_pause(line)
     elif name == "pause":
-        # Voiding the lease stops a pass that is under way.
-        may_be_calling = ticket.is_leased(changes.now) and registry.get(ticket.type).operations
-        lease = calls.voided(ticket.lease) if may_be_calling else ""
-        changes.update(ticket, paused=True, lease=lease)
+        changes.update(ticket, paused=True, lease=_voided_lease(ticket, changes.now))
     elif name == "resume" and ticket.due_at and ticket.is_leased(changes.now):
         changes.update(ticket, paused=False)
         changes.hint_due(ticket.queue, ticket.pk, ticket.due_at)
@@ -146,3 +167,27 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
         # Its old due time may be the end of the lease that the pause voided, so it is left out.
         changes.update(ticket, paused=False, lease="", due_at=due.after_wake(changes.now).at)
         changes.hint_due(ticket.queue, ticket.pk, changes.now)
+    return None
+
+
+def _set_aside(ticket: Ticket, chosen: Sequence[Event], changes: Changes) -> dict[str, str]:
+    for event in chosen:
+        changes.update(event, used_at=changes.now, set_aside=True)
+    # A pass that is under way has the events in its context, and must not act on them.
+    if ticket.lease:
+        ticket.lease = _voided_lease(ticket, changes.now)
+    changes.wake(ticket, lease=ticket.lease)
+    return {"events": ", ".join(f"{event.name} (id {event.sender_id})" for event in chosen)}
+
+
+def _voided_lease(ticket: Ticket, now: datetime) -> str:
+    """The value of `lease` that stops a pass that is under way."""
+    may_be_calling = ticket.is_leased(now) and registry.get(ticket.type).operations
+    return calls.voided(ticket.lease) if may_be_calling else ""
+
+
+def _note(
+    ticket: int, action: str, about: Any, actor: Actor, reason: str, changes: Changes
+) -> None:
+    by = {"actor": actor.name, "at": changes.now}
+    changes.insert(Note(ticket_id=ticket, action=action, arguments=about, text=reason, **by))

@@ -6,7 +6,7 @@ no clock, setting or row, and write nothing: their callers store the result.
 
 | When                             | The function       | Called from           |
 |----------------------------------|--------------------|-----------------------|
-| a ticket is created, or moves    | `after_move`       | `creation`, `actions` |
+| a ticket is created, or moves    | `after_move`       | `creation`, `batch`   |
 | a worker claims it               | `under_lease`      | `claims`              |
 | the worker reports on the pass   | `after_pass`       | `reports`             |
 | the lease runs out instead       | `after_lost_lease` | `claims`              |
@@ -44,6 +44,12 @@ class Case(Enum):
     OUTDATED = auto()
     """It was woken during the pass, or another version became active. It is due now, whatever the
     pass asked for, because the pass decided on something that is no longer so."""
+    BUSY = auto()
+    """The pass failed on a row that another transaction had locked. Most locks are short, so it is
+    due in a second, doubled for each further time in a row, until that is the recheck time."""
+    HUNG = auto()
+    """Its action or its context ran past the time limit, and each try costs a worker that long. It
+    is due after the recheck time, doubled for each further time in a row, up to an hour."""
     DEFERRED = auto()
     """The pass named a time in the future. It is due then."""
     WAITING = auto()
@@ -114,6 +120,10 @@ class EndedPass(NamedTuple):
     """The report created children."""
     noted: bool = False
     """The report changed the runtime's notes for the stay."""
+    times_busy: int = 0
+    """If the pass failed on a lock: how many passes in a row have failed, with this one."""
+    times_hung: int = 0
+    """The same, if it failed on the time limit."""
 
 
 def after_move(now: datetime, timing: Timing, *, idle: bool, quick_moves: int = 0) -> Due:
@@ -134,6 +144,10 @@ def after_pass(now: datetime, timing: Timing, ended: EndedPass) -> Due:
     """The first case that applies wins."""
     if ended.outdated:
         return Due(Case.OUTDATED, now)
+    if ended.times_busy and (wait := _doubled(REPEAT_AFTER, ended.times_busy)) < timing.recheck:
+        return Due(Case.BUSY, now + wait)
+    if ended.times_hung:
+        return Due(Case.HUNG, now + _doubled(timing.recheck, ended.times_hung))
     if ended.awaits_ended_children:
         # A pass that has noted its spawns will get past them next time.
         return _now_unless_repeating(Case.CHILDREN_ENDED, now, ended.first_of_stay or ended.noted)
@@ -153,9 +167,7 @@ def after_lost_lease(
     """`losses_alone` counts the leases in a row, with this one, that the ticket lost alone."""
     if not losses_alone:
         return Due(Case.LOST_IN_BATCH, due_at)
-    seconds = timing.lease.total_seconds() * 2 ** min(losses_alone - 1, 30)
-    backoff = timedelta(seconds=min(seconds, LONGEST_BACKOFF.total_seconds()))
-    return Due(Case.LOST_ALONE, now + backoff)
+    return Due(Case.LOST_ALONE, now + _doubled(timing.lease, losses_alone))
 
 
 def after_wake(now: datetime, *, due_at: datetime | None = None, leased: bool = False) -> Due:
@@ -169,6 +181,11 @@ def after_wake(now: datetime, *, due_at: datetime | None = None, leased: bool = 
 
 def at_turn(opening: datetime, *, due_at: datetime | None) -> Due:
     return Due(Case.TURN, min(opening, due_at or opening))
+
+
+def _doubled(first: timedelta, times: int) -> timedelta:
+    seconds = first.total_seconds() * 2 ** min(times - 1, 30)
+    return timedelta(seconds=min(max(seconds, 0), LONGEST_BACKOFF.total_seconds()))
 
 
 def _now_unless_repeating(case: Case, now: datetime, made_progress: bool) -> Due:

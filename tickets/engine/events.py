@@ -6,13 +6,15 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
-from django.db.models import Count, F, Sum
+from django.db.models import Count, F, QuerySet, Sum
 from django.utils import timezone
 from msgspec import Struct
 
+from handlers.record import Looked, Record
 from handlers.runtime.memory import find
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import TicketType
+from tickets.engine import passes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import lock_tickets, write
@@ -25,6 +27,15 @@ MAX_PAYLOAD_DEPTH = 20
 # The whole inbox travels in the context, so that a pass that finds no event has truly seen none.
 MAX_WAITING = 100
 MAX_WAITING_BYTES = 128 * 1024
+RESERVED = 10
+"""Even a full inbox takes this many events of each name, of `MAX_PAYLOAD_BYTES` in all. So a flood
+of one kind shuts out neither a cancel nor the event that the handler waits for."""
+
+
+_NO_FAULT_OF_AN_EVENT = (
+    *("transport", "auth", "bad_answer", "missing_capability"),
+    *("busy", "database_unavailable", "server_error"),
+)
 
 
 class Incoming(Struct):
@@ -60,7 +71,7 @@ def send_event(
         incoming = check(ticket_type, name, id, payload, actor.name)
         state = receive(locked, incoming, changes)
         if state == "waiting":
-            _check_room(ticket_type, locked, changes.now)
+            _check_room(locked, name, changes.now)
         changes.save()
         return state
 
@@ -112,7 +123,10 @@ def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
 
 
 def state_of(event: Event, ticket: Ticket, now: datetime) -> str:
-    """`waiting`, `used`, `duplicate`, `expired`, or `late` if no status ahead takes the event."""
+    """`waiting`, `used`, `set_aside`, `duplicate`, `expired`, or `late` if no status ahead takes
+    the event."""
+    if event.set_aside:
+        return "set_aside"
     if event.duplicate or event.used_at:
         return "duplicate" if event.duplicate else "used"
     ticket_type = registry.find(ticket.type)
@@ -147,13 +161,37 @@ def is_waiting(
     return unused.exclude(pk__in=besides).exists()
 
 
-def _check_room(ticket_type: TicketType, ticket: Ticket, now: datetime) -> None:
-    ahead = ticket_type.events_ahead(ticket.status)
-    waiting = Event.objects.unused(now).filter(ticket=ticket, name__in=ahead)
-    inbox = waiting.aggregate(events=Count("pk"), bytes=Sum("size", default=0))
-    if inbox["events"] > MAX_WAITING or inbox["bytes"] > MAX_WAITING_BYTES:
+def waiting(ticket: Ticket, now: datetime) -> QuerySet[Event]:
+    """The events in a ticket's inbox, which this status or a later one may take."""
+    ticket_type = registry.find(ticket.type)
+    ahead = ticket_type.events_ahead(ticket.status) if ticket_type else ()
+    return Event.objects.unused(now).filter(ticket=ticket, name__in=ahead)
+
+
+def suspect(ticket: Ticket, now: datetime, record: Record | None = None) -> Event | None:
+    """The waiting event that the ticket's handler took last before it failed, if there is one.
+
+    `record` is that of the stay's latest pass, if the caller has it.
+    """
+    record = passes.failure(ticket, record)
+    if record is None or record.error_code in _NO_FAULT_OF_AN_EVENT:
+        return None
+    taken = [step.found for step in record.steps if isinstance(step, Looked) and step.found]
+    return waiting(ticket, now).filter(pk=taken[-1]).first() if taken else None
+
+
+def _check_room(ticket: Ticket, name: str, now: datetime) -> None:
+    def fit(events: QuerySet[Event], most: int, size: int) -> bool:
+        found = events.aggregate(events=Count("pk"), bytes=Sum("size", default=0))
+        return found["events"] <= most and found["bytes"] <= size
+
+    inbox = waiting(ticket, now)
+    if not (
+        fit(inbox, MAX_WAITING, MAX_WAITING_BYTES)
+        or fit(inbox.filter(name=name), RESERVED, MAX_PAYLOAD_BYTES)
+    ):
         raise Refused(
             "inbox_full",
             f"An inbox holds {MAX_WAITING} waiting events, of {MAX_WAITING_BYTES} bytes in all. "
-            "Send this one again once the handler has taken some.",
+            "Send this one again once the handler has taken some, or staff have set some aside.",
         )

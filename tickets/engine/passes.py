@@ -116,3 +116,13 @@ def _tally(queue: str, endings: Counter[str]) -> None:
                 f" DO UPDATE SET count = {table}.count + excluded.count",
                 [connection.ops.adapt_datetimefield_value(minute), queue, ending, count],
             )
+
+
+def failure(ticket: Ticket, record: Record | None = None) -> Record | None:
+    """The record of the stay's latest pass, if that failed. The caller gives it if it has it."""
+    if ticket.last_ending != "processing_error":
+        return None
+    if record is None:
+        latest = ticket.passes.filter(stay=ticket.stay).order_by("last_at", "pk").last()
+        record = latest.record if latest else None
+    return record

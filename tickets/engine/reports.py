@@ -4,7 +4,7 @@
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,20 +15,25 @@ from handlers import tracing
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
 from tickets.declaring import conf
-from tickets.engine import calls, due, effects, incidents, lines, passes
+from tickets.engine import calls, due, effects, incidents, isolation, lines, passes
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
 from tickets.engine.transactions import (
     is_busy,
     is_conflict,
+    is_not_the_apps_fault,
+    is_outage,
     lock_tickets,
     sqlite_batch_lock,
-    write_each,
+    write,
 )
 from tickets.errors import TicketError
 from tickets.models import Queue, Ticket
 
 logger = logging.getLogger(__name__)
+
+Unsaved = isolation.Busy | None
+"""For one report: why another transaction kept it from being written, if one did."""
 
 # A queue's active version, provided that the reported version is one of that queue's.
 _active_version = CompiledQuery(
@@ -50,22 +55,25 @@ def record(batch: Reports) -> None:
     with sqlite_batch_lock():
         unsaved = _write_each(batch, batch.reports, active)
     if any(unsaved):
-        raise TicketError("busy", "Another transaction held a ticket, so its report is not kept.")
+        raise TicketError(
+            isolation.BUSY, "Another transaction held a ticket, so its report is not kept."
+        )
 
 
-def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]:
-    """Returns, for each report, whether another transaction kept it from being written."""
-    return write_each(
+def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
+    return isolation.write_each(
         reports,
-        lambda some: _write(batch, some, active),
+        lambda some: write(lambda: _write(batch, some, active)),
         lambda report, error: _retry_without_effects(batch, report, active, error),
+        patience=conf.value(conf.LOCK_TIMEOUT),
     )
 
 
-def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]:
+def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
     # A report without its lease changes nothing, unless it has answers to keep.
     lease = None if any(report.record.calls for report in reports) else batch.lease
-    locked = lock_tickets([report.ticket for report in reports], lease=lease)
+    locked = lock_tickets([report.ticket for report in reports], lease=lease, wait=False)
+    passed_over = _passed_over(reports, locked, lease)
     # The queue is checked here. In the query, it could make the database walk the queue's index.
     in_queue = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
     changes, timing = Changes(timezone.now()), due.Timing.from_settings()
@@ -84,22 +92,34 @@ def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[bool]
     changes.save()
     lines.join(joining, changes.now)
     # A ticket that is still leased shows that the first request was not carried out.
-    passes.store(batch, released if batch.repeated else reports)
-    return [False] * len(reports)
+    written = released if batch.repeated else reports
+    passes.store(batch, [report for report in written if report.ticket not in passed_over])
+    return [isolation.PassedOver() if each.ticket in passed_over else None for each in reports]
 
 
-def _retry_without_effects(batch: Reports, report: Report, active: int, error: Exception) -> bool:
+def _passed_over(reports: Sequence[Report], locked: Container[int], lease: str | None) -> set[int]:
+    # A pass that moved its ticket has nothing left to release, so the usual batch asks nothing.
+    missing = [r.ticket for r in reports if r.ticket not in locked and r.record.ending != "moved"]
+    if not missing:
+        return set()
+    tickets = Ticket.objects.filter(pk__in=missing, **({} if lease is None else {"lease": lease}))
+    return set(tickets.values_list("pk", flat=True))
+
+
+def _retry_without_effects(
+    batch: Reports, report: Report, active: int, error: Exception
+) -> Unsaved:
     """A report that was not written becomes an error with no effects, and is tried again."""
     if is_conflict(error) or (report.record.calls and is_busy(error)):
-        return True
+        return isolation.Busy()
     if report.record.effects is None:
         # The ticket's lease will run out, which makes the ticket due again.
         logger.error("The report on ticket %d could not be stored", report.ticket, exc_info=error)
-        return False
+        return None
     if not isinstance(error, TicketError):
         logger.error("The effects on ticket %d were not saved", report.ticket, exc_info=error)
         detail = f"Saving it failed with {type(error).__name__}. The backend's log has more."
-        error = TicketError("busy" if is_busy(error) else "bad_effects", detail)
+        error = TicketError(isolation.BUSY if is_busy(error) else "bad_effects", detail)
     report.record = replace(
         report.record,
         ending="processing_error",
@@ -108,7 +128,7 @@ def _retry_without_effects(batch: Reports, report: Report, active: int, error: E
         error_code=error.code,
         error=f"Nothing that the pass changed was kept. {error.detail}",
     )
-    return any(_write_each(batch, [report], active))
+    return _write_each(batch, [report], active)[0]
 
 
 def _release(
@@ -121,6 +141,9 @@ def _release(
     now, values = changes.now, _commit_effects(ticket, report, changes.now)
     record = report.record
     woken = ticket.wake_count != ticket.leased_wake_count
+    errors = ticket.errors + 1 if record.ending == "processing_error" else 0
+    busy = record.error_code == isolation.BUSY
+    hung = record.error_code in (isolation.ACTION_TIMEOUT, isolation.CONTEXT_TIMEOUT)
     ended = due.EndedPass(
         ending=record.ending,
         asked_for=record.due_at,
@@ -129,14 +152,15 @@ def _release(
         first_of_stay=not ticket.last_ending,
         spawned="children" in values,
         noted="stay_memory" in values,
+        times_busy=errors if busy else 0,
+        times_hung=errors if hung else 0,
     )
     values |= calls.keep(ticket, record.facts, values)
-    due_at = due.after_pass(now, timing, ended).at
+    case, due_at = due.after_pass(now, timing, ended)
     if ticket.trace and not woken:
         values["trace"] = ""  # The pass that this trace asked for has been made.
-    errors = ticket.errors + 1 if record.ending == "processing_error" else 0
     cause = ""
-    if errors >= conf.value(conf.INCIDENT_AFTER):
+    if errors >= conf.value(conf.INCIDENT_AFTER) and case is not due.Case.BUSY:
         cause = incidents.cause(ticket.queue, record.error_code or "error")
     changes.update(
         ticket,
@@ -144,7 +168,7 @@ def _release(
         due_at=due_at,
         last_ending=_last_ending(ticket, record),
         errors=errors,
-        alone=False,
+        alone=hung,
         lost_leases=0,
         quick_moves=0,
         trouble=changes.set_trouble(ticket, cause, record.error),
@@ -173,8 +197,14 @@ def _commit_effects(ticket: Ticket, report: Report, now: datetime) -> dict[str, 
     if effects.is_overtaken(ticket, record.effects, now):
         report.record = replace(record, ending="stale", due_at=now)
         return {}
-    with tracing.within(report.trace):
-        return effects.commit(ticket, record.effects, now, moving=False)
+    try:
+        with tracing.within(report.trace):
+            return effects.commit(ticket, record.effects, now, moving=False)
+    except Exception as error:
+        # A child's creator is the app's code, whose errors may only look like an outage.
+        if is_outage(error) and not is_not_the_apps_fault(error):
+            raise RuntimeError("The app's code failed.") from error
+        raise
 
 
 def _awaits_ended_children(ticket: Ticket, record: Record) -> bool:

@@ -1,15 +1,16 @@
-"""The engine's transactions: timeouts, retries, and keeping one bad ticket to itself."""
+"""The engine's transactions: timeouts, retries, locks, and what a database's errors mean."""
 
 import fcntl
 import logging
-import threading
+import random
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
-from django.db.models import QuerySet
 
 from tickets.declaring import conf
 from tickets.engine.sql import CompiledQuery, Slot, among
@@ -17,21 +18,23 @@ from tickets.models import Ticket
 
 logger = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 CONFLICT_ATTEMPTS = 3
+CONFLICT_PAUSE_SECONDS = (0.02, 0.1)
+"""Without a pause, the loser of a deadlock can take its lock back before the winner wakes."""
 SQLITE_BATCH = 25
 MAX_GAP_SECONDS = 0.1
 
 # PostgreSQL's error codes: https://www.postgresql.org/docs/current/errcodes-appendix.html
 _CONFLICTS = ("40000", "40001", "40P01")
 _LOCK_TIMEOUT = "55P03"
+_CANCELLED = "57014"
 _READ_ONLY = "25006"
 _SESSION_FAULTS = (_READ_ONLY, "25P03", "25P04", "40003")
 """A read-only server, a transaction that the server timed out, and a commit of unknown outcome."""
 
-_thread = threading.local()
+_holds_batch_lock = ContextVar("holds_batch_lock", default=False)
 
 
 def write(work: Callable[[], Outcome]) -> Outcome:
@@ -45,7 +48,11 @@ def write(work: Callable[[], Outcome]) -> Outcome:
         with transaction.atomic():
             if outermost and connection.vendor == "postgresql":
                 _set_timeouts()
-            return work()
+            outcome = work()
+            if connection.get_rollback():
+                # Django would roll back in silence, and the caller would take it for a commit.
+                raise transaction.TransactionManagementError("The write was marked for rollback.")
+            return outcome
 
     return retry_conflicts(attempt)
 
@@ -61,22 +68,7 @@ def retry_conflicts(work: Callable[[], Outcome]) -> Outcome:
             drop_if_read_only(error)
             if not attempts or not is_conflict(error):
                 raise
-
-
-def write_each(
-    items: Sequence[Item],
-    work: Callable[[Sequence[Item]], list[Outcome]],
-    failed: Callable[[Item, Exception], Outcome],
-) -> list[Outcome]:
-    """Write all the items in one transaction or, if that fails, each in its own."""
-    try:
-        return write(lambda: work(items))
-    except Exception as error:
-        if is_outage(error):
-            raise  # The transaction may have committed, so it must not be repeated.
-        if len(items) == 1:
-            return [failed(items[0], error)]
-    return [outcome for item in items for outcome in write_each([item], work, failed)]
+        time.sleep(random.uniform(*CONFLICT_PAUSE_SECONDS))
 
 
 def is_conflict(error: Exception) -> bool:
@@ -89,16 +81,33 @@ def is_busy(error: Exception) -> bool:
     return _sqlstate(error) == _LOCK_TIMEOUT or is_conflict(error)
 
 
+def is_cancelled(error: Exception) -> bool:
+    """Whether one statement ran into a `statement_timeout`, or was cancelled."""
+    return _sqlstate(error) == _CANCELLED
+
+
 def is_outage(error: Exception) -> bool:
-    """Whether the database failed as a whole, and not on some row."""
+    """Whether an error of the engine's own queries says that the database failed as a whole, and
+    not on some row. For an error out of an app's code, ask `is_not_the_apps_fault`."""
     if _sqlstate(error) in _SESSION_FAULTS:
         return True
-    if isinstance(error, OperationalError):
+    if isinstance(error, OperationalError) and not is_cancelled(error):
         if connection.vendor == "sqlite":
             return getattr(error.__cause__, "sqlite_errorname", "") != "SQLITE_ERROR"
         # No answer at all, a broken connection, or a server that is full or going down.
         return _sqlstate(error)[:2] in ("", "08", "53", "57", "58")
     return isinstance(error, InterfaceError)
+
+
+def is_not_the_apps_fault(error: Exception) -> bool:
+    """Whether an error that an app's code has just raised is about the engine's whole transaction
+    or connection. Its class proves nothing: that code may use other databases, or raise it."""
+    return is_conflict(error) or _sqlstate(error) in _SESSION_FAULTS or connection_is_lost()
+
+
+def connection_is_lost() -> bool:
+    database: Any = connection
+    return bool(database.closed_in_transaction or getattr(database.connection, "closed", False))
 
 
 def drop_if_read_only(error: Exception) -> None:
@@ -111,20 +120,30 @@ def drop_if_read_only(error: Exception) -> None:
         connection.close()
 
 
-def _locking() -> QuerySet[Ticket]:
+@cache
+def _locking(wait: bool, leased: bool) -> CompiledQuery:
     # Rows are locked in id order, so that two batches cannot deadlock. A plain FOR UPDATE would
     # deadlock with the foreign key checks that others make as they commit.
-    return Ticket.objects.select_for_update(no_key=True).filter(among("pk")).order_by("pk")
+    tickets = Ticket.objects.select_for_update(no_key=True, skip_locked=not wait).order_by("pk")
+    under_lease = {"lease": Slot("lease")} if leased else {}
+    return CompiledQuery(lambda: tickets.filter(among("pk"), **under_lease))
 
 
-_lock = CompiledQuery(_locking)
-_lock_leased = CompiledQuery(lambda: _locking().filter(lease=Slot("lease")))
-
-
-def lock_tickets(ids: Collection[int], lease: str | None = None) -> dict[int, Ticket]:
-    """Lock tickets, and return them by id. With a `lease`, take only those under that lease."""
-    tickets = _lock(ids=ids) if lease is None else _lock_leased(ids=ids, lease=lease)
+def lock_tickets(
+    ids: Collection[int], lease: str | None = None, *, wait: bool = True
+) -> dict[int, Ticket]:
+    """Lock tickets, and return them by id. With a `lease`, take only those under that lease.
+    Without `wait`, leave out those that another transaction has locked."""
+    tickets = _locking(wait, lease is not None)(ids=ids, lease=lease)
     return {ticket.pk: ticket for ticket in tickets}
+
+
+def locked_by_others(ids: Collection[int]) -> set[int]:
+    """Which of these tickets another transaction has locked just now."""
+    if not ids or not connection.features.has_select_for_update:
+        return set()
+    taken = set(ids) - write(lambda: lock_tickets(ids, wait=False)).keys()
+    return set(Ticket.objects.filter(pk__in=taken).values_list("pk", flat=True))
 
 
 def after_commit(hook: Callable[[], object]) -> None:
@@ -162,7 +181,7 @@ def sqlite_batch_lock() -> Iterator[None]:
         database.vendor != "sqlite"
         or database.in_atomic_block
         or database.is_in_memory_db()
-        or getattr(_thread, "holds_batch_lock", False)
+        or _holds_batch_lock.get()
     ):
         yield
         return
@@ -172,11 +191,12 @@ def sqlite_batch_lock() -> Iterator[None]:
         gap = float(file.read() or 0) - time.monotonic()
         if 0 < gap <= MAX_GAP_SECONDS:  # A longer gap dates from before a reboot.
             time.sleep(gap)
-        _thread.holds_batch_lock, started = True, time.monotonic()
+        held, started = _holds_batch_lock.set(True), time.monotonic()
         try:
             yield
         finally:
-            _thread.holds_batch_lock, ended = False, time.monotonic()
+            _holds_batch_lock.reset(held)
+            ended = time.monotonic()
             file.truncate(0)
             file.write(str(ended + min(ended - started, MAX_GAP_SECONDS)))
 

@@ -29,8 +29,10 @@ from tickets.engine.changes import Changes
 from tickets.engine.transactions import (
     after_commit,
     batch_limit,
+    is_busy,
     is_outage,
     lock_tickets,
+    locked_by_others,
     sqlite_batch_lock,
     write,
 )
@@ -99,9 +101,14 @@ def tell_parent(parent: int, outcomes: Mapping[str, int]) -> None:
 
 
 def apply_pending() -> bool:
-    """Apply the wakes that their writers did not finish. Returns True if time ran out."""
+    """Apply the wakes that their writers did not finish. Returns True if time ran out.
+
+    The wake of a locked ticket is left for next time, so that it holds up no other.
+    """
     deadline = time.monotonic() + BUDGET_SECONDS
-    for pk in Wake.objects.order_by("pk").values_list("pk", flat=True)[:CHUNK]:
+    rows = list(Wake.objects.order_by("pk").values_list("pk", "ticket_id")[:CHUNK])
+    locked = locked_by_others({ticket for _, ticket in rows if ticket is not None})
+    for pk in (pk for pk, ticket in rows if ticket not in locked):
         _apply(pk, deadline)
         if time.monotonic() > deadline:
             return True
@@ -115,28 +122,32 @@ def _enqueue(row: Wake) -> None:
     after_commit(lambda: _apply(row.pk, time.monotonic() + BUDGET_SECONDS))
 
 
-def _apply(pk: int, deadline: float) -> None:
+def _apply(pk: int, deadline: float, *, wait: bool = True) -> None:
+    """A wake of many tickets waits for a locked one once, and then passes over all such."""
     try:
         while True:
             with sqlite_batch_lock():
-                if write(partial(_apply_chunk, pk)) or time.monotonic() > deadline:
+                if write(partial(_apply_chunk, pk, wait)) or time.monotonic() > deadline:
                     return
     except DatabaseError as error:
         if is_outage(error):
             raise
-        logger.warning("Wake %d waits for reconciliation: %s", pk, error)
+        if wait and is_busy(error) and Wake.objects.filter(pk=pk, ticket_id=None).exists():
+            _apply(pk, time.monotonic() + BUDGET_SECONDS, wait=False)
+        else:
+            logger.warning("Wake %d waits for reconciliation: %s", pk, error)
 
 
-def _apply_chunk(pk: int) -> bool:
+def _apply_chunk(pk: int, wait: bool) -> bool:
     """Apply a wake to its next tickets. Returns True if it is finished, or someone else has it."""
     row = Wake.objects.select_for_update(skip_locked=True).filter(pk=pk).first()
     if row is None:
         return True
     with tracing.within(row.trace):
-        return _apply_locked(row)
+        return _apply_locked(row, wait)
 
 
-def _apply_locked(row: Wake) -> bool:
+def _apply_locked(row: Wake, wait: bool) -> bool:
     if row.ended:
         _count_children(row)
         return True
@@ -147,8 +158,15 @@ def _apply_locked(row: Wake) -> bool:
         row.lookups = {}
         matching = _matching(row)
     limit = batch_limit(CHUNK)
-    locking = matching.select_for_update(no_key=True, of=("self",))
-    tickets = list(locking.filter(pk__gt=row.after).order_by("pk")[:limit])
+    chunk = matching.filter(pk__gt=row.after).order_by("pk")
+    if wait:
+        tickets = list(chunk.select_for_update(no_key=True, of=("self",))[:limit])
+        ids = [ticket.pk for ticket in tickets]
+    else:
+        ids = list(chunk.values_list("pk", flat=True)[:limit])
+        locked = lock_tickets(ids, wait=False)
+        _leave_for_later(row, set(ids) - locked.keys())
+        tickets = [ticket for ticket in locked.values() if ticket.status in row.statuses]
     changes = Changes(timezone.now())
     incoming = row.event and msgspec.convert(row.event, events.Incoming)
     for ticket in tickets:
@@ -157,12 +175,18 @@ def _apply_locked(row: Wake) -> bool:
         elif (ticket_type := registry.find(ticket.type)) and incoming.name in ticket_type.events:
             events.receive(ticket, incoming, changes)
     changes.save()
-    if len(tickets) < limit:
+    if len(ids) < limit:
         row.delete()
         return True
-    row.after = tickets[-1].pk
+    row.after = ids[-1]
     row.save(update_fields=("after",))
     return False
+
+
+def _leave_for_later(row: Wake, tickets: Iterable[int]) -> None:
+    """Give each of these tickets a wake of its own, for reconciliation to apply."""
+    same = {name: getattr(row, name) for name in ("type", "statuses", "event")}
+    Wake.objects.bulk_create(Wake(ticket_id=pk, **same) for pk in tickets)
 
 
 def _count_children(row: Wake) -> None:

@@ -9,7 +9,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from tickets.engine.transactions import drop_if_read_only, is_busy, is_outage
+from tickets.engine.transactions import drop_if_read_only, is_busy, is_cancelled, is_outage
 from tickets.errors import Forbidden, Refused, Stale, TicketError
 
 logger = logging.getLogger(__name__)
@@ -20,6 +20,8 @@ STATUSES = {
     "duplicate_key": 409,
     "too_large": 413,
     "action_failed": 500,
+    "action_timeout": 500,
+    "context_timeout": 500,
     "broken_context": 500,
     "no_subject": 500,
     "busy": 503,
@@ -55,7 +57,7 @@ def try_again_later(error: Exception) -> dict[str, str] | None:
     if is_busy(error):
         detail = "Another transaction kept it locked, so nothing was changed."
         return {"code": "busy", "detail": detail}
-    if is_outage(error):
+    if is_outage(error) or is_cancelled(error):
         logger.error("The database is not available: %s", error)
         drop_if_read_only(error)
         return {"code": "database_unavailable", "detail": "The database is not available."}

@@ -13,7 +13,7 @@ from handlers import wire
 from handlers.record import Answer
 from tickets.declaring import registry
 from tickets.declaring.arguments import is_whole
-from tickets.engine import actions, claims, contexts, lines, reconciliation, reports
+from tickets.engine import actions, batch, claims, contexts, lines, reconciliation, reports
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import sqlite_batch_lock
 from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
@@ -81,13 +81,13 @@ class ActionsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.Actions)
         requests = [
-            actions.Request(
+            batch.Request(
                 each.ticket, each.action, each.arguments, body.lease, None, each.effects, each.trace
             )
             for each in body.actions
         ]
         with sqlite_batch_lock():
-            outcomes = actions.perform(requests, Actor.of(self.key))
+            outcomes = actions.perform(requests, Actor.of(self.key), for_passes=True)
         return _json(wire.Answers([_answer(outcome) for outcome in outcomes]))
 
 
@@ -111,7 +111,7 @@ class ContextView(HandlerView):
         ticket = Ticket.objects.filter(pk=pk).first()
         ticket_type = ticket and registry.find(ticket.type)
         if not ticket or not ticket_type or ticket.queue not in self.key.queues:
-            raise actions.out_of_scope(pk)
+            raise batch.out_of_scope(pk)
         [context] = contexts.read(ticket_type, [ticket])
         if isinstance(context, TicketError):
             raise context
@@ -122,8 +122,8 @@ class ActionView(HandlerView):
     def post(self, request: Request, pk: int, name: str) -> HttpResponse:
         body = self.body(SingleAction)
         if not is_whole(pk):
-            raise actions.out_of_scope(pk)
-        call = actions.Request(pk, name, body.arguments, body.lease, body.stay)
+            raise batch.out_of_scope(pk)
+        call = batch.Request(pk, name, body.arguments, body.lease, body.stay)
         [outcome] = actions.perform([call], Actor.of(self.key))
         if isinstance(outcome, TicketError):
             raise outcome
@@ -139,9 +139,9 @@ BATCH_VIEWS = {
 }
 
 
-def _answer(outcome: actions.Outcome) -> Answer:
+def _answer(outcome: batch.Outcome) -> Answer:
     match outcome:
-        case actions.Done():
+        case batch.Done():
             return Answer("ok", moved_to=outcome.status if outcome.moved else None)
         case Refused():
             return Answer("refused", outcome.code, outcome.detail)

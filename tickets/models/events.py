@@ -27,6 +27,9 @@ class Event(models.Model):
     at = models.DateTimeField()
     expires_at = models.DateTimeField(null=True)
     used_at = models.DateTimeField(null=True)
+    set_aside = models.BooleanField(
+        default=False, db_default=False, help_text="Staff took it out of the inbox, at `used_at`."
+    )
     # All the repeats of one id share a second row, so a sender that never stops fills nothing.
     duplicate = models.BooleanField(default=False)
     count = models.IntegerField(default=1)
@@ -35,6 +38,7 @@ class Event(models.Model):
 
     class Meta:
         default_permissions = ("view", "add")
+        permissions = (("set_aside_event", "Can take an event out of a ticket's inbox"),)
         constraints = (
             models.UniqueConstraint(
                 fields=("ticket", "sender_id", "duplicate"), name="one_event_an_id"

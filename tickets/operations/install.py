@@ -25,6 +25,7 @@ _DESK = (
     _LOOK
     + _tickets("view_queue", "view_incident", "view_worker", "view_delivery")
     + _tickets("add_note", "recheck_ticket", "pause_ticket", "settle_call", "resolve_delivery")
+    + _tickets("set_aside_event")
 )
 _AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")
 

@@ -1,0 +1,106 @@
+"""A row that another transaction has locked is passed over, and come back to."""
+
+from contextlib import contextmanager
+from datetime import timedelta
+
+import psycopg
+import pytest
+
+from backend.orders.ticket_types import service_request
+from tests.support.databases import on_postgres
+from tests.support.leases import Lease, together
+from tests.support.orders import DECLINED_QUEUE, RETURN, passes_of, statuses, ticket_of
+from tests.support.waiting import wait_for
+from tickets.engine import actions, batch, wake
+from tickets.engine.actors import Actor
+from tickets.models import Incident, Wake
+
+pytestmark = on_postgres
+
+OK, BUSY = ("ok", ""), ("error", "busy")
+TABLES = {"subject": ("orders_order", "ticket_id"), "ticket": ("tickets_ticket", "id")}
+
+
+@pytest.fixture
+def locking(database, settings):
+    """A wait for the lock would outlast the test."""
+    settings.USHER_LOCK_TIMEOUT_SECONDS = 3600
+
+    @contextmanager
+    def lock(what, order):
+        table, column = TABLES[what]
+        with psycopg.connect(database) as other:
+            other.execute(
+                f"SELECT FROM {table} WHERE {column} = %s FOR NO KEY UPDATE", [order.ticket_id]
+            )
+            yield other
+
+    return lock
+
+
+@pytest.mark.parametrize("what", TABLES)
+def test_a_row_that_stays_locked_fails_its_own_ticket_alone(orders, handler_api, locking, what):
+    lease = Lease(handler_api)
+    with locking(what, orders[1]):
+        assert lease.act(RETURN) == [OK, BUSY, OK]
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+
+
+@pytest.mark.parametrize("what", TABLES)
+def test_a_batch_commits_the_others_and_comes_back_for_a_locked_row(orders, locking, what):
+    requests = [batch.Request(order.ticket_id, RETURN) for order in orders]
+    with locking(what, orders[1]) as other:
+
+        def unlock():
+            wait_for(lambda: statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"])
+            other.rollback()
+
+        outcomes, _ = together(lambda: actions.perform(requests, Actor("test")), unlock)
+    assert outcomes == [batch.Done("BOOKED", moved=True)] * 3
+
+
+def test_a_locked_subject_is_tried_soon_and_opens_an_incident_only_if_that_lasts(
+    clock, orders, worker, locking, monkeypatch
+):
+    monkeypatch.setattr(actions, "WORKERS_PATIENCE_SECONDS", 0)
+    seen = []
+    with locking("subject", orders[1]):
+        for _ in range(6):
+            worker.drain(DECLINED_QUEUE)
+            wait = ticket_of(orders[1]).due_at - clock.now
+            seen.append((wait / timedelta(seconds=1), Incident.objects.count()))
+            clock.advance(seconds=wait.total_seconds())
+    assert seen == [(1, 0), (2, 0), (4, 0), (8, 0), (16, 0), (30, 1)]
+    worker.drain(DECLINED_QUEUE)
+    assert statuses(orders) == ["BOOKED"] * 3
+
+
+def test_reports_are_kept_while_one_of_their_tickets_is_locked(orders, handler_api, locking):
+    lease = Lease(handler_api)
+    with locking("ticket", orders[1]) as other:
+
+        def unlock():
+            wait_for(lambda: [bool(ticket_of(o).lease) for o in orders] == [False, True, False])
+            other.rollback()
+
+        together(lambda: lease.defer(5), unlock)
+    assert [[row.count for row in passes_of(order)] for order in orders] == [[1]] * 3
+    assert ticket_of(orders[1]).lease == ""
+
+
+def test_a_wide_wake_reaches_the_others_and_later_the_locked_ticket(
+    orders, worker, locking, settings
+):
+    before = [ticket_of(order).wake_count for order in orders]
+
+    def wakes():
+        return [ticket_of(o).wake_count - count for o, count in zip(orders, before, strict=True)]
+
+    with locking("ticket", orders[1]):
+        settings.USHER_LOCK_TIMEOUT_SECONDS = 0.05
+        wake(service_request)
+        settings.USHER_LOCK_TIMEOUT_SECONDS = 3600
+        worker.schedule()
+        assert wakes() == [1, 0, 1]
+    worker.schedule()
+    assert (wakes(), Wake.objects.count()) == ([1, 1, 1], 0)

@@ -1,0 +1,341 @@
+"""One transaction of actions.
+
+A batch locks its tickets and then their subjects, admits each request, runs the action functions,
+and writes all their changes together.
+"""
+
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from django.db.models import Model
+from django.utils import timezone
+
+from blocks.contract import Action
+from handlers import tracing
+from handlers.record import Effects
+from tickets.declaring import arguments, registry
+from tickets.declaring.types import Call, DeclaredAction
+from tickets.engine import (
+    calls,
+    creation,
+    due,
+    effects,
+    events,
+    incidents,
+    isolation,
+    subjects,
+    wakes,
+    watchdog,
+)
+from tickets.engine.actors import Actor
+from tickets.engine.changes import Changes
+from tickets.engine.transactions import (
+    is_busy,
+    is_not_the_apps_fault,
+    lock_tickets,
+)
+from tickets.errors import Refused, Stale, TicketError
+from tickets.models import Move, Note, Ticket
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One call of an action. With a `lease` or a `stay`, it is stale unless that still holds."""
+
+    ticket: int
+    action: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    lease: str | None = None
+    stay: int | None = None
+    effects: Effects | None = None
+    trace: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """An action that succeeded, and the status that its ticket has afterwards."""
+
+    status: str
+    moved: bool
+
+
+Outcome = Done | TicketError
+
+
+def out_of_scope(ticket: int) -> Stale:
+    """The error for a ticket outside a key's queues. A ticket that does not exist gets the same
+    one, so that a key cannot learn which ids exist."""
+    return Stale("stale", f"Ticket {ticket} is not in this key's queues.")
+
+
+def failed(request: Request, error: Exception) -> TicketError:
+    """The outcome of a request whose action, or whose write, raised."""
+    if is_busy(error):
+        return isolation.Busy()
+    logger.error("%r failed on ticket %d", request.action, request.ticket, exc_info=error)
+    # The exception's message may hold the subject's data, so only the log gets it.
+    detail = f"{request.action} failed with {type(error).__name__}. The backend's log has more."
+    failure = TicketError("action_failed", detail)
+    failure.__cause__ = error
+    return failure
+
+
+@dataclass
+class Job:
+    """What the transactions of one `perform` share."""
+
+    actor: Actor
+    waits_for_locks: bool
+    last_start: float
+    """No action begins after this time, on the monotonic clock."""
+    spoilers: dict[int, TicketError] = field(default_factory=dict)
+    """The tickets whose action cost an earlier transaction. It is not called again."""
+
+
+@dataclass
+class Spoiled(Exception):
+    """This request's action has cost the batch its transaction, say by closing the connection."""
+
+    request: Request
+    cause: Exception
+
+
+class Batch:
+    """Requests that are performed in one transaction. Making it locks their tickets."""
+
+    def __init__(self, requests: Sequence[Request], job: Job, watch: watchdog.Watch) -> None:
+        self.requests, self.job, self.actor, self.watch = requests, job, job.actor, watch
+        ids = {request.ticket for request in requests}
+        self.tickets = lock_tickets(ids, wait=job.waits_for_locks)
+        self.passed_over = Ticket.objects.in_bulk(
+            () if job.waits_for_locks else ids - self.tickets.keys()
+        )
+        """The tickets that another transaction has locked, as they were last committed."""
+        # The clock is read after locking, so that a lease that ran out meanwhile is stale.
+        self.now = timezone.now()
+        self.changes = Changes(self.now)
+        self.guard = isolation.Guard()
+        self.timing = due.Timing.from_settings()
+        self.ended: dict[int, Counter[str]] = defaultdict(Counter)
+        """For each parent, the outcomes of its children that finish in this batch."""
+
+    def run(self) -> list[Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        admitted: dict[str, dict[int, tuple[Request, DeclaredAction]]] = defaultdict(dict)
+        for request in self.requests:
+            try:
+                action = self._admit(request)
+                admitted[self.tickets[request.ticket].type][request.ticket] = (request, action)
+            except TicketError as error:
+                outcomes[request.ticket] = error
+        call = self._traced_call if tracing.ON else self._call
+        for type_name, of_type in sorted(admitted.items()):
+            wait = self.job.waits_for_locks
+            locked = subjects.lock_subjects(registry.get(type_name), of_type, wait=wait)
+            with self.guard.around_batch():
+                for pk, (request, action) in of_type.items():
+                    outcomes[pk] = self._excuse(pk, locked) or call(request, action, locked.get(pk))
+        self._keep_answers(outcomes)
+        self.changes.save()
+        for parent, ended in self.ended.items():
+            wakes.tell_parent(parent, ended)
+        return [outcomes[request.ticket] for request in self.requests]
+
+    def _excuse(self, pk: int, locked: Mapping[int, Model | None]) -> TicketError | None:
+        """Why an admitted request's action is not called in this transaction, if it is not."""
+        if pk in self.job.spoilers:
+            return self.job.spoilers[pk]
+        if pk in locked and locked[pk] is None:
+            return isolation.PassedOver()
+        if time.monotonic() > self.job.last_start:
+            self.changes.wake(self.tickets[pk])
+            return isolation.OutOfTime()
+        return None
+
+    def _keep_answers(self, outcomes: Mapping[int, Outcome]) -> None:
+        """Keep the answers of outside calls that came with an action that did not succeed.
+
+        The pass's report has them too. But if the action was slow, its lease may have ended, and
+        the next pass could begin before that report arrives.
+        """
+        for request in self.requests:
+            notes = request.effects and request.effects.stay_memory
+            if not notes or isinstance(outcomes[request.ticket], Done):
+                continue
+            ticket = self.tickets.get(request.ticket)
+            if not (ticket and request.lease and ticket.lease == request.lease):
+                continue
+            if values := calls.keep(ticket, notes, {}):
+                self.changes.update(ticket, **values)
+
+    def _admit(self, request: Request) -> DeclaredAction:
+        """The requested action, if the actor may call it on this ticket now. The right is checked
+        before the queue and the lease, so that a missing capability is never reported as stale."""
+        ticket = self.tickets.get(request.ticket) or self.passed_over.get(request.ticket)
+        key = self.actor.key
+        ticket_type = ticket and registry.find(ticket.type)
+        if key and not (ticket and any(q.startswith(f"{ticket.type}:") for q in key.queues)):
+            raise out_of_scope(request.ticket)
+        if not ticket or not ticket_type:
+            raise TicketError("not_found", f"There is no ticket {request.ticket}.")
+        action = ticket_type.actions.get(request.action)
+        if action is None:
+            detail = f"{ticket.type} has no action {request.action[:100]!r}."
+            raise TicketError("unknown_action", detail)
+        self.actor.check(action)
+        if key and ticket.queue not in key.queues:
+            raise out_of_scope(request.ticket)
+        if ticket.status not in action.spec.sources:
+            sources = " or ".join(action.spec.sources)
+            detail = f"It is {ticket.status} now, and {request.action} needs {sources}."
+            raise Stale("stale" if key else "wrong_status", detail)
+        if request.stay is not None and request.stay != ticket.stay:
+            raise Stale("stale", f"It has moved since, and is {ticket.status} now.")
+        if request.lease is not None and not ticket.holds(request.lease, self.now):
+            raise Stale("stale", "The lease has expired or been replaced.")
+        if request.effects and effects.is_overtaken(ticket, request.effects, self.now):
+            raise Stale("stale", "An event that the pass went on without has arrived since.")
+        if key and ticket.paused:
+            raise Refused("paused", "The ticket is paused.")
+        if ticket.pk in self.passed_over:
+            raise isolation.PassedOver
+        return action
+
+    def _traced_call(
+        self, request: Request, action: DeclaredAction, subject: Model | None
+    ) -> Outcome:
+        parent = request.trace or tracing.current()
+        with tracing.within(parent), tracing.span(f"action {request.action}") as span:
+            span.note(ticket=request.ticket, queue=self.tickets[request.ticket].queue)
+            outcome = self._call(request, action, subject)
+            if isinstance(outcome, Done):
+                span.note(result="ok", status=outcome.status)
+            elif isinstance(outcome, Refused):
+                span.note(result="refused", code=outcome.code)
+            else:
+                span.note(result="error", code=outcome.code)
+                span.fail()
+            return outcome
+
+    def _call(self, request: Request, action: DeclaredAction, subject: Model | None) -> Outcome:
+        ticket, spec = self.tickets[request.ticket], action.spec
+        if subject is None and registry.get(ticket.type).subjects is not None:
+            return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
+        try:
+            parsed = arguments.parse(spec.arguments, request.arguments)
+        except TicketError as error:
+            return error
+        before = subjects.snapshot(subject) if subject else {}
+        try:
+            values = self.watch.step(ticket.pk, self._run, request, action, subject, parsed)
+        except isolation.TransactionLost as error:
+            raise Spoiled(request, error.cause) from None
+        except TicketError as error:
+            if not isinstance(error, Refused):
+                return TicketError(error.code, error.detail)
+            if error.code in spec.refusals:
+                return error
+            detail = f"{spec.name} refused with {error.code!r}, which it does not declare."
+            return TicketError("undeclared_refusal", detail)
+        except Exception as error:
+            if isinstance(error, watchdog.Overran) or is_not_the_apps_fault(error):
+                raise
+            return failed(request, error)
+        if subject and (changed := subjects.changed_fields(subject, before)):
+            self.changes.update(subject, **changed)
+        shown = (each.name for each in spec.arguments if not each.secret)
+        given = {name: parsed[name] for name in shown if parsed[name] is not None}
+        recorded = msgspec.to_builtins(given) if given else None
+        if spec.target:
+            self._move(ticket, spec, spec.target, recorded, values)
+        elif request.lease is None:
+            # The call came from outside a pass, so the handler has not seen its result, and no
+            # pass's record will show it.
+            self.changes.wake(ticket, **values)
+            self.changes.insert(
+                Note(
+                    ticket_id=ticket.pk,
+                    action=spec.name,
+                    arguments=recorded,
+                    actor=self.actor.name,
+                    at=self.now,
+                )
+            )
+        elif values:
+            self.changes.update(ticket, **values)
+        return Done(spec.target or ticket.status, moved=bool(spec.target))
+
+    def _run(
+        self, request: Request, action: DeclaredAction, subject: Model | None, parsed: Any
+    ) -> dict[str, Any]:
+        """Run the action's function, then commit the effects that the pass sent with the request.
+        Returns the ticket's changed columns."""
+        ticket, pending = self.tickets[request.ticket], request.effects
+        memory = pending.memory if pending and pending.memory is not None else ticket.memory
+        call = Call(ticket, parsed, self.actor.name, self.now, memory or {})
+        with self.guard.around_action():
+            action.function(subject, call)
+            values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
+            if pending:
+                values |= effects.commit(ticket, pending, self.now, moving=bool(action.spec.target))
+        return values
+
+    def _move(
+        self, ticket: Ticket, action: Action, target: str, recorded: Any, values: dict[str, Any]
+    ) -> None:
+        ticket_type, changes = registry.get(ticket.type), self.changes
+        final, finished = ticket_type.statuses[target].final, ticket_type.is_finished(target)
+        quick_moves = ticket.quick_moves + 1 if self.actor.key and not final else 0
+        # In a resting status, only an event gives the handler anything to do.
+        idle = finished and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
+        next_due = due.after_move(self.now, self.timing, idle=idle, quick_moves=quick_moves)
+        trouble, example = "", ""
+        if next_due.case is due.Case.CIRCLING:
+            trouble = incidents.cause(ticket.type, incidents.CIRCLING)
+            example = f"Handlers moved ticket {ticket.pk} {quick_moves} times without a wait."
+        if finished and not ticket.finished_at:
+            values["finished_at"] = self.now
+            if ticket.parent_id:
+                self.ended[ticket.parent_id][action.outcome or target] += 1
+        values["stay_memory"] = None
+        if tracing.ON or ticket.trace:
+            values["trace"] = "" if idle or trouble else tracing.current()
+        changes.update(
+            ticket,
+            status=target,
+            stay=ticket.stay + 1,
+            status_entered_at=self.now,
+            outcome=action.outcome,
+            due_at=next_due.at,
+            lease="",
+            paused=ticket.paused and not final,
+            last_ending="",
+            errors=0,
+            alone=False,
+            lost_leases=0,
+            quick_moves=0 if idle else quick_moves,
+            trouble=changes.set_trouble(ticket, trouble, example),
+            **values,
+        )
+        changes.move(
+            ticket,
+            Move(
+                ticket_id=ticket.pk,
+                stay=ticket.stay + 1,
+                source=ticket.status,
+                target=target,
+                action=action.name,
+                arguments=recorded,
+                actor=self.actor.name,
+                at=self.now,
+            ),
+        )
+        changes.hint_due(ticket_type.queue(target), ticket.pk, next_due.at or self.now)
+        changes.hint_left(ticket.queue, ticket.pk)

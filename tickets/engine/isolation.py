@@ -1,0 +1,152 @@
+"""Keeping one bad ticket's trouble from the others of its batch.
+
+| The ticket                    | What happens                                     | Where         |
+|-------------------------------|--------------------------------------------------|---------------|
+| has an action that raises     | Its rows and hooks are undone; the batch goes on | `Guard`       |
+| fails the batch's bulk write  | Each ticket is written in a transaction alone    | `write_each`  |
+| is locked, or its subject is  | It is passed over, and tried again shortly       | `write_each`  |
+| has code that hangs           | It is cut off; the batch is done without it      | `watchdog`    |
+| has code that is merely slow  | Those that the time did not reach are due again  | `OutOfTime`   |
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, Error, connections, transaction
+
+from tickets.engine import django_internals
+from tickets.engine.transactions import connection_is_lost, is_outage, never_raising
+from tickets.errors import Stale, TicketError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+BUSY = "busy"
+ACTION_TIMEOUT = "action_timeout"
+CONTEXT_TIMEOUT = "context_timeout"
+POLL_SECONDS = 0.02
+
+
+class Busy(TicketError):
+    """Another transaction had a lock that the ticket's write needed."""
+
+    def __init__(self) -> None:
+        super().__init__(BUSY, "Another transaction kept it locked, so nothing was changed.")
+
+
+class PassedOver(Busy):
+    """The lock was that of the ticket or its subject, and the batch did not wait for it."""
+
+
+class OutOfTime(Stale):
+    """Slow neighbours used up the batch's time. The ticket is not to blame, and is due at once."""
+
+    def __init__(self) -> None:
+        super().__init__("stale", "Slower tickets used up its batch's time, so it joins the next.")
+
+
+class TransactionLost(Exception):
+    """An action failed in a way that its savepoint cannot undo."""
+
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
+
+def write_each(
+    items: Sequence[Item],
+    write: Callable[[Sequence[Item]], list[Outcome]],
+    failed: Callable[[Item, Exception], Outcome],
+    patience: float,
+) -> list[Outcome]:
+    """Write all the items in one transaction or, if that fails, each in its own.
+
+    `write` makes one transaction. The items for which it gives `PassedOver` are tried again for
+    `patience` seconds, which they share, while the others are committed already.
+    """
+    outcomes = _together_or_alone(items, write, failed)
+    give_up_at = time.monotonic() + patience
+    while time.monotonic() < give_up_at and (
+        places := [place for place, each in enumerate(outcomes) if isinstance(each, PassedOver)]
+    ):
+        time.sleep(POLL_SECONDS)
+        again = _together_or_alone([items[place] for place in places], write, failed)
+        for place, outcome in zip(places, again, strict=True):
+            outcomes[place] = outcome
+    return outcomes
+
+
+def _together_or_alone(
+    items: Sequence[Item],
+    write: Callable[[Sequence[Item]], list[Outcome]],
+    failed: Callable[[Item, Exception], Outcome],
+) -> list[Outcome]:
+    try:
+        return write(items)
+    except Exception as error:
+        if is_outage(error):
+            raise  # The transaction may have committed, so it must not be repeated.
+        if len(items) == 1:
+            return [failed(items[0], error)]
+    return [outcome for item in items for outcome in _together_or_alone([item], write, failed)]
+
+
+class Guard:
+    """Undoes the rows and commit hooks of an action that raises.
+
+    A savepoint for every action ran at a seventh of the speed, so one is made only when the
+    action sends its first query.
+    """
+
+    def __init__(self) -> None:
+        self._connection: Any = connections[DEFAULT_DB_ALIAS]
+        self._needs_savepoint = False
+        self._savepoint: str | None = None
+
+    def around_batch(self) -> AbstractContextManager[None]:
+        """Watch for the actions' queries. This is done once a batch, which is quicker."""
+        return self._connection.execute_wrapper(self._before_query)
+
+    @contextmanager
+    def around_action(self) -> Iterator[None]:
+        """Wrap one call of an action's function. It needs a transaction, and `around_batch`."""
+        connection = self._connection
+        earlier_hooks = django_internals.count_commit_hooks(connection)
+        self._needs_savepoint, self._savepoint = True, None
+        try:
+            yield
+            if connection.get_rollback():
+                raise transaction.TransactionManagementError(
+                    "The action returned, but had marked its transaction for rollback."
+                )
+            if self._savepoint:
+                connection.savepoint_commit(self._savepoint)
+        except Exception as error:
+            self._undo(error)
+            django_internals.drop_commit_hooks(connection, earlier_hooks)
+            raise
+        finally:
+            self._needs_savepoint = False
+        if django_internals.count_commit_hooks(connection) > earlier_hooks:
+            django_internals.wrap_commit_hooks(connection, earlier_hooks, never_raising)
+
+    def _undo(self, error: Exception) -> None:
+        connection = self._connection
+        if connection_is_lost():
+            raise TransactionLost(error) from error
+        # A failed `save` marks the whole transaction, though the savepoint can undo it.
+        connection.set_rollback(False)
+        try:
+            if self._savepoint:
+                connection.savepoint_rollback(self._savepoint)
+                connection.savepoint_commit(self._savepoint)
+        except Error:
+            raise TransactionLost(error) from error
+
+    def _before_query(self, execute: Callable[..., Any], *query: Any) -> Any:
+        if self._needs_savepoint:
+            self._needs_savepoint = False
+            # Not `atomic`, whose stack the action may be in the middle of using.
+            self._savepoint = self._connection.savepoint()
+        return execute(*query)

@@ -1,0 +1,169 @@
+"""A time limit on an app's own code: an action's function, or the reading of one context.
+
+Python cannot stop a thread safely, so code that overruns is not stopped but cut off. A second
+thread cancels its query and rolls its transaction back, which frees every lock, and all its later
+queries fail. It can then run for as long as it likes, and commit nothing.
+"""
+
+import contextvars
+import logging
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+
+from tickets.declaring import conf
+
+logger = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+class Overran(Exception):
+    """The app's code for this ticket ran past the limit, and its transaction is rolled back."""
+
+    def __init__(self, ticket: int) -> None:
+        super().__init__(f"The code for ticket {ticket} ran for more than {limit():g} s")
+        self.ticket = ticket
+
+
+def limit() -> float:
+    """The seconds that one step may take. A lease must leave time to do its neighbours again."""
+    return min(conf.value(conf.ACTION_TIMEOUT), conf.value(conf.LEASE_SECONDS) / 3)
+
+
+def last_start() -> float:
+    """The time, on the monotonic clock, after which a worker's request that arrives now should
+    begin no further step. That keeps its answer within the lease, and the worker's patience."""
+    return time.monotonic() + 1.5 * limit()
+
+
+class Watch:
+    """Times the steps that one thread makes on one connection."""
+
+    def __init__(self) -> None:
+        self._connection: Any = connections[DEFAULT_DB_ALIAS]
+        self._limit = limit()
+        self._step: tuple[int, float, int] | None = None
+        """The ticket, the deadline and the thread of the step that is under way."""
+        self._overran: int | None = None
+        self._stepping = threading.Lock()
+        self._querying = threading.RLock()
+        self._finished = threading.Event()
+
+    def step(self, ticket: int, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call the function. Raises `Overran` if it was cut off, however it ended."""
+        self._step = ticket, time.monotonic() + self._limit, threading.get_ident()
+        try:
+            return function(*arguments)
+        finally:
+            with self._stepping:
+                self._step = None
+            if self._overran is not None:
+                raise Overran(ticket)
+
+    def _work(self, work: Callable[["Watch"], Result]) -> Result:
+        try:
+            with self._connection.execute_wrapper(self._query):
+                return work(self)
+        finally:
+            self._finished.set()
+
+    def _query(self, execute: Callable[..., Any], *query: Any) -> Any:
+        with self._querying:
+            if self._overran is not None:
+                raise Overran(self._overran)
+            return execute(*query)
+
+    def _supervise(self) -> int | None:
+        """Wait until the work has finished, or cut off a step and return its ticket."""
+        wait = self._limit
+        while not self._finished.wait(wait):
+            with self._stepping:
+                wait = self._step[1] - time.monotonic() if self._step else self._limit
+                if self._step and wait <= 0:
+                    self._overran, _, thread = self._step
+                    stack = "".join(traceback.format_stack(sys._current_frames()[thread]))
+                    logger.error("%s, and is cut off. It is at:\n%s", Overran(self._overran), stack)
+                    self._cut_off()
+                    return self._overran
+        return None
+
+    def _cut_off(self) -> None:
+        if (driver := self._connection.connection) is None:
+            return
+        on_sqlite, failures = self._connection.vendor == "sqlite", self._connection.Database.Error
+        # PostgreSQL may be busy with something that `_query` never saw, such as a cursor's fetch.
+        # SQLite is interrupted only in a query, since an open cursor would pass that on to the
+        # rollback.
+        idle = on_sqlite and self._querying.acquire(blocking=False)
+        while not idle:
+            with suppress(failures):
+                (driver.interrupt if on_sqlite else driver.cancel_safe)()
+            idle = self._querying.acquire(timeout=0.2)
+        try:
+            with suppress(failures):
+                driver.rollback()
+            if not on_sqlite:
+                driver.close()  # So that a thread that never ends keeps no place at the server.
+        finally:
+            self._querying.release()
+
+
+def run(work: Callable[[Watch], Result], *, leave_behind: bool) -> Result:
+    """Call `work`, which must make its steps through the watch. Raises `Overran` if one overran.
+
+    With `leave_behind`, the work has a thread of its own, so that the caller need not wait for a
+    step that was cut off. Without it, the work keeps the caller's thread and its local state.
+
+    Nothing is cut off inside a caller's transaction, which is the caller's to end.
+    """
+    watch = Watch()
+    if watch._connection.in_atomic_block:
+        return work(watch)
+    if leave_behind:
+        return _in_own_thread(watch, work)
+    supervisor = threading.Thread(target=watch._supervise, name="usher-watchdog", daemon=True)
+    supervisor.start()
+    try:
+        return watch._work(work)
+    finally:
+        if watch._overran is not None:
+            watch._connection.close()
+
+
+def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
+    """The thread borrows the caller's connections, and keeps them if it is left behind."""
+    lent = connections.all()
+    result: Future[Result] = Future()
+
+    def borrow_and_work() -> None:
+        for each in lent:
+            connections[each.alias] = each
+        try:
+            result.set_result(watch._work(work))
+        except BaseException as error:
+            result.set_exception(error)
+        if watch._overran is not None:
+            for each in lent:
+                each.close()
+
+    for each in lent:
+        each.inc_thread_sharing()
+    in_context = contextvars.copy_context().run
+    threading.Thread(target=in_context, args=[borrow_and_work], name="usher", daemon=True).start()
+    if (ticket := watch._supervise()) is not None:
+        for each in lent:
+            del connections[each.alias]
+        # A test's database in memory would end with its last connection.
+        connections[DEFAULT_DB_ALIAS].ensure_connection()
+        raise Overran(ticket)
+    for each in lent:
+        each.dec_thread_sharing()
+    return result.result()
