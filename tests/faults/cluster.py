@@ -26,6 +26,8 @@ WORKERS = ("worker-0", "worker-1")
 SKEWED = WORKERS[-1]
 
 LEASE_SECONDS = 3
+ACTION_SECONDS = LEASE_SECONDS / 3
+"""The limit on an action, which so short a lease sets."""
 ROUND_SECONDS = 2
 ROUNDS = 2
 CLOSE_AFTER_SECONDS = 2
@@ -209,11 +211,15 @@ def _install():
     """Returns the application's token and the workers' key."""
     django.setup()
     from backend.dev import accounts
-    from tests.faults.ticket_types import HANDLER
+    from tests.faults.models import Chore
+    from tests.faults.ticket_types import CHORE_HANDLER, HANDLER
     from tests.support.publishing import publish
 
     call_command("migrate", verbosity=0)
+    with connection.schema_editor() as editor:
+        editor.create_model(Chore)
     publish(HANDLER, "payment")
+    publish(CHORE_HANDLER, "chore")
     with connection.cursor() as cursor:
         cursor.execute(witness.SCHEMA)
     return accounts.ensure_token(), accounts.ensure_handler_key("")

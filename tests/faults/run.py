@@ -99,11 +99,18 @@ class Run:
         try:
             checks.processes_are_back()
             checks.every_worker_makes_passes()
+            self.figures["neighbours"] = self._among_bad_neighbours()
             self.figures["wake_ms"] = [round(1000 * each) for each in checks.xmpp_wakes()]
             checks.a_lone_order_is_found()
         except recovery.NotRecovered as error:
             self.problems.append(str(error))
         self.figures["seconds"] = round(time.monotonic() - self._began)
+
+    def _among_bad_neighbours(self):
+        from tests.faults import neighbours  # It needs Django, which the cluster sets up.
+
+        self._say("bad neighbours")
+        return neighbours.run(Random(self.seed))
 
     def _count(self):
         self.figures |= {

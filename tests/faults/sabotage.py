@@ -29,8 +29,16 @@ def without_kept_answers():
     calls.keep = lambda ticket, notes, changed: {}
 
 
+def without_watchdog():
+    """Nothing cuts off an action or a context that hangs."""
+    from tickets.engine import watchdog
+
+    watchdog.limit = lambda: 3600
+
+
 PATCHES = {
     "fencing": without_fencing,
     "reconciliation": without_reconciliation,
     "kept-answers": without_kept_answers,
+    "watchdog": without_watchdog,
 }

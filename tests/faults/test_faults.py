@@ -33,3 +33,4 @@ def test_every_order_ends_rightly_through_every_fault(monkeypatch):
     assert figures["answers"]["stale"] > 0
     assert figures["calls"] == 3 * figures["payments"] > 0
     assert figures["excuses"].keys() >= {"hung", "dropped", "refused"}
+    assert figures["neighbours"]["cut_off"] > 0

@@ -1,8 +1,15 @@
-"""The suite's own ticket type: a payment, whose handler calls each stand-in service in turn."""
+"""The suite's own ticket types: a payment, whose handler calls each stand-in service in turn, and
+a chore, which may be a bad neighbour."""
+
+import time
+
+from django.db import connection, transaction
+from django.db.models import F
 
 from tests.codegen import build, long
+from tests.faults.models import Chore
 from tests.faults.services import OPERATIONS, QUEUE, TIMEOUT_SECONDS
-from tickets import Field, Http, Operation, Status, TicketType
+from tickets import Event, Field, Http, Operation, Status, TicketType
 
 # The pass's clock is its claim's time, so it tells the audit which lease a request was made under.
 # The field is secret because a kept answer is used only if all other arguments are unchanged.
@@ -41,4 +48,42 @@ HANDLER = build.handler(
     ),
     build.require("book"),
     queue=QUEUE,
+)
+
+CHORES = "chore:OPEN"
+HANG_SECONDS = 600
+
+chore = TicketType(
+    "chore",
+    statuses=[Status("OPEN", handled=True), Status("CLOSED", final=True)],
+    subjects=Chore.objects.all(),
+    context=[Field("kind")],
+    events=[Event("weighed", (Field("kilos", "number"),))],
+)
+
+
+@chore.context
+def chore_context(row):
+    if row.kind == "hangs in its context":
+        time.sleep(HANG_SECONDS)
+    return {"kind": row.kind}
+
+
+@chore.action("finish", capability="chore.finish", source="OPEN", target="CLOSED")
+def finish(row, call):
+    Chore.objects.filter(pk=row.pk).update(done=F("done") + 1)
+    if row.kind == "hangs in SQL":
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT pg_sleep(%s)", [HANG_SECONDS])
+    elif row.kind == "hangs in Python":
+        time.sleep(HANG_SECONDS)
+    elif row.kind == "rolls back":
+        transaction.set_rollback(True)
+
+
+CHORE_HANDLER = build.handler(
+    long.wait_for("weighed"),
+    long.remember("per kilo", build.calc(12, "DIVIDE", long.payload("weighed.kilos"))),
+    build.require("finish"),
+    queue=CHORES,
 )

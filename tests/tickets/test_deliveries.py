@@ -31,6 +31,7 @@ from tickets.builtin.deliveries.ticket_type import RETRIES
 from tickets.deliveries import deliver
 from tickets.engine import act, actions, create, send_event
 from tickets.engine.actors import Actor
+from tickets.engine.batch import Request
 from tickets.models import Delivery, Pass, Ticket
 from tickets.testing.kit import Kit
 
@@ -89,7 +90,7 @@ def test_an_actions_deliveries_are_sent_in_order_and_only_if_it_commits(sender, 
     with pytest.raises(Refused):
         act(sender, "greet", by="test", arguments={"shy": True})
     effects = record.Effects(deliveries=[record.Delivery("hello", {"n": n}) for n in (2, 3)])
-    request = batch.Request(sender.pk, "greet", {"shy": False}, effects=effects)
+    request = Request(sender.pk, "greet", {"shy": False}, effects=effects)
     actions.perform([request], Actor("test"))
     usher.run(PENDING)
     assert numbers(service) == [1, 2, 3]
