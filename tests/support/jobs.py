@@ -1,7 +1,6 @@
 """A small ticket type with events and children, whose passes a test makes by hand."""
 
-import json
-
+from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.backend import client_with_key
 from tickets import CANCEL, Event, Field, Status, TicketType
@@ -9,6 +8,14 @@ from tickets.engine import keys
 from tickets.operations import install
 
 WORKING, RESTING = "job:WORKING", "job:RESTING"
+
+
+def _idle_handler(queue):
+    """It does nothing when it runs, but has a block for each effect that a test makes by hand."""
+    events = ["reply", "ping"] if queue == WORKING else ["reply"]
+    blocks = [long.remember("n", 1), long.progress(1), long.spawn("a", "job")]
+    never = build.block("controls_if", IF0=False, DO0=(*blocks, *map(long.wait_for, events)))
+    return build.handler(never, beside=[long.on_cancel()] * (queue == WORKING), queue=queue)
 
 
 def declare_jobs():
@@ -35,8 +42,7 @@ def declare_jobs():
     job.move("note", capability="job.move", permission="tickets.add_event", source=both)
     install.prepare()
     for queue in (WORKING, RESTING):
-        root = {"type": "usher_handler", "fields": {"QUEUE": queue}}
-        publishing.publish(json.dumps({"blocks": {"blocks": [root]}}), name="job")
+        publishing.publish(_idle_handler(queue), name="job")
     _, secret = keys.create_key("jobs", queues=[WORKING, RESTING], capabilities=["job.move"])
     client = client_with_key(secret)
     client.post("schedule/", {"worker": "jobs", "interval": 86400})

@@ -12,7 +12,6 @@ from the same querysets, and which leaves lanes and unusual tickets to the other
 """
 
 import random
-import secrets
 from datetime import datetime
 from functools import cache, partial
 from typing import Any, cast
@@ -28,7 +27,7 @@ from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
-from tickets.engine import contexts, due, incidents, lanes, lines, reports
+from tickets.engine import contexts, due, incidents, lanes, leases, lines, reports
 from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
 from tickets.engine.sql import CompiledQuery, Slot, among
@@ -152,10 +151,10 @@ def claim(queue: str, limit: int) -> Claim:
 
 
 def _new_lease(queue: str) -> tuple[Claim, datetime | None]:
-    """A claim that has a new lease and no tickets yet, and the time at which the lease ends."""
+    """A claim with the stem of a lease and no tickets yet, and the time when the lease ends."""
     now, timing = timezone.now(), due.Timing.from_settings()
     seconds = timing.lease.total_seconds()
-    batch = Claim(queue, now, lease=secrets.token_hex(12), lease_seconds=seconds)
+    batch = Claim(queue, now, lease=leases.new_stem(), lease_seconds=seconds)
     return batch, due.under_lease(now, timing).at
 
 
@@ -169,13 +168,16 @@ def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
         if lane is not None:
             # No writer gives plain tickets a turn, and a crash may have kept one from the other.
             lanes.enter(queue, [lanes.DEFAULT, lane])
-        batch, tickets = write(lambda: _lock_and_lease(queue, limit, laned=lane is not None))
+        batch, tickets = write(lambda: _lock_and_lease(queue, version, limit, lane is not None))
     batch.version = version
     return batch, tickets
 
 
-def _lock_and_lease(queue: str, limit: int, laned: bool) -> tuple[Claim, list[Ticket]]:
+def _lock_and_lease(
+    queue: str, version: int, limit: int, laned: bool
+) -> tuple[Claim, list[Ticket]]:
     batch, until = _new_lease(queue)
+    batch.lease += str(version)
     first, names = _lock_first(queue, batch.now, limit, laned)
     if lost := [ticket for ticket in first if ticket.lease]:
         # Recording the losses changes which tickets are claimable, so the worker must ask again.
@@ -203,6 +205,7 @@ def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[T
     if not tickets:
         return None
     batch.version, batch.more = tickets[0].version, len(tickets) == limit
+    batch.lease = tickets[0].lease
     return batch, tickets
 
 
@@ -221,7 +224,8 @@ def _one_statement() -> CompiledQuery:
         f"""
         WITH first AS ({first.sql} LIMIT %s FOR NO KEY UPDATE SKIP LOCKED),
         tickets_ticket AS (
-            UPDATE tickets_ticket t SET lease = %s, due_at = %s, leased_wake_count = wake_count
+            UPDATE tickets_ticket t
+            SET lease = %s::text || serving.version, due_at = %s, leased_wake_count = wake_count
             FROM ({version.sql}) AS serving (version)
             WHERE t.id = ANY(ARRAY(SELECT id FROM first))
                 AND NOT EXISTS (SELECT FROM first WHERE unusual)

@@ -1,4 +1,8 @@
-"""Committing what a pass changed: memory, progress, taken events, deliveries and children."""
+"""Committing what a pass changed: memory, progress, taken events, deliveries and children.
+
+An effect needs no capability. It commits only if the handler that the pass was leased for has a
+block that can make it, so a key can do no more than its queues' handlers.
+"""
 
 from datetime import datetime
 from typing import Any
@@ -6,11 +10,12 @@ from typing import Any
 import msgspec
 
 from blocks.contract import CANCEL
+from codegen.reach import Ability
 from handlers.record import MAX_MEMORY_BYTES, Effects
 from handlers.runtime import call_notes
 from tickets.declaring import arguments, registry
-from tickets.engine import calls, creation, events, signals, wakes
-from tickets.errors import TicketError
+from tickets.engine import calls, creation, events, leases, signals, wakes
+from tickets.errors import Forbidden, TicketError
 from tickets.models import Ticket
 
 
@@ -28,17 +33,20 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
     ticket_type = registry.get(ticket.type)
     values: dict[str, Any] = {}
     if effects.memory is not None:
+        _require(ticket, ("memory", ""), "remember anything")
         values["memory"] = arguments.bounded(effects.memory, "memory", MAX_MEMORY_BYTES)
     if effects.stay_memory is not None:
         notes = arguments.bounded(effects.stay_memory, "stay's memory", calls.MAX_KEPT_BYTES)
         values["stay_memory"] = call_notes.with_stored(notes, ticket.stay_memory)
     if effects.progress is not None:
+        _require(ticket, ("progress", ""), "show progress")
         values["progress"] = msgspec.to_builtins(effects.progress)
     if effects.deliveries:
         asked = []
         for delivery in effects.deliveries:
             if (message := ticket_type.messages.get(delivery.message)) is None:
                 raise _undeclared(ticket, "message", delivery.message)
+            _require(ticket, ("delivery", message.name), f"send {message.name}")
             asked.append(
                 (message, arguments.parse(message.fields, delivery.fields, allow_nul=True))
             )
@@ -47,6 +55,7 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
         for spawn in effects.spawns:
             if spawn.type not in ticket_type.children:
                 raise _undeclared(ticket, "child", spawn.type)
+            _require(ticket, ("child", spawn.type), f"spawn a {spawn.type}")
         values |= creation.spawn(ticket, effects.spawns, now)
     if effects.taken:
         # A pass that takes a cancel and does not move the ticket has turned the cancel down.
@@ -58,11 +67,21 @@ def _take(ticket: Ticket, ids: list[int], now: datetime, *, obeyed: bool) -> Non
     """Mark events as used. If one is a cancel that the pass obeyed, pass it on to the children."""
     names = registry.get(ticket.type).events_in(ticket.status)
     taken = ticket.events.filter(pk__in=ids, name__in=names, used_at=None, duplicate=False)
-    cancelled = obeyed and ticket.children and taken.filter(name=CANCEL).exists()
+    taken_names = set(taken.values_list("name", flat=True))
+    for name in sorted(taken_names):
+        _require(ticket, ("event", name), f"take the event {name}")
+    if CANCEL in taken_names and not obeyed:
+        _require(ticket, ("turn_down", ""), "turn a cancel down")
     if taken.update(used_at=now) != len(set(ids)):
         raise TicketError("bad_effects", "The pass took an event that was not in the inbox.")
-    if cancelled:
+    if CANCEL in taken_names and obeyed and ticket.children:
         wakes.cancel_children(ticket)
+
+
+def _require(ticket: Ticket, ability: Ability, verb: str) -> None:
+    """A key's effects always come under a lease. Any others are the backend's own."""
+    if ticket.lease and ability not in leases.allowed(ticket.queue, ticket.lease):
+        raise Forbidden("forbidden_effect", f"The handler of {ticket.queue} cannot {verb}.")
 
 
 def _undeclared(ticket: Ticket, kind: str, name: str) -> TicketError:
