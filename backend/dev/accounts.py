@@ -4,7 +4,7 @@ from django.contrib.auth.models import Group, User
 from rest_framework.authtoken.models import Token
 
 from backend.dev.folder import Login
-from tickets.engine import keys
+from tickets.engine import keys, tokens
 
 
 def ensure_admin(password: str) -> Login:
@@ -19,11 +19,17 @@ def ensure_admin(password: str) -> Login:
     return Login(username, password)
 
 
-def ensure_token() -> str:
+def ensure_token(secret: str = "") -> str:
+    """The same secret while it works."""
     username = "dev-application"
     user = User.objects.filter(username=username).first() or User.objects.create_user(username)
     user.groups.add(Group.objects.get(name="Application"))
-    return Token.objects.get_or_create(user=user)[0].key
+    if (token := tokens.find_token(secret)) and token.is_usable:
+        return secret
+    # A data folder of 0.1.0 has its token in this table, and its owner's scripts have a copy.
+    if released := Token.objects.filter(user=user).first():
+        return released.key
+    return tokens.create_token(user, "dev")[1] if user.is_active else secret
 
 
 def ensure_handler_key(secret: str) -> str:

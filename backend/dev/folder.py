@@ -26,6 +26,7 @@ class Kept(msgspec.Struct):
     xmpp_worker_password: str = msgspec.field(default_factory=_password)
     xmpp_port: int = 0
     handler_key: str = ""
+    token: str = ""
     sampled: list[str] = []
     """The examples whose sample tickets have been added."""
 

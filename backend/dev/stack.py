@@ -32,13 +32,14 @@ class Stack:
         call_command("migrate", verbosity=0, interactive=False)
         self._kept = kept = folder.read_kept()
         kept.handler_key = accounts.ensure_handler_key(kept.handler_key)
+        kept.token = accounts.ensure_token(kept.token)
         # The same port if it can be, for the sake of workers that were started by hand.
         kept.xmpp_port = wiring.free_port(kept.xmpp_port)
         folder.write_kept(kept)
         self.running = Running(
             url=f"http://{wiring.HOST}:{self._port}",
             admin=accounts.ensure_admin(kept.admin_password),
-            token=accounts.ensure_token(),
+            token=kept.token,
             handler_key=kept.handler_key,
             pids={},
         )

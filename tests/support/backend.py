@@ -5,11 +5,10 @@ import json
 import pytest
 from django.contrib.auth.models import Group, User
 from django.test import Client
-from rest_framework.authtoken.models import Token
 
 from handlers.xmpp import publisher
 from tests.support.orders import Shop
-from tickets.engine import keys
+from tickets.engine import keys, tokens
 from tickets.testing.kit import Kit, stopped_clock
 from tickets.testing.worker import InProcessWorker
 
@@ -74,7 +73,7 @@ def member_of(*groups, name=None):
 
 
 def client_for(user):
-    return JsonClient(f"Token {Token.objects.create(user=user).key}")
+    return JsonClient(f"Token {tokens.create_token(user, 'test')[1]}")
 
 
 def client_with_key(secret):

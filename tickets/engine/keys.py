@@ -24,8 +24,7 @@ def create_key(
     expires: datetime | None = None,
 ) -> tuple[HandlerKey, str]:
     """The key and its secret, which is not stored."""
-    if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
-        raise TicketError("bad_name", f"A key's name is 1 to {MAX_NAME} printable characters.")
+    check_name(name)
     key = HandlerKey(
         name=name,
         queues=require_known("queue", queues, registry.queues()),
@@ -55,10 +54,20 @@ def grant_everything(key: HandlerKey) -> None:
     key.save(update_fields=("queues", "capabilities"))
 
 
+def check_name(name: str) -> None:
+    if not name.strip() or len(name) > MAX_NAME or not name.isprintable():
+        raise TicketError("bad_name", f"A name is 1 to {MAX_NAME} printable characters.")
+
+
+def prefix_of(secret: str) -> str:
+    """The part of a secret by which its key or token is found. It is empty if none could be."""
+    prefix = secret.partition(".")[0]
+    return prefix if prefix.isascii() and prefix.isalnum() else ""
+
+
 def find_key(secret: str) -> HandlerKey | None:
     """The key with this secret, even if it has expired or been revoked."""
-    prefix = secret.partition(".")[0]
-    if not (prefix.isascii() and prefix.isalnum()):
+    if not (prefix := prefix_of(secret)):
         return None
     for key in _by_prefix(prefix=prefix):
         if isinstance(key, HandlerKey) and key.is_valid(secret):

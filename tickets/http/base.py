@@ -8,7 +8,6 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from rest_framework import exceptions
-from rest_framework.authentication import TokenAuthentication
 from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import BasePermission
@@ -19,6 +18,7 @@ from rest_framework.response import Response
 from tickets.declaring.arguments import is_whole
 from tickets.engine.django_internals import explicit_ordering
 from tickets.errors import Forbidden, TicketError
+from tickets.http.auth import ApplicationTokenAuthentication
 from tickets.http.errors import answer_error
 
 Body = TypeVar("Body")
@@ -113,7 +113,7 @@ class ApiMixin:
     needs: Mapping[str, str | None]
     """Permissions by viewset action, and `*` for the rest. None leaves the check to `act`."""
 
-    authentication_classes: Any = (TokenAuthentication,)
+    authentication_classes: Any = (ApplicationTokenAuthentication,)
     permission_classes: Any = (Needs,)
     parser_classes: Any = (JsonObjectParser,)
     renderer_classes: Any = (JSONRenderer,)

@@ -1,7 +1,7 @@
 from tickets.models.deliveries import Delivery
 from tickets.models.drafts import Draft
 from tickets.models.events import Event
-from tickets.models.keys import HandlerKey, Installation, Worker
+from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Worker
 from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
 from tickets.models.records import Incident, Move, Note, Pass, Tally
@@ -10,6 +10,7 @@ from tickets.models.tickets import Ticket, TicketField, Wake
 from tickets.models.versions import Queue, Version
 
 __all__ = [
+    "ApplicationToken",
     "Delivery",
     "Draft",
     "Event",

@@ -1,12 +1,13 @@
-"""Handler keys, and the workers that use them."""
+"""Application tokens, handler keys, and the workers that use the keys."""
 
 from uuid import uuid4
 
+from django.conf import settings
 from django.db import models
 from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
 
 
-class HandlerKeyManager(BaseAPIKeyManager):
+class CredentialManager(BaseAPIKeyManager):
     def assign_key(self, obj: AbstractAPIKey) -> str:
         # The library makes the hash part of the primary key, which would put it in admin URLs.
         pk = obj.pk
@@ -15,20 +16,36 @@ class HandlerKeyManager(BaseAPIKeyManager):
         return secret
 
 
-class HandlerKey(AbstractAPIKey):
-    id = models.BigAutoField(primary_key=True)  # type: ignore[assignment]
-    queues = models.JSONField(default=list, blank=True)
-    capabilities = models.JSONField(default=list, blank=True)
+class Credential(AbstractAPIKey):
+    """A secret of which only the prefix and a hash are stored. It can expire, or be revoked."""
 
-    objects = HandlerKeyManager()  # type: ignore[assignment, misc]
+    id = models.BigAutoField(primary_key=True)  # type: ignore[assignment]
+
+    objects = CredentialManager()  # type: ignore[assignment, misc]
 
     class Meta:
+        abstract = True
         default_permissions = ("view", "add", "change")
         ordering = ("-created",)
 
     @property
     def is_usable(self) -> bool:
         return not self.revoked and not self.has_expired
+
+
+class HandlerKey(Credential):
+    queues = models.JSONField(default=list, blank=True)
+    capabilities = models.JSONField(default=list, blank=True)
+
+
+class ApplicationToken(Credential):
+    """A credential for the application API. It has the permissions of its user."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+")
+
+    @property
+    def is_usable(self) -> bool:
+        return super().is_usable and self.user.is_active
 
 
 class Installation(models.Model):

@@ -35,6 +35,7 @@ GROUPS = {
     "Publisher": _AUTHOR + _tickets("publish_handler"),
     "Operator": _DESK
     + _tickets("pause_queue", "view_handlerkey", "add_handlerkey", "change_handlerkey")
+    + _tickets("view_applicationtoken", "change_applicationtoken")
     + _tickets("view_schedule", "add_schedule", "change_schedule", "view_metrics"),
     "Application": _tickets("view_ticket", "add_ticket", "add_event"),
 }

@@ -13,7 +13,6 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.exposition import choose_encoder
 from prometheus_client.registry import Collector
-from rest_framework.authentication import TokenAuthentication
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -23,6 +22,7 @@ from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine import lines
 from tickets.engine.claims import claimable
 from tickets.engine.reconciliation import next_due
+from tickets.http.auth import ApplicationTokenAuthentication
 from tickets.http.base import ApiMixin
 from tickets.models import Incident, Line, Tally, Ticket, Wake
 
@@ -159,12 +159,12 @@ def _lines(now: datetime) -> list[Metric]:
     return [length, age, paused]
 
 
-class BearerAuthentication(TokenAuthentication):
+class BearerAuthentication(ApplicationTokenAuthentication):
     keyword = "Bearer"
 
 
 class MetricsView(ApiMixin, APIView):
-    authentication_classes = (TokenAuthentication, BearerAuthentication)
+    authentication_classes = (ApplicationTokenAuthentication, BearerAuthentication)
     needs = {"*": "tickets.view_metrics"}
     action = "*"
     schema = None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from django.db import connections
 
-from tickets.operations.doctor import parts, queues
+from tickets.operations.doctor import parts, queues, tokens
 from tickets.operations.doctor.findings import Finding, cause, failed, unchecked
 
 SECONDS = 20.0
@@ -13,9 +13,10 @@ SECONDS = 20.0
 Check = Callable[[], Iterable[Finding]]
 
 _DATABASE: dict[str, Check] = {"database": parts.database, "migrations": parts.migrations}
-_QUEUES: dict[str, Check] = {
+_STORED: dict[str, Check] = {
     "workers": queues.workers,
     "keys": queues.keys,
+    "tokens": tokens.tokens,
     "versions": queues.versions,
     "handlers": queues.handlers,
 }
@@ -24,14 +25,14 @@ _CHECKS: dict[str, Check] = {
     **_DATABASE,
     "broker": parts.broker,
     "xmpp": parts.xmpp,
-    **_QUEUES,
+    **_STORED,
 }
 
 
 def examine(seconds: float = SECONDS) -> Iterator[tuple[str, Finding]]:
     blocker = ""
     for name, check in _CHECKS.items():
-        if blocker and name in _DATABASE | _QUEUES:
+        if blocker and name in _DATABASE | _STORED:
             yield name, unchecked(f"Mend the {blocker} first.")
             continue
         for finding in _within(seconds, check):
