@@ -26,9 +26,12 @@ def parse():
     add("--idle", type=float, default=30, help="seconds for which to watch an idle Usher")
     add("--large", action="store_true", help="give the slow peers the large backlog too")
     add("--crowd", type=int, default=0, metavar="N", help="time Usher again among N tickets")
+    add("--lane", type=int, metavar="N", help="the backlog before a lone order: 25 times --orders")
     options = parser.parse_args()
-    if min(options.orders, options.wakes, options.crowd or 4) < 4:
-        parser.error("--orders, --wakes and --crowd must be at least 4")
+    if options.lane is None:
+        options.lane = 25 * options.orders
+    if min(options.orders, options.wakes, options.crowd or 4, options.lane or 4) < 4:
+        parser.error("--orders, --wakes, --crowd and --lane must be at least 4")
     if min(options.rounds, options.idle) <= 0:
         parser.error("--rounds and --idle must be above 0")
     return options

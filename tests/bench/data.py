@@ -3,6 +3,8 @@
 from django.db import connection, transaction
 
 from backend.orders.models import Order, Provider, Service
+from blocks.contract import queue_name
+from tickets.engine import lanes
 from tickets.models import Move, Pass, Queue, Ticket
 
 DECLINED_QUEUE = "service_request:DECLINED"
@@ -14,7 +16,7 @@ def run(statement, parameters=None):
         return cursor.fetchall() if cursor.description else None
 
 
-def add_orders(count, status, due_in=0, age=0):
+def add_orders(count, status, due_in=0, age=0, lane=""):
     """Returns their tickets' ids. `due_in` and `age` are seconds."""
     service, _ = Service.objects.get_or_create(name="Plumbing")
     provider, _ = Provider.objects.get_or_create(name="Pipes Ltd")
@@ -29,6 +31,7 @@ def add_orders(count, status, due_in=0, age=0):
             {
                 "type": "service_request",
                 "status": status,
+                "lane": lane,
                 "last_ending": "refused" if due_in else "",
             },
             status_entered_at=entered,
@@ -43,6 +46,8 @@ def add_orders(count, status, due_in=0, age=0):
         move = {"stay": 1, "target": status, "action": "create", "actor": "benchmark"}
         _insert(Move, new, move, ticket_id="id", at=entered)
         [(first,)] = run(f"SELECT min(id) FROM tickets_ticket WHERE id > {before}")
+    if lane:
+        lanes.enter(queue_name("service_request", status), [lane])
     return range(first, first + count)
 
 
@@ -98,6 +103,18 @@ def commit_times(table, tickets, condition="true"):
     )
 
 
+def batches_ahead(ticket, since):
+    """How many batches were claimed after the time `since`, and before the ticket's own. The passes
+    of a batch all record the time of its claim."""
+    [(count,)] = run(
+        "WITH claim AS (SELECT ticket_id, (inputs_json::json ->> 'now')::timestamptz AS at"
+        " FROM tickets_pass) SELECT count(DISTINCT at) FROM claim"
+        " WHERE at > to_timestamp(%s) AND at < (SELECT at FROM claim WHERE ticket_id = %s)",
+        [since, ticket],
+    )
+    return count
+
+
 def is_drained(tickets, table):
     """Cheap, since it is asked while somebody is being timed."""
     count = f"SELECT count(*) FROM {table} WHERE ticket_id BETWEEN %s AND %s"
@@ -122,4 +139,4 @@ def verify(tickets, last_written):
 
 
 def empty():
-    run("TRUNCATE tickets_ticket CASCADE")
+    run("TRUNCATE tickets_ticket, tickets_lane CASCADE")

@@ -55,6 +55,31 @@ def wake(contender, count):
     return statistics.median(times), statistics.quantiles(times, n=20)[-1]
 
 
+def behind_a_lane(contender, count):
+    """A lone order is declined while another lane's backlog drains. Returns how many batches were
+    claimed from then until its own, the milliseconds that it waited, and the orders a second."""
+    lone = data.add_orders(1, "ASSIGNED", lane="lone")
+    provider = Provider.objects.get().pk
+    with contender.backlog(count, lane="backlog") as tickets:
+        started = time.time()
+    deadline = time.monotonic() + 120
+    while not data.commit_times("tickets_pass", tickets):
+        if time.monotonic() > deadline:
+            raise SystemExit("The lane's backlog did not begin to drain.")
+        _pause(contender, 0.01)
+    act(lone[0], "decline", by="benchmark", arguments={"provider": provider})
+    for each in (lone, tickets):
+        _wait(contender, each, poll=0.1)
+        data.verify(each, contender.last_written)
+    declined, returned = (
+        data.commit_times("tickets_move", lone, f"target = '{status}'")[lone[0]]
+        for status in ("DECLINED", "BOOKED")
+    )
+    batches = data.batches_ahead(lone[0], declined)
+    ended = max(data.commit_times(contender.last_written, tickets).values())
+    return batches, 1000 * (returned - declined), count / (ended - started)
+
+
 def megabytes(contender):
     """The proportional set size of its own processes."""
     return sum(each.memory_full_info().pss for each in _trees(_own(contender))) / 1e6

@@ -22,6 +22,7 @@ CONTENDERS = {
 QUICK = ("usher", "sql")
 ONE_ROUND = ("temporal", "celery_raw_sql", "sql")
 WARM_UP = 200
+MOST_BATCHES_AHEAD = 2
 
 
 @contextmanager
@@ -65,6 +66,14 @@ def measure(names, options, say):
                     note(name, large_pss_mb=measures.megabytes(contender))
                 if name == "usher" and number == 0:
                     note(name, idle_percent=measures.idle_percent(contender, options.idle))
+
+    if "usher" in names and options.lane:
+        with running("usher") as contender:
+            data.empty()
+            batches, waited, per_second = measures.behind_a_lane(contender, options.lane)
+        note("usher", lone_batches_ahead=batches, lone_wait_ms=waited, lane_drain_per_s=per_second)
+        if batches > MOST_BATCHES_AHEAD:
+            raise SystemExit(f"A lone order waited for {batches} batches of another lane.")
 
     if options.crowd:
         # Before and after, so that drift is not taken for the crowd's doing.

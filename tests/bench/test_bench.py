@@ -14,12 +14,22 @@ from tests.system.support import CHECKOUT, run
 
 
 def test_it_ends_with_its_figures_as_json(postgres, redis_server, prosody):
-    small = ("--orders=20", "--wakes=4", "--rounds=1", "--idle=0.1", "--only", "usher", "celery")
+    small = (
+        "--orders=20",
+        "--lane=400",
+        "--wakes=4",
+        "--rounds=1",
+        "--idle=0.1",
+        "--only",
+        "usher",
+        "celery",
+    )
     done = run(sys.executable, "-m", "tests.bench", "--json", *small, env=os.environ, cwd=CHECKOUT)
     assert done.returncode == 0, done.stderr
     figures = json.loads(done.stdout.splitlines()[-1])
     for figure in ("drain_per_s", "wake_p50_ms"):
         assert figures[figure].keys() == {"usher", "celery"}
+    assert figures["lone_batches_ahead"].keys() == {"usher"}
 
 
 @on_postgres

@@ -32,10 +32,10 @@ class Usher(Contender):
         """The decline itself sends the hint."""
 
     @contextmanager
-    def backlog(self, count):
+    def backlog(self, count, lane=""):
         """Not even a claim is made before the clock starts."""
         controls.pause_queue(DECLINED_QUEUE, True, Actor.of("benchmark"), "Backlog")
-        tickets = add_orders(count, "DECLINED")
+        tickets = add_orders(count, "DECLINED", lane=lane)
         settle()
         yield tickets
         controls.pause_queue(DECLINED_QUEUE, False, Actor.of("benchmark"), "Backlog")

@@ -17,7 +17,8 @@ from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE
 from tests.support.payments import FINISH, GIVE_UP, LINE, QUEUE, calling
 from tickets.deliveries import deliver
-from tickets.engine import controls, lines, send_event
+from tickets.diagnosis import diagnose
+from tickets.engine import controls, create, lines, send_event
 from tickets.engine.actors import Actor
 from tickets.models import Line, Pass, Ticket, Waiter
 
@@ -60,6 +61,19 @@ def test_a_rate_is_kept_with_two_passes_a_ticket_at_most(holds, usher, monkeypat
     assert holds.statuses() == ["DONE"] * 45
     assert (holds.most_within(1), passes()) == (10, 10 + 2 * 35)
     assert not Waiter.objects.exists() and lines.held_up() == []
+
+
+def test_lanes_take_turns_in_a_line(holds, usher, monkeypatch):
+    monkeypatch.setenv(RATE, "1/s")
+    big = [create(holds.type, by="test", lane="big").pk for _ in range(8)]
+    usher.skip(seconds=2.5)
+    small = [create(holds.type, by="test", lane="small").pk for _ in range(2)]
+    usher.run()
+    assert "Ahead of it in line: 2." in diagnose(small[0]).summary
+    usher.skip(seconds=10)
+    called = jobs_called(holds)
+    assert sorted(called) == big + small
+    assert [place for place, pk in enumerate(called) if pk in small] == [5, 7]
 
 
 def test_a_concurrency_is_kept(holds, usher, monkeypatch):

@@ -196,6 +196,19 @@ def test_a_wrong_schedule_names_what_is_wrong(kit):
 
 
 @on_sqlite
+def test_a_schedules_children_run_in_the_lane_that_the_form_gave_it(kit):
+    operator, page = Client(), "/admin/tickets/schedule/add/"
+    operator.force_login(member_of("Operator"))
+    form = {"time_zone": "UTC", "child": "report", "overlap": "allow", "missed": "latest"}
+    form |= {"cron": "0 * * * *", "lane": "night", "priority": -5}
+    assert "A priority is" in operator.post(page, form | {"priority": 1001}).text
+    assert "A lane is" in operator.post(page, form | {"lane": "a\tb"}).text
+    operator.post(page, form)
+    kit.skip(hours=1)
+    assert list(Ticket.objects.values_list("lane", "priority")) == [("night", -5)] * 2
+
+
+@on_sqlite
 def test_an_operator_adds_retimes_and_stops_a_schedule(kit):
     operator, page = Client(), "/admin/tickets/schedule/"
     operator.force_login(member_of("Operator"))

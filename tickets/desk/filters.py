@@ -12,6 +12,8 @@ from django.utils import timezone
 
 from tickets.declaring.types import TicketType
 from tickets.diagnosis import LABELS, Codes
+from tickets.diagnosis.busy_lanes import MOST_LANES
+from tickets.models import Lane
 
 AGES = {
     "5m": ("Over 5 minutes", timedelta(minutes=5)),
@@ -77,6 +79,20 @@ class DiagnosisFilter(TicketFilter):
 
     def condition(self, value: str) -> Q:
         return Codes(self.path).having(value)
+
+
+class LaneFilter(TicketFilter):
+    """It offers some of the lanes that have tickets scheduled, and takes the name of any."""
+
+    title = parameter_name = "lane"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        queues = [each.queue(status) for each in self.types for status in each.statuses]
+        rows = Lane.objects.filter(queue__in=queues).values_list("name", flat=True)[:MOST_LANES]
+        return [(name, name) for name in sorted({*rows, self.value() or ""}) if name]
+
+    def condition(self, value: str) -> Q:
+        return self.field(lane__gt="", lane=value)  # The first lets the index serve.
 
 
 class AgeFilter(TicketFilter):

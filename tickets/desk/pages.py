@@ -12,11 +12,13 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.http import urlencode
 
+from blocks.contract import split_queue
 from tickets.declaring import registry
 from tickets.desk import filters
 from tickets.desk.base import ReadOnlyPage
 from tickets.desk.tickets import Desk
 from tickets.diagnosis import words
+from tickets.diagnosis.busy_lanes import MOST_LANES, busy_lanes
 from tickets.diagnosis.dashboard import shown_count
 from tickets.engine import controls
 from tickets.engine.actors import Actor
@@ -30,7 +32,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
     list_filter = (filters.TypeFilter, *Desk.list_filter)
     linked_lookups = ("trouble", "trouble__gt", "last_ending", "parent__id__exact")
     search_fields = ("key",)
-    search_help_text = "A ticket's id or key"
+    search_help_text = "A ticket's id, key or lane"
     fields = ("type", "key", "status", "outcome", "stay", "created_at", "subject")
     readonly_fields = ("subject",)
 
@@ -40,6 +42,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
         if not (term := search_term.strip()):
             return queryset, False
         found = Q(type__in=[each.name for each in registry.types()], key=term, parent=None)
+        found |= Q(lane__gt="", lane=term)
         if term.isascii() and term.isdecimal() and len(term) < 19:
             found |= Q(pk=int(term))
         return queryset.filter(found), False
@@ -87,6 +90,14 @@ class QueueAdmin(ReadOnlyPage):
         except TicketError as error:
             messages.warning(request, f"Nothing was changed. {error}")
         return HttpResponseRedirect(request.get_full_path())
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> HttpResponse:
+        name = context["original"].name
+        context["type_name"], context["status"] = split_queue(name)
+        context |= {"lanes": busy_lanes(name), "most_lanes": MOST_LANES}
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def changes(self, queue: Queue) -> str:
         rows = (

@@ -36,6 +36,7 @@ class Desk(Page):
         filters.StatusFilter,
         filters.DiagnosisFilter,
         filters.AgeFilter,
+        filters.LaneFilter,
     )
     ordering = ("-pk",)
     # Any other order would sort the whole table.

@@ -51,10 +51,10 @@ def count_due(tickets: QuerySet[Ticket]) -> int:
 
 
 def shown_count(rows: QuerySet[Any]) -> str:
-    return _shown(count_up_to_limit(rows))
+    return shown(count_up_to_limit(rows))
 
 
-def _shown(count: int) -> str:
+def shown(count: int) -> str:
     return f"{count:,}{'+' * (count == COUNT_LIMIT)}"
 
 
@@ -67,7 +67,7 @@ def _row(queue: QueueState, now: datetime) -> QueueRow:
     return QueueRow(
         queue,
         depth=shown_count(tickets),
-        due=_shown(count_due(due)),
+        due=shown(count_due(due)),
         errors=shown_count(tickets.filter(last_ending="processing_error")),
         oldest=oldest.pk if oldest else None,
         overdue=words.span(oldest.due_at or now, now) if oldest else "",

@@ -29,6 +29,9 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
         origin = f" from {move.source}" if move.source else ""
         text += f" It came{origin} through {move.action}, by {move.actor}."
     yield Evidence("Saved status", text)
+    if ticket.is_laned:
+        lane = f"“{ticket.lane}”" if ticket.lane else "The default lane"
+        yield Evidence("Lane", f"{lane}, with priority {ticket.priority}.")
     if progress := ticket.progress:
         yield Evidence("Progress", f"{progress['percent']:g}%. {progress['text']}".strip())
     # Only a step back can look as if the status that it left were still to run its course.

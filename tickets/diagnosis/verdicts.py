@@ -11,7 +11,7 @@ from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.facts import Facts
-from tickets.engine import calls, events, isolation, lines
+from tickets.engine import calls, events, isolation, lanes, lines
 from tickets.engine.flow import Flow
 from tickets.models import Line, Note, Waiter
 
@@ -210,8 +210,11 @@ def _failure(facts: Facts) -> Verdict:
 
 def _due(facts: Facts) -> Verdict:
     waited = words.span(facts.ticket.due_at or facts.now, facts.now)
+    said = f"{_is(facts)}, and has been due for a pass for {waited}."
+    if lanes.is_outranked(facts.ticket, facts.now):
+        said += " Tickets of a higher priority in its lane are due, and go first."
     return (
-        f"{_is(facts)}, and has been due for a pass for {waited}.",
+        said,
         "A worker will take it in its turn. If the wait grows, ask an operator for more workers.",
     )
 
@@ -232,7 +235,7 @@ def _waiting_for_turn(facts: Facts) -> Verdict:
     if place and place.turn_at:
         said.append(f"Its turn comes in {words.span(facts.now, place.turn_at)}.")
     elif place:
-        ahead = shown_count(lines.waiting(line).filter(pk__lt=place.pk))
+        ahead = shown_count(lines.waiting(line).filter(lines.ahead_of(place)))
         said.append(f"Ahead of it in line: {ahead}.")
     otherwise = "can end the pause" if flow.is_paused(facts.now) else "may be able to help"
     advice = f"{NOTHING} It uses up no retry. If it cannot wait, an operator {otherwise}."

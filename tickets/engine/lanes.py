@@ -22,7 +22,7 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from tickets.errors import BadArguments
-from tickets.models import Queue
+from tickets.models import Queue, Ticket
 from tickets.models.tickets import MAX_LANE, MAX_PRIORITY
 
 DEFAULT = ""
@@ -125,6 +125,23 @@ def first_due(
     return {name: json.loads(found) if isinstance(found, str) else found for name, found in rows}
 
 
+def is_outranked(ticket: Ticket, now: datetime) -> bool:
+    """Whether a ticket of a higher priority is due in this ticket's queue and lane."""
+    first = first_due(ticket.queue, [ticket.lane], now, 1)[ticket.lane]
+    return Ticket.objects.filter(pk__in=first, priority__gt=ticket.priority).exists()
+
+
+def first_due_at(queue: str, names: Collection[str]) -> dict[str, datetime]:
+    """For each of these lanes that has a scheduled ticket, the earliest of their due times."""
+    rows = _run(f"SELECT name, {_FIRST_DUE_AT} FROM {_dialect('given')}", queue, names=names)
+    # SQLite gives text, in UTC.
+    return {
+        name: datetime.fromisoformat(f"{at}Z") if isinstance(at, str) else at
+        for name, at in rows
+        if at
+    }
+
+
 def enter(queue: str, names: Collection[str]) -> None:
     """See that each of these lanes has a turn by the time that its first ticket is due.
 
@@ -141,7 +158,7 @@ def enter(queue: str, names: Collection[str]) -> None:
         WHERE due_at IS NOT NULL AND COALESCE({_turn_at("first")} > due_at, true) ORDER BY name
         ON CONFLICT (queue, name) DO UPDATE SET turn_at = excluded.turn_at
         WHERE tickets_lane.turn_at > excluded.turn_at"""
-    _run(statement, queue, timezone.now(), names=names)
+    _run(statement, queue, names=names)
 
 
 def renew(queue: str, names: Collection[str], *, served: bool = False) -> None:
@@ -155,7 +172,7 @@ def renew(queue: str, names: Collection[str], *, served: bool = False) -> None:
             {_dialect("skip_locked")}
         ) FROM {_dialect("given")}"""
     among = _dialect("among").format(rows)
-    _run(f"DELETE FROM tickets_lane WHERE id {among}", queue, timezone.now(), names=names)
+    _run(f"DELETE FROM tickets_lane WHERE id {among}", queue, names=names)
     enter(queue, names)
 
 
@@ -176,7 +193,7 @@ def sweep(queue: Queue) -> None:
             ORDER BY name LIMIT (SELECT {SWEEP})
         ) AS listed
         ORDER BY name LIMIT {SWEEP}"""
-    names = [name for [name] in _run(following, queue.name, timezone.now(), after=queue.swept_to)]
+    names = [name for [name] in _run(following, queue.name, after=queue.swept_to)]
     renew(queue.name, [DEFAULT, *names])
     swept_to = names[-1] if len(names) == SWEEP else DEFAULT
     if swept_to != queue.swept_to:
@@ -193,10 +210,14 @@ def _dialect(word: str) -> str:
 
 
 def _run(
-    statement: str, queue: str, now: datetime, names: Iterable[str] = (), **values: Any
+    statement: str,
+    queue: str,
+    now: datetime | None = None,
+    names: Iterable[str] = (),
+    **values: Any,
 ) -> list[Any]:
     values["type"], values["status"] = split_queue(queue)
-    values["now"] = connection.ops.adapt_datetimefield_value(now)
+    values["now"] = connection.ops.adapt_datetimefield_value(now or timezone.now())
     with connection.cursor() as cursor:
         cursor.execute(statement, {"queue": queue, "names": json.dumps([*{*names}]), **values})
         return cursor.fetchall() if cursor.description else []

@@ -2,7 +2,7 @@
 
 1. Before it calls a service that has limits or is paused, a worker asks for a turn: `exchange`.
 2. If there is none, the pass ends, and its report puts the ticket in the service's line: `join`.
-   The ticket then holds no lease, and makes no pass.
+   The ticket then holds no lease, and makes no pass. Lanes take turns in a line: `_new_places`.
 3. When `flow` has an opening, the first ticket in line is made due for that time: `_call_next`.
    The opening is kept for it, so its next pass gets the turn.
 
@@ -16,7 +16,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 import msgspec
-from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, Max, Min, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from blocks.contract import split_queue
@@ -43,6 +43,23 @@ _STILL_WAITING = Q(ticket__stay=F("stay"), ticket__last_ending=IN_LINE)
 def waiting(line: str) -> QuerySet[Waiter]:
     """The places of the tickets that are waiting in a line."""
     return Waiter.objects.filter(_STILL_WAITING, line=line)
+
+
+def ahead_of(place: Waiter) -> Q:
+    """A condition on the places of a line: they come before this one."""
+    return Q(round__lte=place.round) & (Q(round__lt=place.round) | Q(pk__lt=place.pk))
+
+
+def _next_in_line(line: str) -> QuerySet[Waiter]:
+    """The places that the next openings go to. A ticket under a lease will ask or report by
+    itself."""
+    places = waiting(line).filter(
+        turn_at=None,
+        ticket__paused=False,
+        ticket__lease="",
+        queue__in=Queue.objects.running_names(),
+    )
+    return places.order_by("round", "id")
 
 
 def flow_of(line: Line) -> Flow:
@@ -89,22 +106,37 @@ def exchange(request: Turns) -> list[Turn]:
 
 
 def join(tickets: Mapping[Ticket, str], now: datetime) -> None:
-    """Put locked tickets at the end of the named lines. One that is in it keeps its place."""
+    """Put locked tickets in the named lines. One that is in its line keeps its place."""
     for name in sorted(set(tickets.values())):
         joining = [ticket for ticket, line in tickets.items() if line == name]
         places = Waiter.objects.filter(ticket__in=joining)
         places.exclude(line=name, ticket__stay=F("stay")).delete()
         Waiter.objects.bulk_create(
-            [
-                Waiter(ticket=each, stay=each.stay, queue=each.queue, line=name, joined_at=now)
-                for each in joining
-            ],
+            _new_places(name, joining, now),
             update_conflicts=True,
             unique_fields=("ticket",),
             update_fields=("turn_at",),
         )
         # An opening may have come since the turn was refused, with nobody yet in line to get it.
         after_commit(partial(_advance, name))
+
+
+def _new_places(line: str, tickets: Sequence[Ticket], now: datetime) -> list[Waiter]:
+    """Each ticket goes in the round after its lane's last, or else in the round now under way."""
+    in_line = Waiter.objects.filter(line=line)
+    present = _next_in_line(line).values_list("round", flat=True).first()
+    if present is None:
+        present = in_line.aggregate(last=Max("round", default=0))["last"]
+    last_of_lane = in_line.filter(lane=OuterRef("lane")).order_by("-round").values("round")[:1]
+    one_of_each = Ticket.objects.filter(pk__in={each.lane: each.pk for each in tickets}.values())
+    last = dict(one_of_each.values_list("lane", Subquery(last_of_lane)))
+    places = []
+    for each in tickets:
+        last[each.lane] = present if last[each.lane] is None else max(present, last[each.lane] + 1)
+        place = Waiter(ticket=each, stay=each.stay, queue=each.queue, line=line, joined_at=now)
+        place.lane, place.round = each.lane, last[each.lane]
+        places.append(place)
+    return places
 
 
 def paused_line(ticket: Ticket) -> str | None:
@@ -146,13 +178,7 @@ class _Locked:
         self.flow.catch_up(self.now, has_line=self.line.advance_at is not None)
         self.waiting = waiting(name)
         self.holding_openings = self.waiting.filter(turn_at__gt=self.now - KEEP_OPENING)
-        # A ticket under a lease will ask or report by itself.
-        self.next_in_line = self.waiting.filter(
-            turn_at=None,
-            ticket__paused=False,
-            ticket__lease="",
-            queue__in=Queue.objects.running_names(),
-        ).order_by("id")
+        self.next_in_line = _next_in_line(name)
 
     def forget_openings(self) -> None:
         """Take back the openings that are still to come, so that `advance` works them out anew."""
@@ -224,7 +250,7 @@ class _Locked:
         # costs no walk along the rest of the line.
         places = Waiter.objects.filter(line=self.line.name)
         if len(called) == len(openings):
-            reached = Q(turn_at=None, pk__lt=called[-1].pk) if called else Q()
+            reached = Q(ahead_of(called[-1]), turn_at=None) if called else Q()
             places = places.filter(Q(turn_at__isnull=False) | reached)
         if left := [each.pk for each in _with_tickets_locked(places.exclude(_STILL_WAITING))]:
             Waiter.objects.filter(pk__in=left).delete()

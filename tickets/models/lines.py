@@ -3,7 +3,7 @@
 from django.db import models
 
 from tickets.models.fields import JsonText
-from tickets.models.tickets import Ticket
+from tickets.models.tickets import MAX_LANE, Ticket
 
 
 class Line(models.Model):
@@ -27,7 +27,7 @@ class Line(models.Model):
 
 
 class Waiter(models.Model):
-    """A ticket's place in a line, in the order of the ids.
+    """A ticket's place in a line, in the order of the rounds, and then of the ids.
 
     The row stays for a while if the ticket goes another way, so that a move need not delete it.
     """
@@ -36,12 +36,17 @@ class Waiter(models.Model):
     stay = models.IntegerField()
     queue = models.CharField(max_length=101)
     line = models.CharField(max_length=200)
+    lane = models.CharField(max_length=MAX_LANE, default="", db_default="")
+    round = models.BigIntegerField(default=0, db_default=0, help_text="A lane has a place in each.")
     joined_at = models.DateTimeField()
     turn_at = models.DateTimeField(null=True, help_text="The opening that is kept for it, if any.")
 
     class Meta:
         default_permissions = ()
-        indexes = (models.Index(fields=("line", "turn_at", "id"), name="waiter_line"),)
+        indexes = (
+            models.Index(fields=("line", "turn_at", "round", "id"), name="waiter_order"),
+            models.Index(fields=("line", "lane", "round"), name="waiter_lane"),
+        )
 
     def __str__(self) -> str:
         return f"Ticket {self.ticket_id} at {self.line}"
