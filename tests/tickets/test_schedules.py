@@ -184,10 +184,13 @@ def test_a_wrong_schedule_names_what_is_wrong(kit):
         ("cron", "@daily"),
         ("time_zone", "tzdata.zi"),
         ("time_zone", "x" * 1500),
+        ("time_zone", "a/" * 600 + "b"),
+        ("time_zone", "__init__/x"),
         ("time_zone", ""),
         ("time_zone", "../Berlin"),
         ("time_zone", "Europe"),
         ("child", "delivery"),
+        ("child", "schedule"),
         ("inputs", {"colour": 1}),
     ):
         with pytest.raises(BadArguments, match=f"^{name}: "):
@@ -211,7 +214,7 @@ def test_a_schedules_children_run_in_the_lane_that_the_form_gave_it(kit):
 @on_sqlite
 def test_an_operator_adds_retimes_and_stops_a_schedule(kit):
     operator, page = Client(), "/admin/tickets/schedule/"
-    operator.force_login(member_of("Operator"))
+    operator.force_login(member_of("Operator", "Application"))
     form = {"time_zone": "UTC", "child": "report", "overlap": "allow", "missed": "latest"}
     assert "Bad" in operator.post(f"{page}add/", form | {"cron": "x * * * *"}).text
     operator.post(f"{page}add/", form | {"cron": "0 20 * * *"})

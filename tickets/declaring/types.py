@@ -173,6 +173,9 @@ class TicketType:
         self.create_permission = create_permission
         self.needs_key = needs_key
         self.make_subject: Callable[[Mapping[str, Any], Ticket | None], Any] | None = None
+        self.will_create: Callable[[Mapping[str, Any]], Iterable[TicketType]] = lambda inputs: ()
+        """For unchecked inputs, the types that they tell the ticket to create on its creator's
+        behalf. The creator needs the `create_permission` of those too."""
         self.actions: dict[str, DeclaredAction] = {}
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
         self.standing: list[str] = []

@@ -2,12 +2,17 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
 
+from handlers.runtime.secrets import HIDDEN
+from tickets.builtin.schedules.secrets import shown_inputs, with_kept_secrets
 from tickets.builtin.schedules.ticket_type import plan, schedule
+from tickets.declaring.arguments import require_usable
 from tickets.desk.tickets import SubjectAdmin
 from tickets.engine import create, lanes, wake
-from tickets.errors import BadArguments
+from tickets.engine.actors import Actor
+from tickets.errors import BadArguments, Forbidden
 from tickets.models import Schedule, Ticket
 
 SETTINGS = ("cron", "time_zone", "child", "inputs", "overlap", "missed")
@@ -15,13 +20,63 @@ LANE_AND_PRIORITY = ("lane", "priority")
 """Fields of the schedule's ticket, which keeps them for life. So only a new schedule has them."""
 
 
+def _missing_right(user: Any, child: str) -> str:
+    """Why this user may not have a schedule create such children. It is empty if they may."""
+    try:
+        for each in schedule.will_create({"child": child}):
+            Actor.of(user).check_create(each, {})
+    except Forbidden as error:
+        return error.detail
+    return ""
+
+
+class InputsField(forms.JSONField):
+    def to_python(self, value: Any) -> Any:
+        try:
+            inputs = super().to_python(value)
+            require_usable(inputs, "It", allow_nul=False)
+        except RecursionError:
+            raise forms.ValidationError("It nests too deeply.") from None
+        except BadArguments as error:
+            raise forms.ValidationError(error.detail) from None
+        if not isinstance(inputs, dict | None):
+            raise forms.ValidationError("Give a JSON object.")
+        return inputs
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        # Show it again as it was typed. Once parsed, it may hold what a page cannot encode.
+        return InvalidJSONInput(data or "")
+
+
 class ScheduleForm(forms.ModelForm):
+    user: Any
+    """Who fills it in. The admin sets it."""
+
+    class Meta:
+        field_classes = {"inputs": InputsField}
+
+    def clean_child(self) -> str:
+        if why := _missing_right(self.user, self.cleaned_data["child"]):
+            raise forms.ValidationError(why)
+        return self.cleaned_data["child"]
+
     def clean_inputs(self) -> Any:
-        return self.cleaned_data["inputs"] or {}
+        inputs = self.cleaned_data["inputs"] or {}
+        if self.instance.pk is None:
+            return inputs
+        stored = Schedule.objects.get(pk=self.instance.pk)
+        if self.cleaned_data.get("child", stored.child) == stored.child:
+            return with_kept_secrets(inputs, stored)
+        # Another type might show the value, or send it elsewhere.
+        if hidden := [name for name, value in inputs.items() if value == HIDDEN]:
+            raise forms.ValidationError(f"For another child, type {hidden[0]} again.")
+        return inputs
 
     def clean(self) -> None:
         if not self.errors:
             planned = Schedule(**{name: self.cleaned_data[name] for name in SETTINGS})
+            if self.instance.pk:
+                planned.ticket, planned.last_at = self.instance.ticket, self.instance.last_at
             plan(planned)
             self.instance.next_at = planned.next_at
 
@@ -63,7 +118,19 @@ class ScheduleAdmin(SubjectAdmin):
             columns: list[Any] = [Ticket._meta.get_field(name) for name in LANE_AND_PRIORITY]
             more = {c.name: self.formfield_for_dbfield(c, request, required=False) for c in columns}
             kwargs["form"] = type("NewScheduleForm", (NewScheduleForm,), more)
-        return super().get_form(request, obj, change, **kwargs)
+        form: Any = super().get_form(request, obj, change, **kwargs)  # A new class on each call.
+        form.user = request.user
+        return form
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        allowed = super().has_change_permission(request, obj)
+        return allowed and not (obj and _missing_right(request.user, obj.child))
+
+    def get_object(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        # No page gets the secrets. The form puts back those that an edit leaves hidden.
+        if row := super().get_object(request, *args, **kwargs):
+            row.inputs = shown_inputs(row)
+        return row
 
     def save_model(self, request: HttpRequest, obj: Schedule, form: Any, change: bool) -> None:
         if not change:
@@ -71,5 +138,8 @@ class ScheduleAdmin(SubjectAdmin):
             create(schedule, obj, by=request.user, **given)
             return
         retimed = {"cron", "time_zone"}.intersection(form.changed_data)
-        obj.save(update_fields=[*form.changed_data, *(["next_at"] if retimed else [])])
+        # The child and its inputs were checked as a pair, so neither is written without the other.
+        obj.save(
+            update_fields=["child", "inputs", *form.changed_data, *(["next_at"] if retimed else [])]
+        )
         wake(schedule, obj.ticket_id)

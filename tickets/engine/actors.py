@@ -1,9 +1,10 @@
 """Who acts: a handler key, a Django user, or the application's own code."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.errors import Forbidden
 from tickets.models import HandlerKey
 
@@ -35,6 +36,14 @@ class Actor:
             if not action.permission:
                 raise Forbidden("missing_permission", f"{name} is for handlers alone.")
             self.require(action.permission)
+
+    def check_create(self, ticket_type: TicketType, inputs: Mapping[str, Any]) -> None:
+        """Raise `Forbidden` unless this user may create such a ticket, and all that it will."""
+        for each in (ticket_type, *ticket_type.will_create(inputs)):
+            if each.create_permission is None:
+                detail = f"Tickets of type {each.name} are not created through the API."
+                raise Forbidden("missing_permission", detail)
+            self.require(each.create_permission)
 
     def require(self, permission: str) -> None:
         if self.user is not None and not self.user.has_perm(permission):

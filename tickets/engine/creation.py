@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from copy import copy
 from datetime import datetime
 from typing import Any
 
@@ -13,6 +14,7 @@ from django.utils import timezone
 
 from handlers import tracing
 from handlers.record import MAX_MEMORY_BYTES, Spawn
+from handlers.runtime.secrets import Secrets
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import TicketType
 from tickets.engine import due, lanes
@@ -117,6 +119,24 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
     return {"children": parent.children}
 
 
+def rehearse_spawn(parent_type: TicketType, subject: Any, child: Spawn, now: datetime) -> None:
+    """Raise what this spawn would raise, if the subject's ticket made it now. Nothing is kept.
+
+    The subject need not have a ticket yet. The child's own subject is validated and never saved,
+    so no signal tells the application of it.
+    """
+    child_type = registry.get(child.type)
+    with transaction.atomic():
+        if subject.ticket_id is None:
+            subject = copy(subject)
+            subject.ticket = _new(parent_type, parent_type.initial, None, now)
+            subject.ticket.save()
+        ticket = _new(child_type, child_type.initial, child.key, now, subject.ticket)
+        ticket.parent = subject.ticket
+        _from_inputs(child_type, ticket, child.inputs)
+        transaction.set_rollback(True)
+
+
 def _new(
     ticket_type: TicketType,
     status: str,
@@ -171,8 +191,19 @@ def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, An
     except ValidationError as error:
         problems = ValidationError(error.update_error_dict({})).message_dict
         said = (f"{name}: {' '.join(each)}" for name, each in problems.items())
-        raise BadArguments("bad_arguments", " ".join(said).replace("__all__: ", "")) from None
-    return subject
+        failure: TicketError = BadArguments(
+            "bad_arguments", " ".join(said).replace("__all__: ", "")
+        )
+    except TicketError as error:
+        failure = error
+    else:
+        return subject
+    # A message may quote the value that is wrong, and a spawn's error is kept in a pass's record.
+    secrets = Secrets()
+    secrets.learn(given, ticket_type.inputs)
+    failure.detail = secrets.hide(failure.detail)
+    failure.args = (failure.code, failure.detail)
+    raise failure
 
 
 def _refuse_fractions(subject: Model) -> None:

@@ -15,7 +15,7 @@ from tickets.declaring import registry
 from tickets.diagnosis import Codes, diagnose
 from tickets.engine import act, create, send_event
 from tickets.engine.actors import Actor
-from tickets.errors import Forbidden, require_known
+from tickets.errors import require_known
 from tickets.http import serializers
 from tickets.http.base import ApiMixin
 from tickets.models import Ticket
@@ -57,11 +57,7 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
         body = _checked(serializers.NewTicketSerializer, request.data)
         [name] = require_known("type", [body.pop("type")], [each.name for each in registry.types()])
         ticket_type = registry.get(name)
-        if ticket_type.create_permission is None:
-            raise Forbidden(
-                "missing_permission", f"Tickets of type {name} are not created through the API."
-            )
-        Actor.of(request.user).require(ticket_type.create_permission)
+        Actor.of(request.user).check_create(ticket_type, body.get("inputs", {}))
         return self._show(create(ticket_type, by=request.user, **body), status=201)
 
     def retrieve(self, request: Request, pk: str) -> Response:

@@ -1,16 +1,23 @@
+import logging
 from collections.abc import Mapping
 from datetime import datetime
+from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import available_timezones
 
 from cronsim import CronSimError
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from tickets import BadArguments, Call, Field, Refused, Status, TicketType
+from handlers.record import Spawn
+from tickets import Call, Field, Refused, Status, TicketError, TicketType
 from tickets.builtin.schedules import times
-from tickets.declaring import arguments, registry
+from tickets.declaring import registry
+from tickets.engine import creation
+from tickets.engine.transactions import is_busy, is_not_the_apps_fault
 from tickets.models import Schedule
+
+logger = logging.getLogger(__name__)
 
 ACTIVE, STOPPED = "ACTIVE", "STOPPED"
 
@@ -55,10 +62,8 @@ def new_schedule(inputs: Mapping[str, Any], parent: Any) -> Schedule:
 def plan(row: Schedule) -> None:
     """Check a new or edited schedule, and set its next time. Raises `ValidationError`."""
     now = timezone.now()
-    try:
-        ZoneInfo(row.time_zone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValidationError({"time_zone": "Use a name such as Europe/Berlin."}) from None
+    if row.time_zone not in _time_zones():
+        raise ValidationError({"time_zone": "Use a name such as Europe/Berlin."})
     try:
         row.next_at = next(times.after(row.cron, row.time_zone, now))
     except (CronSimError, StopIteration) as error:
@@ -68,10 +73,35 @@ def plan(row: Schedule) -> None:
         raise ValidationError({"child": f"Choose from: {', '.join(choices) or 'none'}."})
     if not isinstance(row.inputs, dict):
         raise ValidationError({"inputs": "Give a JSON object."})
+    _check_first_child(row, row.next_at, now)
+
+
+def _check_first_child(row: Schedule, at: datetime, now: datetime) -> None:
     try:
-        arguments.parse(registry.get(row.child).inputs, _child_inputs(row, now))
-    except BadArguments as error:
+        creation.rehearse_spawn(schedule, row, _child(row, at, now), now)
+    except TicketError as error:
         raise ValidationError({"inputs": error.detail}) from None
+    except Exception as error:
+        if is_not_the_apps_fault(error) or is_busy(error):
+            raise
+        # The exception's message may hold an input, so only the log gets it.
+        logger.exception("A schedule could not make a %s", row.child)
+        detail = f"Making one failed with {type(error).__name__}. The backend's log has more."
+        raise ValidationError({"child": detail}) from None
+
+
+@cache
+def _time_zones() -> set[str]:
+    """`ZoneInfo` looks a name up as a path and as a module, and fails in many ways on a bad one."""
+    return available_timezones()
+
+
+def _child_type(inputs: Mapping[str, Any]) -> list[TicketType]:
+    """A child that cannot be scheduled is left out, for `plan` to refuse."""
+    return [t for t in registry.types() if t.name == inputs.get("child") and can_be_scheduled(t)]
+
+
+schedule.will_create = _child_type
 
 
 def can_be_scheduled(each: TicketType) -> bool:
@@ -86,11 +116,12 @@ def can_be_scheduled(each: TicketType) -> bool:
 )
 def fire(row: Schedule, call: Call) -> None:
     """Spawn the child for the time that has come, and go on to the next time."""
-    if not (child := registry.find(row.child)):
+    if not registry.find(row.child):
         detail = f"No installed app declares {row.child}. Bring it back, or stop the schedule."
         raise Refused("child_not_installed", detail)
     at = _advance(row, call.now)
-    call.spawn(child, at.isoformat(), **_child_inputs(row, at))
+    # `call.spawn` could not pass on an input that is named `key`.
+    call._spawns.append(_child(row, at, call.now))
     row.last_at = at
 
 
@@ -120,8 +151,10 @@ def _advance(row: Schedule, now: datetime) -> datetime:
     return at
 
 
-def _child_inputs(row: Schedule, at: datetime) -> dict[str, Any]:
-    previous = row.last_at or (row.ticket.created_at if row.ticket_id else at)
+def _child(row: Schedule, at: datetime, now: datetime) -> Spawn:
+    """The child for one of the schedule's times."""
+    previous = row.last_at or (row.ticket.created_at if row.ticket_id else now)
     offered = {"scheduled_at": at, "previous_at": previous}
     declared = {field.name for field in registry.get(row.child).inputs}
-    return row.inputs | {name: value for name, value in offered.items() if name in declared}
+    inputs = row.inputs | {name: value for name, value in offered.items() if name in declared}
+    return Spawn(row.child, at.isoformat(), inputs)
