@@ -201,7 +201,7 @@ def test_a_wrong_schedule_names_what_is_wrong(kit):
 @on_sqlite
 def test_a_schedules_children_run_in_the_lane_that_the_form_gave_it(kit):
     operator, page = Client(), "/admin/tickets/schedule/add/"
-    operator.force_login(member_of("Operator"))
+    operator.force_login(member_of("Operator", "Application"))
     form = {"time_zone": "UTC", "child": "report", "overlap": "allow", "missed": "latest"}
     form |= {"cron": "0 * * * *", "lane": "night", "priority": -5}
     assert "A priority is" in operator.post(page, form | {"priority": 1001}).text
