@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -89,6 +89,15 @@ def is_whole(value: Any) -> bool:
     return isinstance(value, int) and not isinstance(value, bool) and abs(value) <= MAX_WHOLE
 
 
+def is_storable_time(at: datetime) -> bool:
+    """Whether every database takes this aware time. PostgreSQL refuses an offset of 16 hours."""
+    try:
+        at.astimezone(UTC)
+    except OverflowError:
+        return False
+    return abs(at.utcoffset() or timedelta()) < timedelta(hours=16)
+
+
 def bounded(value: Mapping[str, Any], what: str, size: int, depth: int = 50) -> dict[str, Any]:
     """A mapping as plain JSON values. Raises `TicketError` if it takes more than `size` bytes, or
     nests deeper than `depth`."""
@@ -133,12 +142,9 @@ def _parse_one(field: Field, value: Any) -> Any:
         raise BadArguments("bad_arguments", f"{field.name}: {error}.") from None
     if field.type == "money":
         require_usable(value.amount, field.name, allow_nul=False)
-    if field.type == "datetime":
-        try:
-            value.astimezone(UTC)
-        except OverflowError:
-            detail = f"{field.name} must be in the years 1 to 9999, in UTC too."
-            raise BadArguments("bad_arguments", detail) from None
+    if field.type == "datetime" and not is_storable_time(value):
+        detail = "must be in the years 1 to 9999, in UTC too, with an offset under 16 hours"
+        raise BadArguments("bad_arguments", f"{field.name} {detail}.")
     if field.values and value not in field.values:
         choices = ", ".join(field.values)
         raise BadArguments("bad_arguments", f"{field.name} must be one of {choices}.")

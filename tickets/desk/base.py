@@ -9,7 +9,7 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
 
-from tickets.desk.addresses import CheckedAdmin
+from tickets.desk.checked import CheckedAdmin
 from tickets.diagnosis.dashboard import count_up_to_limit
 
 if TYPE_CHECKING or not apps.is_installed("unfold"):

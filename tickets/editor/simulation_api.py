@@ -13,6 +13,7 @@ from codegen import Compiled
 from handlers.record import Inputs
 from tickets import simulation
 from tickets.declaring import registry
+from tickets.declaring.arguments import is_storable_time
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, require, route
 from tickets.models import Pass
 from tickets.publishing import drafts
@@ -41,6 +42,12 @@ class _PinnedPass(Struct):
 
 class _ReplayStep(_Draft):
     state: replay.Replay | None = None
+
+    def __post_init__(self) -> None:
+        if state := self.state:
+            times = (state.since, *(part.after[0] for part in state.parts if part.after))
+            if not all(is_storable_time(at) for at in times if at):
+                raise ValueError("A time is out of range")
 
 
 @route("GET", DRAFT, PUBLISH)

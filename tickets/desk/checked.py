@@ -1,18 +1,21 @@
-"""Checks of the ids, filters and searches that a request to the admin holds."""
+"""Checks of the ids, filters, searches and JSON that a request to the admin holds."""
 
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ORDER_VAR, SEARCH_VAR
 from django.core.exceptions import BadRequest, FieldDoesNotExist, ValidationError
 from django.db import models
+from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
 from django.utils import timezone
 
-from tickets.declaring.arguments import is_whole
+from tickets.declaring.arguments import is_storable_time, is_whole, require_usable
+from tickets.errors import BadArguments
 
 MAX_SEARCH = 400
 
@@ -28,6 +31,24 @@ else:
     _Base = object
 
 
+class _JsonField(forms.JSONField):
+    """Django's own fails on deep nesting, and passes on the NUL and NaN that databases refuse."""
+
+    def to_python(self, value: Any) -> Any:
+        try:
+            parsed = super().to_python(value)
+            require_usable(parsed, "It", allow_nul=False)
+        except RecursionError:
+            raise ValidationError("It nests too deeply.") from None
+        except BadArguments as error:
+            raise ValidationError(error.detail) from None
+        return parsed
+
+    def bound_data(self, data: Any, initial: Any) -> Any:
+        """What was typed, for the form to show again."""
+        return initial if self.disabled or data is None else InvalidJSONInput(data)
+
+
 class CheckedAdmin(_Base):
     """A mixin for a `ModelAdmin`. It answers 400, or finds nothing, where Django would take "1_0"
     for an id, or hand the database a value on which it fails."""
@@ -35,7 +56,7 @@ class CheckedAdmin(_Base):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         field = self.opts.get_field(from_field) if from_field else self.opts.pk
         fits = _fits(field, str(object_id))
-        return super().get_object(request, object_id, from_field) if fits else None
+        return super().get_object(request, object_id, from_field or None) if fits else None
 
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
         _refuse_nul(request)
@@ -55,6 +76,17 @@ class CheckedAdmin(_Base):
                 initial = ",".join(request.GET.getlist(field.name)).split(",")
                 _check_ids(field, [pk for pk in initial + request.POST.getlist(field.name) if pk])
         return super().changeform_view(request, *args, **kwargs)
+
+    def formfield_for_dbfield(self, db_field: Any, request: Any, **options: Any) -> Any:
+        if isinstance(db_field, models.JSONField):
+            options.setdefault("form_class", _JsonField)
+        return super().formfield_for_dbfield(db_field, request, **options)
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        # The widget of a date and a time fails on any text.
+        times = {each.name for each in self.opts.fields if isinstance(each, models.DateTimeField)}
+        initial = super().get_changeform_initial_data(request)
+        return {name: value for name, value in initial.items() if name not in times}
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         _check_search(search_term)  # Autocompletion comes here without passing the list's view.
@@ -95,10 +127,10 @@ def _fits(field: Any, text: str) -> bool:
         return is_whole(text) and "." not in text
     try:
         value = field.to_python(text)
-        if isinstance(value, datetime):
-            (value if timezone.is_aware(value) else timezone.make_aware(value)).astimezone(UTC)
-    except (ValidationError, OverflowError):
+    except ValidationError:
         return False
+    if isinstance(value, datetime):
+        return is_storable_time(value if timezone.is_aware(value) else timezone.make_aware(value))
     return "\0" not in text
 
 
