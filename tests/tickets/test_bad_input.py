@@ -202,7 +202,7 @@ def odd_admin_addresses():
         opts = model._meta
         listing = reverse(f"admin:{opts.app_label}_{opts.model_name}_changelist")
         fields = [field.name for field in (*opts.fields, *opts.many_to_many)]
-        own = ("q", "o", "p", "all", "_to_field", "status", "age", "_changelist_filters")
+        own = ("q", "o", "p", "all", "_to_field", "status", "lane", "age", "_changelist_filters")
         for text in (*awkward.TEXTS, "0", "1", "2.3", "4.-5.6"):
             for name in (*own, *(field + lookup for field in fields for lookup in lookups)):
                 yield f"{listing}?{urlencode({name: text})}"

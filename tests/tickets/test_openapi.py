@@ -24,6 +24,7 @@ NEAR = 12
 """Requests for each good one that differ from it in one awkward value."""
 
 PRICE = {"amount": "12.50", "currency": "EUR"}
+TURN = {"lane": "acme", "priority": 1}
 TIMES = {"cron": "* * * * *", "time_zone": "UTC", "child": "service_request"}
 
 
@@ -109,7 +110,7 @@ def good(shop, jobs, operations):
     order = {"service": service, "client": "c", "description": "d"}
     directory = {"name": "N", "is_active": True}
     posts = {
-        "orders/": [(None, order | {"price": "12.50", "currency": "EUR"})],
+        "orders/": [(None, order | {"price": "12.50", "currency": "EUR"} | TURN)],
         "orders/{id}/cancel/": [(pending.pk, {"reason": "r"})],
         "orders/{id}/complete/": [(started.pk, by)],
         "orders/{id}/decline/": [(assigned.pk, by)],
@@ -122,7 +123,7 @@ def good(shop, jobs, operations):
         "tickets/": [
             (None, {"type": "service_request", "key": "k", "inputs": order | {"price": PRICE}}),
             (None, {"type": "schedule", "inputs": TIMES | {"inputs": order | {"price": PRICE}}}),
-            (None, {"type": "job", "inputs": {"size": 1}}),
+            (None, {"type": "job", "inputs": {"size": 1}} | TURN),
         ],
         "tickets/{id}/actions/{name}/": [(pending.ticket_id, {"arguments": by, "stay": 2})],
         "tickets/{id}/events/": [(job, {"id": "e", "name": "reply", "payload": {"ok": True}})],

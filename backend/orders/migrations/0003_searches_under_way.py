@@ -5,19 +5,7 @@ from typing import Any
 
 from django.db import migrations, models
 
-LATEST_OFFER = models.Index(
-    fields=("service", "id"), condition=models.Q(service__isnull=False), name="offer_latest"
-)
-
-
-def add_index(apps: Any, editor: Any) -> None:
-    remove_index(apps, editor)  # A concurrent build that fails leaves an invalid index behind.
-    options = {"concurrently": True} if editor.connection.vendor == "postgresql" else {}
-    editor.add_index(apps.get_model("orders", "Offer"), LATEST_OFFER, **options)
-
-
-def remove_index(apps: Any, editor: Any) -> None:
-    editor.execute(f"DROP INDEX IF EXISTS {LATEST_OFFER.name}")
+from tickets.migrations._concurrently import AddIndex
 
 
 def restart_searches(apps: Any, editor: Any) -> None:
@@ -40,9 +28,13 @@ class Migration(migrations.Migration):
     dependencies = [("orders", "0002_searches")]
 
     operations = [
-        migrations.SeparateDatabaseAndState(
-            database_operations=[migrations.RunPython(add_index, remove_index)],
-            state_operations=[migrations.AddIndex("offer", LATEST_OFFER)],
+        AddIndex(
+            "offer",
+            models.Index(
+                fields=("service", "id"),
+                condition=models.Q(service__isnull=False),
+                name="offer_latest",
+            ),
         ),
         migrations.RunPython(restart_searches, migrations.RunPython.noop),
     ]
