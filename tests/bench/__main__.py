@@ -32,8 +32,8 @@ def parse():
         options.lane = 25 * options.orders
     if min(options.orders, options.wakes, options.crowd or 4, options.lane or 4) < 4:
         parser.error("--orders, --wakes, --crowd and --lane must be at least 4")
-    if min(options.rounds, options.idle) <= 0:
-        parser.error("--rounds and --idle must be above 0")
+    if options.rounds < 0 or options.idle <= 0:
+        parser.error("--rounds must be at least 0, and --idle above 0")
     return options
 
 
@@ -71,7 +71,7 @@ def main():
     print("\nMedians", file=output)
     for figure, values in figures.items():
         print(f"  {figure}: {', '.join(f'{n} {v:,}' for n, v in values.items())}", file=output)
-    drains = figures["drain_per_s"]
+    drains = figures.get("drain_per_s", {})
     if "usher" in drains and (peers := drains.keys() & PEERS):
         best = max(peers, key=drains.get)
         print(
