@@ -1,16 +1,16 @@
 """Facts about a workspace that both the checks and the emitter need."""
 
 import operator
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from blocks.contract import Action, Field, TicketType, split_queue
 from blocks.model import Kind, Source
 from blocks.process import payload_fields, result_fields
-from codegen.tree import CALLS, GETS, SETS, Node, Workspace, walk
+from codegen.keeping import Keeping
+from codegen.tree import CALLS, GETS, READS, SETS, Node, Workspace, walk
 
-_UPDATES = ("math_change", "text_append")
 _WRITTEN: dict[str, Kind] = {
     "math_change": "number",
     "text_append": "text",
@@ -85,9 +85,7 @@ class Analysis:
         """Variables that something might read before they are set."""
         for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
             self._find_unset(stack, set())
-        self.kept = self._find_kept() if workspace.long else {}
-        """For each "once" block, the variables that it sets and that something outside it reads."""
-        self.start_unset.update(*self.kept.values())
+        self.keeping = self._find_kept() if workspace.long else None
 
         self._kinds: dict[str, Kind] = {}
         for name, writers in self._writers.items():
@@ -172,23 +170,19 @@ class Analysis:
         """These functions, and all that they call directly or through others."""
         return _closure(names, lambda name: self.scopes[name].calls)
 
-    def _find_kept(self) -> dict[Node, list[str]]:
-        def reads(nodes: Iterable[Node]) -> Counter[str]:
-            return Counter(n.fields.get("VAR", "") for n in nodes if n.type in (*GETS, *_UPDATES))
-
-        workspace, kept = self.workspace, {}
-        everywhere = reads(workspace.nodes())
-        owners = [([f], self.scopes[name], f.parameters) for name, f in workspace.functions.items()]
-        for nodes, scope, parameters in [(workspace.main, self.main, ()), *owners]:
-            for once in (node for node in walk(nodes) if node.spec.once):
-                inside = list(walk(once.stacks.get("DO", ())))
-                written = {n.fields["VAR"] for n in inside if "VAR" in n.fields and not n.output}
-                calls = filter(None, (self.function(n) for n in inside if n.type in CALLS))
-                for name in self.with_callees(each.fields["NAME"] for each in calls):
-                    written |= self.scopes[name].writes.difference(parameters)
-                kept[once] = sorted(written.intersection(everywhere - reads(inside)))
-                scope.writes.update(set(kept[once]).difference(parameters))
-        return kept
+    def _find_kept(self) -> Keeping:
+        """Works out what "once" blocks keep. Restoring a variable both reads and sets it."""
+        writes = {name: scope.writes for name, scope in self.scopes.items()}
+        calls = {name: scope.calls for name, scope in self.scopes.items()}
+        keeping = Keeping(self.workspace, self.function, writes, calls)
+        if keeping.listed is None:
+            self.start_unset.update(*(group.sets for group in keeping.groups.values()))
+        for once, names in (keeping.listed or {}).items():
+            self.start_unset.update(names)
+            owner = keeping.owners[once]
+            scope = self.scopes[owner.fields["NAME"]] if owner else self.main
+            scope.writes.update(set(names).difference(keeping.parameters(once)))
+        return keeping
 
     def _scope(self, nodes: list[Node], parameters: tuple[str, ...]) -> Scope:
         scope = Scope()
@@ -230,8 +224,7 @@ class Analysis:
         known |= added
         for node in stack:
             for part in walk([node], stacks=False):
-                reads = part.type in GETS or part.type in _UPDATES
-                if reads and (name := part.fields.get("VAR", "")) not in known:
+                if part.type in READS and (name := part.fields.get("VAR", "")) not in known:
                     self.start_unset.add(name)
             variable = node.fields.get("VAR")
             inner = {n: self._find_unset(each, known, variable) for n, each in node.stacks.items()}

@@ -9,6 +9,7 @@ from blocks.model import BlockType, Format, Kind, Source, Value
 # Blockly has two types for each of these constructs. Usher's own blocks are known by their traits.
 GETS = ("variables_get", "variables_get_dynamic")
 SETS = ("variables_set", "variables_set_dynamic")
+READS = (*GETS, "math_change", "text_append")
 CALLS = ("procedures_callnoreturn", "procedures_callreturn")
 IFS = ("controls_if", "controls_ifelse")
 

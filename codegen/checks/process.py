@@ -1,7 +1,7 @@
 """What goes wrong because every wake runs a long process from the top."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from codegen.analysis import Analysis
@@ -182,7 +182,7 @@ def _varying(places: dict[Node, _Place], analysis: Analysis) -> set[tuple[str, s
         elif "RETURN" in node.values:
             flows.append((("function", node.fields["NAME"]), node.values["RETURN"]))
         elif node.type in CALLS and (function := analysis.function(node)):
-            for n, name in enumerate(function.parameters):
+            for n, name in enumerate(function.parameters[: node.items]):
                 if value := node.values.get(f"ARG{n}"):
                     flows.append((("variable", name), value))
     found: set[tuple[str, str]] = set()
@@ -213,6 +213,16 @@ def _readers(places: dict[Node, _Place], analysis: Analysis, problems: Problems)
             )
 
 
+@dataclass(eq=False)
+class _Pending:
+    """Some sends: this one, if any, and all of those in `earlier`. A set in its place would be
+    copied at each send and each branch."""
+
+    earlier: Sequence["_Pending"] = ()
+    send: Node | None = None
+    is_repeated: bool = False
+
+
 class _Sends:
     """Warns of each send that a later pass would repeat: one that is in no "once", and after which
     the ticket can stay in its status."""
@@ -220,8 +230,8 @@ class _Sends:
     def __init__(self, analysis: Analysis, problems: Problems) -> None:
         self.analysis = analysis
         self.problems = problems
-        self._repeated: dict[Node, None] = {}
-        self._functions: dict[Node, tuple[set[Node], bool]] = {}
+        self._repeated: set[Node] = set()
+        self._functions: dict[Node, tuple[_Pending, bool]] = {}
         self._pauses = 0
         self._depth = 0
         operations = analysis.ticket_type.operations if analysis.ticket_type else ()
@@ -230,10 +240,10 @@ class _Sends:
     def check(self) -> None:
         workspace = self.analysis.workspace
         for clause in workspace.clauses:
-            left = self._stack(clause.stacks["DO"], set())
+            left = self._stack(clause.stacks["DO"], _Pending())
             if clause is workspace.on_failure:
                 self._pause(left)
-        self._pause(self._stack(workspace.body, set()))
+        self._pause(self._stack(workspace.body, _Pending()))
         for node in workspace.nodes():
             if node in self._repeated:
                 self.problems.warn(
@@ -242,25 +252,30 @@ class _Sends:
                     'Put it in a "once".',
                 )
 
-    def _pause(self, sent: set[Node] | None) -> None:
+    def _pause(self, sent: _Pending | None) -> None:
         """Notes that a pass can stop here, so the next pass would repeat these sends."""
         self._pauses += 1
-        self._repeated.update(dict.fromkeys(sent or ()))
+        unmarked = [sent] if sent else []
+        for each in unmarked:
+            if not each.is_repeated:
+                each.is_repeated = True
+                unmarked += each.earlier
+                self._repeated.update([each.send] if each.send else [])
 
-    def _stack(self, stack: list[Node], sent: set[Node], once: bool = False) -> set[Node] | None:
+    def _stack(self, stack: list[Node], sent: _Pending, once: bool = False) -> _Pending | None:
         """The sends that may be pending at the end of the stack, or None if nothing gets there."""
         for node in stack:
             if node.broken:
                 continue
             if node.spec.effect == "delivery" and not once:
-                sent = sent | {node}
+                sent = _Pending([sent], node)
             elif node.spec.waits or node.pick("operations") in self._retried:
                 self._pause(sent)
             elif node.type in CALLS and (function := self.analysis.function(node)):
-                left, pauses = self._function(function) if not once else (set(), False)
+                left, pauses = self._function(function) if not once else (_Pending(), False)
                 if pauses:
                     self._pause(sent)
-                sent = sent | left
+                sent = _Pending([sent, left])
             if self.analysis.ends(node):
                 return None
             if node.stacks:
@@ -276,16 +291,16 @@ class _Sends:
                 ]
                 if not open_:
                     return None
-                sent = set[Node]().union(*open_)
+                sent = _Pending(open_)
         return sent
 
-    def _function(self, function: Node) -> tuple[set[Node], bool]:
+    def _function(self, function: Node) -> tuple[_Pending, bool]:
         """The sends that are pending when a function returns, and whether a pass can stop in it."""
         if function not in self._functions and self._depth < 4:
-            self._functions[function] = set(), False
+            self._functions[function] = _Pending(), False
             before = self._pauses
             self._depth += 1
-            left = self._stack(function.stacks["STACK"], set())
+            left = self._stack(function.stacks["STACK"], _Pending())
             self._depth -= 1
-            self._functions[function] = left or set(), self._pauses > before
-        return self._functions.get(function, (set(), False))
+            self._functions[function] = left or _Pending(), self._pauses > before
+        return self._functions.get(function, (_Pending(), False))

@@ -1,8 +1,11 @@
 """The blocks of long processes. Each is a call on a `LongPass`."""
 
+from itertools import starmap
+
 from codegen.emit.code import Code, awaited, binary, call, collection, literal, negation
 from codegen.emit.handler import arguments
 from codegen.emit.writer import Writer, emits
+from codegen.keeping import Group
 from codegen.tree import Node
 
 
@@ -90,19 +93,49 @@ def recall(node: Node, out: Writer) -> Code:
 
 @emits("usher_once", form="if")
 def once(node: Node, out: Writer) -> None:
-    kept = {name: out.variables[name] for name in out.analysis.kept[node]}
+    keeping = out.analysis.keeping
+    assert keeping is not None
+    names = keeping.parameters(node) if keeping.listed is None else keeping.listed[node]
+    kept = {name: out.variables[name] for name in names}
+    group = literal(keeping.groups[node].name) if keeping.listed is None else None
     out.line("if ", call("ticket.begin_once", _name(node), *_options(node, out, "KEY")), ":")
     out.page.level += 1
     out.statements(node.stacks["DO"])
     pairs = [Code(literal(name), f": {variable}") for name, variable in kept.items()]
-    out.line(call("ticket.end_once", *([collection("{}", pairs)] if pairs else [])))
+    saved = [collection("{}", pairs)] if pairs else []
+    if group:
+        values = call("ticket.values_of", group)
+        saved = [collection("{}", [*pairs, Code("**", values)]) if pairs else values]
+    out.line(call("ticket.end_once", *saved))
     out.page.level -= 1
-    if kept:
+    if saved:
         out.line("else:")
         out.page.level += 1
         for name, variable in kept.items():
             out.line(f"{variable} = ", call("ticket.kept", literal(name), variable))
+        if group:
+            out.line(call("ticket.restore", group))
         out.page.level -= 1
+
+
+def _groups(out: Writer, groups: list[Group]) -> None:
+    """Writes the groups of variables that "once" blocks name in place of a list."""
+
+    def entry(key: str, value: Code) -> Code:
+        return Code(literal(key), ": ", value)
+
+    def described(group: Group) -> Code:
+        includes = {each.name for each in group.includes}
+        parts = {"sets": group.sets, "hides": group.hides, "includes": includes}
+        lists = {k: collection("[]", map(literal, sorted(v))) for k, v in parts.items() if v}
+        return entry(group.name, collection("{}", starmap(entry, lists.items())))
+
+    names = sorted({name for group in groups for name in group.sets})
+    python = {out.variables[name]: name for name in names}
+    using = Code("lambda: ", collection("[]", map(Code, python)))
+    renamed = collection("{}", (entry(k, literal(v)) for k, v in python.items() if k != v))
+    table = collection("{}", map(described, groups))
+    out.line(call("ticket.group_variables", using, renamed, table))
 
 
 @emits("usher_first_value")
@@ -165,6 +198,8 @@ def main_body(out: Writer) -> None:
     """Writes "on cancel" and then the main body, with "on failure" around both."""
     workspace, page = out.analysis.workspace, out.page
     cancel, failure = workspace.on_cancel, workspace.on_failure
+    if (keeping := out.analysis.keeping) and keeping.listed is None:
+        _groups(out, keeping.all_groups())
     if failure:
         out.line("try:")
         page.level += 1

@@ -21,6 +21,8 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
 
+from handlers.runtime.variables import Groups, Variables
+
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 READING: set[str] = set()
@@ -141,6 +143,7 @@ class LongPassProtocol(PassProtocol, Protocol):
     of its own. docs/long-processes.md has the rules as authors see them.
     """
 
+    _variables: Variables
     arrived: str
     """The event that ended the latest `wait_for`, or empty if its deadline did."""
 
@@ -218,6 +221,19 @@ class LongPassProtocol(PassProtocol, Protocol):
 
         The result is `otherwise` if the version that ran the block did not keep this variable.
         """
+
+    def group_variables(self, using: Any, renamed: dict[str, str], groups: Groups) -> None:
+        """Declares groups of the variables that the function `using` mentions. `renamed` has the
+        author's name for each Python name that differs from it."""
+        self._variables = Variables(using, renamed, groups)
+
+    def values_of(self, group: str) -> dict[str, Any]:
+        """The variables of a group, for `end_once`."""
+        return self._variables.values(group)
+
+    def restore(self, group: str) -> None:
+        """Sets each variable of a group to what `kept` gives for it."""
+        self._variables.restore(group, self.kept)
 
     @abstractmethod
     def first_value(self, name: str, value: Any, *, key: Any = "") -> Any:
