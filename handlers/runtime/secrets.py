@@ -1,6 +1,6 @@
 """Keeps the values of secret fields out of a pass's record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,7 +25,8 @@ class Secrets:
     its text turns up unchanged."""
 
     def __init__(self) -> None:
-        self._texts: set[str] = set()
+        self._texts: dict[int, set[str]] = {}
+        """By their length."""
 
     def learn(self, values: Any, fields: Iterable[Field]) -> None:
         """Remembers the values of those of the fields that are secret."""
@@ -35,7 +36,7 @@ class Secrets:
             if isinstance(value, dict | list):
                 pending.extend(value.values() if isinstance(value, dict) else value)
             elif value is not None and not isinstance(value, bool) and len(str(value)) >= _SHORTEST:
-                self._texts.add(str(value))
+                self._texts.setdefault(len(str(value)), set()).add(str(value))
 
     def hide(self, value: Any) -> Any:
         """A JSON value with `HIDDEN` in place of each secret that has been learnt."""
@@ -43,15 +44,24 @@ class Secrets:
             return value
         match value:
             case str():
-                for text in sorted(self._texts, key=lambda each: (-len(each), each)):
+                for text in self._candidates(value):
                     value = value.replace(text, HIDDEN)
             case list():
                 return [self.hide(item) for item in value]
             case dict():
                 return {key: self.hide(item) for key, item in value.items()}
-            case int() | float() if str(value) in self._texts:
+            case int() | float() if str(value) in self._texts.get(len(str(value)), ()):
                 return HIDDEN
         return value
+
+    def _candidates(self, value: str) -> Iterator[str]:
+        """The secrets that a text may hold, longest first. A stay with many events may have as many
+        secrets, too many to try each on every short text."""
+        for length in sorted(self._texts, reverse=True):
+            texts, starts = self._texts[length], range(len(value) - length + 1)
+            if len(starts) < len(texts):
+                texts = texts.intersection(value[start : start + length] for start in starts)
+            yield from sorted(texts)
 
     def clean(self, record: Record, ticket_type: TicketType) -> None:
         """Hides the secrets in a record's steps, log and error, in place."""
