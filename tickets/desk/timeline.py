@@ -13,6 +13,7 @@ from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import words
 from tickets.engine import events
 from tickets.models import Delivery, Event, Move, Note, Pass, Ticket
+from tickets.models.records import with_inputs
 
 PAGE = 100
 
@@ -45,7 +46,7 @@ class Entry:
 
     @property
     def inputs(self) -> str:
-        return msgspec.json.format(self.row.inputs_json) if self.row else ""
+        return self.row.inputs_text if self.row else ""
 
 
 def timeline(ticket: Ticket, before: datetime | None) -> tuple[list[Entry], datetime | None]:
@@ -60,7 +61,7 @@ def timeline(ticket: Ticket, before: datetime | None) -> tuple[list[Entry], date
     deliveries = deliveries.select_related("ticket")
     entries = [
         *map(_move, latest(ticket.moves.all(), "at")),
-        *map(_pass, latest(passes, "last_at")),
+        *map(_pass, with_inputs(latest(passes, "last_at"))),
         *(_event(event, ticket) for event in latest(ticket.events.all(), "at")),
         *(_delivery(row, ticket) for row in latest(deliveries, "ticket__created_at")),
         *map(_note, latest(ticket.notes.all(), "at")),

@@ -81,7 +81,7 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
         edit_url=editable and reverse("tickets:editor:edit", args=[queue]),
         row=row,
         ran_at=row and words.clock(row.last_at),
-        inputs=row and msgspec.json.format(row.inputs_json),
+        inputs=row and row.inputs_text,
         data=_data(request, queue, data),
     )
 

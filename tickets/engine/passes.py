@@ -1,6 +1,7 @@
 """Storing the records of passes, and counting passes by the minute.
 
 A pass that went the same way as its ticket's previous one is folded into that one's row.
+`snapshots` keeps a large context from being stored again by every pass.
 """
 
 import hashlib
@@ -15,12 +16,15 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from blocks.contract import split_queue
-from handlers.record import Acted, Called, CheckedDeadline, Inputs, Record
+from handlers.record import Acted, Called, CheckedDeadline, Record
 from handlers.wire import Report, Reports
 from tickets.declaring import registry
 from tickets.declaring.secrets import context_has_secrets, shown_context
+from tickets.engine.snapshots import MAX_WHOLE_BYTES, Earlier
 from tickets.engine.sql import CompiledQuery, Slot, among, insert
-from tickets.models import Move, Pass, Tally, Ticket
+from tickets.models import Move, Pass, Snapshot, Tally, Ticket
+from tickets.models.records import NO_CONTEXT, StoredInputs
+from tickets.models.snapshots import Edits
 
 _encoder = msgspec.json.Encoder()
 # The columns that a fold takes from the later pass.
@@ -43,25 +47,44 @@ def store(batch: Reports, reports: Sequence[Report]) -> None:
     own = [report for report in reports if (report.ticket, report.stay) in stays]
     if (declared := registry.contract().type(type_name)) and context_has_secrets(declared):
         own = [replace(each, context=shown_context(declared, each.context)) for each in own]
-    rows = [_row(batch, report) for report in own]
+    contexts = {report.ticket: _encoder.encode(report.context) for report in own}
+    large = {ticket for ticket, context in contexts.items() if len(context) > MAX_WHOLE_BYTES}
     # A stay has one move, so a pass that moved cannot be the same as an earlier one.
-    latest = _latest([row["ticket_id"] for row in rows if row["ending"] != "moved"])
-    new, folded = [], []
-    for row in rows:
-        previous = latest.get(row["ticket_id"])
-        if previous and previous.fingerprint == row["fingerprint"]:
+    latest = _latest([r.ticket for r in own if r.record.ending != "moved" or r.ticket in large])
+    earlier = Earlier([row.pk for ticket, row in latest.items() if ticket in large])
+    new, folded, with_snapshot = [], [], []
+    for report in own:
+        context, previous = contexts[report.ticket], latest.get(report.ticket)
+        row = _row(batch, report, context)
+        is_large = report.ticket in large
+        if previous and previous.fingerprint == row["fingerprint"] and row["ending"] != "moved":
+            if is_large and (edits := earlier.edits(previous.pk, context)):
+                row["inputs_json"] = _as_edits(batch, report, edits)
             folded.append(Pass(**row | {"id": previous.pk, "count": previous.count + 1}))
+        elif previous and is_large:
+            row["inputs_json"] = _as_edits(batch, report, [(0, len(context))])
+            with_snapshot.append(Pass(**row))
         else:
             new.append(row)
     insert(Pass, new)
     Pass.objects.bulk_create(
         folded, update_conflicts=True, unique_fields=("id",), update_fields=_FOLDED_COLUMNS
     )
-    _tally(batch.queue, Counter(row["ending"] for row in rows))
+    snapshots = [
+        earlier.snapshot(row, latest[row.ticket_id].pk, contexts[row.ticket_id])
+        for row in Pass.objects.bulk_create(with_snapshot)
+    ]
+    Snapshot.objects.bulk_create(snapshots)
+    _tally(batch.queue, Counter(report.record.ending for report in own))
 
 
-def _row(batch: Reports, report: Report) -> dict[str, Any]:
-    inputs = Inputs(report.context, batch.settings, batch.now, report.seed)
+def _as_edits(batch: Reports, report: Report, edits: Edits) -> str:
+    stored = StoredInputs(NO_CONTEXT, batch.settings, batch.now, report.seed, edits)
+    return _encoder.encode(stored).decode()
+
+
+def _row(batch: Reports, report: Report, context: bytes) -> dict[str, Any]:
+    inputs = StoredInputs(msgspec.Raw(context), batch.settings, batch.now, report.seed)
     return {
         "ticket_id": report.ticket,
         "stay": report.stay,

@@ -19,8 +19,10 @@ from tickets.errors import require_known
 from tickets.http import serializers
 from tickets.http.base import ApiMixin
 from tickets.models import Ticket
+from tickets.models.records import with_inputs
 
 ID = OpenApiParameter("id", str, "path", description="The ticket's id, or `TYPE:KEY`.")
+
 BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "call")
 
 
@@ -74,7 +76,9 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     def passes(self, request: Request, pk: str) -> Response:
         """Passes, newest first. Those in a row that went the same way are one, with a count."""
         passes = self.get_object().passes.select_related("version").defer("version__workspace")
-        return self._page(passes.order_by("-id"), serializers.PassSerializer)
+        rows: QuerySet[Any] = passes.order_by("-id")
+        page = with_inputs(self.paginate_queryset(rows) or ())
+        return self.get_paginated_response(serializers.PassSerializer(page, many=True).data)
 
     @extend_schema(responses=serializers.DiagnosisSerializer)
     @action(detail=True)

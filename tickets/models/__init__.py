@@ -6,6 +6,7 @@ from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
 from tickets.models.records import Incident, Move, Note, Pass, Tally
 from tickets.models.schedules import Schedule
+from tickets.models.snapshots import Snapshot
 from tickets.models.tickets import Ticket, TicketField, Wake
 from tickets.models.versions import Queue, Version
 
@@ -24,6 +25,7 @@ __all__ = [
     "Pass",
     "Queue",
     "Schedule",
+    "Snapshot",
     "Tally",
     "Ticket",
     "TicketField",

@@ -1,12 +1,14 @@
 """What happened: history, passes, notes and incidents."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import msgspec
 from django.db import models
 from django.db.models import Q
 
-from handlers.record import Inputs, Record
+from handlers.record import Inputs, Instant, Record
+from tickets.models.snapshots import Edits, contexts_of, edited, series_of
 from tickets.models.tickets import Ticket
 from tickets.models.versions import Version
 
@@ -32,6 +34,20 @@ class Move(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source or 'new'} → {self.target}"
+
+
+NO_CONTEXT = msgspec.Raw(b"{}")
+
+
+class StoredInputs(msgspec.Struct, omit_defaults=True):
+    """What `Pass.inputs_json` holds: `Inputs`, perhaps with edits in place of the context."""
+
+    context: msgspec.Raw
+    settings: dict[str, float]
+    now: Instant
+    seed: int
+    edits: Edits | None = None
+    """What makes the context of the pass's snapshot. They copy all of it, until a fold."""
 
 
 class Pass(models.Model):
@@ -74,11 +90,35 @@ class Pass(models.Model):
 
     @cached_property
     def inputs(self) -> Inputs:
-        return msgspec.json.decode(self.inputs_json, type=Inputs)
+        """What the pass read. It may cost a query, so give a list of passes to `with_inputs`."""
+        if not with_inputs([self]):
+            raise Pass.DoesNotExist(f"{self} has been pruned.")
+        return self.inputs
+
+    @property
+    def inputs_text(self) -> str:
+        """The inputs as indented JSON."""
+        return msgspec.json.format(msgspec.json.encode(self.inputs)).decode()
 
     @cached_property
     def record(self) -> Record:
         return msgspec.json.decode(self.record_json, type=Record)
+
+
+def with_inputs(passes: Iterable[Pass]) -> list[Pass]:
+    """These passes with their `inputs` read, in one query at most. A pass whose snapshot has been
+    pruned since its row was read is left out."""
+    rows = [(row, msgspec.json.decode(row.inputs_json, type=StoredInputs)) for row in passes]
+    ids = [row.pk for row, stored in rows if stored.edits]
+    snapshots = contexts_of(ids, series_of(ids))
+    found = []
+    for row, stored in rows:
+        if stored.edits and row.pk not in snapshots:
+            continue
+        context = edited(snapshots[row.pk], stored.edits) if stored.edits else stored.context
+        row.inputs = Inputs(msgspec.json.decode(context), stored.settings, stored.now, stored.seed)
+        found.append(row)
+    return found
 
 
 class Note(models.Model):

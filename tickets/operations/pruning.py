@@ -10,13 +10,13 @@ from functools import partial
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.diagnosis.facts import RECENT_PASSES
 from tickets.engine.transactions import sqlite_batch_lock, write
-from tickets.models import Incident, Pass, Tally, Ticket
+from tickets.models import Incident, Pass, Snapshot, Tally, Ticket
 
 BATCH = 500
 ERROR = "processing_error"
@@ -39,7 +39,11 @@ def prune(keep: timedelta, keep_errors: timedelta, *, dry_run: bool) -> Iterator
 
     old_error = Q(ending=ERROR, last_at__lt=cutoffs.errors)
     old_other = ~Q(ending=ERROR) & Q(last_at__lt=cutoffs.usual)
-    yield "passes", sweep(Pass.objects.filter(old_error | old_other), _old_passes(cutoffs))
+    passes = sweep(Pass.objects.filter(old_error | old_other), _old_passes(cutoffs))
+    if not dry_run:
+        for series in _unused_series():
+            sweep(Snapshot.objects.filter(series__in=series))
+    yield "passes", passes
     # The dashboard's chart and the metrics read the last hour.
     before = min(cutoffs.usual, now - timedelta(hours=1))
     yield "counts by the minute", sweep(Tally.objects.filter(minute__lt=before))
@@ -66,6 +70,16 @@ def _by_id(rows: QuerySet[Any]) -> Iterator[list[Any]]:
     while batch := list(rest[:BATCH]):
         yield batch
         rest = ids.filter(pk__gt=batch[-1])
+
+
+def _unused_series() -> Iterator[list[int]]:
+    """The series of snapshots that have no pass left. Nothing is ever added to such a series."""
+    has_pass = Exists(Pass.objects.filter(pk=OuterRef("pk")))
+    ids = rest = Snapshot.objects.order_by("series").values_list("series", flat=True).distinct()
+    while batch := list(rest[:BATCH]):
+        used = set(ids.filter(has_pass, series__in=batch))
+        yield [series for series in batch if series not in used]
+        rest = ids.filter(series__gt=batch[-1])
 
 
 def _pages_of_passes() -> Iterator[list[Any]]:

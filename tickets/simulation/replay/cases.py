@@ -1,7 +1,7 @@
 """Reading a queue's passes and waiting tickets a chunk at a time, each along an index."""
 
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from django.db.models import OuterRef, QuerySet, Subquery
@@ -15,6 +15,7 @@ from tickets.declaring.secrets import context_has_secrets, shown_context
 from tickets.engine import contexts
 from tickets.errors import TicketError
 from tickets.models import Pass, Ticket, Version
+from tickets.models.records import with_inputs
 
 Place = tuple[datetime, int]
 """A row's time and id. Neither changes, so work that goes on meanwhile moves no row past it."""
@@ -40,19 +41,18 @@ def passes(queue: str, since: datetime | None, after: Place | None, size: int) -
     left = _passes(since, after)
     newest = left.filter(version=OuterRef("pk")).order_by("-first_at").values("first_at")[:1]
     versions = Version.objects.filter(queue=queue).annotate(newest=Subquery(newest))
-    found: list[Any] = []
-    columns = ("first_at", "pk", "ticket", "digest", "inputs_json", "record_json")
+    found: list[Pass] = []
+    columns = ("first_at", "ticket", "digest", "inputs_json", "record_json")
     for at, version in sorted(
         (each for each in versions.values_list("newest", "pk") if each[0]), reverse=True
     ):
-        if len(found) == size and at < found[-1][0]:
+        if len(found) == size and at < found[-1].first_at:
             break
-        rows = left.filter(version=version).order_by("-first_at", "-pk").values_list(*columns)
-        found = sorted([*found, *rows[:size]], reverse=True)[:size]
-    return [
-        Row((at, pk), ticket, _recorded(inputs, record) if digest else None)
-        for at, pk, ticket, digest, inputs, record in found
-    ]
+        rows = left.filter(version=version).order_by("-first_at", "-pk").only(*columns)
+        found = sorted([*found, *rows[:size]], key=_place, reverse=True)[:size]
+    ran = with_inputs(row for row in found if row.digest)
+    cases = {row.pk: Case(row.inputs, answers_in(row.record)) for row in ran}
+    return [Row(_place(row), row.ticket_id, cases.get(row.pk)) for row in found]
 
 
 def answers_in(record: Record) -> list[Acted | Called]:
@@ -92,9 +92,8 @@ def _passes(since: datetime | None, after: Place | None) -> QuerySet[Pass]:
     return rows
 
 
-def _recorded(inputs: str, record: str) -> Case:
-    steps = answers_in(msgspec.json.decode(record, type=Record))
-    return Case(msgspec.json.decode(inputs, type=Inputs), steps)
+def _place(row: Pass) -> Place:
+    return row.first_at, row.pk
 
 
 def _tickets(queue: str) -> QuerySet[Ticket]:
