@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tickets", "0002_lines"),
+        ("tickets", "0007_lanes_in_lines"),
     ]
 
     operations = [
