@@ -11,7 +11,7 @@ from tests.support.backend import JsonClient, client_with_key, member_of
 from tests.support.databases import on_sqlite
 from tickets.engine import keys
 from tickets.models import ApplicationToken
-from tickets.operations.doctor.tokens import tokens as examine
+from tickets.operations.doctor.tokens import warnings
 
 PAGE = "/admin/tickets/applicationtoken/"
 
@@ -75,10 +75,10 @@ def test_a_mistake_makes_no_token(shopfront):
 @on_sqlite
 def test_the_hosts_own_tokens_work_and_the_doctor_points_them_out(shopfront):
     new()
-    assert [each.verdict for each in examine()] == ["ok"]
+    assert warnings() == []
     clear = Token.objects.create(user=shopfront).key
     new("--days=2")
-    stored, expiring = examine()
+    stored, expiring = warnings()
     assert "in clear, for shopfront." in stored.text and "expires" in expiring.text
     assert answer(clear) == 200
 

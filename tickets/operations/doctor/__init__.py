@@ -15,8 +15,7 @@ Check = Callable[[], Iterable[Finding]]
 _DATABASE: dict[str, Check] = {"database": parts.database, "migrations": parts.migrations}
 _STORED: dict[str, Check] = {
     "workers": queues.workers,
-    "keys": queues.keys,
-    "tokens": tokens.tokens,
+    "keys": lambda: [*queues.keys(), *tokens.warnings()],
     "versions": queues.versions,
     "handlers": queues.handlers,
 }

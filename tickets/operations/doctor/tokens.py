@@ -1,4 +1,4 @@
-"""The check of the application API's tokens."""
+"""Warnings about the application API's tokens."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,14 +9,14 @@ from django.utils import timezone
 from tickets.diagnosis import words
 from tickets.engine.tokens import host_has_clear_tokens
 from tickets.models import ApplicationToken
-from tickets.operations.doctor.findings import Finding, ok, warning
+from tickets.operations.doctor.findings import Finding, warning
 from tickets.operations.doctor.queues import EXPIRY_NOTICE
 
 NAMED = 5
 
 
-def tokens() -> list[Finding]:
-    return [*_in_clear(), *_expiring()] or [ok("None is stored in clear, or about to expire.")]
+def warnings() -> list[Finding]:
+    return [*_in_clear(), *_expiring()]
 
 
 def _in_clear() -> Iterator[Finding]:
