@@ -1,22 +1,26 @@
 """An app's code that hangs, or is merely slow, holds up no other ticket and commits nothing."""
 
+import logging
 import threading
 import time
 from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection, connections, transaction
 
 from backend.orders.models import Order, Service
 from backend.orders.ticket_types import service_request
-from tests.support.databases import on_sqlite
+from handlers.record import CHILDREN, Effects, Spawn
+from tests.support.databases import on_postgres, on_sqlite
+from tests.support.jobs import WORKING
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, statuses, ticket_of
 from tests.support.waiting import wait_for
 from tickets import TicketError
 from tickets.diagnosis import diagnose
-from tickets.engine import watchdog
+from tickets.engine import create, creation, watchdog
+from tickets.models import Ticket
 
 OK, CUT_OFF = ("ok", ""), ("error", "action_timeout")
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
@@ -57,6 +61,14 @@ class Hang:
         with connection.cursor() as cursor:
             cursor.execute(ENDLESS if connection.vendor == "sqlite" else "SELECT pg_sleep(60)")
 
+    def in_a_fetch(self):
+        self._run_out()
+        with connection.chunked_cursor() as cursor:
+            # The first row comes at once, and the search for a second never ends.
+            slow = ENDLESS if connection.vendor == "sqlite" else "SELECT 1 FROM pg_sleep(60)"
+            cursor.execute(f"SELECT 1 UNION ALL SELECT * FROM ({slow}) AS slow")
+            cursor.fetchall()
+
     def in_an_open_cursor(self):
         for _ in Order.objects.iterator(chunk_size=1):
             self.in_python()
@@ -76,7 +88,7 @@ def hang(database, monkeypatch):
     hang.end()
 
 
-@pytest.mark.parametrize("how", ["in_python", "in_sql", "in_an_open_cursor"])
+@pytest.mark.parametrize("how", ["in_python", "in_sql", "in_a_fetch", "in_an_open_cursor"])
 def test_a_hanging_action_frees_its_neighbours_and_commits_nothing(
     orders, handler_api, return_does, hang, how
 ):
@@ -100,6 +112,66 @@ def test_a_hanging_action_frees_its_neighbours_and_commits_nothing(
     assert [fresh(order).description for order in orders] == ["touched", "", "touched"]
     assert [Service.objects.filter(name=name).count() for name in ("good", "bad")] == [2, 0]
     assert hooks == ["good", "good"]
+
+
+@on_postgres
+def test_a_thread_that_is_left_behind_keeps_no_place_in_a_pool(
+    orders, handler_api, return_does, hang, request, monkeypatch
+):
+    connection.close()
+    monkeypatch.setitem(connection.settings_dict, "CONN_MAX_AGE", 0)
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "pool", {"min_size": 1, "max_size": 1})
+    request.addfinalizer(connections["default"].close_pool)
+    return_does(lambda order, call: order.client == "bad" and hang.in_python())
+    assert Lease(handler_api).act(RETURN) == [OK, CUT_OFF, OK]
+    hang.end()
+    return_does(lambda order, call: hang.in_sql())
+    with pytest.raises(TicketError, match="ran for more than"):
+        do(orders[1], RETURN)
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+    connection.close()
+
+
+@on_postgres
+def test_an_action_that_hangs_in_the_middle_of_a_copy_is_cut_off(
+    orders, handler_api, return_does, hang
+):
+    @return_does
+    def copying(order, call):
+        if order.client == "bad":
+            with connection.cursor() as cursor:
+                cursor.execute("CREATE TEMPORARY TABLE imported (line text)")
+                with cursor.copy("COPY imported FROM STDIN"):
+                    hang.in_python()
+
+    assert Lease(handler_api).act(RETURN) == [OK, CUT_OFF, OK]
+
+
+def test_a_log_that_is_kept_in_the_database_does_not_stop_the_cut_off(
+    orders, handler_api, return_does, hang, monkeypatch
+):
+    handler = logging.Handler()
+    handler.emit = lambda record: Service.objects.bulk_create([Service(name="logged")])
+    monkeypatch.setattr(watchdog.logger, "handlers", [handler])
+    return_does(lambda order, call: order.client == "bad" and hang.in_python())
+    assert Lease(handler_api).act(RETURN) == [OK, CUT_OFF, OK]
+    assert Service.objects.filter(name="logged").count() == 1
+
+
+def test_a_hanging_creator_of_a_child_fails_its_own_parent_alone(jobs, hang, monkeypatch):
+    parents = [create(jobs[0], by="test", key=key) for key in ("good", "bad", "fine")]
+    from_inputs = creation._from_inputs
+
+    def hanging(child_type, child, inputs):
+        if child.parent.key == "bad":
+            hang.in_python()
+        return from_inputs(child_type, child, inputs)
+
+    monkeypatch.setattr(creation, "_from_inputs", hanging)
+    Lease(jobs[1], WORKING).wait(CHILDREN, effects=Effects(spawns=[Spawn("job", "child")]))
+    hang.end()
+    assert [Ticket.objects.filter(parent=each).count() for each in parents] == [1, 0, 1]
+    assert "Creating its children ran past its time limit" in diagnose(parents[1].pk).summary
 
 
 def test_the_limit_is_a_setting(orders, return_does, settings):
@@ -190,3 +262,22 @@ def test_tickets_that_a_slow_batch_did_not_reach_join_the_next_with_no_blame(
     assert [(ticket_of(o).errors, ticket_of(o).due_at) for o in orders[1:]] == [(0, clock.now)] * 2
     worker.run_batch(DECLINED_QUEUE)
     assert statuses(orders) == ["BOOKED"] * 3
+
+
+@on_sqlite
+def test_a_slow_batch_whose_write_fails_is_not_repeated_for_ever(
+    orders, clock, worker, return_does, monkeypatch
+):
+    real, lost = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(lost))
+
+    @return_does
+    def slow(order, call):
+        lost.append(0.6 * watchdog.limit())
+        if order.client == "bad":
+            order.description = None
+
+    for _ in range(4):
+        worker.run_batch(DECLINED_QUEUE)
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+    assert ticket_of(orders[1]).errors == 1

@@ -1,18 +1,20 @@
 """A row that another transaction has locked is passed over, and come back to."""
 
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
 import psycopg
 import pytest
+from django.db import transaction
 
 from backend.orders.ticket_types import service_request
 from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, passes_of, statuses, ticket_of
 from tests.support.waiting import wait_for
-from tickets.engine import actions, batch, wake
+from tickets.engine import actions, batch, wake, wakes
 from tickets.engine.actors import Actor
+from tickets.engine.transactions import is_busy
 from tickets.models import Incident, Wake
 
 pytestmark = on_postgres
@@ -93,7 +95,7 @@ def test_a_wide_wake_reaches_the_others_and_later_the_locked_ticket(
 ):
     before = [ticket_of(order).wake_count for order in orders]
 
-    def wakes():
+    def woken():
         return [ticket_of(o).wake_count - count for o, count in zip(orders, before, strict=True)]
 
     with locking("ticket", orders[1]):
@@ -101,6 +103,52 @@ def test_a_wide_wake_reaches_the_others_and_later_the_locked_ticket(
         wake(service_request)
         settings.USHER_LOCK_TIMEOUT_SECONDS = 3600
         worker.schedule()
-        assert wakes() == [1, 0, 1]
+        assert woken() == [1, 0, 1]
     worker.schedule()
-    assert (wakes(), Wake.objects.count()) == ([1, 1, 1], 0)
+    assert (woken(), Wake.objects.count()) == ([1, 1, 1], 0)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_wakes_of_one_commit_share_one_wait(orders, locking, settings, monkeypatch, wide):
+    before = [ticket_of(order).wake_count for order in orders]
+    settings.USHER_LOCK_TIMEOUT_SECONDS = 0.05
+    waits = []
+    monkeypatch.setattr(wakes, "is_busy", lambda error: waits.append(error) or is_busy(error))
+    with locking("ticket", orders[0]), locking("ticket", orders[1]):
+        with transaction.atomic():
+            for order in orders:
+                wake(
+                    service_request,
+                    **{"client": order.client} if wide else {"ticket": order.ticket_id},
+                )
+        assert len(waits) == 1
+        assert ticket_of(orders[2]).wake_count > before[2]
+    wait_for(lambda: not (wakes.apply_pending() or Wake.objects.exists()))
+    assert all(ticket_of(o).wake_count > n for o, n in zip(orders, before, strict=True))
+
+
+def test_the_wakes_of_locked_tickets_hide_no_later_wake(orders, locking, monkeypatch):
+    monkeypatch.setattr(wakes, "CHUNK", 2)
+    locked, free = (order.ticket_id for order in orders[:2])
+    same = {"type": service_request.name, "statuses": ["DECLINED"]}
+    Wake.objects.bulk_create(Wake(ticket_id=pk, **same) for pk in (locked, locked, locked, free))
+    with locking("ticket", orders[0]):
+        wait_for(lambda: not wakes.apply_pending())
+    assert set(Wake.objects.values_list("ticket_id", flat=True)) == {locked}
+
+
+def test_a_claim_gives_the_others_though_a_ticket_with_a_broken_context_is_locked(
+    orders, handler_api, locking, settings, monkeypatch
+):
+    settings.USHER_LOCK_TIMEOUT_SECONDS = 0.05
+    read = service_request.read_context
+    with ExitStack() as held:
+
+        def broken(order):
+            if order.client == "bad":
+                held.enter_context(locking("ticket", order))
+                raise KeyError("gone")
+            return read(order)
+
+        monkeypatch.setattr(service_request, "read_context", broken)
+        assert sorted(Lease(handler_api).ids) == [orders[0].ticket_id, orders[2].ticket_id]

@@ -191,8 +191,10 @@ def _failure(facts: Facts) -> Verdict:
             )
         return f"{failed} {words.sentence(record.error)}", advice
     last = record.steps[-1] if record.steps else None
-    if record.error_code in (isolation.ACTION_TIMEOUT, isolation.CONTEXT_TIMEOUT):
+    if record.error_code in isolation.TIMEOUTS:
         what = f"The action {last.action}" if isinstance(last, Acted) else "Reading its context"
+        if record.error_code == isolation.SPAWN_TIMEOUT:
+            what = "Creating its children"
         return (
             f"{failed} {what} ran past its time limit and was cut off, so it changed nothing.",
             f"Tell a developer: the backend's log shows where it hung. {again}",

@@ -155,7 +155,9 @@ class Batch:
         if pk in locked and locked[pk] is None:
             return isolation.PassedOver()
         if time.monotonic() > self.job.last_start:
-            self.changes.wake(self.tickets[pk])
+            # A batch that was split after a failed write has used up its time with nothing to show,
+            # and would do so again if the same tickets met in the next.
+            self.changes.wake(self.tickets[pk], alone=len(self.requests) == 1)
             return isolation.OutOfTime()
         return None
 

@@ -12,6 +12,7 @@ from the same querysets, and which leaves lanes and unusual tickets to the other
 """
 
 import random
+from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
 from typing import Any, cast
@@ -27,7 +28,7 @@ from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
-from tickets.engine import contexts, due, incidents, lanes, leases, lines, reports
+from tickets.engine import contexts, due, incidents, isolation, lanes, leases, lines, reports
 from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
 from tickets.engine.sql import CompiledQuery, Slot, among
@@ -95,7 +96,7 @@ def _lock_first(queue: str, now: datetime, limit: int, laned: bool) -> tuple[lis
 
 
 _UNUSUAL = Q(alone=True) | ~Q(lease="")
-"""A claimable ticket that cannot simply join a batch: it has lost a lease, just now or before."""
+"""A claimable ticket that cannot simply join a batch: it has just lost a lease, or runs alone."""
 
 _read = CompiledQuery(lambda: Ticket.objects.filter(among("pk")).annotate(unusual=_UNUSUAL))
 
@@ -146,7 +147,9 @@ def claim(queue: str, limit: int) -> Claim:
             broken.append(_report_unreadable_context(ticket, context))
     if broken:
         shared = (queue, batch.lease, batch.version, batch.now, batch.settings)
-        reports.record(Reports(*shared, worker="backend", digest="", reports=broken))
+        # If one is locked, its lease runs out. The others are leased, and must reach the worker.
+        with suppress(isolation.Busy):
+            reports.record(Reports(*shared, worker="backend", digest="", reports=broken))
     return batch
 
 

@@ -5,6 +5,7 @@ tests/tickets/test_django_internals.py names the part when a release changes one
 
 import copy
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS
@@ -83,3 +84,18 @@ def skip_health_check(connection: Any) -> bool:
         return False
     connection.health_check_done = True
     return True
+
+
+def close_for_good(connection: Any, driver: Any) -> None:
+    """Close the psycopg connection of a Django connection that another thread is using.
+
+    Django's own `close` would let that thread connect again. A pool is told, so that it opens a
+    replacement, and Django is kept from telling it a second time.
+    """
+    pool = connection.pool
+    if pool:
+        connection.closed_in_transaction = True
+    driver.close()
+    if pool:
+        with suppress(ValueError):  # The other thread has given it back already.
+            pool.putconn(driver)

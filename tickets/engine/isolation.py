@@ -26,14 +26,18 @@ Outcome = TypeVar("Outcome")
 BUSY = "busy"
 ACTION_TIMEOUT = "action_timeout"
 CONTEXT_TIMEOUT = "context_timeout"
+SPAWN_TIMEOUT = "spawn_timeout"
+TIMEOUTS = (ACTION_TIMEOUT, CONTEXT_TIMEOUT, SPAWN_TIMEOUT)
 POLL_SECONDS = 0.02
 
 
 class Busy(TicketError):
     """Another transaction had a lock that the ticket's write needed."""
 
-    def __init__(self) -> None:
-        super().__init__(BUSY, "Another transaction kept it locked, so nothing was changed.")
+    def __init__(
+        self, detail: str = "Another transaction kept it locked, so nothing was changed."
+    ) -> None:
+        super().__init__(BUSY, detail)
 
 
 class PassedOver(Busy):

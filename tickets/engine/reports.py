@@ -15,7 +15,7 @@ from handlers import tracing
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
 from tickets.declaring import conf
-from tickets.engine import calls, due, effects, incidents, isolation, lines, passes
+from tickets.engine import calls, due, effects, incidents, isolation, lines, passes, watchdog
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
 from tickets.engine.transactions import (
@@ -55,21 +55,37 @@ def record(batch: Reports) -> None:
     with sqlite_batch_lock():
         unsaved = _write_each(batch, batch.reports, active)
     if any(unsaved):
-        raise TicketError(
-            isolation.BUSY, "Another transaction held a ticket, so its report is not kept."
-        )
+        raise isolation.Busy("Another transaction held a ticket, so its report is not kept.")
 
 
 def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
     return isolation.write_each(
         reports,
-        lambda some: write(lambda: _write(batch, some, active)),
+        lambda some: _write_watched(batch, some, active),
         lambda report, error: _retry_without_effects(batch, report, active, error),
         patience=conf.value(conf.LOCK_TIMEOUT),
     )
 
 
-def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
+def _write_watched(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
+    """Write the reports, and again without the effects of any whose child's creator hangs."""
+
+    def work(watch: watchdog.Watch) -> list[Unsaved]:
+        return write(lambda: _write(batch, reports, active, watch))
+
+    while any(each.record.effects and each.record.effects.spawns for each in reports):
+        try:
+            return watchdog.run(work, leave_behind=True)
+        except watchdog.Overran as error:
+            [report] = (each for each in reports if each.ticket == error.ticket)
+            detail = f"Creating its children took more than {watchdog.limit():g} s."
+            _drop_effects(report, TicketError(isolation.SPAWN_TIMEOUT, detail))
+    return work(watchdog.Watch())  # No creator runs, so it needs no second thread.
+
+
+def _write(
+    batch: Reports, reports: Sequence[Report], active: int, watch: watchdog.Watch
+) -> list[Unsaved]:
     # A report without its lease changes nothing, unless it has answers to keep.
     lease = None if any(report.record.calls for report in reports) else batch.lease
     locked = lock_tickets([report.ticket for report in reports], lease=lease, wait=False)
@@ -83,7 +99,8 @@ def _write(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsav
         if not ticket or ticket.stay != report.stay:
             continue
         if ticket.holds(batch.lease, changes.now):
-            _release(ticket, report, active != batch.version, changes, timing)
+            values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now)
+            _release(ticket, report, values, active != batch.version, changes, timing)
             released.append(report)
             if line := _line_to_join(ticket, report.record):
                 joining[ticket] = line
@@ -120,6 +137,11 @@ def _retry_without_effects(
         logger.error("The effects on ticket %d were not saved", report.ticket, exc_info=error)
         detail = f"Saving it failed with {type(error).__name__}. The backend's log has more."
         error = TicketError(isolation.BUSY if is_busy(error) else "bad_effects", detail)
+    _drop_effects(report, error)
+    return _write_each(batch, [report], active)[0]
+
+
+def _drop_effects(report: Report, error: TicketError) -> None:
     report.record = replace(
         report.record,
         ending="processing_error",
@@ -128,22 +150,26 @@ def _retry_without_effects(
         error_code=error.code,
         error=f"Nothing that the pass changed was kept. {error.detail}",
     )
-    return _write_each(batch, [report], active)[0]
 
 
 def _release(
-    ticket: Ticket, report: Report, replaced: bool, changes: Changes, timing: due.Timing
+    ticket: Ticket,
+    report: Report,
+    values: dict[str, Any],
+    replaced: bool,
+    changes: Changes,
+    timing: due.Timing,
 ) -> None:
-    """Commit the pass's effects, end its lease, and set the ticket's next due time.
+    """End the pass's lease, and set the ticket's next due time.
 
-    `replaced` says that the pass ran a version that is no longer the active one.
+    `values` are the columns that its effects changed. `replaced` says that the pass ran a version
+    that is no longer the active one.
     """
-    now, values = changes.now, _commit_effects(ticket, report, changes.now)
-    record = report.record
+    now, record = changes.now, report.record
     woken = ticket.wake_count != ticket.leased_wake_count
     errors = ticket.errors + 1 if record.ending == "processing_error" else 0
     busy = record.error_code == isolation.BUSY
-    hung = record.error_code in (isolation.ACTION_TIMEOUT, isolation.CONTEXT_TIMEOUT)
+    hung = record.error_code in isolation.TIMEOUTS
     ended = due.EndedPass(
         ending=record.ending,
         asked_for=record.due_at,
@@ -168,7 +194,7 @@ def _release(
         due_at=due_at,
         last_ending=_last_ending(ticket, record),
         errors=errors,
-        alone=hung,
+        alone=hung or (ticket.alone and record.ending == "stale"),
         lost_leases=0,
         quick_moves=0,
         trouble=changes.set_trouble(ticket, cause, record.error),

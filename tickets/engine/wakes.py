@@ -7,9 +7,11 @@ locks, and the ends of children, travel in the same way.
 """
 
 import logging
+import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -44,6 +46,9 @@ logger = logging.getLogger(__name__)
 CHUNK = 500
 # How long one request spends on wakes. Reconciliation goes on from where it stopped.
 BUDGET_SECONDS = 0.25
+
+_gave_up_at = ContextVar("gave_up_at", default=-math.inf)
+"""When one of this thread's wakes last waited for a lock in vain, on the monotonic clock."""
 
 
 def wake(
@@ -106,12 +111,14 @@ def apply_pending() -> bool:
     The wake of a locked ticket is left for next time, so that it holds up no other.
     """
     deadline = time.monotonic() + BUDGET_SECONDS
-    rows = list(Wake.objects.order_by("pk").values_list("pk", "ticket_id")[:CHUNK])
-    locked = locked_by_others({ticket for _, ticket in rows if ticket is not None})
-    for pk in (pk for pk, ticket in rows if ticket not in locked):
-        _apply(pk, deadline)
-        if time.monotonic() > deadline:
-            return True
+    pending, after = Wake.objects.order_by("pk").values_list("pk", "ticket_id"), 0
+    while rows := list(pending.filter(pk__gt=after)[:CHUNK]):
+        locked = locked_by_others({ticket for _, ticket in rows if ticket is not None})
+        for pk in (pk for pk, ticket in rows if ticket not in locked):
+            _apply(pk, deadline)
+            if time.monotonic() > deadline:
+                return True
+        after = rows[-1][0]
     return False
 
 
@@ -119,10 +126,20 @@ def _enqueue(row: Wake) -> None:
     if row.ticket_id is not None:  # Passes of a whole queue would swamp the caller's trace.
         row.trace = tracing.current()
     row.save()
-    after_commit(lambda: _apply(row.pk, time.monotonic() + BUDGET_SECONDS))
+    after_commit(partial(_apply_own, row, time.monotonic()))
 
 
-def _apply(pk: int, deadline: float, *, wait: bool = True) -> None:
+def _apply_own(row: Wake, written_at: float) -> None:
+    """Apply a wake just after its commit. A batch may commit hundreds, and its answer waits for
+    them, so once one has waited for a lock in vain the rest pass over what is locked."""
+    wait = _gave_up_at.get() < written_at
+    if wait or row.ticket_id is None:
+        _apply(row.pk, time.monotonic() + BUDGET_SECONDS, wait)
+    elif not locked_by_others([row.ticket_id]):
+        _apply(row.pk, time.monotonic() + BUDGET_SECONDS)
+
+
+def _apply(pk: int, deadline: float, wait: bool = True) -> None:
     """A wake of many tickets waits for a locked one once, and then passes over all such."""
     try:
         while True:
@@ -132,7 +149,9 @@ def _apply(pk: int, deadline: float, *, wait: bool = True) -> None:
     except DatabaseError as error:
         if is_outage(error):
             raise
-        if wait and is_busy(error) and Wake.objects.filter(pk=pk, ticket_id=None).exists():
+        if busy := is_busy(error):
+            _gave_up_at.set(time.monotonic())
+        if wait and busy and Wake.objects.filter(pk=pk, ticket_id=None).exists():
             _apply(pk, time.monotonic() + BUDGET_SECONDS, wait=False)
         else:
             logger.warning("Wake %d waits for reconciliation: %s", pk, error)

@@ -1,4 +1,5 @@
-"""A time limit on an app's own code: an action's function, or the reading of one context.
+"""A time limit on an app's own code: an action's function, the reading of one context, or the
+creating of one ticket's children.
 
 Python cannot stop a thread safely, so code that overruns is not stopped but cut off. A second
 thread cancels its query and rolls its transaction back, which frees every lock, and all its later
@@ -7,6 +8,7 @@ queries fail. It can then run for as long as it likes, and commit nothing.
 
 import contextvars
 import logging
+import socket
 import sys
 import threading
 import time
@@ -19,10 +21,14 @@ from typing import Any, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 
 from tickets.declaring import conf
+from tickets.engine import django_internals
 
 logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
+
+SQLITE_CHECK_STEPS = 100_000
+"""After this many of its instructions, a statement of SQLite asks whether it has been cut off."""
 
 
 class Overran(Exception):
@@ -53,6 +59,10 @@ class Watch:
         self._step: tuple[int, float, int] | None = None
         """The ticket, the deadline and the thread of the step that is under way."""
         self._overran: int | None = None
+        self._stack = ""
+        """Where the step was when it overran."""
+        self._sqlite: Any = None
+        """The SQLite connection whose statements ask this watch whether to go on."""
         self._stepping = threading.Lock()
         self._querying = threading.RLock()
         self._finished = threading.Event()
@@ -73,13 +83,23 @@ class Watch:
             with self._connection.execute_wrapper(self._query):
                 return work(self)
         finally:
+            if self._sqlite:
+                with suppress(self._connection.Database.Error):  # It may be closed.
+                    self._sqlite.set_progress_handler(None, 0)
             self._finished.set()
 
     def _query(self, execute: Callable[..., Any], *query: Any) -> Any:
         with self._querying:
             if self._overran is not None:
                 raise Overran(self._overran)
+            if self._connection.vendor == "sqlite":
+                # Unlike `interrupt`, this ends a query or a fetch and spares the rollback after it.
+                self._sqlite = self._connection.connection
+                self._sqlite.set_progress_handler(self._is_cut_off, SQLITE_CHECK_STEPS)
             return execute(*query)
+
+    def _is_cut_off(self) -> bool:
+        return self._overran is not None
 
     def _supervise(self) -> int | None:
         """Wait until the work has finished, or cut off a step and return its ticket."""
@@ -88,9 +108,9 @@ class Watch:
             with self._stepping:
                 wait = self._step[1] - time.monotonic() if self._step else self._limit
                 if self._step and wait <= 0:
-                    self._overran, _, thread = self._step
-                    stack = "".join(traceback.format_stack(sys._current_frames()[thread]))
-                    logger.error("%s, and is cut off. It is at:\n%s", Overran(self._overran), stack)
+                    ticket, _, thread = self._step
+                    self._stack = "".join(traceback.format_stack(sys._current_frames()[thread]))
+                    self._overran = ticket
                     self._cut_off()
                     return self._overran
         return None
@@ -98,22 +118,49 @@ class Watch:
     def _cut_off(self) -> None:
         if (driver := self._connection.connection) is None:
             return
-        on_sqlite, failures = self._connection.vendor == "sqlite", self._connection.Database.Error
-        # PostgreSQL may be busy with something that `_query` never saw, such as a cursor's fetch.
-        # SQLite is interrupted only in a query, since an open cursor would pass that on to the
-        # rollback.
-        idle = on_sqlite and self._querying.acquire(blocking=False)
+        failures = self._connection.Database.Error
+        if self._connection.vendor == "sqlite":
+            with self._querying, suppress(failures):
+                driver.rollback()
+            return
+        idle = False
         while not idle:
+            # PostgreSQL may be busy with something that `_query` never saw, such as a fetch.
             with suppress(failures):
-                (driver.interrupt if on_sqlite else driver.cancel_safe)()
+                driver.cancel_safe()
             idle = self._querying.acquire(timeout=0.2)
         try:
             with suppress(failures):
-                driver.rollback()
-            if not on_sqlite:
-                driver.close()  # So that a thread that never ends keeps no place at the server.
+                _end_transaction(driver)
+            # A thread that never ends must keep no place at the server, or in a pool.
+            django_internals.close_for_good(self._connection, driver)
         finally:
             self._querying.release()
+
+    def _log(self, ticket: int) -> None:
+        """Call it after the cut-off, with a connection that works: a log's handler may query."""
+        logger.error("%s, and is cut off. It was at:\n%s", Overran(ticket), self._stack)
+
+
+def _end_transaction(driver: Any) -> None:
+    """Roll back a psycopg connection that another thread is using.
+
+    A thread in the middle of a COPY or a stream keeps the connection's lock, for which `rollback`
+    would wait for ever. Then the socket is shut, and the server rolls back.
+    """
+    if _comes_free(driver.lock):
+        driver.rollback()
+        return
+    with suppress(OSError), socket.socket(fileno=socket.dup(driver.fileno())) as line:
+        line.shutdown(socket.SHUT_RDWR)
+    driver.cancel_safe()
+    _comes_free(driver.lock)  # A thread that was reading must leave before the connection is freed.
+
+
+def _comes_free(lock: Any) -> bool:
+    if free := lock.acquire(timeout=0.5):
+        lock.release()
+    return free
 
 
 def run(work: Callable[[Watch], Result], *, leave_behind: bool) -> Result:
@@ -129,8 +176,13 @@ def run(work: Callable[[Watch], Result], *, leave_behind: bool) -> Result:
         return work(watch)
     if leave_behind:
         return _in_own_thread(watch, work)
-    supervisor = threading.Thread(target=watch._supervise, name="usher-watchdog", daemon=True)
-    supervisor.start()
+
+    def supervise() -> None:
+        if (ticket := watch._supervise()) is not None:
+            watch._log(ticket)
+            connections.close_all()
+
+    threading.Thread(target=supervise, name="usher-watchdog", daemon=True).start()
     try:
         return watch._work(work)
     finally:
@@ -163,6 +215,7 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
             del connections[each.alias]
         # A test's database in memory would end with its last connection.
         connections[DEFAULT_DB_ALIAS].ensure_connection()
+        watch._log(ticket)
         raise Overran(ticket)
     for each in lent:
         each.dec_thread_sharing()
