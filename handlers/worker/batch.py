@@ -130,6 +130,10 @@ class Runner:
             ticket_type = fetched.contract.type(split_queue(claim.queue)[0])
             operations = {each.name: each for each in ticket_type.operations} if ticket_type else {}
             version = _Version(_compile(fetched), operations, fetched.installation)
+            # A failure is not kept. During a rolling deploy, the contract may have come from a web
+            # process of an older release than the claim did.
+            if isinstance(version.handler, _Failure):
+                return version
         self._versions[key] = version
         if len(self._versions) > KEPT_VERSIONS:
             del self._versions[next(iter(self._versions))]

@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from blocks.contract import Contract
 from handlers import runtime, wire
 from handlers.record import Record
 from handlers.worker.api import HandlerApi
@@ -57,6 +58,16 @@ def test_a_changed_contract_is_compiled_afresh(backend, runner):
         backend.decline(1)
         run(runner)
     assert backend.calls.count("versions") == 2
+
+
+def test_a_failure_to_compile_against_an_older_contract_is_not_kept(backend, runner):
+    backend._versions = lambda body: wire.Version(1, "old", backend.workspace, Contract(()))
+    backend.decline(1)
+    run(runner)
+    del backend._versions
+    backend.decline(2)
+    run(runner)
+    assert endings(backend) == {1: "compile_error", 2: "moved"}
 
 
 def test_no_pass_waits_for_a_slow_one(backend, runner):
