@@ -166,6 +166,14 @@ def test_prune_spares_a_series_that_a_report_is_building_on(job, clock):
     assert min(Pass.objects.values_list("pk", flat=True)) == building_on and job.is_exact()
 
 
+def test_a_pass_does_not_build_on_a_series_that_prune_has_begun_to_delete(job):
+    for n in range(3):
+        job.run(unchanged(n), reason=n)
+    Snapshot.objects.filter(parent=None).delete()
+    job.run(unchanged(3), reason=3)
+    assert Pass.objects.latest("pk").inputs == job.read[max(job.read)]
+
+
 def test_edits_make_any_text_of_any_other():
     random = Random(1)
     words = ["", ",", " ", "\\n", "é", "😀", "0,", '"a long word that is copied",', *"abcdefgh"]

@@ -38,7 +38,7 @@ class Earlier:
         A series ends once it is twice the size of the context. That bounds the work of reading a
         pass, and the next whole copy is smaller than what has been stored since the last.
         """
-        earlier = self._snapshots.get(previous)
+        earlier = self._snapshots[previous] if previous in self._contexts else None
         series, parent, edits = row.pk, None, None
         if earlier and self._series_bytes[earlier.series] < 2 * len(context):
             series, parent, edits = earlier.series, previous, self.edits(previous, context)
