@@ -88,7 +88,8 @@ def test_a_secret_is_never_shown_and_outlasts_an_edit(kit):
 
 def test_inputs_that_cannot_be_stored_are_a_mistake_in_the_form(kit):
     browser = browser_of(keeper())
-    for inputs in ('{"key": NaN}', r'{"key": "\u0000"}', r'{"key": "\ud800"}', "[1]", "[" * 9999):
+    unusable = ('{"key": NaN}', r'{"key": "\u0000"}', r'{"key": "\ud800"}', "[" * 9999)
+    for inputs in (*unusable, "[1]", "[]", "0"):
         answer = browser.post(f"{PAGE}add/", form("memo") | {"inputs": inputs})
         assert "inputs" in answer.context["adminform"].form.errors, inputs
 

@@ -2,13 +2,11 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
-from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
 
 from handlers.runtime.secrets import HIDDEN
 from tickets.builtin.schedules.secrets import shown_inputs, with_kept_secrets
 from tickets.builtin.schedules.ticket_type import plan, schedule
-from tickets.declaring.arguments import require_usable
 from tickets.desk.tickets import SubjectAdmin
 from tickets.engine import create, lanes, wake
 from tickets.engine.actors import Actor
@@ -30,30 +28,9 @@ def _missing_right(user: Any, child: str) -> str:
     return ""
 
 
-class InputsField(forms.JSONField):
-    def to_python(self, value: Any) -> Any:
-        try:
-            inputs = super().to_python(value)
-            require_usable(inputs, "It", allow_nul=False)
-        except RecursionError:
-            raise forms.ValidationError("It nests too deeply.") from None
-        except BadArguments as error:
-            raise forms.ValidationError(error.detail) from None
-        if not isinstance(inputs, dict | None):
-            raise forms.ValidationError("Give a JSON object.")
-        return inputs
-
-    def bound_data(self, data: Any, initial: Any) -> Any:
-        # Show it again as it was typed. Once parsed, it may hold what a page cannot encode.
-        return InvalidJSONInput(data or "")
-
-
 class ScheduleForm(forms.ModelForm):
     user: Any
     """Who fills it in. The admin sets it."""
-
-    class Meta:
-        field_classes = {"inputs": InputsField}
 
     def clean_child(self) -> str:
         if why := _missing_right(self.user, self.cleaned_data["child"]):
@@ -61,6 +38,8 @@ class ScheduleForm(forms.ModelForm):
         return self.cleaned_data["child"]
 
     def clean_inputs(self) -> Any:
+        if not isinstance(self.cleaned_data["inputs"], dict | None):
+            raise forms.ValidationError("Give a JSON object.")
         inputs = self.cleaned_data["inputs"] or {}
         if self.instance.pk is None:
             return inputs
