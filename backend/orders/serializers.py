@@ -9,6 +9,13 @@ from tickets.http import Filters, LaneField, PriorityField, Strict
 MAX_SERVICES = 1000
 
 
+class IdField(serializers.PrimaryKeyRelatedField[Any]):
+    """Reads an id as any other whole number. DRF's own refuses "7.0"."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(pk_field=serializers.IntegerField(), **options)
+
+
 class ServiceSerializer(Strict, serializers.ModelSerializer[Service]):
     class Meta:
         model = Service
@@ -16,6 +23,8 @@ class ServiceSerializer(Strict, serializers.ModelSerializer[Service]):
 
 
 class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
+    serializer_related_field = IdField
+
     class Meta:
         model = Provider
         fields = ("id", "name", "is_active", "services")
@@ -29,6 +38,7 @@ class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
 
 
 class OrderSerializer(Strict, serializers.ModelSerializer[Order]):
+    serializer_related_field = IdField
     status = serializers.CharField(source="ticket.status", read_only=True)
     status_entered_at = serializers.DateTimeField(source="ticket.status_entered_at", read_only=True)
     lane = LaneField(source="ticket.lane", required=False)
@@ -54,7 +64,7 @@ class OrderPatchSerializer(Strict, serializers.ModelSerializer[Order]):
 
 
 class ByProviderSerializer(Strict):
-    provider = serializers.PrimaryKeyRelatedField(queryset=Provider.objects.all())
+    provider = IdField(queryset=Provider.objects.all())
 
 
 class ReasonSerializer(Strict):

@@ -55,11 +55,12 @@ def test_a_body_is_never_guessed_at(shop, api):
 
 @on_sqlite
 def test_other_spellings_with_one_meaning_are_read(shop, api):
-    for service, price in (("1", 12.5), (1.0, "1.25E+1")):
+    for service, price in (("1", 12.5), (1.0, "1.25E+1"), ("1.0", "12.5")):
         body = {"service": service, "client": 42, "price": price, "currency": "EUR"}
         order = api.post("orders/", body).json()
         assert (order["service"], order["client"], order["price"]) == (1, "42", "12.50")
-    assert len(api.get("orders/?paid=0&limit=9999&cursor=").json()["results"]) == 2
+    assert len(api.get("orders/?paid=0&limit=9999&cursor=").json()["results"]) == 3
+    assert api.post("providers/", {"name": "N", "services": ["1.0"]}).json()["services"] == [1]
 
 
 @on_sqlite
