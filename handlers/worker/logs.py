@@ -41,7 +41,8 @@ def log_pass(queue: str, ticket: int, record: Record) -> None:
     if not passes.isEnabledFor(level):
         return
     line = f"{queue} ticket {ticket}: {record.ending}"
-    if record.due_at:
+    # After an error, the backend may choose another time than the pass named.
+    if record.due_at and record.ending != "processing_error":
         line += f" until {record.due_at.isoformat(' ', 'seconds')}"
     parts = [line]
     if record.error_code or record.error:

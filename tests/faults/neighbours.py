@@ -79,10 +79,7 @@ def _within_the_bound(began, ended):
 def _mend():
     for ticket in _tickets("poisoned"):
         _weigh(ticket.pk, 3)
-        expect(
-            "The wrong event is set aside",
-            lambda pk=ticket.pk: controls.control("set-aside", {pk: 1}, STAFF, "Wrong.") == [None],
-        )
+        controls.set_aside(ticket.pk, [ticket.events.earliest("pk").pk], STAFF, "It is wrong.")
     Chore.objects.update(kind="mended")
     every = _tickets("mended")
     controls.control("recheck", dict(every.values_list("pk", "stay")), STAFF, "Mended.")

@@ -1,5 +1,7 @@
 """No event, and no number of events, leaves a ticket beyond help."""
 
+import re
+
 import pytest
 from django.test import Client
 
@@ -44,11 +46,6 @@ def fail_after_taking_the_first(api, code="division_by_zero"):
     lease.report(Record("processing_error", steps=steps, error_code=code, error="It failed."))
 
 
-def press(client, ticket):
-    form = {"operation": "set-aside", "tickets": f"{ticket.pk}:1", "reason": "It weighs nothing."}
-    return client.post(f"{DESK}/operate/", form, follow=True)
-
-
 def pick(client, ticket, *chosen):
     ids = ",".join(str(event.pk) for event in chosen)
     form = {"ticket": ticket.pk, "events": ids, "reason": "Junk."}
@@ -59,13 +56,15 @@ def test_the_event_that_fails_a_handler_is_named_and_set_aside_once(ticket, jobs
     send(ticket, "reply", "wrong"), send(ticket, "reply", "corrected")
     fail_after_taking_the_first(jobs[1])
     assert "the event reply (id wrong)" in diagnose(ticket.pk).summary
-    assert "Set aside the event</button>" in support.get(f"{DESK}/{ticket.pk}/change/").text
+    wrong = ticket.events.get(sender_id="wrong")
+    page = support.get(f"{DESK}/{ticket.pk}/change/").text
+    assert re.search(r'name="events" value="([0-9,]+)"', page)[1] == str(wrong.pk)
 
-    assert "done for" in press(support, ticket).text
-    assert "not done" in press(support, ticket).text
+    assert "Set aside: 1 event" in pick(support, ticket, wrong).text
+    assert "had left the inbox" in pick(support, ticket, wrong).text
 
     [note] = ticket.notes.all()
-    assert (note.actor, note.text) == ("user:support", "It weighs nothing.")
+    assert (note.actor, note.text) == ("user:support", "Junk.")
     assert note.arguments == {"events": "reply (id wrong)"}
     listed = api.get(f"tickets/{ticket.pk}/events/").json()["results"]
     assert [each["state"] for each in listed] == ["set_aside", "waiting"]
@@ -74,11 +73,11 @@ def test_the_event_that_fails_a_handler_is_named_and_set_aside_once(ticket, jobs
     assert send(ticket, "reply", "wrong") == "duplicate"
 
 
-def test_no_event_is_blamed_for_a_lost_connection(ticket, jobs, support):
+@pytest.mark.parametrize("code", ["transport", "busy", "action_timeout"])
+def test_no_event_is_blamed_for_trouble_in_the_backend(ticket, jobs, code):
     send(ticket, "reply", "good")
-    fail_after_taking_the_first(jobs[1], "transport")
+    fail_after_taking_the_first(jobs[1], code)
     assert "aside" not in diagnose(ticket.pk).next_step
-    assert "not done" in press(support, ticket).text
 
 
 def test_a_pass_under_way_cannot_act_on_an_event_that_was_set_aside(ticket, jobs, support):
@@ -87,7 +86,6 @@ def test_a_pass_under_way_cannot_act_on_an_event_that_was_set_aside(ticket, jobs
     assert "Set aside: 1 event" in pick(support, ticket, event).text
     assert lease.act("finish", Effects(taken=[event.pk])) == [("stale", "stale")]
     assert "events" not in Lease(jobs[1], WORKING).context
-    assert "had left the inbox" in pick(support, ticket, event).text
 
 
 def test_setting_aside_needs_the_right_and_the_events_own_ticket(ticket, jobs, support):
@@ -108,6 +106,6 @@ def test_a_flood_shuts_out_only_its_own_kind_until_it_is_set_aside(ticket, suppo
         flood()
     junk = list(ticket.events.all())
     assert [send(ticket, name, name) for name in ("reply", "cancel")] == ["waiting"] * 2
-    assert f"{len(junk)} events ping" in support.get(f"{DESK}/{ticket.pk}/change/").text
+    assert f"All {len(junk)} named ping" in support.get(f"{DESK}/{ticket.pk}/change/").text
     pick(support, ticket, *junk)
     assert send(ticket, "ping", "another") == "waiting"

@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from tests.support.backend import member_of
+from tests.support.backend import client_for, member_of
 from tests.support.databases import on_sqlite
 from tests.support.jobs import WORKING
 from tests.support.lanes import fill
@@ -27,7 +27,13 @@ def test_an_order_takes_a_lane_and_a_priority_which_a_repeat_must_match(shop, ap
     def post(body):
         return api.post("orders/", body, **{"Idempotency-Key": "k"})
 
-    for bad in ({"lane": "a\n"}, {"lane": "x" * 101}, {"priority": 1.5}, {"priority": -1001}):
+    for bad in (
+        {"lane": "a "},
+        {"lane": "a\n"},
+        {"lane": "x" * 101},
+        {"priority": 1.5},
+        {"priority": -1001},
+    ):
         assert post(body | bad).status_code == 400
     order = post(laned).json()
     for shown in (order, api.get(f"tickets/{order['ticket']}/").json()):
@@ -76,6 +82,8 @@ def test_the_desk_shows_busy_lanes_and_filters_by_lane(jobs, clock):
     for query, count in (("lane=%3Cb%3E%26", 6), ("q=deferred", 1), ("lane=nobody", 0)):
         assert staff.get(f"/admin/tickets/ticket/?{query}").context["cl"].result_count == count
     assert staff.get("/admin/orders/order/?lane=nobody").status_code == 200
+    api = client_for(member_of("Application"))
+    assert len(api.get("tickets/?lane=%3Cb%3E%26").json()["results"]) == 6
 
 
 @on_sqlite

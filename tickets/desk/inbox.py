@@ -17,7 +17,6 @@ from tickets.engine import controls, events
 from tickets.engine.actors import Actor
 from tickets.models import Event, Ticket
 
-PERMISSION = controls.PERMISSIONS["set-aside"]
 MOST = 500
 """The most events that are listed. Those that the engine posts have no limit of their own."""
 
@@ -32,21 +31,33 @@ class Row:
     button: str
 
 
-def listing(ticket: Ticket) -> list[Row]:
-    by_name: dict[str, list[Event]] = defaultdict(list)
-    for event in events.waiting(ticket, timezone.now()).order_by("pk")[:MOST]:
+@dataclass(frozen=True)
+class Listing:
+    rows: list[Row]
+    is_full: bool
+
+
+def listing(ticket: Ticket) -> Listing:
+    """The event that a failing pass took comes first. Then come the rarer names, so that a flood
+    hides nothing."""
+    now, by_name = timezone.now(), defaultdict(list)
+    waiting = list(events.waiting(ticket, now).order_by("pk")[:MOST])
+    for event in waiting:
         by_name[event.name].append(event)
-    rows = []
-    # The rarer names come first, so that a flood hides nothing.
+    suspect = events.suspect(ticket, now) if waiting else None
+    rows = [_row(ticket, suspect, ", which the failing pass took")] if suspect else []
     for name, alike in sorted(by_name.items(), key=lambda each: len(each[1])):
         if len(alike) > 1:
             ids = ",".join(str(event.pk) for event in alike)
-            rows.append(Row(f"{len(alike)} events {name}", "", ids, "Set all aside"))
-        for event in alike:
-            payload = msgspec.json.encode(shown_payload(ticket.type, name, event.payload)).decode()
-            detail = f"{words.clock(event.at)} {Truncator(payload).chars(120)}"
-            rows.append(Row(f"{name} (id {event.sender_id})", detail, str(event.pk), "Set aside"))
-    return rows
+            rows.append(Row(f"All {len(alike)} named {name}", "", ids, "Set all aside"))
+        rows += (_row(ticket, event) for event in alike if event != suspect)
+    return Listing(rows, is_full=len(waiting) >= events.MAX_WAITING)
+
+
+def _row(ticket: Ticket, event: Event, remark: str = "") -> Row:
+    payload = msgspec.json.encode(shown_payload(ticket.type, event.name, event.payload)).decode()
+    detail = f"{words.clock(event.at)} {Truncator(payload).chars(120)}"
+    return Row(f"{event.name} (id {event.sender_id}){remark}", detail, str(event.pk), "Set aside")
 
 
 class SetAsideForm(forms.Form):

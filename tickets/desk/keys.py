@@ -75,7 +75,7 @@ class CredentialAdmin(Page):
 class HandlerKeyAdmin(CredentialAdmin):
     form = KeyForm
     fields = ("name", "queues", "capabilities", "expiry_date")
-    list_display = ("name", "prefix", "usable", "created", "expiry_date", "revoked")
+    list_display = ("name", "prefix", "usable", "created", "expiry_date")
     actions = ("rotate", "revoke")
     advice = "Give it to the workers as USHER_HANDLER_KEY."
 
@@ -110,7 +110,7 @@ class TokenForm(forms.ModelForm):
 class ApplicationTokenAdmin(CredentialAdmin):
     form = TokenForm
     fields = ("user", "name", "expiry_date")
-    list_display = ("name", "user", "prefix", "usable", "created", "expiry_date", "revoked")
+    list_display = ("name", "user", "prefix", "usable", "created", "expiry_date")
     list_select_related = ("user",)
     actions = ("revoke",)
     advice = "Send it in the header Authorization, after the word Token."

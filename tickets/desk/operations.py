@@ -29,10 +29,6 @@ CONTROLS = {
     "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
     "retry-call": ("Try the call again", "Make the call that stops its handler again."),
     "use-answer": ("Use the kept answer", "Go on with the answer to the earlier arguments."),
-    "set-aside": (
-        "Set aside the event",
-        "Drop the event that its handler fails on.",
-    ),
     "end-pause": ("End the service's pause", "Call it again, sooner than it asked."),
     "note": ("Add note", "Write in its timeline."),
 }
@@ -69,8 +65,6 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
     useless = set()
     if not any(CANCEL in each.events for each in types):
         useless.add("cancel")
-    if not any(each.events for each in types):
-        useless.add("set-aside")
     if not any(each.operations for each in types):
         useless |= {"retry-call", "use-answer", "end-pause"}
     found = [

@@ -23,7 +23,7 @@ from tickets.desk.base import Page
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import LABELS, Codes, diagnose, words
-from tickets.engine import wake
+from tickets.engine import controls, wake
 from tickets.models import Ticket
 
 
@@ -164,7 +164,8 @@ class Desk(Page):
 
     def _set_aside(self, request: HttpRequest) -> HttpResponse:
         if not (
-            request.user.has_perm(inbox.PERMISSION) and self.has_view_or_change_permission(request)
+            request.user.has_perm(controls.MAY_SET_ASIDE)
+            and self.has_view_or_change_permission(request)
         ):
             raise PermissionDenied
         form = inbox.SetAsideForm(request.POST)

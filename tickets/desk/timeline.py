@@ -18,7 +18,7 @@ from tickets.models.records import with_inputs
 PAGE = 100
 
 EVENT_STATES = {
-    "waiting": "It is in the inbox, and no pass has taken it yet.",
+    "waiting": "It is in the inbox, until a pass takes it and does not fail.",
     "used": "A pass took it at {at}.",
     "set_aside": "Staff took it out of the inbox at {at}, so no pass will take it.",
     "duplicate": "An event with this id had come before, so this one changed nothing.",

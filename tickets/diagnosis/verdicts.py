@@ -153,7 +153,7 @@ def _processing_error(facts: Facts) -> Verdict:
     if event := facts.record and events.suspect(facts.ticket, facts.now, facts.record):
         summary += f" It had taken the event {event.name} (id {event.sender_id})."
         advice += (
-            " If that event is wrong, press “Set aside the event”: until then it is taken again"
+            " If that event is wrong, set it aside, under Inbox: until then it is taken again"
             " each time, ahead of any correction."
         )
     return summary, advice

@@ -26,9 +26,10 @@ PERMISSIONS = {
     "cancel": "tickets.cancel_ticket",
     "retry-call": "tickets.settle_call",
     "use-answer": "tickets.settle_call",
-    "set-aside": "tickets.set_aside_event",
     "end-pause": "tickets.pause_queue",
 }
+MAY_SET_ASIDE = "tickets.set_aside_event"
+NAMED_IN_A_NOTE = 5
 
 
 def control(
@@ -51,8 +52,8 @@ def control(
             outcomes = [objection or _only_alone(tickets[pk]) for pk, objection in pairs]
         for pk, objection in zip(stays, outcomes, strict=True):
             if objection is None:
-                about = _apply(name, tickets[pk], actor, changes)
-                _note(pk, "" if name == "note" else name, about, actor, reason, changes)
+                _apply(name, tickets[pk], actor, changes)
+                _note(pk, "" if name == "note" else name, None, actor, reason, changes)
         changes.save()
         return outcomes
 
@@ -61,7 +62,7 @@ def control(
 
 def set_aside(ticket_id: int, ids: Collection[int], actor: Actor, reason: str) -> int:
     """Take these events out of a ticket's inbox. Returns how many of them were still waiting."""
-    actor.require(PERMISSIONS["set-aside"])
+    actor.require(MAY_SET_ASIDE)
     _check_reason(reason)
 
     def work() -> int:
@@ -120,9 +121,6 @@ def _objection(
     if name == "end-pause":
         paused = lines.paused_line(ticket)
         return None if paused else Refused("no_pause", "It waits for no paused service.")
-    if name == "set-aside":
-        suspect = events.suspect(ticket, timezone.now())
-        return None if suspect else Refused("no_event", "Its handler is failing on no event.")
     if name in ("retry-call", "use-answer"):
         if (stopping := calls.stopping_call(ticket)) is None:
             return Refused("no_call", "No outside call is stopping its handler.")
@@ -144,11 +142,7 @@ def _only_alone(ticket: Ticket) -> TicketError | None:
     return None
 
 
-def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> dict[str, str] | None:
-    """Returns what the control was applied to, for its note, if that is not just the ticket."""
-    if name == "set-aside":
-        suspect = events.suspect(ticket, changes.now)
-        return _set_aside(ticket, [suspect] if suspect else [], changes)
+def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
     if name == "recheck":
         changes.wake(ticket)
     elif name == "cancel":
@@ -167,17 +161,19 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> dict[st
         # Its old due time may be the end of the lease that the pause voided, so it is left out.
         changes.update(ticket, paused=False, lease="", due_at=due.after_wake(changes.now).at)
         changes.hint_due(ticket.queue, ticket.pk, changes.now)
-    return None
 
 
 def _set_aside(ticket: Ticket, chosen: Sequence[Event], changes: Changes) -> dict[str, str]:
+    """Returns what the note is to say of the events."""
     for event in chosen:
         changes.update(event, used_at=changes.now, set_aside=True)
     # A pass that is under way has the events in its context, and must not act on them.
     if ticket.lease:
         ticket.lease = _voided_lease(ticket, changes.now)
     changes.wake(ticket, lease=ticket.lease)
-    return {"events": ", ".join(f"{event.name} (id {event.sender_id})" for event in chosen)}
+    named = [f"{event.name} (id {event.sender_id})" for event in chosen[:NAMED_IN_A_NOTE]]
+    more = len(chosen) - len(named)
+    return {"events": ", ".join(named) + f" and {more} more" * (more > 0)}
 
 
 def _voided_lease(ticket: Ticket, now: datetime) -> str:

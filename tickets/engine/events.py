@@ -14,7 +14,7 @@ from handlers.record import Looked, Record
 from handlers.runtime.memory import find
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import TicketType
-from tickets.engine import passes
+from tickets.engine import isolation, passes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import lock_tickets, write
@@ -35,6 +35,7 @@ of one kind shuts out neither a cancel nor the event that the handler waits for.
 _NO_FAULT_OF_AN_EVENT = (
     *("transport", "auth", "bad_answer", "missing_capability"),
     *("busy", "database_unavailable", "server_error"),
+    *isolation.TIMEOUTS,
 )
 
 

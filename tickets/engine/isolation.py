@@ -51,6 +51,11 @@ class OutOfTime(Stale):
         super().__init__("stale", "Slower tickets used up its batch's time, so it joins the next.")
 
 
+class MarkedForRollback(transaction.TransactionManagementError):
+    """An action called `set_rollback(True)`, or swallowed an error that did. The desk shows the
+    name of this class."""
+
+
 class TransactionLost(Exception):
     """An action failed in a way that its savepoint cannot undo."""
 
@@ -121,9 +126,7 @@ class Guard:
         try:
             yield
             if connection.get_rollback():
-                raise transaction.TransactionManagementError(
-                    "The action returned, but had marked its transaction for rollback."
-                )
+                raise MarkedForRollback("The action returned, but its transaction cannot commit.")
             if self._savepoint:
                 connection.savepoint_commit(self._savepoint)
         except Exception as error:

@@ -68,6 +68,8 @@ _DIALECTS = {
 def check(lane: Any = DEFAULT, priority: Any = 0) -> None:
     if not (isinstance(lane, str) and len(lane) <= MAX_LANE and lane.isprintable()):
         raise BadArguments("bad_arguments", f"A lane is up to {MAX_LANE} printable characters.")
+    if lane != lane.strip():
+        raise BadArguments("bad_arguments", "A lane neither begins nor ends with a space.")
     if isinstance(priority, bool) or not isinstance(priority, int) or abs(priority) > MAX_PRIORITY:
         detail = f"A priority is a whole number from -{MAX_PRIORITY} to {MAX_PRIORITY}."
         raise BadArguments("bad_arguments", detail)

@@ -30,6 +30,7 @@ class TicketFilters(Filters):
     key = serializers.CharField(trim_whitespace=False)
     parent = serializers.IntegerField(min_value=0, max_value=2**63 - 1)  # type: ignore[assignment]
     diagnosis = serializers.ChoiceField(list(LABELS))
+    lane = serializers.CharField(trim_whitespace=False)
 
 
 class NewTicketSerializer(Strict):

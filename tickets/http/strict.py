@@ -21,7 +21,7 @@ class Strict(serializers.Serializer[Any]):
             return super().to_internal_value(data)  # Which says what is wrong.
         writable = {name: field for name, field in self.fields.items() if not field.read_only}
         if extra := [name[:100] for name in data if name not in writable]:
-            why = f"This cannot be set here. These can: {', '.join(writable) or 'none'}."
+            why = f"This cannot be given here. These can: {', '.join(writable) or 'none'}."
             raise serializers.ValidationError({name: [why] for name in extra[:10]})
         doubts = {name: self._doubt(writable[name], data) for name in data}
         if any(doubts.values()):
