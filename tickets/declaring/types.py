@@ -50,6 +50,8 @@ class Call:
     now: datetime
     memory: Mapping[str, Any]
     """The ticket's memory, with what the calling pass has just changed."""
+    user: Any = None
+    """The Django user who calls the action. None for a handler, or for a name."""
     _spawns: list[Spawn] = field(default_factory=list)
 
     def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
@@ -122,6 +124,10 @@ class TicketType:
     `create_permission` is the permission that a user needs to create a ticket through the API. With
     None, nobody may. With `needs_key`, a ticket cannot be created without the application's own key
     for it.
+
+    With `save_subjects`, what an action changes is written by the subject's own `save()`, which
+    sends the model's signals. `status_field` names a column of the subject that is to follow the
+    ticket's status.
     """
 
     def __init__(
@@ -141,6 +147,8 @@ class TicketType:
         needs_key: bool = False,
         label: str = "",
         number: int | None = None,
+        save_subjects: bool = False,
+        status_field: str | None = None,
     ) -> None:
         self.name = name
         self._check_names("ticket type", [name])
@@ -154,6 +162,10 @@ class TicketType:
             raise self._mistake("it needs at least one status")
         if context and subjects is None:
             raise self._mistake("context fields come from a subject, so it needs subjects=")
+        if (save_subjects or status_field) and subjects is None:
+            raise self._mistake("save_subjects and status_field need subjects=")
+        self.save_subjects = save_subjects
+        self.status_field = status_field
         self.label = label or name.replace("_", " ").capitalize()
         self.number = number
         self.statuses = {status.name: status for status in statuses}

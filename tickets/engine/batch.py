@@ -281,7 +281,7 @@ class Batch:
         Returns the ticket's changed columns."""
         ticket, pending = self.tickets[request.ticket], request.effects
         memory = pending.memory if pending and pending.memory is not None else ticket.memory
-        call = Call(ticket, parsed, self.actor.name, self.now, memory or {})
+        call = Call(ticket, parsed, self.actor.name, self.now, memory or {}, self.actor.user)
         with self.guard.around_action():
             action.function(subject, call)
             values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
