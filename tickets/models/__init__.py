@@ -5,7 +5,9 @@ from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Work
 from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
 from tickets.models.records import Incident, Move, Note, Pass, Tally
+from tickets.models.references import Reference
 from tickets.models.schedules import Schedule
+from tickets.models.settings import SettingChange, TypeSettings
 from tickets.models.snapshots import Snapshot
 from tickets.models.tickets import Ticket, TicketField, Wake
 from tickets.models.versions import Queue, Version
@@ -24,11 +26,14 @@ __all__ = [
     "Note",
     "Pass",
     "Queue",
+    "Reference",
     "Schedule",
+    "SettingChange",
     "Snapshot",
     "Tally",
     "Ticket",
     "TicketField",
+    "TypeSettings",
     "Version",
     "Waiter",
     "Wake",
