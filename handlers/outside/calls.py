@@ -70,7 +70,7 @@ class Allowance:
     turns: Turns
 
 
-class _Route(NamedTuple):
+class Route(NamedTuple):
     """Where a call goes, and a function that makes it."""
 
     line: str
@@ -116,7 +116,7 @@ class Caller:
         first: bool = True,
     ) -> Reply:
         """Make one attempt at an operation, or say why not. `first` marks a pass's first call."""
-        route = self._route(operation, arguments, key, ticket)
+        route = self.route(operation, arguments, key, ticket)
         gate = self._gates[route.line]
         at_best = first and not gate.is_full
         last_start = allowance.window.last_start(operation.timeout, at_best=at_best)
@@ -134,7 +134,7 @@ class Caller:
     async def _in_turn(
         self,
         operation: Operation,
-        route: _Route,
+        route: Route,
         ticket: int,
         allowance: Allowance,
         last_start: float,
@@ -178,28 +178,27 @@ class Caller:
             reply.line = line
         return reply
 
-    def _route(
+    def route(
         self, operation: Operation, arguments: dict[str, Any], key: str | None, ticket: wire.Leased
-    ) -> _Route:
+    ) -> Route:
+        """Where a call goes. The test kit overrides this, to list calls and to fake them."""
         if operation.name == DELIVER and key:
             envelope = msgspec.convert(ticket.context["delivery"], Envelope)
             line = wire.line_name("destination", envelope.destination)
             variables = Variables("DESTINATION", envelope.destination)
             if envelope.kind == "webhook":
-                return _Route(line, partial(webhooks.send, self._client, envelope, key), variables)
+                return Route(line, partial(webhooks.send, self._client, envelope, key), variables)
             from handlers.outside import mail  # Imported late, as most workers send no mail.
 
-            return _Route(line, partial(mail.send, envelope, key), variables)
+            return Route(line, partial(mail.send, envelope, key), variables)
         if spec := operation.http:
             make = partial(http.call, self._client, operation, spec, arguments, key)
             line = wire.line_name("service", spec.service)
-            return _Route(line, make, Variables("SERVICE", spec.service))
+            return Route(line, make, Variables("SERVICE", spec.service))
         # The function gets a copy of the arguments, since the pass's record holds the originals.
         given = {field.name: deepcopy(arguments.get(field.name)) for field in operation.arguments}
         attempt = functions.Attempt(given, key, ticket.id)
-        return _Route(
-            f"function {operation.name}", partial(functions.call, operation.name, attempt)
-        )
+        return Route(f"function {operation.name}", partial(functions.call, operation.name, attempt))
 
 
 def _asks_to_slow_down(reply: Reply) -> bool:
@@ -208,7 +207,7 @@ def _asks_to_slow_down(reply: Reply) -> bool:
     return reply.result == "failed" and (asked or reply.code == TOO_MANY_REQUESTS)
 
 
-async def _attempt(operation: Operation, route: _Route, seconds: float) -> Reply:
+async def _attempt(operation: Operation, route: Route, seconds: float) -> Reply:
     """Make the call, for this long at most. Whatever happens but `NotTried` becomes a `Reply`."""
     limit = asyncio.timeout(seconds)
     try:

@@ -147,13 +147,18 @@ async def call(
 
 def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:
     declared, _, query = template.partition("?")
-    # Odd parts are the names of arguments.
-    path = "".join(
-        _segment(part, arguments.get(part)) if index % 2 else quote(part, safe="/:@,=$%")
-        for index, part in enumerate(PLACEHOLDER.split(declared.removeprefix("/")))
-    )
+    path = fill_path(declared, arguments)
     url = base.with_path(f"{base.raw_path.rstrip('/')}/{path}", encoded=True, keep_query=True)
     return url.extend_query(query)
+
+
+def fill_path(template: str, arguments: dict[str, Any]) -> str:
+    """A declared path with its arguments in place. Raises `Failure` for one that does not fit."""
+    # Odd parts are the names of arguments.
+    return "".join(
+        _segment(part, arguments.get(part)) if index % 2 else quote(part, safe="/:@,=$%")
+        for index, part in enumerate(PLACEHOLDER.split(template.removeprefix("/")))
+    )
 
 
 def _segment(name: str, value: Any) -> str:

@@ -57,8 +57,7 @@ _QUOTED_ADDRESS = re.compile("@|://")
 async def send(envelope: Envelope, key: str) -> None:
     variables = Variables("DESTINATION", envelope.destination)
     url, author, data = variables.url(*_PORTS), _author(variables), envelope.data
-    if not (recipient := _address(data.get("to"))):
-        raise DeclaredError(RECIPIENT_REFUSED, "The recipient is not one mail address.")
+    recipient = recipient_of(envelope)
     content = _compose(author, recipient, data, key)
     try:
         await _submit(url, author.addr_spec, recipient, content)
@@ -68,6 +67,13 @@ async def send(envelope: Envelope, key: str) -> None:
         raise unreachable(error) from None
     except aiosmtplib.SMTPException:
         raise variables.wrong("URL", "a server that offers the TLS and login it names") from None
+
+
+def recipient_of(envelope: Envelope) -> str:
+    """The address that a mail goes to. Raises `DeclaredError` if it is malformed."""
+    if not (recipient := _address(envelope.data.get("to"))):
+        raise DeclaredError(RECIPIENT_REFUSED, "The recipient is not one mail address.")
+    return recipient
 
 
 def _author(variables: Variables) -> Address:

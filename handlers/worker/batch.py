@@ -65,11 +65,11 @@ class _Version:
 class Runner:
     """Claims and runs batches. It keeps compiled handlers, so make one for each process."""
 
-    def __init__(self, api: HandlerApi, worker_name: str) -> None:
+    def __init__(self, api: HandlerApi, worker_name: str, caller: Caller | None = None) -> None:
         self._api = api
         self._name = worker_name
         self._versions: dict[tuple[int, str], _Version] = {}
-        self._caller = Caller()
+        self._caller = caller or Caller()
         self.running: Counter[str] = Counter()
         """For each queue, the number of passes that have begun and not ended."""
 

@@ -1,6 +1,7 @@
 """Real handlers on the real engine, in the test's own process, on a clock that skips."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Any
 import time_machine
 from django.utils import timezone
 
+from handlers.outside import Failure
 from tickets.diagnosis import Diagnosis, diagnose
 from tickets.models import Ticket
 from tickets.publishing import service
+from tickets.testing.fakes import Fake, OutsideCall, SentMessage
 from tickets.testing.worker import InProcessWorker
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
@@ -47,6 +50,34 @@ class Kit:
     def __init__(self, clock: Clock) -> None:
         self.clock = clock
         self._worker = InProcessWorker()
+
+    @property
+    def calls(self) -> list[OutsideCall]:
+        """Each attempt at an operation, faked or real, oldest first. Deliveries are in `sent`."""
+        return self._worker.caller.calls
+
+    @property
+    def sent(self) -> list[SentMessage]:
+        """Each webhook and mail that was accepted, once, oldest first."""
+        return self._worker.caller.sent
+
+    def fake(
+        self,
+        operation: str,
+        result: dict[str, Any] | Callable[[OutsideCall], Any] | None = None,
+        *,
+        error: str | None = None,
+        failure: str | Failure | None = None,
+        times: int | None = None,
+    ) -> None:
+        """Answer an operation with a result, a declared error, or a failure that is retried.
+
+        `result` may be a function of the call, which may raise `DeclaredError` or `Failure`.
+        Fakes with `times` answer that many attempts each, in the order given. After them, the
+        latest fake without `times` answers.
+        """
+        fake = Fake(result, error, failure, math.inf if times is None else times)
+        self._worker.caller.add(operation, fake)
 
     def run(self, *queues: str) -> None:
         """Make passes, in these queues or in all, until nothing is due."""

@@ -11,6 +11,7 @@ from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
 from tickets.engine import keys
 from tickets.engine.claims import scheduled
+from tickets.testing.fakes import FakingCaller
 
 MAX_ROUNDS = 10_000
 
@@ -25,7 +26,8 @@ class InProcessWorker:
         self._client = Client(headers={"Authorization": f"Api-Key {secret}"})
         self._root = reverse("tickets:claims").removesuffix("claims/")
         self.api = HandlerApi(sync_to_async(lambda *request: self.send(*request)))
-        self._runner = Runner(self.api, name)
+        self.caller = FakingCaller()
+        self._runner = Runner(self.api, name, self.caller)
 
     def send(self, method: str, path: str, body: bytes | None) -> tuple[int, bytes]:
         response = self._client.generic(
@@ -44,6 +46,7 @@ class InProcessWorker:
         """Run one batch of one queue. Returns False if there was nothing to do."""
         claims: list[wire.Claim] = []
         more = async_to_sync(self._runner.run_batch)(queue, claims.append)
+        self.caller.raise_mistake()
         return more or bool(claims[0].tickets)
 
     def drain(self, *queues: str) -> None:
