@@ -1,10 +1,11 @@
 """The admin login, application token and handler key that `usher dev` hands out."""
 
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from rest_framework.authtoken.models import Token
 
 from backend.dev.folder import Login
 from tickets.engine import keys, tokens
+from tickets.operations import groups
 
 
 def ensure_admin(password: str) -> Login:
@@ -23,7 +24,10 @@ def ensure_token(secret: str = "") -> str:
     """The same secret while it works."""
     username = "dev-application"
     user = User.objects.filter(username=username).first() or User.objects.create_user(username)
-    user.groups.add(Group.objects.get(name="Application"))
+    if group := groups.group_for("Application"):
+        user.groups.add(group)
+    else:
+        user.user_permissions.add(*groups.permissions_by_role()["Application"])
     if (token := tokens.find_token(secret)) and token.is_usable:
         return secret
     # A data folder of 0.1.0 has its token in this table, and its owner's scripts have a copy.

@@ -1,7 +1,7 @@
 from tickets.models.deliveries import Delivery
 from tickets.models.drafts import Draft
 from tickets.models.events import Event
-from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Worker
+from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Role, Worker
 from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
 from tickets.models.records import Incident, Move, Note, Pass, Tally
@@ -27,6 +27,7 @@ __all__ = [
     "Pass",
     "Queue",
     "Reference",
+    "Role",
     "Schedule",
     "SettingChange",
     "Snapshot",

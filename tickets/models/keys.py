@@ -61,6 +61,21 @@ class Installation(models.Model):
         return self.uuid.hex
 
 
+class Role(models.Model):
+    """Which group Usher made for a role, such as Support. It changes no other group."""
+
+    name = models.CharField(max_length=150, primary_key=True)
+    # No constraint, so that a process of 0.1.0, which does not know this table, can delete a group.
+    group = models.ForeignKey("auth.Group", models.CASCADE, related_name="+", db_constraint=False)
+    given_name = models.CharField(max_length=150, help_text="What Usher last called the group.")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Worker(models.Model):
     """A listener's latest heartbeat."""
 
