@@ -17,7 +17,8 @@ from django.db.migrations.executor import MigrationExecutor
 
 from backend import example_apps
 from backend.dev.folder import DataFolder
-from backend.environment import choose_settings, data_dir
+from backend.environment import DEFAULT_SETTINGS, choose_settings, data_dir
+from usher_start import clashes
 
 
 def main() -> None:
@@ -55,8 +56,10 @@ def _load_settings(arguments: list[str]) -> None:
     parser = ArgumentParser("usher", add_help=False, allow_abbrev=False)
     parser.add_argument("--settings")
     parser.add_argument("--pythonpath")
-    handle_default_options(parser.parse_known_args(arguments)[0])
+    options = parser.parse_known_args(arguments)[0]
+    handle_default_options(options)
     choose_settings()
+    _refuse_clashes(arguments, options.pythonpath)
     _honour_examples(arguments)
     if arguments[:1] != ["dev"]:
         DataFolder(data_dir()).join_running_dev()
@@ -67,6 +70,14 @@ def _load_settings(arguments: list[str]) -> None:
         raise ImproperlyConfigured(
             f"DJANGO_SETTINGS_MODULE is {module!r}, which cannot be imported: {error}."
         ) from error
+
+
+def _refuse_clashes(arguments: list[str], pythonpath: str | None) -> None:
+    """Usher's packages are imported by now, so a project could not import its own of those names.
+    A folder that holds no project may have any files, and `demo` and `dev` need no project."""
+    own_settings = os.environ["DJANGO_SETTINGS_MODULE"] != DEFAULT_SETTINGS
+    if own_settings or (os.path.isfile("manage.py") and arguments[:1] not in (["demo"], ["dev"])):
+        clashes.refuse_hidden(Path(), Path(pythonpath or ""))
 
 
 def _honour_examples(arguments: list[str]) -> None:

@@ -4,6 +4,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from backend import environment, example_apps, guards
+from usher_start import clashes
+
+clashes.refuse_hidden_settings()
 
 DEBUG = False
 SECRET_KEY = environment.secret_key()

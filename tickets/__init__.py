@@ -1,6 +1,12 @@
 """The reusable Django app. Declare ticket types with these names, in an app's `ticket_types.py`;
 create, move and wake tickets with `tickets.engine`."""
 
+from usher_start import clashes
+
+# Before the imports that a clash would break.
+clashes.refuse_hiding(*clashes.WORKER_PACKAGES)
+clashes.warn_of_hidden()
+
 from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
 from tickets.declaring.arguments import Money
 from tickets.declaring.types import Call, Explanation, TicketType

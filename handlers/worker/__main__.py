@@ -1,3 +1,3 @@
-from handlers.worker.cli import main
+from usher_start.commands import worker
 
-main()
+worker()
