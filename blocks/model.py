@@ -42,7 +42,7 @@ Source = Literal[
 ]
 """A list of names that the contract offers to a queue. `blocks.catalogue.names` makes the lists."""
 
-Effect = Literal["action", "call", "delivery", "child", "memory", "progress"]
+Effect = Literal["action", "call", "delivery", "child", "memory", "progress", "reference"]
 """What a block changes outside its pass. The block's `Pick` says which action, call and so on.
 
 - `action`: it calls an action, picked by name or by outcome. The handler's key then needs that
@@ -50,7 +50,7 @@ Effect = Literal["action", "call", "delivery", "child", "memory", "progress"]
 - `call`: it calls another system. If the operation has retries, the pass may end here to wait.
 - `delivery`: it sends a message, and does so again on each pass that reaches it.
 - `child`: it spawns a ticket.
-- `memory`, `progress`: it writes that part of its own ticket.
+- `memory`, `progress`, `reference`: it writes that part of its own ticket.
 """
 
 Format = Literal["reason", "name", "amount", "currency", "date"]

@@ -173,6 +173,17 @@ _MEMORY = (
         wording="show progress {PERCENT} percent[, saying {TEXT}]",
         help="Shows how far the work is, from the next action, wait or defer on.",
     ),
+    _long(
+        "usher_attach",
+        "attach reference",
+        "Memory",
+        (Value("REFERENCE", ("text", "number"), required=True),),
+        effect="reference",
+        message="attach reference %1",
+        wording="attach reference {REFERENCE}",
+        help="Lets other systems address the ticket by their own name for it, such as a payment's "
+        "id, from the next action, wait or defer on.",
+    ),
 )
 
 _OUTSIDE = (

@@ -1,4 +1,5 @@
-"""Which effects a handler's blocks can have, so that the backend can refuse any other."""
+"""Which effects a handler's blocks can have, so that the backend can refuse any other, and which
+settings they read, so that it knows whom to wake."""
 
 from typing import Literal
 
@@ -30,3 +31,10 @@ def abilities(text: str, ticket_type: TicketType | None) -> frozenset[Ability]:
         if not any(map(Control(analysis, problems).ends, workspace.on_cancel.stacks["DO"])):
             found.add(("turn_down", ""))
     return frozenset(found)
+
+
+def settings_read(text: str) -> frozenset[str]:
+    """The settings that the blocks of a published workspace name."""
+    workspace = parse(text, Problems())
+    nodes = walk([*workspace.main, *workspace.functions.values()])
+    return frozenset(name for node in nodes for name in node.picked("settings"))

@@ -138,6 +138,17 @@ MAX_MEMORY_BYTES = 16 * 1024
 MAX_NOTE_BYTES = 16 * MAX_MEMORY_BYTES
 MAX_DELIVERIES = 100
 MAX_SPAWNS = 1000
+MAX_REFERENCES = 100
+
+REFERENCE_RULE = (
+    "A reference is a whole number, or a text of 1 to 200 printable characters with no space at "
+    "either end. It is part of an address, so it has no slash."
+)
+
+
+def is_reference(text: str) -> bool:
+    return 0 < len(text) <= 200 and text.isprintable() and text == text.strip() and "/" not in text
+
 
 CHILDREN = "(children)"
 """In `Record.awaiting`, this stands for the end of all children. No event can have this name."""
@@ -181,10 +192,12 @@ class Effects(Struct, omit_defaults=True):
     missed: list[str] = []
     """Events that the pass went on without. If one has arrived since, nothing commits: the action
     is stale, and the ticket is due at once."""
-    deliveries: Annotated[list[Delivery], Meta(max_length=MAX_DELIVERIES)] = []
+    deliveries: Annotated[list[Delivery], Meta(max_length=MAX_DELIVERIES + 1)] = []
+    """The one beyond the limit is `wire.REFERENCES_GUARD`."""
     spawns: Annotated[list[Spawn], Meta(max_length=MAX_SPAWNS)] = []
     turned_down: bool = False
     """`taken` has a cancel that the handler turned down, so even a move cancels no child."""
+    references: Annotated[list[str], Meta(max_length=MAX_REFERENCES)] = []
 
 
 class Record(Struct, omit_defaults=True):

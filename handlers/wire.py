@@ -15,9 +15,10 @@ Either side may be newer, so unknown keys are ignored and new ones need a defaul
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from blocks.contract import Contract
-from handlers.record import Answer, Effects, Instant, Record
+from handlers.record import Answer, Delivery, Effects, Instant, Record
 
 MAX_BATCH = 500
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
@@ -104,6 +105,18 @@ class Version(Struct):
     contract: Contract
     installation: str = ""
     """A random id that the database keeps for its whole life. It is part of idempotency keys."""
+
+
+REFERENCES_GUARD = Delivery("(references, which need a newer backend)")
+"""A backend of 0.1.0 would ignore `Effects.references`, and commit the rest. It refuses effects
+with this delivery, which no type can declare. A later backend skips it."""
+
+
+def guarded(effects: Effects | None) -> Effects | None:
+    """A pass's effects, as a worker sends them."""
+    if not (effects and effects.references):
+        return effects
+    return replace(effects, deliveries=[REFERENCES_GUARD, *effects.deliveries])
 
 
 class ActionRequest(Struct, omit_defaults=True):

@@ -149,6 +149,11 @@ def progress(node: Node, out: Writer) -> Code:
     return call("ticket.progress", out.value(node, "PERCENT"), *_options(node, out, "TEXT"))
 
 
+@emits("usher_attach")
+def attach(node: Node, out: Writer) -> Code:
+    return call("ticket.attach", out.value(node, "REFERENCE"))
+
+
 @emits("usher_call")
 def outside_call(node: Node, out: Writer) -> None:
     branches = {name.lower(): stack for name, stack in node.stacks.items()}

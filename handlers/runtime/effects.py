@@ -1,4 +1,4 @@
-"""The half of `LongPass` that has effects: memory, "once" blocks, progress, sends and spawns.
+"""The half of `LongPass` that has effects: memory, "once" blocks, sends, spawns and the like.
 
 Effects stay pending until an action succeeds, or the pass ends by waiting or deferring.
 """
@@ -15,7 +15,9 @@ from handlers.record import (
     MAX_DELIVERIES,
     MAX_MEMORY_BYTES,
     MAX_NOTE_BYTES,
+    MAX_REFERENCES,
     MAX_SPAWNS,
+    REFERENCE_RULE,
     Answer,
     Delivery,
     Effects,
@@ -24,6 +26,7 @@ from handlers.record import (
     Progress,
     Queued,
     Spawn,
+    is_reference,
 )
 from handlers.runtime.errors import RunError, wrong_type
 from handlers.runtime.memory import BoundedObject, key_text, note_name, pack, unpack
@@ -145,6 +148,20 @@ class EffectsPass(Pass):
         shown = storable(self._secrets.hide(text_of(text)), 200)
         self._pending.progress = Progress(min(max(percent, 0), 100), shown)
 
+    def attach(self, reference: Any) -> None:
+        whole = type(reference) is int or (type(reference) is float and reference.is_integer())
+        text = text_of(reference) if whole else reference
+        if not (isinstance(text, str) and is_reference(text)):
+            raise RunError("bad_reference", REFERENCE_RULE)
+        if self._secrets.hide(text) != text:
+            raise RunError("bad_reference", "Staff can read a reference, so it holds no secret.")
+        attached = self._pending.references
+        if text not in attached:
+            if len(attached) == MAX_REFERENCES:
+                detail = f"At most {MAX_REFERENCES} references can be attached together."
+                raise RunError("too_many_effects", detail)
+            attached.append(text)
+
     def send(self, message: str, fields: dict[str, Any] | None = None) -> None:
         if self._done_before(note_name("send", message)):
             return
@@ -237,5 +254,6 @@ class EffectsPass(Pass):
             list(pending.deliveries),
             list(pending.spawns),
             pending.turned_down,
+            list(pending.references),
         )
         return None if effects == _NO_EFFECTS else effects

@@ -253,6 +253,10 @@ class LongPassProtocol(PassProtocol, Protocol):
         """Sets the percentage and the line of text that the ticket shows."""
 
     @abstractmethod
+    def attach(self, reference: Any) -> None:
+        """Gives the ticket a reference, by which it is found once the pass's effects commit."""
+
+    @abstractmethod
     def send(self, message: str, fields: dict[str, Any] | None = None) -> None:
         """Queues a webhook or a mail, which is delivered once the pass's effects commit."""
 

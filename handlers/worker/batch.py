@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
+from msgspec.structs import replace
+
 from blocks.contract import DEFERRED_RECHECK, Operation, split_queue
 from codegen import CompileError
 from handlers import runtime, tracing, wire
@@ -208,8 +210,11 @@ class _Batch:
 
         A record that cannot be sent is replaced by the record of an error that says why.
         """
+        sent = record
+        if record.effects:
+            sent = replace(record, effects=wire.guarded(record.effects))
         report = wire.Report(
-            ticket.id, ticket.stay, ticket.seed, ticket.context, record, ticket.trace
+            ticket.id, ticket.stay, ticket.seed, ticket.context, sent, ticket.trace
         )
         try:
             return record, pack(report)

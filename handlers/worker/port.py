@@ -45,7 +45,7 @@ class WorkerPort:
     async def act(
         self, action: str, arguments: dict[str, Any], effects: Effects | None = None
     ) -> Answer:
-        ticket = self.ticket
+        ticket, effects = self.ticket, wire.guarded(effects)
         try:
             packed = pack(wire.ActionRequest(ticket.id, action, arguments, effects, ticket.trace))
         except Unsendable as error:

@@ -118,6 +118,10 @@ def progress(percent, text=()):
     return block("usher_progress", PERCENT=percent, TEXT=text)
 
 
+def attach(reference):
+    return block("usher_attach", REFERENCE=reference)
+
+
 def outside(operation, ok=(), error=(), failed=(), key=(), id=None, **arguments):
     inputs = {"OK": ok, "ERROR": error, "FAILED": failed, "KEY": key}
     inputs["ARGUMENTS"] = _chain(arguments)

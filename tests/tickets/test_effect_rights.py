@@ -58,6 +58,7 @@ BLOCKS = {
     "other event": (long.wait_for("dropped"), None),
     "memory": (long.remember("n", 1), lambda ticket: Effects(memory={"n": 1})),
     "progress": (long.progress(1), lambda ticket: Effects(progress=Progress(1))),
+    "reference": (long.attach("a"), lambda ticket: Effects(references=["a"])),
 }
 
 

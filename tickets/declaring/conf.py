@@ -1,6 +1,10 @@
-"""Numbers that operators set: a Django setting if there is one, else the environment."""
+"""Numbers that operators set: a Django setting if there is one, else the environment.
+
+The desk may set another value for a ticket type: `tickets.engine.settings` has the one in force.
+"""
 
 import os
+from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -33,10 +37,8 @@ ENGINE_SETTINGS = (
 
 
 def value(setting: Setting) -> float:
-    """A setting's present value. Raises `ImproperlyConfigured` if it is no number in range."""
-    given = getattr(settings, setting.name, None)
-    if given is None:
-        given = os.environ.get(setting.name, "").strip() or setting.default
+    """A setting's deployed value. Raises `ImproperlyConfigured` if it is no number in range."""
+    given, _ = _given(setting)
     lowest = 0.001 if setting in ENGINE_SETTINGS else -LARGEST
     try:
         number = float(given)
@@ -50,3 +52,16 @@ def value(setting: Setting) -> float:
             f"and at most {LARGEST}. It is {given!r}."
         ) from None
     return int(number) if number.is_integer() else number
+
+
+def source(setting: Setting) -> str:
+    """Where a setting's deployed value comes from, in words."""
+    return _given(setting)[1]
+
+
+def _given(setting: Setting) -> tuple[Any, str]:
+    if (given := getattr(settings, setting.name, None)) is not None:
+        return given, "Django's settings"
+    if given := os.environ.get(setting.name, "").strip():
+        return given, "the environment"
+    return setting.default, "the default"

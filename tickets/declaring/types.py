@@ -24,7 +24,6 @@ from blocks.contract import (
     Status,
 )
 from handlers.record import Spawn
-from tickets.declaring import conf
 from tickets.declaring.arguments import is_whole
 from tickets.errors import BadArguments
 
@@ -53,10 +52,17 @@ class Call:
     user: Any = None
     """The Django user who calls the action. None for a handler, or for a name."""
     _spawns: list[Spawn] = field(default_factory=list)
+    _references: list[str | int] = field(default_factory=list)
+    _settings: Callable[[TicketType], Mapping[str, float]] = field(kw_only=True)
 
     def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
         """Create a child if the action succeeds, unless the ticket has one with this key."""
         self._spawns.append(Spawn(ticket_type.name, key, inputs))
+
+    def attach(self, reference: str | int) -> None:
+        """Give the ticket a reference, such as a payment's id, if the action succeeds. The action
+        fails if another ticket of the type has it."""
+        self._references.append(reference)
 
     def whole_number(self, name: str) -> int:
         """A required `number` argument that is an id or a count. Raises `BadArguments` for a
@@ -67,7 +73,7 @@ class Call:
 
     def setting(self, name: str) -> float:
         """The present value of one of the ticket type's settings."""
-        return conf.value(declarations.types[self.ticket.type].settings[name])
+        return self._settings(declarations.types[self.ticket.type])[name]
 
 
 @dataclass(frozen=True)
@@ -296,9 +302,6 @@ class TicketType:
             targets = {spec.target for spec in specs if spec.target and each in spec.sources}
             reachable += targets.difference(reachable)
         return {name for each in reachable for name in self.events_in(each)}
-
-    def setting_values(self) -> dict[str, float]:
-        return {name: conf.value(setting) for name, setting in self.settings.items()}
 
     def describe(self) -> contract.TicketType:
         """This type as plain data, for the contract."""

@@ -23,7 +23,7 @@ from tickets.diagnosis.dashboard import shown_count
 from tickets.engine import controls
 from tickets.engine.actors import Actor
 from tickets.errors import TicketError
-from tickets.models import Incident, Queue, Ticket, Version, Worker
+from tickets.models import Incident, Queue, Reference, Ticket, Version, Worker
 
 
 @admin.register(Ticket)
@@ -32,7 +32,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
     list_filter = (filters.TypeFilter, *Desk.list_filter)
     linked_lookups = ("trouble", "trouble__gt", "last_ending", "parent__id__exact")
     search_fields = ("key",)
-    search_help_text = "A ticket's id, key or lane"
+    search_help_text = "A ticket's id, key, reference or lane"
     fields = ("type", "key", "status", "outcome", "stay", "created_at", "subject")
     readonly_fields = ("subject",)
 
@@ -45,6 +45,10 @@ class TicketAdmin(Desk, ReadOnlyPage):
         found |= Q(lane__gt="", lane=term)
         if term.isascii() and term.isdecimal() and len(term) < 19:
             found |= Q(pk=int(term))
+        # As a subquery inside an OR, this would make the database read every ticket.
+        found |= Q(
+            pk__in=list(Reference.objects.filter(value=term).values_list("ticket", flat=True))
+        )
         return queryset.filter(found), False
 
     def subject(self, ticket: Ticket) -> str:

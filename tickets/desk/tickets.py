@@ -16,6 +16,7 @@ from django.utils.html import format_html
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
+from handlers.record import MAX_REFERENCES
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.desk import filters, inbox, operations
@@ -97,6 +98,7 @@ class Desk(Page):
                 "inbox": inbox.listing(ticket),
                 "set_aside_url": self._url("set_aside"),
                 "memory": [(k, msgspec.json.encode(v).decode()) for k, v in memory.items()],
+                "references": ticket.references.order_by("-pk")[:MAX_REFERENCES],
                 "outcomes": sorted(ticket.child_counts["outcomes"].items()),
                 "timeline": entries,
                 "older": older and older.isoformat(),

@@ -9,6 +9,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -28,6 +29,8 @@ from tickets.engine import (
     events,
     incidents,
     isolation,
+    references,
+    settings,
     subjects,
     wakes,
     watchdog,
@@ -123,6 +126,8 @@ class Batch:
         self.changes = Changes(self.now)
         self.guard = isolation.Guard()
         self.timing = due.Timing.from_settings()
+        self.settings = cache(settings.values)
+        """Gives a type's settings. They are read only if an action asks, and then once."""
         self.ended: dict[int, Counter[str]] = defaultdict(Counter)
         """For each parent, the outcomes of its children that finish in this batch."""
 
@@ -281,10 +286,15 @@ class Batch:
         Returns the ticket's changed columns."""
         ticket, pending = self.tickets[request.ticket], request.effects
         memory = pending.memory if pending and pending.memory is not None else ticket.memory
-        call = Call(ticket, parsed, self.actor.name, self.now, memory or {}, self.actor.user)
+        actor, now = self.actor, self.now
+        call = Call(
+            ticket, parsed, actor.name, now, memory or {}, actor.user, _settings=self.settings
+        )
         with self.guard.around_action():
             action.function(subject, call)
             values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
+            if call._references:
+                references.attach(ticket, call._references)
             if pending:
                 values |= effects.commit(ticket, pending, self.now, moving=bool(action.spec.target))
         return values
@@ -297,7 +307,10 @@ class Batch:
         quick_moves = ticket.quick_moves + 1 if self.actor.key and not final else 0
         # In a resting status, only an event gives the handler anything to do.
         idle = finished and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
-        next_due = due.after_move(self.now, self.timing, idle=idle, quick_moves=quick_moves)
+        timing = self.timing
+        if quick_moves >= timing.circle_moves:
+            timing = timing.for_type(self.settings(ticket_type))
+        next_due = due.after_move(self.now, timing, idle=idle, quick_moves=quick_moves)
         trouble, example = "", ""
         if next_due.case is due.Case.CIRCLING:
             trouble = incidents.cause(ticket.type, incidents.CIRCLING)

@@ -28,7 +28,17 @@ from blocks.contract import split_queue
 from handlers.record import Record
 from handlers.wire import Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
-from tickets.engine import contexts, due, incidents, isolation, lanes, leases, lines, reports
+from tickets.engine import (
+    contexts,
+    due,
+    incidents,
+    isolation,
+    lanes,
+    leases,
+    lines,
+    reports,
+    settings,
+)
 from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
 from tickets.engine.sql import CompiledQuery, Slot, among
@@ -39,6 +49,9 @@ from tickets.models.tickets import LANED, PLAIN
 
 # The most bits that JavaScript reads exactly, so that a page can run a pass again with its seed.
 SEED_BITS = 53
+
+_Leased = tuple[Claim, list[Ticket], str | None]
+"""A claim, the tickets that it has leased, and the row of their type's settings."""
 
 
 def serving_version(queue: str | Slot) -> QuerySet[Any, Any]:
@@ -128,11 +141,11 @@ def claim(queue: str, limit: int) -> Claim:
     # But an outside call is not fenced, so a second worker could make it at the same time.
     durable = bool(ticket_type.operations)
     limit = batch_limit(limit)
-    batch, tickets = _lease_at_once(queue, limit, durable) or _lease_in_steps(queue, limit)
+    batch, tickets, state = _lease_at_once(queue, limit, durable) or _lease_in_steps(queue, limit)
     if not tickets:
         return batch
     batch.contract = registry.contract_digest()
-    batch.settings = ticket_type.setting_values()
+    batch.settings = settings.for_claim(ticket_type, state)
     if ticket_type.operations:
         batch.held_up = lines.held_up()
     # The lease noted each wake count before the contexts are read here. So a change that a context
@@ -161,19 +174,20 @@ def _new_lease(queue: str) -> tuple[Claim, datetime | None]:
     return batch, due.under_lease(now, timing).at
 
 
-def _lease_in_steps(queue: str, limit: int) -> tuple[Claim, list[Ticket]]:
+def _lease_in_steps(queue: str, limit: int) -> _Leased:
     lane = _longest_due_lane(claimable(*split_queue(queue), timezone.now()))
-    serving = serving_version(queue).values_list("active_id", lane).first()
+    state = settings.stored(split_queue(queue)[0])
+    serving = serving_version(queue).values_list("active_id", lane, state).first()
     if serving is None:
-        return Claim(queue, timezone.now()), []
-    version, lane = serving
+        return Claim(queue, timezone.now()), [], None
+    version, lane, state_text = serving
     with sqlite_batch_lock():
         if lane is not None:
             # No writer gives plain tickets a turn, and a crash may have kept one from the other.
             lanes.enter(queue, [lanes.DEFAULT, lane])
         batch, tickets = write(lambda: _lock_and_lease(queue, version, limit, lane is not None))
     batch.version = version
-    return batch, tickets
+    return batch, tickets, state_text
 
 
 def _lock_and_lease(
@@ -197,7 +211,7 @@ def _lock_and_lease(
     return batch, chosen
 
 
-def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[Ticket]] | None:
+def _lease_at_once(queue: str, limit: int, durable: bool) -> _Leased | None:
     """The usual claim, in one statement. Returns None if it has leased nothing."""
     if connection.vendor != "postgresql":
         return None
@@ -209,7 +223,7 @@ def _lease_at_once(queue: str, limit: int, durable: bool) -> tuple[Claim, list[T
         return None
     batch.version, batch.more = tickets[0].version, len(tickets) == limit
     batch.lease = tickets[0].lease
-    return batch, tickets
+    return batch, tickets, tickets[0].settings
 
 
 @cache
@@ -223,7 +237,9 @@ def _one_statement() -> CompiledQuery:
     first = Compilation(plain.values("id", unusual=_UNUSUAL))
     version = Compilation(serving_version(Slot("queue")))
     return CompiledQuery(
-        lambda: Ticket.objects.annotate(version=RawSQL("version", ())),
+        lambda: Ticket.objects.annotate(
+            version=RawSQL("version", ()), settings=settings.stored(Slot("type"))
+        ),
         f"""
         WITH first AS ({first.sql} LIMIT %s FOR NO KEY UPDATE SKIP LOCKED),
         tickets_ticket AS (

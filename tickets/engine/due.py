@@ -14,6 +14,7 @@ no clock, setting or row, and write nothing: their callers store the result.
 | its turn at a service is known   | `at_turn`          | `lines`               |
 """
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from typing import NamedTuple
@@ -105,6 +106,10 @@ class Timing(NamedTuple):
             circle_moves=conf.value(conf.CIRCLE_MOVES),
         )
 
+    def for_type(self, settings: Mapping[str, float]) -> "Timing":
+        """With the recheck time among these settings of a type, which the desk may have set."""
+        return self._replace(recheck=timedelta(seconds=settings[DEFERRED_RECHECK.name]))
+
 
 class EndedPass(NamedTuple):
     """What the rule needs to know of a pass that has reported, and of its ticket."""
@@ -113,7 +118,7 @@ class EndedPass(NamedTuple):
     asked_for: datetime | None = None
     """The time to which the pass deferred, or its wait's deadline."""
     outdated: bool = False
-    """The ticket was woken during the pass, or the pass's version is no longer the active one."""
+    """The ticket was woken during the pass, or its version or a setting has been replaced."""
     awaits_ended_children: bool = False
     first_of_stay: bool = False
     spawned: bool = False

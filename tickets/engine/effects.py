@@ -1,4 +1,4 @@
-"""Committing what a pass changed: memory, progress, taken events, deliveries and children.
+"""Committing what a pass changed: memory, progress, references, events, deliveries and children.
 
 An effect needs no capability. It commits only if the handler that the pass was leased for has a
 block that can make it, so a key can do no more than its queues' handlers.
@@ -11,10 +11,11 @@ import msgspec
 
 from blocks.contract import CANCEL
 from codegen.reach import Ability
-from handlers.record import MAX_MEMORY_BYTES, Effects
+from handlers.record import MAX_DELIVERIES, MAX_MEMORY_BYTES, Effects
 from handlers.runtime import call_notes
+from handlers.wire import REFERENCES_GUARD
 from tickets.declaring import arguments, registry
-from tickets.engine import calls, creation, events, leases, signals, wakes
+from tickets.engine import calls, creation, events, leases, references, signals, wakes
 from tickets.errors import Forbidden, TicketError
 from tickets.models import Ticket
 
@@ -41,9 +42,14 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
     if effects.progress is not None:
         _require(ticket, ("progress", ""), "show progress")
         values["progress"] = msgspec.to_builtins(effects.progress)
-    if effects.deliveries:
+    if effects.references:
+        _require(ticket, ("reference", ""), "attach a reference")
+        references.attach(ticket, effects.references)
+    if deliveries := [each for each in effects.deliveries if each != REFERENCES_GUARD]:
+        if len(deliveries) > MAX_DELIVERIES:
+            raise TicketError("bad_effects", f"A pass may send {MAX_DELIVERIES} deliveries.")
         asked = []
-        for delivery in effects.deliveries:
+        for delivery in deliveries:
             if (message := ticket_type.messages.get(delivery.message)) is None:
                 raise _undeclared(ticket, "message", delivery.message)
             _require(ticket, ("delivery", message.name), f"send {message.name}")

@@ -6,16 +6,27 @@
 import logging
 from collections.abc import Container, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 from msgspec.structs import replace
 
+from blocks.contract import split_queue
 from handlers import tracing
 from handlers.record import CHILDREN, Acted, Record
 from handlers.wire import Report, Reports
-from tickets.declaring import conf
-from tickets.engine import calls, due, effects, incidents, isolation, lines, passes, watchdog
+from tickets.declaring import conf, registry
+from tickets.engine import (
+    calls,
+    due,
+    effects,
+    incidents,
+    isolation,
+    lines,
+    passes,
+    settings,
+    watchdog,
+)
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
 from tickets.engine.transactions import (
@@ -35,43 +46,64 @@ logger = logging.getLogger(__name__)
 Unsaved = isolation.Busy | None
 """For one report: why another transaction kept it from being written, if one did."""
 
-# A queue's active version, provided that the reported version is one of that queue's.
-_active_version = CompiledQuery(
+
+class _Present(NamedTuple):
+    """What holds for a queue when its reports arrive."""
+
+    replaced: bool
+    """The passes ran a version, or read a setting's value, that has been replaced since."""
+    timing: due.Timing
+
+
+# A queue's active version and settings, provided that the reported version is one of that queue's.
+_serving = CompiledQuery(
     lambda: Queue.objects.filter(name=Slot("queue"), versions=Slot("version")).values_list(
-        "active", flat=True
+        "active", settings.stored(Slot("type"))
     )
 )
 
 
 def record(batch: Reports) -> None:
     """Record every pass, and release each ticket whose lease still holds."""
-    [active] = _active_version(queue=batch.queue, version=batch.version) or [None]
-    if active is None:
-        raise TicketError("bad_request", f"{batch.queue} has no version {batch.version}.")
+    present = _present(batch)
     if len({report.ticket for report in batch.reports}) < len(batch.reports):
         raise TicketError("bad_request", "A batch holds at most one report for each ticket.")
     # A report dated in the future would sort as the ticket's latest pass for ever.
     batch.now = min(batch.now, timezone.now())
     with sqlite_batch_lock():
-        unsaved = _write_each(batch, batch.reports, active)
+        unsaved = _write_each(batch, batch.reports, present)
     if any(unsaved):
         raise isolation.Busy("Another transaction held a ticket, so its report is not kept.")
 
 
-def _write_each(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
+def _present(batch: Reports) -> _Present:
+    type_name = split_queue(batch.queue)[0]
+    rows = _serving(queue=batch.queue, version=batch.version, type=type_name)
+    [(active, text)] = rows or [(None, None)]
+    if active is None:
+        raise TicketError("bad_request", f"{batch.queue} has no version {batch.version}.")
+    replaced, timing = active != batch.version, due.Timing.from_settings()
+    if ticket_type := registry.find(type_name):
+        state = settings.decode(text)
+        replaced = replaced or settings.outdate(ticket_type, state, active, batch.settings)
+        timing = timing.for_type(settings.values(ticket_type, state))
+    return _Present(replaced, timing)
+
+
+def _write_each(batch: Reports, reports: Sequence[Report], present: _Present) -> list[Unsaved]:
     return isolation.write_each(
         reports,
-        lambda some: _write_watched(batch, some, active),
-        lambda report, error: _retry_without_effects(batch, report, active, error),
+        lambda some: _write_watched(batch, some, present),
+        lambda report, error: _retry_without_effects(batch, report, present, error),
         patience=conf.value(conf.LOCK_TIMEOUT),
     )
 
 
-def _write_watched(batch: Reports, reports: Sequence[Report], active: int) -> list[Unsaved]:
+def _write_watched(batch: Reports, reports: Sequence[Report], present: _Present) -> list[Unsaved]:
     """Write the reports, and again without the effects of any whose child's creator hangs."""
 
     def work(watch: watchdog.Watch) -> list[Unsaved]:
-        return write(lambda: _write(batch, reports, active, watch))
+        return write(lambda: _write(batch, reports, present, watch))
 
     while any(each.record.effects and each.record.effects.spawns for each in reports):
         try:
@@ -84,7 +116,7 @@ def _write_watched(batch: Reports, reports: Sequence[Report], active: int) -> li
 
 
 def _write(
-    batch: Reports, reports: Sequence[Report], active: int, watch: watchdog.Watch
+    batch: Reports, reports: Sequence[Report], present: _Present, watch: watchdog.Watch
 ) -> list[Unsaved]:
     # A report without its lease changes nothing, unless it has answers to keep.
     lease = None if any(report.record.calls for report in reports) else batch.lease
@@ -92,7 +124,7 @@ def _write(
     passed_over = _passed_over(reports, locked, lease)
     # The queue is checked here. In the query, it could make the database walk the queue's index.
     in_queue = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
-    changes, timing = Changes(timezone.now()), due.Timing.from_settings()
+    changes = Changes(timezone.now())
     released, joining = [], {}
     for report in reports:
         ticket = in_queue.get(report.ticket)
@@ -100,7 +132,7 @@ def _write(
             continue
         if ticket.holds(batch.lease, changes.now):
             values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now)
-            _release(ticket, report, values, active != batch.version, changes, timing)
+            _release(ticket, report, values, present, changes)
             released.append(report)
             if line := _line_to_join(ticket, report.record):
                 joining[ticket] = line
@@ -124,7 +156,7 @@ def _passed_over(reports: Sequence[Report], locked: Container[int], lease: str |
 
 
 def _retry_without_effects(
-    batch: Reports, report: Report, active: int, error: Exception
+    batch: Reports, report: Report, present: _Present, error: Exception
 ) -> Unsaved:
     """A report that was not written becomes an error with no effects, and is tried again."""
     if is_conflict(error) or (report.record.calls and is_busy(error)):
@@ -138,7 +170,7 @@ def _retry_without_effects(
         detail = f"Saving it failed with {type(error).__name__}. The backend's log has more."
         error = TicketError(isolation.BUSY if is_busy(error) else "bad_effects", detail)
     _drop_effects(report, error)
-    return _write_each(batch, [report], active)[0]
+    return _write_each(batch, [report], present)[0]
 
 
 def _drop_effects(report: Report, error: TicketError) -> None:
@@ -153,17 +185,11 @@ def _drop_effects(report: Report, error: TicketError) -> None:
 
 
 def _release(
-    ticket: Ticket,
-    report: Report,
-    values: dict[str, Any],
-    replaced: bool,
-    changes: Changes,
-    timing: due.Timing,
+    ticket: Ticket, report: Report, values: dict[str, Any], present: _Present, changes: Changes
 ) -> None:
     """End the pass's lease, and set the ticket's next due time.
 
-    `values` are the columns that its effects changed. `replaced` says that the pass ran a version
-    that is no longer the active one.
+    `values` are the columns that its effects changed.
     """
     now, record = changes.now, report.record
     woken = ticket.wake_count != ticket.leased_wake_count
@@ -173,7 +199,7 @@ def _release(
     ended = due.EndedPass(
         ending=record.ending,
         asked_for=record.due_at,
-        outdated=woken or replaced,
+        outdated=woken or present.replaced,
         awaits_ended_children=_awaits_ended_children(ticket, record),
         first_of_stay=not ticket.last_ending,
         spawned="children" in values,
@@ -182,7 +208,7 @@ def _release(
         times_hung=errors if hung else 0,
     )
     values |= calls.keep(ticket, record.facts, values)
-    case, due_at = due.after_pass(now, timing, ended)
+    case, due_at = due.after_pass(now, present.timing, ended)
     if ticket.trace and not woken:
         values["trace"] = ""  # The pass that this trace asked for has been made.
     cause = ""

@@ -9,15 +9,20 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
 
+from tickets.engine import references
 from tickets.engine.transactions import drop_if_read_only, is_busy, is_cancelled, is_outage
 from tickets.errors import Forbidden, Refused, Stale, TicketError
 
 logger = logging.getLogger(__name__)
 
+REFERENCE_RETRY_SECONDS = 5
+
 STATUSES = {
     "not_found": 404,
     "unknown_action": 404,
+    "unknown_reference": 404,
     "duplicate_key": 409,
+    "reference_taken": 409,
     "too_large": 413,
     "action_failed": 500,
     "action_timeout": 500,
@@ -32,6 +37,11 @@ STATUSES = {
 def answer_error(error: Exception, context: dict[str, Any]) -> Response:
     if isinstance(error, TicketError):
         stale_status = getattr(context["view"], "stale_status", 409)
+        if error.code == references.UNKNOWN and context["request"].method == "POST":
+            # Many senders give up at a 404, though the reference may be a moment from its commit.
+            response = _problem(503, error.code, error.detail)
+            response["Retry-After"] = str(REFERENCE_RETRY_SECONDS)
+            return response
         return _problem(_status(error, stale_status), error.code, error.detail)
     if isinstance(error, exceptions.ValidationError):
         return _problem(400, "invalid", _sentence(error.detail), fields=error.detail)

@@ -90,6 +90,10 @@ class EventSerializer(Strict, serializers.ModelSerializer[Event]):
         return super().to_representation(event) | {"payload": payload}
 
 
+class ReferenceSerializer(serializers.Serializer[Any]):
+    reference = serializers.CharField(source="value")
+
+
 class AcceptedSerializer(serializers.Serializer[Any]):
     state = serializers.ChoiceField(["waiting", "duplicate", "late"])
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.decorators import action
@@ -13,7 +14,7 @@ from rest_framework.viewsets import GenericViewSet
 
 from tickets.declaring import registry
 from tickets.diagnosis import Codes, diagnose
-from tickets.engine import act, create, send_event
+from tickets.engine import act, by_reference, create, send_event
 from tickets.engine.actors import Actor
 from tickets.errors import require_known
 from tickets.http import serializers
@@ -21,23 +22,30 @@ from tickets.http.base import ApiMixin
 from tickets.models import Ticket
 from tickets.models.records import with_inputs
 
-ID = OpenApiParameter("id", str, "path", description="The ticket's id, or `TYPE:KEY`.")
+ID = OpenApiParameter(
+    "id", str, "path", description="The ticket's id, `TYPE:KEY` or `TYPE@REFERENCE`."
+)
 
-BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "call")
+BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "references", "call")
 
 
 @extend_schema_view(**{name: extend_schema(parameters=[ID]) for name in BY_ID})
 class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     queryset = Ticket.objects.all()
     serializer_class = serializers.TicketSerializer
-    lookup_value_regex = r"[0-9]{1,18}|[A-Za-z][^/:\x00]*:[^/\x00]+"
+    lookup_value_regex = r"[0-9]{1,18}|[A-Za-z][^/:@\x00]*[:@][^/\x00]+"
     # Creating, sending and acting each need a permission besides, which depends on what is asked.
     needs = {"*": "tickets.view_ticket"}
 
     def get_object(self) -> Ticket:
+        type_name, _, reference = self.kwargs["pk"].partition("@")
+        if ticket_type := registry.find(type_name) if reference else None:
+            return by_reference(ticket_type, reference)
         type_name, by_key, key = self.kwargs["pk"].partition(":")
         if by_key:
             return get_object_or_404(Ticket, type=type_name, key=key, parent=None)
+        if reference:
+            raise Http404
         return get_object_or_404(Ticket, pk=self.kwargs["pk"])
 
     @extend_schema(parameters=[serializers.TicketFilters])
@@ -87,6 +95,13 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     def diagnosis(self, request: Request, pk: str) -> Response:
         """Why the ticket is where it is, and what to do next."""
         return Response(serializers.DiagnosisSerializer(diagnose(self.get_object().pk)).data)
+
+    @extend_schema(responses=serializers.ReferenceSerializer(many=True))
+    @action(detail=True)
+    def references(self, request: Request, pk: str) -> Response:
+        """The references that were attached to the ticket, oldest first."""
+        rows = self.get_object().references.order_by("id")
+        return self._page(rows, serializers.ReferenceSerializer)
 
     @extend_schema(responses=serializers.EventSerializer(many=True))
     @action(detail=True)

@@ -31,7 +31,7 @@ _DESK = (
     _LOOK
     + _tickets("view_queue", "view_incident", "view_worker", "view_delivery")
     + _tickets("add_note", "recheck_ticket", "pause_ticket", "settle_call", "resolve_delivery")
-    + _tickets("set_aside_event")
+    + _tickets("set_aside_event", "view_typesettings")
 )
 _AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")
 
@@ -41,7 +41,7 @@ ROLES = {
     "Publisher": _AUTHOR + _tickets("publish_handler"),
     "Operator": _DESK
     + _tickets("pause_queue", "view_handlerkey", "add_handlerkey", "change_handlerkey")
-    + _tickets("view_applicationtoken", "change_applicationtoken")
+    + _tickets("view_applicationtoken", "change_applicationtoken", "change_typesettings")
     + _tickets("view_schedule", "add_schedule", "change_schedule", "view_metrics"),
     "Application": _tickets("view_ticket", "add_ticket", "add_event"),
 }

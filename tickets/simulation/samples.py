@@ -13,7 +13,7 @@ from blocks.process import events_in
 from handlers.record import Inputs
 from tickets.declaring import registry
 from tickets.declaring.secrets import shown_context
-from tickets.engine import contexts
+from tickets.engine import contexts, settings
 from tickets.errors import TicketError
 from tickets.models import Ticket
 
@@ -40,7 +40,7 @@ def form(queue: str) -> dict[str, Any]:
             shape(o.name, o.result) | {"errors": o.errors} for o in described.operations
         ],
         "events": [shape(event.name, event.fields) for event in events_in(described, status)],
-        "inputs": Inputs(context, declared.setting_values(), now, seed=1),
+        "inputs": Inputs(context, settings.values(declared), now, seed=1),
     }
 
 

@@ -110,6 +110,7 @@ def _effects_in_words(committed: list[Effects], memory: Any) -> Iterator[str]:
             yield f"Send {each.message}{f' with {_value(each.fields)}' * bool(each.fields)}."
         for name, count in Counter(each.type for each in effects.spawns).items():
             yield f"Spawn {words.count(count, 'child', 'children')} of type {name}."
+        yield from (f"Attach the reference “{each}”." for each in effects.references)
         if progress := effects.progress:
             yield words.sentence(f"Show {progress.percent:g}% progress. {progress.text}")
 

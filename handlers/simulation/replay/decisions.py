@@ -37,6 +37,7 @@ class Decision(Struct, omit_defaults=True):
     spawns: list[Spawn] = []
     progress: Progress | None = None
     turned_down: bool = False
+    references: list[str] = []
 
 
 def decision_of(
@@ -62,6 +63,7 @@ def decision_of(
         decision.spawns += effects.spawns
         decision.progress = effects.progress or decision.progress
         decision.turned_down |= effects.turned_down
+        decision.references = sorted({*decision.references, *effects.references})
     return decision
 
 
@@ -134,6 +136,8 @@ def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]
         yield "take other events from the inbox", old.taken, new.taken
     if old.progress != new.progress:
         yield "show other progress", old.progress, new.progress
+    if old.references != new.references:
+        yield "attach other references", old.references, new.references
     if old.turned_down != new.turned_down:
         yield f"{'' if new.turned_down else 'not '}turn down a cancel", None, None
 

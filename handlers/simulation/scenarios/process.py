@@ -246,6 +246,9 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
     def progress(self, percent: Any, text: Any = "") -> None:
         self._choices.note_effect("shows progress", "")
 
+    def attach(self, reference: Any) -> None:
+        self._choices.note_effect("attaches a reference", "")
+
     def send(self, message: str, fields: Any = None) -> None:
         self._choices.note_effect(f"sends {message}", message)
 

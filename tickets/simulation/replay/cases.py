@@ -12,7 +12,7 @@ from handlers.record import Acted, Called, Inputs, Record
 from handlers.simulation import Case
 from tickets.declaring import registry
 from tickets.declaring.secrets import context_has_secrets, shown_context
-from tickets.engine import contexts
+from tickets.engine import contexts, settings
 from tickets.errors import TicketError
 from tickets.models import Pass, Ticket, Version
 from tickets.models.records import with_inputs
@@ -72,7 +72,7 @@ def waiting(queue: str, after: Place | None, size: int) -> list[Row]:
     if not (tickets := list(left[:size])):
         return []
     declared = registry.get(split_queue(queue)[0])
-    described, settings, now = declared.describe(), declared.setting_values(), timezone.now()
+    described, values, now = declared.describe(), settings.values(declared), timezone.now()
     has_secrets = context_has_secrets(described)
     rows = []
     for ticket, encoded in zip(tickets, contexts.read(declared, tickets), strict=True):
@@ -80,7 +80,7 @@ def waiting(queue: str, after: Place | None, size: int) -> list[Row]:
         if not isinstance(encoded, TicketError):
             context = msgspec.json.decode(encoded)
             context = shown_context(described, context) if has_secrets else context
-            case = Case(Inputs(context, settings, now, seed=ticket.pk))
+            case = Case(Inputs(context, values, now, seed=ticket.pk))
         rows.append(Row((ticket.status_entered_at, ticket.pk), ticket.pk, case))
     return rows
 
