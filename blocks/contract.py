@@ -5,17 +5,30 @@ A worker may be older than its backend, so unknown keys are ignored and new ones
 
 import hashlib
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
+from msgspec.structs import force_setattr
 
 ValueType = Literal["text", "number", "boolean", "datetime", "money", "list", "json"]
 """In JSON a datetime is ISO 8601 with an offset, and money is `{"amount": "12.50", "currency":
 "EUR"}`."""
 
 
-class Field(Struct, frozen=True):
+class Renamable(Struct, frozen=True, kw_only=True):
+    """Something whose name may change between releases. `blocks.renames` follows the change."""
+
+    was: Sequence[str] | UnsetType = UNSET
+    """Its former names, oldest first. While it has none, the contract's JSON has no such key."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.was, list | tuple):
+            force_setattr(self, "was", tuple(self.was) or UNSET)
+
+
+class Field(Renamable, frozen=True):
     """A value that a handler reads from the context, or gives to an action."""
 
     name: str
@@ -30,7 +43,7 @@ class Field(Struct, frozen=True):
     """The field's value is kept out of pass records."""
 
 
-class Setting(Struct, frozen=True):
+class Setting(Renamable, frozen=True):
     """A number that operators set on the backend, which hands it to workers with each claim."""
 
     name: str
@@ -39,7 +52,7 @@ class Setting(Struct, frozen=True):
     type: Literal["seconds", "number"] = "seconds"
 
 
-class Status(Struct, frozen=True):
+class Status(Renamable, frozen=True):
     name: str
     help: str = ""
     handled: bool = False
@@ -47,9 +60,11 @@ class Status(Struct, frozen=True):
     final: bool = False
     resting: bool = False
     """A ticket here counts as finished, but this status's events still run its handler."""
+    will_be: str | UnsetType = UNSET
+    """The name that the next release gives it, so that this one can read what that one stores."""
 
 
-class Action(Struct, frozen=True):
+class Action(Renamable, frozen=True):
     name: str
     sources: tuple[str, ...]
     target: str | None = None
@@ -69,7 +84,7 @@ CANCEL = "cancel"
 """The event that a type declares if its tickets can be cancelled."""
 
 
-class Event(Struct, frozen=True):
+class Event(Renamable, frozen=True):
     """A message from outside, which waits in a ticket's inbox until a pass takes it."""
 
     name: str
@@ -108,7 +123,7 @@ class Http(Struct, frozen=True):
     """HTTP statuses, each with the declared error that it means."""
 
 
-class Operation(Struct, frozen=True):
+class Operation(Renamable, frozen=True):
     """An outside call."""
 
     name: str

@@ -3,6 +3,7 @@
 from codegen.compiler import Compiled, analyse, compile_workspace
 from codegen.diagnostics import CompileError, Diagnostic
 from codegen.reading import read_workspace
+from codegen.renames import respelled
 from codegen.sourcemap import SourceMap
 
 __all__ = [
@@ -13,4 +14,5 @@ __all__ = [
     "analyse",
     "compile_workspace",
     "read_workspace",
+    "respelled",
 ]

@@ -31,7 +31,7 @@ def with_ids(text: str) -> str:
     """The workspace with a unique id on every block. A file may lack ids, but drawing a pass's path
     needs them."""
     data = decode(text)
-    blocks = list(_blocks(data.get("blocks")))
+    blocks = list(blocks_in(data.get("blocks")))
     taken = {block["id"] for block in blocks if isinstance(block.get("id"), str)}
     fresh = (name for n in count(1) if (name := f"block-{n}") not in taken)
     seen = {""}
@@ -42,7 +42,8 @@ def with_ids(text: str) -> str:
     return write(data)
 
 
-def _blocks(section: Any) -> Iterator[dict[str, Any]]:
+def blocks_in(section: Any) -> Iterator[dict[str, Any]]:
+    """Every block in a workspace's "blocks", disabled ones and shadows too."""
     values = [section]
     for value in values:
         if isinstance(value, list):

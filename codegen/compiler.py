@@ -8,6 +8,7 @@ from codegen.checks import check
 from codegen.diagnostics import Problems
 from codegen.emit import emit
 from codegen.parser import parse
+from codegen.renames import respelled
 
 
 class Compiled:
@@ -41,7 +42,7 @@ class Compiled:
 def analyse(text: str, contract: Contract | None, problems: Problems | None = None) -> Analysis:
     """A workspace's checked tree. Raises `CompileError`."""
     problems = problems or Problems()
-    workspace = parse(text, problems)
+    workspace = parse(respelled(text, contract), problems)
     queue = workspace.root.fields["QUEUE"] if workspace.root else None
     ticket_type = contract.type(split_queue(queue)[0]) if contract and queue else None
     analysis = Analysis(workspace, ticket_type)

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from blocks.contract import Contract
+from blocks.contract import Contract, Operation
 from handlers.record import Answer, Delivery, Effects, Instant, Record
 
 MAX_BATCH = 500
@@ -105,6 +105,9 @@ class Version(Struct):
     contract: Contract
     installation: str = ""
     """A random id that the database keeps for its whole life. It is part of idempotency keys."""
+    renamed_operations: dict[str, Operation] = {}
+    """The workspace and the contract use first names. This has, by its first name, each operation
+    that has or holds a later one, as it is declared: that is how the call goes out."""
 
 
 REFERENCES_GUARD = Delivery("(references, which need a newer backend)")

@@ -61,7 +61,7 @@ def confirmation_link(
     at = timezone.now() + expires if isinstance(expires, timedelta) else expires
     event_id = f"link:{secrets.token_urlsafe(9)}"
     incoming = events.check(registry.get(ticket.type), event, event_id, payload, ACTOR)
-    signed = [ticket.pk, event, event_id, incoming.payload, question, at.timestamp(), then]
+    signed = [ticket.pk, incoming.name, event_id, incoming.payload, question, at.timestamp(), then]
     token = signing.dumps(signed, salt=SALT, compress=True)
     return base.rstrip("/") + reverse("tickets:confirm", args=[token])
 
@@ -85,7 +85,8 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
             return "used"
         if timezone.now().timestamp() > expires:
             return "expired"
-        return None if event in ticket_type.events_ahead(ticket.status) else "late"
+        name = registry.names(ticket.type).of("event", event)
+        return None if name in ticket_type.events_ahead(ticket.status) else "late"
 
     def send() -> str:
         if problem := objection(lock_tickets([pk]).get(pk)):

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 
 from blocks.contract import Operation
+from blocks.renames import chosen_name, names_of
 from handlers import wire
 from handlers.outside import functions, http, results, webhooks
 from handlers.outside.deliveries import DELIVER, Envelope
@@ -41,7 +42,7 @@ def idempotency_key(
     if operation.key is None:
         return None
     stay = ticket.stay if operation.key == "stay" else None
-    named = msgspec.json.encode([installation, ticket.id, stay, operation.name, part])
+    named = msgspec.json.encode([installation, ticket.id, stay, chosen_name(operation, True), part])
     return str(uuid.UUID(bytes=hashlib.sha256(named).digest()[:16], version=4))
 
 
@@ -196,9 +197,14 @@ class Caller:
             line = wire.line_name("service", spec.service)
             return Route(line, make, Variables("SERVICE", spec.service))
         # The function gets a copy of the arguments, since the pass's record holds the originals.
-        given = {field.name: deepcopy(arguments.get(field.name)) for field in operation.arguments}
+        # It may be older or newer than the backend, so it gets each under every name.
+        fields = operation.arguments
+        given = {name: deepcopy(arguments.get(f.name)) for f in fields for name in names_of(f)}
         attempt = functions.Attempt(given, key, ticket.id)
-        return Route(f"function {operation.name}", partial(functions.call, operation.name, attempt))
+        return Route(
+            f"function {operation.name}",
+            partial(functions.call, operation.name, attempt, operation.was or ()),
+        )
 
 
 def _asks_to_slow_down(reply: Reply) -> bool:

@@ -10,7 +10,7 @@ import inspect
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -61,11 +61,11 @@ def import_modules() -> None:
         importlib.import_module(module)
 
 
-async def call(name: str, attempt: Attempt) -> Any:
-    """Run the function that is registered under an operation's name."""
+async def call(name: str, attempt: Attempt, was: Sequence[str] = ()) -> Any:
+    """Run the function that is registered under an operation's name, or else a former one."""
     if name not in _functions:
         import_modules()
-    if (function := _functions.get(name)) is None:
+    if (function := next(filter(None, map(_functions.get, (name, *reversed(was)))), None)) is None:
         detail = f"This worker has no function for {name}. Name its module in {MODULES}."
         raise NotTried("not_configured", detail)
     if inspect.iscoroutinefunction(function):

@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from blocks.contract import Field, Operation, ValueType
+from blocks.renames import renamed
 from handlers.outside.errors import Failure
 from handlers.record import Instant
 from handlers.runtime.memory import find
@@ -50,7 +51,7 @@ def checked(operation: Operation, answer: Any) -> dict[str, Any] | None:
     if not isinstance(answer, dict):
         raise bad_answer("The answer is not a JSON object.")
     try:
-        encoded = msgspec.json.encode(_declared(operation, answer))
+        encoded = msgspec.json.encode(_declared(operation, renamed(answer, operation.result)))
         if len(encoded) > MAX_RESULT_BYTES:
             raise bad_answer(f"The result may take {MAX_RESULT_BYTES:,} bytes at most.")
         return msgspec.json.decode(encoded)

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import msgspec
 
 from blocks.contract import Operation, TicketType
+from blocks.renames import renamed
 from handlers.record import (
     ARGUMENTS_CHANGED,
     KEY_CHANGED,
@@ -153,7 +154,8 @@ class CallingPass(EffectsPass, LongPassProtocol):
         except RunError:
             plain = None  # No call was ever made with these.
         self._secrets.learn(plain, operation.arguments)
-        return self._secrets.hide_fields(plain, operation.arguments)
+        hidden = self._secrets.hide_fields(plain, operation.arguments)
+        return renamed(hidden, operation.arguments, first=True, flat=True)
 
     async def _finish_call(
         self, operation: Operation, name: str, before: Any, arguments: dict[str, Any], key: str

@@ -131,6 +131,7 @@ class Runner:
                 return _Version(_Failure(error.code, message))
             ticket_type = fetched.contract.type(split_queue(claim.queue)[0])
             operations = {each.name: each for each in ticket_type.operations} if ticket_type else {}
+            operations |= fetched.renamed_operations
             version = _Version(_compile(fetched), operations, fetched.installation)
             # A failure is not kept. During a rolling deploy, the contract may have come from a web
             # process of an older release than the claim did.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from blocks.contract import Operation
+from blocks.renames import renamed
 from handlers import wire
 from handlers.outside.calls import Allowance, Caller, idempotency_key
 from handlers.record import Answer, Effects, Reply
@@ -64,11 +65,13 @@ class WorkerPort:
         outside = self.outside
         declared = outside.operations[operation]  # The compiler has checked that it exists.
         whole_key = idempotency_key(outside.installation, self.ticket, declared, key)
+        arguments = renamed(arguments, declared.arguments, flat=True)
         outside.on_call()
         first, self.has_called = not self.has_called, True
         reply = await outside.caller.call(
             declared, arguments, whole_key, self.ticket, outside.allowance, first=first
         )
+        reply.value = renamed(reply.value, declared.result, first=True)
         if reply.result == "failed" and not reply.postponed:
             reply.elapsed = outside.elapsed()
             # Calls that fail together must not retry together. One alone keeps its declared waits.

@@ -11,6 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from blocks.contract import Field, ValueType
+from blocks.renames import names_of, renamed
 from handlers.record import Instant
 from tickets.errors import BadArguments, TicketError
 
@@ -54,6 +55,12 @@ def parse(
     PostgreSQL's text and JSON cannot hold NUL. `allow_nul` lets it into lists and JSON values that
     will be stored as `JsonText`.
     """
+    for field in fields:
+        if field.was and len(both := [n for n in names_of(field) if n in given]) > 1:
+            raise BadArguments(
+                "bad_arguments", f"Give {field.name} once, not as {' and '.join(both)}."
+            )
+    given = renamed(given, fields, flat=True)
     if unknown := given.keys() - {field.name for field in fields}:
         raise BadArguments("bad_arguments", f"Nothing is named {min(unknown)[:100]!r} here.")
     for name, value in given.items():

@@ -10,6 +10,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from blocks.contract import Setting
+from blocks.renames import names_of
 
 # A century in seconds, so that adding any setting to a date gives a date that can be stored.
 LARGEST = 100 * 365 * 86400
@@ -38,7 +39,7 @@ ENGINE_SETTINGS = (
 
 def value(setting: Setting) -> float:
     """A setting's deployed value. Raises `ImproperlyConfigured` if it is no number in range."""
-    given, _ = _given(setting)
+    given, _, name = _given(setting)
     lowest = 0.001 if setting in ENGINE_SETTINGS else -LARGEST
     try:
         number = float(given)
@@ -48,7 +49,7 @@ def value(setting: Setting) -> float:
         kind = "positive number" if lowest > 0 else "number"
         unit = " of seconds" if setting.type == "seconds" else ""
         raise ImproperlyConfigured(
-            f"{setting.name} must be a {kind}{unit}, such as {setting.default:g}, "
+            f"{name} must be a {kind}{unit}, such as {setting.default:g}, "
             f"and at most {LARGEST}. It is {given!r}."
         ) from None
     return int(number) if number.is_integer() else number
@@ -59,9 +60,18 @@ def source(setting: Setting) -> str:
     return _given(setting)[1]
 
 
-def _given(setting: Setting) -> tuple[Any, str]:
-    if (given := getattr(settings, setting.name, None)) is not None:
+def variable(name: str) -> tuple[Any, str] | None:
+    """What Django's settings or the environment give under this name, and which of them does."""
+    if (given := getattr(settings, name, None)) is not None:
         return given, "Django's settings"
-    if given := os.environ.get(setting.name, "").strip():
+    if given := os.environ.get(name, "").strip():
         return given, "the environment"
-    return setting.default, "the default"
+    return None
+
+
+def _given(setting: Setting) -> tuple[Any, str, str]:
+    """A setting's value, where it comes from, and under which name. The newest name comes first."""
+    for name in reversed(names_of(setting)):
+        if found := variable(name):
+            return found[0], found[1] if name == setting.name else f"{found[1]}, as {name}", name
+    return setting.default, "the default", setting.name

@@ -1,8 +1,12 @@
 """Looking up the declared ticket types, and the contract that is made from them."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
-from blocks.contract import Contract
+from django.db.models import Q
+
+from blocks.contract import Contract, queue_name, split_queue
+from blocks.renames import Names
 from tickets.declaring.types import TicketType, declarations
 
 
@@ -42,6 +46,39 @@ def contract() -> Contract:
 def contract_digest() -> str:
     """Sent with each claim, so that a worker notices when its copy of the contract is old."""
     return _contract_and_digest(declarations.revision)[1]
+
+
+def names(type_name: str, *, first: bool = False) -> Names:
+    """The table that gives the present names of a type's things, or their first names."""
+    return _names(type_name, first, declarations.revision)
+
+
+def present_queue(queue: str) -> str:
+    return names(split_queue(queue)[0]).queue(queue)
+
+
+def queue_names(*queues: str) -> list[str]:
+    """These queues under every name that their statuses answer to."""
+    return [
+        queue_name(type_name, each)
+        for type_name, status in map(split_queue, queues)
+        for each in names(type_name).every("status", status)
+    ]
+
+
+def in_statuses(statuses: Sequence[str], path: str = "") -> Q:
+    """A condition for the tickets in these statuses, whichever of its names each is given by or
+    stored under. `path` leads to the ticket from another model, as `ticket__` does."""
+    condition = Q(**{f"{path}status__in": statuses})
+    for each in types():
+        if others := sorted(set(names(each.name).every("status", *statuses)) - set(statuses)):
+            condition |= Q(**{f"{path}type": each.name, f"{path}status__in": others})
+    return condition
+
+
+@lru_cache(maxsize=1024)
+def _names(type_name: str, first: bool, revision: int) -> Names:
+    return Names(contract(), type_name, first=first)
 
 
 @lru_cache(maxsize=1)

@@ -14,7 +14,9 @@ from tickets.declaring import registry
 def shown_payload(type_name: str, event: str, payload: Any) -> Any:
     """A copy of an event's payload with its secret fields hidden."""
     ticket_type = registry.find(type_name)
-    declared = ticket_type and ticket_type.events.get(event)
+    names = registry.names(type_name)
+    declared = ticket_type and ticket_type.events.get(names.of("event", event))
+    payload = names.values("event", event, payload)
     return _hidden(payload, declared.fields if declared else (), Secrets())
 
 

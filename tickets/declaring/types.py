@@ -23,7 +23,9 @@ from blocks.contract import (
     Setting,
     Status,
 )
+from blocks.renames import names_of
 from handlers.record import Spawn
+from tickets.declaring import renames
 from tickets.declaring.arguments import is_whole
 from tickets.errors import BadArguments
 
@@ -73,7 +75,9 @@ class Call:
 
     def setting(self, name: str) -> float:
         """The present value of one of the ticket type's settings."""
-        return self._settings(declarations.types[self.ticket.type])[name]
+        ticket_type = declarations.types[self.ticket.type]
+        named = (each.name for each in ticket_type.settings.values() if name in names_of(each))
+        return self._settings(ticket_type)[next(named, name)]
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,7 @@ class Declarations:
 
     def changed(self) -> None:
         self.revision += 1
+        renames.follow_statuses({name: t.statuses.values() for name, t in self.types.items()})
 
 
 declarations = Declarations()
@@ -198,6 +203,7 @@ class TicketType:
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
         self.standing: list[str] = []
         self.read_context: Callable[[Any], Mapping[str, Any]] = self._read_attributes
+        self._check_renames(context=self.fields, settings=(*settings, DEFERRED_RECHECK))
         declarations.add(self)
 
     def action(
@@ -211,6 +217,7 @@ class TicketType:
         refusals: Iterable[str] = (),
         arguments: Iterable[Field] = (),
         outcome: str = "",
+        was: Sequence[str] = (),
     ) -> Callable[[Function], Function]:
         """Declare `function(subject, call)` as an action; its docstring is the help.
 
@@ -241,7 +248,9 @@ class TicketType:
                 help=" ".join((function.__doc__ or "").split()),
                 outcome=outcome,
                 for_people=bool(permission or not capability),
+                was=was,
             )
+            self._check_renames(spec)
             self.actions[name] = DeclaredAction(spec, function, permission)
             declarations.changed()
             return function
@@ -308,7 +317,10 @@ class TicketType:
         prefix, fields = (self.subject_name or "input"), self.fields
         if self.subjects is None:
             fields = self.inputs
-        own = [replace(field, name=f"{prefix}.{field.name}") for field in fields]
+        own = [
+            replace(f, name=f"{prefix}.{f.name}", was=[f"{prefix}.{old}" for old in f.was or ()])
+            for f in fields
+        ]
         return contract.TicketType(
             name=self.name,
             label=self.label,
@@ -341,6 +353,20 @@ class TicketType:
                 raise self._mistake(f"{kind} {name!r} must match {NAME.pattern}")
             if name in names[:index]:
                 raise self._mistake(f"{kind} {name!r} is declared twice")
+
+    def _check_renames(self, *new_actions: contract.Action, **parts: Any) -> None:
+        declared = contract.TicketType(
+            self.name,
+            tuple(self.statuses.values()),
+            (*(action.spec for action in self.actions.values()), *new_actions),
+            inputs=self.inputs,
+            events=tuple(self.events.values()),
+            messages=tuple(self.messages.values()),
+            operations=self.operations,
+            **parts,
+        )
+        for what in renames.mistakes(declared, NAME):
+            raise self._mistake(what)
 
     def _mistake(self, what: str) -> ImproperlyConfigured:
         return ImproperlyConfigured(f"Ticket type {self.name!r}: {what}.")

@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
+from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.diagnosis import LABELS, Codes
 from tickets.diagnosis.busy_lanes import MOST_LANES
@@ -47,7 +48,8 @@ class TicketFilter(admin.SimpleListFilter):
 
     def statuses(self, *names: str) -> Q:
         # With the type, which is what the indexes start with.
-        return self.field(type__in=[each.name for each in self.types], status__in=names)
+        of_types = self.field(type__in=[each.name for each in self.types])
+        return of_types & registry.in_statuses(names, self.path)
 
 
 class TypeFilter(TicketFilter):
@@ -66,6 +68,13 @@ class StatusFilter(TicketFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         chosen = [each for each in self.types if each.name == request.GET.get("type")]
         return list({s: (s, s) for each in chosen or self.types for s in each.statuses}.values())
+
+    def value(self) -> str | None:
+        given = super().value()
+        if not given or given in dict(self.lookup_choices):
+            return given
+        present = (registry.names(each.name).of("status", given) for each in self.types)
+        return next((name for name in present if name != given), given)
 
     def condition(self, value: str) -> Q:
         return self.statuses(value)

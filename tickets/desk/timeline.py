@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from handlers.runtime.secrets import HIDDEN
+from tickets.declaring import registry
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import words
 from tickets.engine import events
@@ -100,7 +101,8 @@ def _event(event: Event, ticket: Ticket) -> Entry:
         *([f"Payload: {msgspec.json.encode(payload).decode()}"] if payload else []),
     ]
     by = f"id {event.sender_id}, by {event.actor}"
-    title = f"Event {event.name}: {state.replace('_', ' ')}{times}"
+    name = registry.names(ticket.type).of("event", event.name)
+    title = f"Event {name}: {state.replace('_', ' ')}{times}"
     return Entry(f"event {state}", event.at, (2**31, event.pk), title, by, lines)
 
 

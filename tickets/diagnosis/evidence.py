@@ -5,7 +5,9 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
+from handlers import renames
 from handlers.record import Called
+from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
 from tickets.engine import calls
@@ -58,9 +60,10 @@ def _stopping_call(facts: Facts) -> Iterator[Evidence]:
     ticket = facts.ticket
     if not facts.record or not (stopping := calls.stopping_call(ticket, facts.record)):
         return
-    operation = stopping.note["operation"]
+    names = registry.names(ticket.type)
+    operation = names.of("operation", stopping.note["operation"])
     for row in ticket.passes.filter(stay=ticket.stay).order_by("-pk")[:PASSES_SEARCHED]:
-        for step in reversed(row.record.steps):
+        for step in reversed(renames.record(names, row.record).steps):
             if isinstance(step, Called) and step.operation == operation:
                 if step.reply.postponed:
                     continue

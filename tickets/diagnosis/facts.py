@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from blocks.contract import Action
+from handlers import renames
 from handlers.record import Acted, CheckedDeadline, Record
 from tickets.declaring import registry
 from tickets.declaring.types import Explanation, TicketType
@@ -56,7 +57,9 @@ class Facts:
     def record(self) -> Record | None:
         """The record of the latest pass, if that was made in the present stay."""
         row = self.last_pass
-        return row.record if row and row.stay == self.ticket.stay else None
+        if not row or row.stay != self.ticket.stay:
+            return None
+        return renames.record(registry.names(self.ticket.type), row.record)
 
     @property
     def refusals(self) -> list[Acted]:

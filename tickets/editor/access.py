@@ -46,7 +46,7 @@ def page(*any_of: str) -> Callable[[View], View]:
                 return redirect_to_login(request.get_full_path(), reverse("admin:login"))
             if not any(map(request.user.has_perm, any_of)):
                 raise PermissionDenied
-            _check_queue(route)
+            _resolve_queue(route)
             return view(request, **route)
 
         return guarded
@@ -67,7 +67,7 @@ def route(method: str, *any_of: str) -> Callable[[View], View]:
                 return _error(401, "logged_out", "Your login has expired.")
             try:
                 require(request, *any_of)
-                _check_queue(route)
+                _resolve_queue(route)
                 return _json(200, view(request, **route))
             except Http404 as error:
                 return _error(404, "not_found", str(error))
@@ -110,8 +110,12 @@ def _is_staff(request: HttpRequest) -> bool:
     return request.user.is_active and getattr(request.user, "is_staff", False)
 
 
-def _check_queue(route: dict[str, Any]) -> None:
-    if "queue" in route and route["queue"] not in registry.queues():
+def _resolve_queue(route: dict[str, Any]) -> None:
+    """Give the route its queue's present name, or raise `Http404`."""
+    if "queue" not in route:
+        return
+    route["queue"] = registry.present_queue(route["queue"])
+    if route["queue"] not in registry.queues():
         raise Http404("No status that can have a handler has this name.")
 
 

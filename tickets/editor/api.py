@@ -69,7 +69,7 @@ def read_file(request: HttpRequest, queue: str) -> Any:
     if text.lstrip().startswith("<"):
         return {"xml": text.lstrip()}
     checking.check_loadable(text)
-    return {"workspace": canonical(text)}
+    return {"workspace": canonical(versions.present(text))}
 
 
 @route("POST", DRAFT, PUBLISH)

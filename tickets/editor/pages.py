@@ -64,7 +64,7 @@ def drawn_pass(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> HttpResponse:
-    queue, workspace = shown.queue_id, with_ids(shown.workspace)
+    queue, workspace = shown.queue_id, with_ids(versions.present(shown.workspace))
     editable = queue in registry.queues() and _may_edit(request)
     data = {
         "workspace": workspace,

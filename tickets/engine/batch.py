@@ -192,7 +192,7 @@ class Batch:
             raise out_of_scope(request.ticket)
         if not ticket or not ticket_type:
             raise TicketError("not_found", f"There is no ticket {request.ticket}.")
-        action = ticket_type.actions.get(request.action)
+        action = ticket_type.actions.get(registry.names(ticket.type).of("action", request.action))
         if action is None:
             detail = f"{ticket.type} has no action {request.action[:100]!r}."
             raise TicketError("unknown_action", detail)
@@ -318,7 +318,8 @@ class Batch:
         if finished and not ticket.finished_at:
             values["finished_at"] = self.now
             if ticket.parent_id:
-                self.ended[ticket.parent_id][action.outcome or target] += 1
+                counted_as = registry.names(ticket.type, first=True).of("status", target)
+                self.ended[ticket.parent_id][action.outcome or counted_as] += 1
         values["stay_memory"] = None
         if tracing.ON or ticket.trace:
             values["trace"] = "" if idle or trouble else tracing.current()

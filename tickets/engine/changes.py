@@ -12,6 +12,7 @@ from blocks.contract import queue_name
 from handlers import tracing
 from handlers.wire import Hint
 from handlers.xmpp import publisher
+from tickets.declaring import registry
 from tickets.engine import due, incidents, lanes, signals, sql
 from tickets.engine.transactions import after_commit
 from tickets.models import Move, Ticket
@@ -106,12 +107,14 @@ class Changes:
         for queue, names in self._lanes_entered.items():
             after_commit(partial(lanes.enter, queue, names))
         if self._hints:
-            hints = [self._hint(event, queue) for event, queue in self._hints]
+            hints = [hint for event, queue in self._hints for hint in self._hints_on(event, queue)]
             after_commit(lambda: publisher.publish(hints))
         if self._troubles:
             after_commit(lambda: incidents.follow(self._troubles))
 
-    def _hint(self, event: Event, queue: str) -> Hint:
+    def _hints_on(self, event: Event, queue: str) -> list[Hint]:
+        """One hint for each of the queue's names, since a worker may have been given any."""
         due_at = self._soonest[queue] if event == "ticket.changed" else self.now
         due_in = max(0.0, (due_at - self.now).total_seconds())
-        return Hint(event, queue, tuple(self._hints[event, queue]), due_in)
+        tickets = tuple(self._hints[event, queue])
+        return [Hint(event, name, tickets, due_in) for name in registry.queue_names(queue)]

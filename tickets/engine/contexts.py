@@ -8,6 +8,9 @@ from typing import Any
 import msgspec
 from django.utils import timezone
 
+from blocks.renames import renamed
+from handlers import renames
+from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.engine import events, isolation, watchdog
 from tickets.engine.subjects import read_subjects
@@ -95,11 +98,13 @@ def _encode(
             return own
         context[ticket_type.subject_name] = own
     elif ticket_type.inputs:
-        context["input"] = {f.name: (ticket.inputs or {}).get(f.name) for f in ticket_type.inputs}
+        inputs = renamed(ticket.inputs or {}, ticket_type.inputs, flat=True)
+        context["input"] = {f.name: inputs.get(f.name) for f in ticket_type.inputs}
     if ticket_type.children or ticket.children:
         context["children"] = ticket.child_counts
     kept = {"memory": ticket.memory, "stay_memory": ticket.stay_memory, "events": inbox}
     context |= {name: value for name, value in kept.items() if value}
+    context = renames.context(registry.names(ticket.type), context)
     return msgspec.Raw(_encoder.encode(context))
 
 
@@ -109,7 +114,7 @@ def _read_subject(
     if subject is None:
         return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
     try:
-        values = ticket_type.read_context(subject)
+        values = renamed(ticket_type.read_context(subject), ticket_type.fields, flat=True)
         # The context function may return more, but only declared fields leave the backend.
         encoded = _encoder.encode({field.name: values[field.name] for field in ticket_type.fields})
     except Exception as error:

@@ -12,6 +12,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import IntegerField, Model
 from django.utils import timezone
 
+from blocks.renames import renamed
 from handlers import tracing
 from handlers.record import MAX_MEMORY_BYTES, Spawn
 from handlers.runtime.secrets import Secrets
@@ -47,7 +48,7 @@ def create(
     keeps both for life, and its children and deliveries inherit them.
     """
     lanes.check(lane, priority)
-    status = status or ticket_type.initial
+    status = registry.names(ticket_type.name).of("status", status or ticket_type.initial)
     if status not in ticket_type.statuses:
         raise TicketError("unknown_status", f"{ticket_type.name} has no status {status!r}.")
     if subject is not None and (ticket_type.subjects is None or inputs):
@@ -110,7 +111,9 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
     changes.save()
     counts = parent.child_counts
     # A child that starts in a finished status will make no move that tells its parent.
-    outcomes = Counter(counts["outcomes"]) + Counter(c.status for c, _ in born if c.finished_at)
+    outcomes = Counter(counts["outcomes"]) + Counter(
+        registry.names(c.type, first=True).of("status", c.status) for c, _ in born if c.finished_at
+    )
     parent.children = {
         "spawned": counts["spawned"] + len(born),
         "ended": outcomes.total(),
@@ -179,7 +182,8 @@ def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, An
     arguments.bounded(given, "inputs", MAX_MEMORY_BYTES)
     inputs = arguments.parse(ticket_type.inputs, given, allow_nul=ticket_type.subjects is None)
     if ticket_type.subjects is None:
-        ticket.inputs = msgspec.to_builtins(inputs) or None
+        stored = renamed(inputs, ticket_type.inputs, first=True, flat=True)
+        ticket.inputs = msgspec.to_builtins(stored) or None
         return None
     if ticket_type.make_subject is None:
         detail = f"A {ticket_type.name} ticket is made from its subject, by its own app."
@@ -200,7 +204,7 @@ def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, An
         return subject
     # A message may quote the value that is wrong, and a spawn's error is kept in a pass's record.
     secrets = Secrets()
-    secrets.learn(given, ticket_type.inputs)
+    secrets.learn(renamed(given, ticket_type.inputs, flat=True), ticket_type.inputs)
     failure.detail = secrets.hide(failure.detail)
     failure.args = (failure.code, failure.detail)
     raise failure

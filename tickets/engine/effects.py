@@ -22,7 +22,8 @@ from tickets.models import Ticket
 
 def is_overtaken(ticket: Ticket, effects: Effects, now: datetime) -> bool:
     """Whether an event has arrived that the pass went on without."""
-    missed = set(effects.missed) & set(registry.get(ticket.type).events_in(ticket.status))
+    missed = set(events.stored_names(ticket.type, effects.missed))
+    missed &= set(registry.get(ticket.type).events_in(ticket.status))
     return bool(missed) and events.is_waiting(ticket, missed, now, besides=effects.taken)
 
 
@@ -71,9 +72,10 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
 
 def _take(ticket: Ticket, ids: list[int], now: datetime, *, obeyed: bool) -> None:
     """Mark events as used. If one is a cancel that the pass obeyed, pass it on to the children."""
-    names = registry.get(ticket.type).events_in(ticket.status)
+    names = events.stored_names(ticket.type, registry.get(ticket.type).events_in(ticket.status))
     taken = ticket.events.filter(pk__in=ids, name__in=names, used_at=None, duplicate=False)
-    taken_names = set(taken.values_list("name", flat=True))
+    present = registry.names(ticket.type)
+    taken_names = {present.of("event", name) for name in taken.values_list("name", flat=True)}
     for name in sorted(taken_names):
         _require(ticket, ("event", name), f"take the event {name}")
     if CANCEL in taken_names and not obeyed:

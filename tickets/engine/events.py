@@ -40,7 +40,7 @@ _NO_FAULT_OF_AN_EVENT = (
 
 
 class Incoming(Struct):
-    """An event that has been checked, and is yet to reach an inbox."""
+    """An event that has been checked, and is yet to reach an inbox. It has first names."""
 
     name: str
     id: str
@@ -83,7 +83,8 @@ def check(
     ticket_type: TicketType, name: str, id: str, payload: Mapping[str, Any] | None, actor: str
 ) -> Incoming:
     """Validate an event against its declaration. Raises `TicketError`."""
-    event = ticket_type.events.get(name)
+    names, first = registry.names(ticket_type.name), registry.names(ticket_type.name, first=True)
+    event = ticket_type.events.get(names.of("event", name))
     if event is None:
         known = ", ".join(ticket_type.events) or "none"
         detail = f"{ticket_type.name} has no event {name[:100]!r}. Its events are: {known}."
@@ -92,19 +93,21 @@ def check(
         raise BadArguments("bad_arguments", f"An event's id is 1 to {MAX_ID} printable characters.")
     plain = arguments.bounded(payload or {}, "payload", MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH)
     arguments.require_usable(payload, "The payload", allow_nul=True)
+    plain = names.values("event", name, plain)
     declared = {field.name: find(plain, field.name) for field in event.fields}
     arguments.parse(event.fields, declared, allow_nul=True)
-    return Incoming(name, id, plain, actor)
+    return Incoming(first.of("event", name), id, first.values("event", name, plain), actor)
 
 
 def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
     """Store an event for a locked ticket, and wake the ticket if the event can still be taken.
     Returns `waiting`, `duplicate` or `late`."""
     ticket_type, now = registry.get(ticket.type), changes.now
+    name = registry.names(ticket.type).of("event", incoming.name)
     same_id = ticket.events.filter(sender_id=incoming.id)
     duplicate = same_id.exists()
     if not (duplicate and same_id.filter(duplicate=True).update(count=F("count") + 1, at=now)):
-        lifetime = ticket_type.events[incoming.name].expires_after
+        lifetime = ticket_type.events[name].expires_after
         ticket.events.create(
             sender_id=incoming.id,
             name=incoming.name,
@@ -117,7 +120,7 @@ def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
         )
     if duplicate:
         return "duplicate"
-    if incoming.name not in ticket_type.events_ahead(ticket.status):
+    if name not in ticket_type.events_ahead(ticket.status):
         return "late"
     changes.wake(ticket)
     return "waiting"
@@ -131,7 +134,8 @@ def state_of(event: Event, ticket: Ticket, now: datetime) -> str:
     if event.duplicate or event.used_at:
         return "duplicate" if event.duplicate else "used"
     ticket_type = registry.find(ticket.type)
-    takeable = ticket_type and event.name in ticket_type.events_ahead(ticket.status)
+    name = registry.names(ticket.type).of("event", event.name)
+    takeable = ticket_type and name in ticket_type.events_ahead(ticket.status)
     # An event that is both expired and late is called by whichever came first. It became late when
     # the ticket last moved, or earlier.
     if event.expires_at and event.expires_at <= (now if takeable else ticket.status_entered_at):
@@ -146,10 +150,16 @@ def inboxes(
     found: dict[int, list[dict[str, Any]]] = defaultdict(list)
     statuses = {ticket.status for ticket in tickets}
     if names := {name for status in statuses for name in ticket_type.events_in(status)}:
-        rows = Event.objects.unused(now).filter(ticket__in=tickets, name__in=names)
+        stored = stored_names(ticket_type.name, names)
+        rows = Event.objects.unused(now).filter(ticket__in=tickets, name__in=stored)
         for row in rows.order_by("pk").values("ticket", "id", "name", "payload", "at"):
             found[row["ticket"]].append({key: v for key, v in row.items() if key != "ticket"})
     return found
+
+
+def stored_names(type_name: str, names: Iterable[str]) -> list[str]:
+    """Every name under which an inbox may hold these events."""
+    return registry.names(type_name).every("event", *names)
 
 
 def is_waiting(
@@ -158,7 +168,9 @@ def is_waiting(
     """Whether the inbox has an unused event with such a name, other than those in `besides`."""
     if not names:
         return False
-    unused = Event.objects.unused(now).filter(ticket=ticket, name__in=names)
+    unused = Event.objects.unused(now).filter(
+        ticket=ticket, name__in=stored_names(ticket.type, names)
+    )
     return unused.exclude(pk__in=besides).exists()
 
 
@@ -166,7 +178,9 @@ def waiting(ticket: Ticket, now: datetime) -> QuerySet[Event]:
     """The events in a ticket's inbox, which this status or a later one may take."""
     ticket_type = registry.find(ticket.type)
     ahead = ticket_type.events_ahead(ticket.status) if ticket_type else ()
-    return Event.objects.unused(now).filter(ticket=ticket, name__in=ahead)
+    return Event.objects.unused(now).filter(
+        ticket=ticket, name__in=stored_names(ticket.type, ahead)
+    )
 
 
 def suspect(ticket: Ticket, now: datetime, record: Record | None = None) -> Event | None:
@@ -189,7 +203,9 @@ def _check_room(ticket: Ticket, name: str, now: datetime) -> None:
     inbox = waiting(ticket, now)
     if not (
         fit(inbox, MAX_WAITING, MAX_WAITING_BYTES)
-        or fit(inbox.filter(name=name), RESERVED, MAX_PAYLOAD_BYTES)
+        or fit(
+            inbox.filter(name__in=stored_names(ticket.type, [name])), RESERVED, MAX_PAYLOAD_BYTES
+        )
     ):
         raise Refused(
             "inbox_full",

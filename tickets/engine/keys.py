@@ -27,7 +27,7 @@ def create_key(
     check_name(name)
     key = HandlerKey(
         name=name,
-        queues=require_known("queue", queues, registry.queues()),
+        queues=require_known("queue", [*map(registry.present_queue, queues)], registry.queues()),
         capabilities=require_known("capability", capabilities, registry.capabilities()),
         expiry_date=expires,
     )

@@ -9,6 +9,7 @@ import secrets
 from functools import lru_cache
 
 from blocks.contract import split_queue
+from codegen import respelled
 from codegen.reach import Ability, abilities
 from tickets.declaring import registry
 from tickets.models import Version
@@ -23,7 +24,7 @@ def new_stem() -> str:
 @lru_cache(maxsize=256)
 def allowed(queue: str, lease: str) -> frozenset[Ability]:
     """What a pass may do under a lease that one of the queue's tickets holds."""
-    versions = Version.objects.filter(queue=queue)
+    versions = Version.objects.filter(queue__in=registry.queue_names(queue))
     # During a rolling deploy, a backend of 0.1.0 gives out leases that name no version.
     if version := lease.partition(".")[2]:
         versions = versions.filter(pk=version)
@@ -37,4 +38,5 @@ def _of_version(pk: int, digest: str, contract: str) -> frozenset[Ability]:
     """The two digests are only for the cache: a restored database may use an id again, and the
     contract says which actions end a pass."""
     version = Version.objects.get(pk=pk)
-    return abilities(version.workspace, registry.contract().type(split_queue(version.queue_id)[0]))
+    workspace = respelled(version.workspace, registry.contract())
+    return abilities(workspace, registry.contract().type(split_queue(version.queue_id)[0]))

@@ -16,6 +16,7 @@ from django.utils import timezone
 from msgspec.structs import replace
 
 from blocks.contract import split_queue
+from handlers import renames
 from handlers.record import Acted, Called, CheckedDeadline, Record
 from handlers.wire import Report, Reports
 from tickets.declaring import registry
@@ -42,9 +43,20 @@ _arrivals = CompiledQuery(
 def store(batch: Reports, reports: Sequence[Report]) -> None:
     # A key may report only on stays in its own queue, so any other report is dropped.
     type_name, status = split_queue(batch.queue)
-    found = _arrivals(ids=[report.ticket for report in reports], status=status)
+    names, ids = registry.names(type_name), [report.ticket for report in reports]
+    found = (
+        row for name in names.every("status", status) for row in _arrivals(ids=ids, status=name)
+    )
     stays = {(ticket, stay) for ticket, stay, of_type in found if of_type == type_name}
     own = [report for report in reports if (report.ticket, report.stay) in stays]
+    if names:  # The worker has used first names.
+        batch = replace(batch, settings=renames.settings(names, batch.settings))
+        own = [
+            replace(
+                r, context=renames.context(names, r.context), record=renames.record(names, r.record)
+            )
+            for r in own
+        ]
     if (declared := registry.contract().type(type_name)) and context_has_secrets(declared):
         own = [replace(each, context=shown_context(declared, each.context)) for each in own]
     contexts = {report.ticket: _encoder.encode(report.context) for report in own}
@@ -139,6 +151,16 @@ def _tally(queue: str, endings: Counter[str]) -> None:
                 f" DO UPDATE SET count = {table}.count + excluded.count",
                 [connection.ops.adapt_datetimefield_value(minute), queue, ending, count],
             )
+
+
+def in_present_names(row: Pass, type_name: str) -> Pass:
+    """The pass, with its inputs and record as they would be if it had run since every rename."""
+    if names := registry.names(type_name):
+        row.inputs, row.record = (
+            renames.inputs(names, row.inputs),
+            renames.record(names, row.record),
+        )
+    return row
 
 
 def failure(ticket: Ticket, record: Record | None = None) -> Record | None:

@@ -1,8 +1,8 @@
 """Reconciliation: a worker asks when each of its queues is next due.
 
 That makes up for any lost hint. The request is also the worker's heartbeat, and the backend's
-chance to notice settings that were deployed, and to finish wakes, incidents, lines and lanes
-that a crash left undone.
+chance to notice settings that were deployed, and to finish wakes, renames, incidents, lines and
+lanes that were left undone.
 """
 
 from datetime import datetime, timedelta
@@ -14,7 +14,7 @@ from django.utils import timezone
 from blocks.contract import split_queue
 from handlers.wire import Schedule, ScheduleRequest
 from tickets.declaring import registry
-from tickets.engine import claims, incidents, lanes, lines, settings, wakes
+from tickets.engine import claims, incidents, lanes, lines, renames, settings, wakes
 from tickets.models import HandlerKey, Lane, Queue, Worker
 
 # A worker counts as live for two of its intervals and this, so one late heartbeat is no alarm.
@@ -29,7 +29,7 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
         return Schedule({})
     _heartbeat(key, request, queues)
     settings.reconcile()
-    again = wakes.apply_pending()
+    again = renames.move_some() | wakes.apply_pending()
     incidents.reconcile()
     advance_at = lines.reconcile()
     has_lanes = Exists(Lane.objects.filter(queue=OuterRef("name")))

@@ -78,8 +78,10 @@ def record(batch: Reports) -> None:
 
 def _present(batch: Reports) -> _Present:
     type_name = split_queue(batch.queue)[0]
-    rows = _serving(queue=batch.queue, version=batch.version, type=type_name)
-    [(active, text)] = rows or [(None, None)]
+    # The queue may have moved to its next name, and a refused report would lose its answers.
+    queues = registry.queue_names(batch.queue)
+    rows = [row for q in queues for row in _serving(queue=q, version=batch.version, type=type_name)]
+    active, text = rows[0] if rows else (None, None)
     if active is None:
         raise TicketError("bad_request", f"{batch.queue} has no version {batch.version}.")
     replaced, timing = active != batch.version, due.Timing.from_settings()

@@ -22,6 +22,7 @@ from msgspec.structs import replace
 
 from blocks.contract import DEFERRED_RECHECK, Field, Setting
 from codegen.reach import settings_read
+from handlers import renames
 from tickets.declaring import arguments, conf, registry
 from tickets.declaring.types import TicketType
 from tickets.engine import wakes
@@ -40,7 +41,8 @@ Values = dict[str, float]
 
 
 class State(Struct, frozen=True):
-    """What `TypeSettings.state` holds. It is stored, so keys may only be added."""
+    """What `TypeSettings.state` holds. It is stored, so keys may only be added. Settings are
+    under their first names."""
 
     deployed: dict[str, int | float] = {}
     chosen: dict[str, int | float] = {}
@@ -130,7 +132,8 @@ def change(
         before = _settle(ticket_type)
         if chosen(ticket_type, before).get(name) == value:
             raise Refused("unchanged", f"{name} is {old} already.")
-        others = {key: each for key, each in before.chosen.items() if key != name}
+        present = renames.settings(registry.names(ticket_type.name), before.chosen)
+        others = {key: each for key, each in present.items() if key != name}
         after = replace(before, chosen=others if value is None else others | {name: value})
         kind = SettingChange.Kind.RESET if value is None else SettingChange.Kind.SET
         _save(ticket_type, before, after, [name], kind, actor.name, reason)
@@ -153,7 +156,8 @@ def readers(ticket_type: TicketType, names: Collection[str]) -> list[str]:
 
 def _is_concerned(ticket_type: TicketType, version: Version, names: Collection[str]) -> bool:
     # Any pass may come to wait for the recheck time, with no block that names it.
-    read = {DEFERRED_RECHECK.name, *_settings_read(version.workspace)}
+    present = partial(registry.names(ticket_type.name).of, "setting")
+    read = {DEFERRED_RECHECK.name, *map(present, _settings_read(version.workspace))}
     return not read.isdisjoint(names)
 
 
@@ -166,6 +170,7 @@ def _own(ticket_type: TicketType) -> Values:
 
 def _declared(ticket_type: TicketType, kept: Mapping[str, float]) -> Values:
     """Of stored values, those of the settings that this process declares."""
+    kept = renames.settings(registry.names(ticket_type.name), kept)
     return {name: kept[name] for name in ticket_type.settings if name in kept}
 
 
@@ -216,7 +221,9 @@ def _save(
     reason: str = "",
 ) -> None:
     """Write a locked row, record the change of the named settings, and wake their readers."""
-    text = msgspec.json.encode(after).decode()
+    first = partial(renames.settings, registry.names(ticket_type.name, first=True))
+    kept = replace(after, deployed=first(after.deployed), chosen=first(after.chosen))
+    text = msgspec.json.encode(kept).decode()
     TypeSettings.objects.filter(type=ticket_type.name).update(state=text)
     old, new = (_own(ticket_type) | _in_row(ticket_type, each) for each in (before, after))
     shared = {"type": ticket_type.name, "kind": kind, "actor": actor, "reason": reason}

@@ -66,7 +66,8 @@ def wake(
     This takes no lock, so it is safe inside an action and inside your own transactions.
     """
     open_statuses = [name for name, status in ticket_type.statuses.items() if not status.final]
-    wanted = open_statuses if statuses is None else list(statuses)
+    names = registry.names(ticket_type.name)
+    wanted = open_statuses if statuses is None else [names.of("status", each) for each in statuses]
     if unknown := set(wanted) - ticket_type.statuses.keys():
         raise TicketError("unknown_status", f"{ticket_type.name} has no status {min(unknown)!r}.")
     row = Wake(
@@ -125,6 +126,8 @@ def apply_pending() -> bool:
 def _enqueue(row: Wake) -> None:
     if row.ticket_id is not None:  # Passes of a whole queue would swamp the caller's trace.
         row.trace = tracing.current()
+    # A process of another release may apply it, and know the statuses by other names.
+    row.statuses = registry.names(row.type).every("status", *row.statuses)
     row.save()
     after_commit(partial(_apply_own, row, time.monotonic()))
 
@@ -170,6 +173,8 @@ def _apply_locked(row: Wake, wait: bool) -> bool:
     if row.ended:
         _count_children(row)
         return True
+    names = registry.names(row.type)
+    row.statuses = sorted(set(names.every("status", *row.statuses)))
     try:
         matching = _matching(row)
     except (FieldError, KeyError):
@@ -191,7 +196,9 @@ def _apply_locked(row: Wake, wait: bool) -> bool:
     for ticket in tickets:
         if not incoming:
             changes.wake(ticket)
-        elif (ticket_type := registry.find(ticket.type)) and incoming.name in ticket_type.events:
+        elif (ticket_type := registry.find(ticket.type)) and names.of(
+            "event", incoming.name
+        ) in ticket_type.events:
             events.receive(ticket, incoming, changes)
     changes.save()
     if len(ids) < limit:

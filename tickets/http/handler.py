@@ -17,6 +17,7 @@ from tickets.engine import actions, batch, claims, contexts, lines, reconciliati
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import sqlite_batch_lock
 from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
+from tickets.http import first_names
 from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
 from tickets.http.base import ApiMixin, read_json
 from tickets.models import HandlerKey, Installation, Ticket, Version
@@ -59,22 +60,31 @@ def _json(value: Any) -> HttpResponse:
 class ScheduleView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.ScheduleRequest)
+        asked = {name: registry.present_queue(name) for name in body.queues}
+        body.queues = list(dict.fromkeys(asked.values()))
         self.check_queues(body.queues)
-        return _json(reconciliation.reconcile(self.key, body))
+        schedule = reconciliation.reconcile(self.key, body)
+        if asked and schedule.queues:  # A worker knows a queue by the name that it was given.
+            schedule.queues = {name: schedule.queues[present] for name, present in asked.items()}
+        return _json(schedule)
 
 
 class ClaimsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.ClaimRequest)
+        body.queue = registry.present_queue(body.queue)
         self.check_queues([body.queue])
-        return _json(claims.claim(body.queue, body.limit))
+        return _json(first_names.claim(claims.claim(body.queue, body.limit)))
 
 
 class VersionView(HandlerView):
     def get(self, request: Request, pk: int) -> HttpResponse:
-        version = get_object_or_404(Version, pk=pk, queue__in=self.key.queues)
+        version = get_object_or_404(
+            Version, pk=pk, queue__in=registry.queue_names(*self.key.queues)
+        )
         contract, installation = registry.contract(), str(Installation.objects.get())
-        return _json(wire.Version(pk, version.name, version.workspace, contract, installation))
+        answer = wire.Version(pk, version.name, version.workspace, contract, installation)
+        return _json(first_names.version(answer, version.queue_id))
 
 
 class ActionsView(HandlerView):
@@ -94,6 +104,7 @@ class ActionsView(HandlerView):
 class TurnsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.Turns)
+        body.queue = registry.present_queue(body.queue)
         self.check_queues([body.queue])
         return _json(wire.TurnAnswers(lines.exchange(body)))
 
@@ -101,6 +112,7 @@ class TurnsView(HandlerView):
 class ReportsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.Reports)
+        body.queue = registry.present_queue(body.queue)
         self.check_queues([body.queue])
         reports.record(body)
         return HttpResponse(status=204)

@@ -4,6 +4,7 @@ import msgspec
 from django.utils import timezone
 from rest_framework import serializers
 
+from tickets.declaring import registry
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import LABELS
 from tickets.engine import events
@@ -87,7 +88,8 @@ class EventSerializer(Strict, serializers.ModelSerializer[Event]):
 
     def to_representation(self, event: Event) -> dict[str, Any]:
         payload = shown_payload(event.ticket.type, event.name, event.payload)
-        return super().to_representation(event) | {"payload": payload}
+        name = registry.names(event.ticket.type).of("event", event.name)
+        return super().to_representation(event) | {"name": name, "payload": payload}
 
 
 class ReferenceSerializer(serializers.Serializer[Any]):

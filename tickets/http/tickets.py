@@ -57,6 +57,8 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
             tickets = tickets.filter(codes.having(code))
         if "type" not in filters and "parent" not in filters and filters:
             filters["type__in"] = [each.name for each in registry.types()]  # For the indexes.
+        if statuses := filters.pop("status__in", None):
+            tickets = tickets.filter(registry.in_statuses(statuses))
         if "lane" in filters:
             filters["lane__gt"] = ""  # For its index.
         if "key" in filters and "parent" not in filters:

@@ -9,6 +9,7 @@ from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from tickets.declaring import registry
+from tickets.engine import renames
 from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
 from tickets.publishing import service
@@ -29,10 +30,12 @@ def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_:
 
 
 def prepare(say: Callable[[str], object] = lambda line: None) -> list[Version]:
-    """Make the groups, queues and shipped versions that are missing. Returns the new versions."""
+    """Follow renamed statuses, and make the groups, queues and shipped versions that are missing.
+    Returns the new versions."""
     for remark in groups.grant():
         say(remark)
     Installation.objects.get_or_create(pk=1)
+    renames.move_all(say)
     Queue.objects.bulk_create(
         [Queue(name=name) for name in registry.queues()], ignore_conflicts=True
     )

@@ -43,9 +43,9 @@ def opened(queue: str, draft: Draft | None = None) -> Opened:
     number = active.number if active else None
     if draft.workspace:
         base = draft.base.number if draft.base else None
-        return Opened(draft.workspace, draft.revision, base, True, number)
+        return Opened(versions.present(draft.workspace), draft.revision, base, True, number)
     empty = {"blocks": {"languageVersion": 0, "blocks": [toolbox.root(queue)]}}
-    text = canonical(active.workspace) if active else json.dumps(empty)
+    text = canonical(versions.present(active.workspace)) if active else json.dumps(empty)
     return Opened(text, draft.revision, number, False, number)
 
 
@@ -57,7 +57,7 @@ def save(queue: str, change: Save, author: str) -> Opened:
     with transaction.atomic():
         active = versions.lock(queue).active
         draft = Draft.objects.get_or_create(queue_id=queue)[0]
-        kept = "" if versions.holds(active, text) else text
+        kept = "" if versions.means(active, text) else text
         # An editor that missed the answer to its own save is in conflict with nobody.
         behind = draft.revision != change.revision and draft.tab != change.tab
         if behind and draft.workspace not in ("", kept) and not change.overwrite:

@@ -226,7 +226,7 @@ def compile_for(queue: str | None, workspace: str) -> Compiled:
     except CompileError:
         if queue:
             # A wrong handler block causes many other errors, so it is the one to report.
-            _require_handler_of(queue, parse(workspace, Problems()).root)
+            _require_handler_of(queue, parse(versions.present(workspace), Problems()).root)
         raise
     if queue:
         _require_handler_of(queue, compiled.analysis.workspace.root)
@@ -260,6 +260,9 @@ def _make_version(
     compiled, submission = found.compiled, found.submission
     assert compiled is not None
     if versions.holds(queue.active, compiled.text):
+        return None
+    # Web processes of the last release could not read a version that has only new names.
+    if channel.shipped and versions.means(queue.active, compiled.text):
         return None
     latest_shipped = queue.versions.filter(shipped=True).order_by("id")
     if channel.shipped and queue.active != latest_shipped.last():

@@ -1,6 +1,8 @@
 """Reading and locking a queue's published versions. Only `service` writes them."""
 
+from codegen import respelled
 from codegen.canonical import canonical
+from tickets.declaring import registry
 from tickets.models import Queue, Version
 
 HISTORY = 200
@@ -24,6 +26,18 @@ def holds(version: Version | None, workspace: str) -> bool:
     """Whether the version is this very workspace, however the JSON of each is laid out."""
     return version is not None and (
         version.workspace == workspace or canonical(version.workspace) == canonical(workspace)
+    )
+
+
+def present(workspace: str) -> str:
+    """The workspace with the present name of everything that its blocks pick."""
+    return respelled(workspace, registry.contract())
+
+
+def means(version: Version | None, workspace: str) -> bool:
+    """Whether the version is this workspace, but perhaps for names that have changed since."""
+    return version is not None and canonical(present(version.workspace)) == canonical(
+        present(workspace)
     )
 
 

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from blocks.contract import split_queue
 from codegen import Compiled, compile_workspace
 from handlers.record import Inputs, Record
 from handlers.simulation import (
@@ -16,6 +17,7 @@ from handlers.simulation import (
 )
 from tickets.declaring import registry
 from tickets.declaring.secrets import shown_context
+from tickets.engine.passes import in_present_names
 from tickets.errors import TicketError
 from tickets.models import Pass
 from tickets.simulation.replay.cases import answers_in
@@ -38,6 +40,7 @@ def example_of_pass(row: Pass, name: str) -> PassExample:
     if not row.digest:
         raise TicketError("not_pinned", "No block ran in this pass, so it cannot be pinned.")
     handler = compile_workspace(row.version.workspace, registry.contract())
+    row = in_present_names(row, split_queue(row.version.queue_id)[0])
     return _example(handler, name, row.inputs, row.record)
 
 

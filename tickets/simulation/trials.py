@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from blocks.contract import split_queue
 from codegen import Compiled, compile_workspace
 from codegen.canonical import with_ids
 from handlers.record import Acted, Effects, Inputs, Record
@@ -15,6 +16,7 @@ from handlers.runtime import call_notes
 from handlers.simulation import Recording, Script, TrialJob, Tried, simulate
 from tickets.declaring import registry
 from tickets.diagnosis import words
+from tickets.engine.passes import in_present_names
 from tickets.models import Pass
 
 _SHOWN = 200
@@ -48,6 +50,7 @@ def drawn_path(row: Pass) -> dict[str, Any]:
     The words come from the pass's record. No path is recorded, so the pass is run again on that
     record, and the path is given only if it ends the same way.
     """
+    row = in_present_names(row, split_queue(row.version.queue_id)[0])
     answer = _in_words(row.record, row.inputs.now) | {"path": [], "last": ""}
     if not row.digest:
         return answer | {"caution": "No block ran, so there is no path."}

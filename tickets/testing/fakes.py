@@ -18,6 +18,7 @@ import msgspec
 from asgiref.sync import sync_to_async
 
 from blocks.contract import Operation
+from blocks.renames import names_of
 from handlers import wire
 from handlers.outside import DeclaredError, Failure, http, mail, results
 from handlers.outside.calls import Caller, Route
@@ -104,6 +105,7 @@ class FakingCaller(Caller):
             raise TypeError('A failure is a code, such as "http_503", or a Failure.')
         if fake.times != math.inf and not (isinstance(fake.times, int) and fake.times > 0):
             raise ValueError("times must be a whole number, from 1.")
+        name = _present_name(name)
         _check_declared(name, fake)
         limited = [each for each in self._fakes[name] if each.times != math.inf]
         lasting = [each for each in self._fakes[name] if each.times == math.inf]
@@ -184,6 +186,12 @@ class FakingCaller(Caller):
 
 async def _accept() -> None:
     """Stands in for a destination that has no address."""
+
+
+def _present_name(name: str) -> str:
+    declared = [each for kind in registry.contract().types for each in kind.operations]
+    matches = [each.name for each in declared if name in names_of(each)]
+    return name if name in matches or not matches else matches[0]
 
 
 def _check_declared(name: str, fake: Fake) -> None:

@@ -9,6 +9,7 @@ from blocks.contract import queue_name
 from handlers import wire
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
+from tickets.declaring import registry
 from tickets.engine import keys
 from tickets.engine.claims import scheduled
 from tickets.testing.fakes import FakingCaller
@@ -51,6 +52,7 @@ class InProcessWorker:
 
     def drain(self, *queues: str) -> None:
         """Reconcile, then make passes, in these queues or in all, until nothing is due."""
+        queues = tuple(map(registry.present_queue, queues))
         served = [queue for queue in self.schedule() if queue in queues or not queues]
         for _ in range(MAX_ROUNDS):
             tickets = scheduled().filter(due_at__lte=timezone.now())

@@ -10,14 +10,17 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from blocks.renames import Names
 from codegen import Compiled, CompileError
 from codegen.annex import KEY, extend_annex, read_annex
 from codegen.canonical import write
 from codegen.diagnostics import printable, quoted, refuse
+from handlers import renames
 from handlers.record import Acted, Called, Ending, Inputs
 from handlers.simulation.replay.answers import KnownAnswers
 from handlers.simulation.replay.comparing import listed, stop_in_words
 from handlers.simulation.replay.decisions import Decision, differences, ending_in_words
+from handlers.simulation.replay.renames import decision, suppositions
 from handlers.simulation.replay.reruns import ReplayHandler
 from handlers.simulation.scenarios.model import ActionStep
 from handlers.simulation.scenarios.questions import Given, PinnedAnswers, check_given
@@ -151,12 +154,23 @@ def check_examples(compiled: Compiled) -> list[ExampleResult]:
     if not (examples := read_examples(compiled.text)):
         return []
     handler = ReplayHandler(compiled)
+    if compiled.contract and (names := Names(compiled.contract, handler.type.name)):
+        examples = [_respelled(names, each) for each in examples]
     return [
         _check_pass(each, handler)
         if isinstance(each, PassExample)
         else _check_scenario(each, compiled)
         for each in examples
     ]
+
+
+def _respelled(names: Names, example: Example) -> Example:
+    if isinstance(example, ScenarioExample):
+        steps = [replace(each, action=names.of("action", each.action)) for each in example.steps]
+        return replace(example, given=suppositions(names, example.given), steps=steps)
+    answers = [renames.step(names, each) for each in example.answers]
+    inputs = renames.inputs(names, example.inputs)
+    return PassExample(example.name, inputs, answers, decision(names, example.decision))
 
 
 def _check_pass(example: PassExample, handler: ReplayHandler) -> ExampleResult:

@@ -44,6 +44,6 @@ def _subscriptions() -> Iterator[str]:
         if not NAME.fullmatch(destination):
             yield f"{SETTING}: a destination is a name that matches {NAME.pattern}, not an address."
         for topic in topics:
-            if topic not in names | queues:
+            if registry.present_queue(topic) not in names | queues:
                 known = ", ".join(sorted(names))
                 yield f"{SETTING}: there is no topic {topic!r}. Use TYPE:STATUS, or one of {known}."

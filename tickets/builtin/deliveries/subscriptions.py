@@ -71,7 +71,10 @@ def _on_moved(moves: Sequence[tuple[Ticket, Move]], **_: Any) -> None:
         new_delivery(ticket, Message(STATUS_CHANGED, destination), _describe(ticket, move))
         for destination, topics in subscriptions().items()
         for ticket, move in moves
-        if ticket.type in topics or queue_name(ticket.type, move.target) in topics
+        if ticket.type in topics
+        or any(
+            name in topics for name in registry.queue_names(queue_name(ticket.type, move.target))
+        )
         if ticket.type != "delivery"  # Each would cause another.
     ]
     if rows:

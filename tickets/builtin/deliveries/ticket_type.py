@@ -126,7 +126,7 @@ def _end(row: Delivery) -> None:
 def _tell_sender(row: Delivery, call: Call, event: str) -> None:
     row.error = call.arguments["error"]
     sender_type = registry.find(row.sender.type)
-    if sender_type and event in sender_type.events:
+    if sender_type and registry.names(sender_type.name).of("event", event) in sender_type.events:
         payload = {
             "delivery": row.ticket_id,
             "message": row.message,

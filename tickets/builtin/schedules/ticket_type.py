@@ -9,6 +9,7 @@ from cronsim import CronSimError
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
+from blocks.renames import renamed
 from handlers.record import Spawn
 from tickets import Call, Field, Refused, Status, TicketError, TicketType
 from tickets.builtin.schedules import times
@@ -155,6 +156,9 @@ def _child(row: Schedule, at: datetime, now: datetime) -> Spawn:
     """The child for one of the schedule's times."""
     previous = row.last_at or (row.ticket.created_at if row.ticket_id else now)
     offered = {"scheduled_at": at, "previous_at": previous}
-    declared = {field.name for field in registry.get(row.child).inputs}
-    inputs = row.inputs | {name: value for name, value in offered.items() if name in declared}
+    fields = registry.get(row.child).inputs
+    declared, offered = {field.name for field in fields}, renamed(offered, fields, flat=True)
+    inputs = renamed(row.inputs, fields, flat=True) | {
+        name: value for name, value in offered.items() if name in declared
+    }
     return Spawn(row.child, at.isoformat(), inputs)

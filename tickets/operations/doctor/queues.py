@@ -19,6 +19,7 @@ from tickets.engine.keys import find_key
 from tickets.models import Ticket, Version
 from tickets.operations.doctor.findings import Finding, cause, failed, ok, warning
 from tickets.operations.metrics import RECENT_MINUTES, overdue_seconds, recent_passes
+from tickets.publishing.versions import present
 
 EXPIRY_NOTICE = timedelta(days=7)
 
@@ -120,7 +121,8 @@ def versions() -> list[Finding]:
             fix = "Mend it in the editor and publish it, or put back what the ticket type has lost."
             found.append(failed(text, fix))
             continue
-        if digest != version.digest:
+        # A rename changes the Python, and no decision.
+        if digest != version.digest and present(version.workspace) == version.workspace:
             text = f"{version}, of {queue.name}, compiles to other Python than when published."
             fix = "Read its code in the editor, and run `usher replay` on its exported workspace."
             found.append(warning(text, fix))

@@ -13,6 +13,7 @@ from handlers.simulation import Case
 from tickets.declaring import registry
 from tickets.declaring.secrets import context_has_secrets, shown_context
 from tickets.engine import contexts, settings
+from tickets.engine.passes import in_present_names
 from tickets.errors import TicketError
 from tickets.models import Pass, Ticket, Version
 from tickets.models.records import with_inputs
@@ -51,6 +52,7 @@ def passes(queue: str, since: datetime | None, after: Place | None, size: int) -
         rows = left.filter(version=version).order_by("-first_at", "-pk").only(*columns)
         found = sorted([*found, *rows[:size]], key=_place, reverse=True)[:size]
     ran = with_inputs(row for row in found if row.digest)
+    ran = [in_present_names(row, split_queue(queue)[0]) for row in ran]
     cases = {row.pk: Case(row.inputs, answers_in(row.record)) for row in ran}
     return [Row(_place(row), row.ticket_id, cases.get(row.pk)) for row in found]
 
