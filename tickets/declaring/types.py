@@ -26,6 +26,7 @@ from blocks.contract import (
 from blocks.renames import names_of
 from handlers.record import Spawn
 from tickets.declaring import renames
+from tickets.declaring import status_field as status_fields
 from tickets.declaring.arguments import is_whole
 from tickets.errors import BadArguments
 
@@ -96,6 +97,8 @@ class DeclaredAction:
     spec: contract.Action
     function: Callable[[Any, Call], None]
     permission: str | None
+    for_orphans: bool = False
+    """It is one of the engine's own, for a ticket whose subject is gone."""
 
 
 class Declarations:
@@ -175,6 +178,11 @@ class TicketType:
             raise self._mistake("context fields come from a subject, so it needs subjects=")
         if (save_subjects or status_field) and subjects is None:
             raise self._mistake("save_subjects and status_field need subjects=")
+        if status_field and subjects is not None:
+            names = [status.name for status in statuses]
+            if problem := status_fields.problem(subjects.model, status_field, names):
+                raise self._mistake(problem)
+            status_fields.follow(subjects.model._meta.get_field(status_field), name)
         self.save_subjects = save_subjects
         self.status_field = status_field
         self.label = label or name.replace("_", " ").capitalize()
@@ -223,7 +231,8 @@ class TicketType:
 
         Handler keys need `capability`, and users need the Django `permission`. The function
         changes the subject in memory, or raises `Refused`. The engine writes the changed fields
-        in bulk, so `save()` is not called and no model signal is sent.
+        in bulk, so `save()` is not called and no model signal is sent, unless the type has
+        `save_subjects`.
         """
         sources = (source,) if isinstance(source, str) else tuple(source)
         self._check_names("action", [*self.actions, name])

@@ -14,7 +14,7 @@ from tickets.declaring import registry
 from tickets.declaring.arguments import MAX_TEXT
 from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.diagnosis import words
-from tickets.engine import actions, batch, controls
+from tickets.engine import actions, batch, controls, orphans
 from tickets.engine.actors import Actor
 from tickets.errors import TicketError
 from tickets.models import Ticket
@@ -48,6 +48,8 @@ class Operation:
         return f"action-{self.name}" if self.action else self.name
 
     def applies(self, ticket: Ticket) -> bool:
+        if self.action and self.action.for_orphans:
+            return orphans.is_orphan(ticket)
         if self.action:
             return ticket.status in self.action.spec.sources
         return controls.applies(self.name, ticket)
@@ -80,6 +82,11 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
         if needed == {"reason"} and action.permission and user.has_perm(action.permission):
             label = spec.name.replace("-", " ").replace("_", " ").capitalize()
             found.append(Operation(spec.name, label, spec.help, action))
+    if user.has_perm(orphans.PERMISSION):
+        for name, ending in (pair for each in types for pair in orphans.endings(each).items()):
+            found.append(
+                Operation(name, f"Abandon as {ending.spec.target}", ending.spec.help, ending)
+            )
     return {operation.id: operation for operation in found}
 
 

@@ -111,6 +111,9 @@ class Desk(Page):
             return {}
         found: dict[str, Any] = super().get_actions(request)
         for name, each in operations.operations_for(request.user, self.ticket_types()).items():
+            # Only an incident's list offers to abandon, as any other would be crowded with it.
+            if each.action and each.action.for_orphans and "trouble" not in request.GET:
+                continue
             found[name] = (partial(Desk._ask_why, operation=each), name, each.label)
         return found
 

@@ -11,7 +11,7 @@ from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.facts import Facts
-from tickets.engine import calls, events, isolation, lanes, lines
+from tickets.engine import calls, events, isolation, lanes, lines, orphans
 from tickets.engine.flow import Flow
 from tickets.models import Line, Note, Waiter
 
@@ -35,7 +35,8 @@ class Diagnosis(Struct):
 
 def diagnose(ticket_id: int) -> Diagnosis:
     facts = Facts.of(ticket_id)
-    summary, next_step = VERDICTS[facts.code](facts)
+    verdict = _orphaned if orphans.is_orphan(facts.ticket) else VERDICTS[facts.code]
+    summary, next_step = verdict(facts)
     for code in facts.type.standing if facts.type and facts.code != "finished" else []:
         if (cause := facts.explain(code)) and cause.why not in summary:
             summary += f" Also, {cause.why}."
@@ -94,6 +95,13 @@ def _finished(facts: Facts) -> Verdict:
     return (
         f"{_is(facts)} and finished{outcome}{how}{f' (“{reason}”)' if reason else ''}.",
         f"{NOTHING} If {late} still arrives, its handler deals with it." if late else over,
+    )
+
+
+def _orphaned(facts: Facts) -> Verdict:
+    return (
+        f"The ticket is {facts.ticket.status}, but its {facts.noun} is gone, so no action can run.",
+        f"Restore the {facts.noun}, or press “Abandon” to end the ticket without it.",
     )
 
 

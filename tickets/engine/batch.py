@@ -29,6 +29,7 @@ from tickets.engine import (
     events,
     incidents,
     isolation,
+    orphans,
     references,
     settings,
     subjects,
@@ -124,7 +125,8 @@ class Batch:
         # The clock is read after locking, so that a lease that ran out meanwhile is stale.
         self.now = timezone.now()
         self.changes = Changes(self.now)
-        self.guard = isolation.Guard()
+        self.subjects = subjects.Locked(self.now)
+        self.guard = isolation.Guard(self.subjects.save, self.subjects.note_query)
         self.timing = due.Timing.from_settings()
         self.settings = cache(settings.values)
         """Gives a type's settings. They are read only if an action asks, and then once."""
@@ -142,22 +144,22 @@ class Batch:
                 outcomes[request.ticket] = error
         call = self._traced_call if tracing.ON else self._call
         for type_name, of_type in sorted(admitted.items()):
-            wait = self.job.waits_for_locks
-            locked = subjects.lock_subjects(registry.get(type_name), of_type, wait=wait)
+            self.subjects.lock(registry.get(type_name), of_type, wait=self.job.waits_for_locks)
             with self.guard.around_batch():
                 for pk, (request, action) in of_type.items():
-                    outcomes[pk] = self._excuse(pk, locked) or call(request, action, locked.get(pk))
+                    outcomes[pk] = self._excuse(pk) or call(request, action, self.subjects.get(pk))
+            self.subjects.save()
         self._keep_answers(outcomes)
         self.changes.save()
         for parent, ended in self.ended.items():
             wakes.tell_parent(parent, ended)
         return [outcomes[request.ticket] for request in self.requests]
 
-    def _excuse(self, pk: int, locked: Mapping[int, Model | None]) -> TicketError | None:
+    def _excuse(self, pk: int) -> TicketError | None:
         """Why an admitted request's action is not called in this transaction, if it is not."""
         if pk in self.job.spoilers:
             return self.job.spoilers[pk]
-        if pk in locked and locked[pk] is None:
+        if self.subjects.is_passed_over(pk):
             return isolation.PassedOver()
         if time.monotonic() > self.job.last_start:
             # A batch that was split after a failed write has used up its time with nothing to show,
@@ -193,6 +195,7 @@ class Batch:
         if not ticket or not ticket_type:
             raise TicketError("not_found", f"There is no ticket {request.ticket}.")
         action = ticket_type.actions.get(registry.names(ticket.type).of("action", request.action))
+        action = action or orphans.endings(ticket_type).get(request.action)
         if action is None:
             detail = f"{ticket.type} has no action {request.action[:100]!r}."
             raise TicketError("unknown_action", detail)
@@ -233,17 +236,21 @@ class Batch:
 
     def _call(self, request: Request, action: DeclaredAction, subject: Model | None) -> Outcome:
         ticket, spec = self.tickets[request.ticket], action.spec
-        if subject is None and registry.get(ticket.type).subjects is not None:
+        if action.for_orphans:
+            if subject is not None:
+                return Refused("has_subject", "Its subject is there, so use one of its actions.")
+        elif subject is None and registry.get(ticket.type).subjects is not None:
             return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
         try:
             parsed = arguments.parse(spec.arguments, request.arguments)
         except TicketError as error:
             return error
-        before = subjects.snapshot(subject) if subject else {}
         try:
             values = self.watch.step(ticket.pk, self._run, request, action, subject, parsed)
         except isolation.TransactionLost as error:
             raise Spoiled(request, error.cause) from None
+        except isolation.NeighbourFailed as error:
+            raise error.cause from None
         except TicketError as error:
             if not isinstance(error, Refused):
                 return TicketError(error.code, error.detail)
@@ -255,8 +262,6 @@ class Batch:
             if isinstance(error, watchdog.Overran) or is_not_the_apps_fault(error):
                 raise
             return failed(request, error)
-        if subject and (changed := subjects.changed_fields(subject, before)):
-            self.changes.update(subject, **changed)
         shown = (each.name for each in spec.arguments if not each.secret)
         given = {name: parsed[name] for name in shown if parsed[name] is not None}
         recorded = msgspec.to_builtins(given) if given else None
@@ -291,12 +296,15 @@ class Batch:
             ticket, parsed, actor.name, now, memory or {}, actor.user, _settings=self.settings
         )
         with self.guard.around_action():
-            action.function(subject, call)
+            status = action.spec.target or ticket.status
+            changed = self.subjects.edit(subject, status, action.function, call)
             values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
             if call._references:
                 references.attach(ticket, call._references)
             if pending:
                 values |= effects.commit(ticket, pending, self.now, moving=bool(action.spec.target))
+        if subject is not None and changed:
+            self.subjects.write_later(subject, changed)
         return values
 
     def _move(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, QuerySet
 
@@ -99,3 +100,14 @@ def close_for_good(connection: Any, driver: Any) -> None:
     if pool:
         with suppress(ValueError):  # The other thread has given it back already.
             pool.putconn(driver)
+
+
+def is_unstored_file(value: object) -> bool:
+    """Whether a file field's value has content that its storage has yet to get."""
+    return isinstance(value, File) and not getattr(value, "_committed", False)
+
+
+def take_keys_of_related_rows(row: Any) -> None:
+    """Do as `save()` does for related objects that were assigned before they were saved: take
+    their keys, or raise `ValueError` if they still have none."""
+    row._prepare_related_fields_for_save("save")

@@ -63,6 +63,13 @@ class TransactionLost(Exception):
         self.cause = cause
 
 
+class NeighbourFailed(Exception):
+    """An earlier action's changes could not be written, so the whole batch has failed."""
+
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
+
 def write_each(
     items: Sequence[Item],
     write: Callable[[Sequence[Item]], list[Outcome]],
@@ -108,7 +115,12 @@ class Guard:
     action sends its first query.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, catch_up: Callable[[], None], note_query: Callable[[str], None]) -> None:
+        """`catch_up` writes what earlier actions have left to be written, and is called before an
+        action's savepoint. `note_query` is told of each statement of an action."""
+        self._catch_up, self._note_query = catch_up, note_query
+        self._in_action = False
+        self._neighbours_error: Exception | None = None
         self._connection: Any = connections[DEFAULT_DB_ALIAS]
         self._needs_savepoint = False
         self._savepoint: str | None = None
@@ -122,10 +134,10 @@ class Guard:
         """Wrap one call of an action's function. It needs a transaction, and `around_batch`."""
         connection = self._connection
         earlier_hooks = django_internals.count_commit_hooks(connection)
-        self._needs_savepoint, self._savepoint = True, None
+        self._in_action, self._needs_savepoint, self._savepoint = True, True, None
         try:
             yield
-            if connection.get_rollback():
+            if connection.get_rollback() or self._neighbours_error:
                 raise MarkedForRollback("The action returned, but its transaction cannot commit.")
             if self._savepoint:
                 connection.savepoint_commit(self._savepoint)
@@ -134,12 +146,14 @@ class Guard:
             django_internals.drop_commit_hooks(connection, earlier_hooks)
             raise
         finally:
-            self._needs_savepoint = False
+            self._in_action = self._needs_savepoint = False
         if django_internals.count_commit_hooks(connection) > earlier_hooks:
             django_internals.wrap_commit_hooks(connection, earlier_hooks, never_raising)
 
     def _undo(self, error: Exception) -> None:
         connection = self._connection
+        if self._neighbours_error:
+            raise NeighbourFailed(self._neighbours_error)
         if connection_is_lost():
             raise TransactionLost(error) from error
         # A failed `save` marks the whole transaction, though the savepoint can undo it.
@@ -151,9 +165,17 @@ class Guard:
         except Error:
             raise TransactionLost(error) from error
 
-    def _before_query(self, execute: Callable[..., Any], *query: Any) -> Any:
+    def _before_query(self, execute: Callable[..., Any], statement: Any, *rest: Any) -> Any:
         if self._needs_savepoint:
-            self._needs_savepoint = False
+            self._in_action = self._needs_savepoint = False
+            try:
+                self._catch_up()
+            except Exception as error:
+                self._neighbours_error = error
+                raise
             # Not `atomic`, whose stack the action may be in the middle of using.
             self._savepoint = self._connection.savepoint()
-        return execute(*query)
+            self._in_action = True
+        if self._in_action:
+            self._note_query(str(statement))
+        return execute(statement, *rest)

@@ -1,14 +1,16 @@
-"""Reading and locking the subjects of tickets, and finding what an action changed in one."""
+"""Reading, locking and writing the subjects of tickets."""
 
-import copy
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from datetime import datetime
 from functools import cache
 from typing import Any
 
 from django.db.models import Model, QuerySet
 
-from tickets.declaring.types import TicketType
+from tickets.declaring.types import Call, TicketType
 from tickets.engine import django_internals
+from tickets.engine.changes import Changes
+from tickets.engine.edits import Edit
 from tickets.engine.sql import CompiledQuery, among
 
 
@@ -77,20 +79,61 @@ def _lost_a_join(rows: Iterable[Any]) -> bool:
     )
 
 
-def snapshot(subject: Model) -> dict[str, Any]:
-    """A copy of a subject's attributes, to compare with or to put back after an action."""
-    return {
-        name: copy.deepcopy(value) if isinstance(value, dict | list) else value
-        for name, value in subject.__dict__.items()
-    }
+class Locked:
+    """The subjects of one batch, a type at a time.
+
+    They are read together and written together, yet each action must find the table as if those
+    before it had been saved one by one. So call `save` before an action's first query, and
+    `note_query` before each.
+    """
+
+    def __init__(self, now: datetime) -> None:
+        self._now = now
+        self._unsaved: Changes | None = None
+        self._edit: Edit | None = None
+        self._tables: tuple[str, ...] = ()
+
+    def lock(self, ticket_type: TicketType, tickets: Iterable[int], *, wait: bool) -> None:
+        self._type, self._rows = ticket_type, lock_subjects(ticket_type, tickets, wait=wait)
+        self._tables = () if ticket_type.subjects is None else _tables(ticket_type.subjects.model)
+        self._outdated = False
+        """An action has written the table, and may have reached other subjects."""
+
+    def is_passed_over(self, ticket: int) -> bool:
+        return ticket in self._rows and self._rows[ticket] is None
+
+    def get(self, ticket: int) -> Model | None:
+        if self._outdated:
+            return lock_subjects(self._type, [ticket]).get(ticket)
+        return self._rows.get(ticket)
+
+    def edit(
+        self, subject: Model | None, status: str, function: Callable[[Any, Call], None], call: Call
+    ) -> dict[str, Any]:
+        """Call an action's function. Returns the subject's columns that are yet to be written."""
+        if subject is None:
+            function(None, call)
+            return {}
+        try:
+            with Edit(subject) as self._edit:
+                function(subject, call)
+                return self._edit.finish(self._type, status)
+        finally:
+            self._edit = None
+
+    def note_query(self, statement: str) -> None:
+        if not statement.startswith("SELECT") and any(each in statement for each in self._tables):
+            self._outdated |= self._edit is None or self._edit.note_write(statement)
+
+    def write_later(self, subject: Model, values: dict[str, Any]) -> None:
+        self._unsaved = self._unsaved or Changes(self._now)
+        self._unsaved.update(subject, **values)
+
+    def save(self) -> None:
+        unsaved, self._unsaved = self._unsaved, None
+        if unsaved:
+            unsaved.save()
 
 
-def changed_fields(subject: Model, before: dict[str, Any]) -> dict[str, Any]:
-    """The subject's fields that differ from the snapshot `before`, with their new values."""
-    values = subject.__dict__
-    names = (field.attname for field in subject._meta.concrete_fields)
-    return {
-        name: values[name]
-        for name in names
-        if name in values and (name not in before or values[name] != before[name])
-    }
+def _tables(model: Any) -> tuple[str, ...]:
+    return tuple(each._meta.db_table for each in (model, *model._meta.get_parent_list()))

@@ -25,6 +25,7 @@ STATUSES = {
     "reference_taken": 409,
     "too_large": 413,
     "action_failed": 500,
+    "bad_edit": 500,
     "action_timeout": 500,
     "context_timeout": 500,
     "broken_context": 500,

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 
 from blocks.contract import queue_name
 from tickets.models.fields import JsonText
@@ -138,9 +138,20 @@ class Ticket(models.Model):
         return self.lease == lease and self.is_leased(now)
 
 
+class _Link(models.OneToOneField):
+    def pre_save(self, model_instance: models.Model, add: bool) -> Any:
+        # A copy that was read before its row got a ticket must not unlink that when it is saved.
+        value = super().pre_save(model_instance, add)
+        return F(self.attname) if value is None and not add else value
+
+    def deconstruct(self) -> Any:
+        name, _, arguments, options = super().deconstruct()
+        return name, "django.db.models.OneToOneField", arguments, options
+
+
 def TicketField(**options: Any) -> Any:
     """A subject's link to its ticket. Give `null=True` to adopt rows that exist already."""
-    return models.OneToOneField(Ticket, on_delete=models.PROTECT, editable=False, **options)
+    return _Link(Ticket, on_delete=models.PROTECT, editable=False, **options)
 
 
 class Wake(models.Model):
