@@ -16,7 +16,7 @@ import msgspec
 from django.db.models import Model
 from django.utils import timezone
 
-from blocks.contract import Action
+from blocks.contract import Action, split_queue
 from handlers import tracing
 from handlers.record import Effects
 from tickets.declaring import arguments, registry
@@ -122,6 +122,8 @@ class Batch:
             () if job.waits_for_locks else ids - self.tickets.keys()
         )
         """The tickets that another transaction has locked, as they were last committed."""
+        queues = self.actor.key.queues if self.actor.key else ()
+        self.keys_types = {split_queue(queue)[0] for queue in queues}
         # The clock is read after locking, so that a lease that ran out meanwhile is stale.
         self.now = timezone.now()
         self.changes = Changes(self.now)
@@ -190,7 +192,7 @@ class Batch:
         ticket = self.tickets.get(request.ticket) or self.passed_over.get(request.ticket)
         key = self.actor.key
         ticket_type = ticket and registry.find(ticket.type)
-        if key and not (ticket and any(q.startswith(f"{ticket.type}:") for q in key.queues)):
+        if key and not (ticket and ticket.type in self.keys_types):
             raise out_of_scope(request.ticket)
         if not ticket or not ticket_type:
             raise TicketError("not_found", f"There is no ticket {request.ticket}.")

@@ -40,7 +40,8 @@ class Changes:
 
     def update(self, row: Model, **values: Any) -> None:
         """Set fields of a locked row. Call it at most once for each row."""
-        key: Hashable = (type(row), *((name, type(new), new) for name, new in values.items()))
+        # With the values' types, since 0 equals False.
+        key: Hashable = (type(row), *values, *values.values(), *map(type, values.values()))
         try:
             group = self._updates.get(key)
         except TypeError:  # A list or a dict cannot be hashed, so its row is updated alone.

@@ -108,9 +108,9 @@ class Edit:
         return [
             name
             for name, value in self.subject.__dict__.items()
-            if name in fields
-            and value is not (before := stored.get(name, _UNREAD))
-            and not _same(self._frozen(name), before)
+            if (name not in stored or value is not stored[name])
+            and name in fields
+            and not _same(self._frozen(name), stored.get(name, _UNREAD))
         ]
 
     def _settle(self, changed: list[str]) -> list[str]:
