@@ -7,12 +7,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
 from django.core import signing
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
+from django.urls import get_script_prefix, reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -63,11 +64,14 @@ def confirmation_link(
     incoming = events.check(registry.get(ticket.type), event, event_id, payload, ACTOR)
     signed = [ticket.pk, incoming.name, event_id, incoming.payload, question, at.timestamp(), then]
     token = signing.dumps(signed, salt=SALT, compress=True)
-    return base.rstrip("/") + reverse("tickets:confirm", args=[token])
+    # Under a SCRIPT_NAME, `reverse` gives a prefix with which the site's address may end too.
+    site = base.rstrip("/").removesuffix(get_script_prefix().rstrip("/"))
+    return site + reverse("tickets:confirm", args=[token])
 
 
 # The signed token is the only credential. No cookie is read, so CSRF does not apply.
 @csrf_exempt
+@login_not_required
 @never_cache
 @transaction.non_atomic_requests
 @require_http_methods(["GET", "HEAD", "POST"])

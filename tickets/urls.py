@@ -1,4 +1,4 @@
-"""Include these at the root of a project."""
+"""Include these in a project's routes, at the root or under a prefix."""
 
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter

@@ -5,6 +5,7 @@ from rest_framework import serializers
 from backend.orders.models import Offer, Order, Provider, Service
 from backend.orders.ticket_types import service_request
 from tickets.http import Filters, LaneField, PriorityField, Strict
+from tickets.http.formats import FixedFormats
 
 MAX_SERVICES = 1000
 
@@ -16,13 +17,13 @@ class IdField(serializers.PrimaryKeyRelatedField[Any]):
         super().__init__(pk_field=serializers.IntegerField(), **options)
 
 
-class ServiceSerializer(Strict, serializers.ModelSerializer[Service]):
+class ServiceSerializer(Strict, FixedFormats, serializers.ModelSerializer[Service]):
     class Meta:
         model = Service
         fields = ("id", "name", "is_active")
 
 
-class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
+class ProviderSerializer(Strict, FixedFormats, serializers.ModelSerializer[Provider]):
     serializer_related_field = IdField
 
     class Meta:
@@ -37,7 +38,7 @@ class ProviderSerializer(Strict, serializers.ModelSerializer[Provider]):
         return super().to_internal_value(data)
 
 
-class OrderSerializer(Strict, serializers.ModelSerializer[Order]):
+class OrderSerializer(Strict, FixedFormats, serializers.ModelSerializer[Order]):
     serializer_related_field = IdField
     status = serializers.CharField(source="ticket.status", read_only=True)
     status_entered_at = serializers.DateTimeField(source="ticket.status_entered_at", read_only=True)
@@ -49,7 +50,7 @@ class OrderSerializer(Strict, serializers.ModelSerializer[Order]):
         exclude = ("request_digest", "search_restarted_at", "earlier_rounds")
 
 
-class OrderPatchSerializer(Strict, serializers.ModelSerializer[Order]):
+class OrderPatchSerializer(Strict, FixedFormats, serializers.ModelSerializer[Order]):
     on_hold = serializers.BooleanField(required=False)
     hold_reason = serializers.CharField(required=False, allow_blank=True, max_length=2000)
 
@@ -71,7 +72,7 @@ class ReasonSerializer(Strict):
     reason = serializers.CharField(required=False, allow_blank=True, max_length=2000)
 
 
-class OfferSerializer(serializers.ModelSerializer[Offer]):
+class OfferSerializer(FixedFormats, serializers.ModelSerializer[Offer]):
     service = serializers.IntegerField(source="order.service_id")
     price = serializers.DecimalField(source="order.price", max_digits=12, decimal_places=2)
     currency = serializers.CharField(source="order.currency")
@@ -90,7 +91,7 @@ class ProviderFilters(ServiceFilters):
     services = serializers.IntegerField(min_value=0, max_value=2**63 - 1)
 
 
-class OrderFilters(Filters):
+class OrderFilters(Filters, FixedFormats):
     status = serializers.ListField(
         source="ticket__status__in", child=serializers.ChoiceField(list(service_request.statuses))
     )

@@ -6,11 +6,15 @@ from typing import TYPE_CHECKING, Any
 from django.apps import apps
 from django.contrib import admin
 from django.core.paginator import Paginator
+from django.db import transaction
 from django.http import HttpRequest
 from django.template.response import TemplateResponse
+from django.urls import URLPattern
 
 from tickets.desk.checked import CheckedAdmin
 from tickets.diagnosis.dashboard import count_up_to_limit
+from tickets.engine.transactions import limit_lock_waits
+from tickets.http.errors import with_lock_timeouts
 
 if TYPE_CHECKING or not apps.is_installed("unfold"):
     ThemedAdmin = admin.ModelAdmin
@@ -30,9 +34,32 @@ class Page(CheckedAdmin, ThemedAdmin):
     show_facets = admin.ShowFacets.NEVER
     list_per_page = 50
     linked_lookups: tuple[str, ...] = ()
+    has_project_views = False
+    """Whether a project may add views or actions, which then count on its ATOMIC_REQUESTS."""
 
     class Media:
         css = {"all": ("usher/desk.css",)}
+
+    @property
+    def urls(self) -> list[URLPattern]:
+        patterns = super().urls
+        if not self.has_project_views:
+            for pattern in patterns:
+                pattern.callback = with_lock_timeouts(pattern.callback)
+        return patterns
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        """Django saves a form in a transaction of its own, which could wait for a row for ever."""
+        form_view = super().changeform_view
+
+        @transaction.atomic
+        def save(request: HttpRequest) -> Any:
+            limit_lock_waits()
+            return form_view(request, *args, **kwargs)
+
+        if request.method == "POST":
+            return with_lock_timeouts(save)(request)
+        return form_view(request, *args, **kwargs)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -25,6 +25,7 @@ from tickets.desk.operations import MAX_BULK, Operation, OperationForm
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import LABELS, Codes, diagnose, words
 from tickets.engine import controls, wake
+from tickets.http.errors import with_lock_timeouts
 from tickets.models import Ticket
 
 
@@ -121,7 +122,7 @@ class Desk(Page):
         own = [
             path(
                 f"{name}/",
-                self.admin_site.admin_view(require_POST(partial(view, self))),
+                with_lock_timeouts(self.admin_site.admin_view(require_POST(partial(view, self)))),
                 name=f"{self.opts.app_label}_{self.opts.model_name}_{name}",
             )
             for name, view in (("operate", Desk._operate), ("set_aside", Desk._set_aside))
@@ -200,6 +201,7 @@ class SubjectAdmin(Desk):
     """
 
     ticket_path = "ticket__"
+    has_project_views = True
     # Filters are on the ticket. In any other order, each row passed over would cost a join.
     ordering = ("-ticket_id",)
     list_display: Any = ("__str__", "ticket_status", "ticket_diagnosis", "ticket_age")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.timesince import timesince
 
 from handlers.record import (
@@ -33,7 +33,8 @@ def span(start: datetime, end: datetime) -> str:
     seconds = int((end - start).total_seconds())
     if seconds < 60:
         return count(max(seconds, 0), "second")
-    return timesince(start, end).replace("\N{NO-BREAK SPACE}", " ")
+    with translation.override(None):  # The sentence around it is in English.
+        return timesince(start, end).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def clock(at: datetime) -> str:

@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, TypeVar
 
 import msgspec
+from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse
@@ -20,6 +21,7 @@ from tickets.declaring import registry
 from tickets.editor.checking import in_words
 from tickets.engine.actors import Actor
 from tickets.errors import Forbidden, Stale, TicketError
+from tickets.http.errors import with_lock_timeouts
 from tickets.simulation import SimulationError
 
 DRAFT = "tickets.draft_handler"
@@ -37,6 +39,8 @@ def page(*any_of: str) -> Callable[[View], View]:
     """Guard a page's view, for staff who have one of these permissions."""
 
     def decorate(view: View) -> View:
+        @login_not_required  # It checks the login itself.
+        @with_lock_timeouts
         @never_cache
         @require_safe
         @csrf_protect
@@ -58,6 +62,8 @@ def route(method: str, *any_of: str) -> Callable[[View], View]:
     """Like `page`, for a view that returns a JSON value. Its errors are JSON too."""
 
     def decorate(view: View) -> View:
+        @login_not_required  # It checks the login itself.
+        @with_lock_timeouts
         @never_cache
         @require_http_methods([method])
         @csrf_protect

@@ -6,8 +6,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
+from django.conf import settings
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.http.request import HttpHeaders
 from django.middleware.csrf import get_token
 from django.shortcuts import get_object_or_404, render
 from django.templatetags.static import static
@@ -100,6 +102,7 @@ def _data(request: HttpRequest, queue: str, own: dict[str, Any]) -> Any:
         # Blockly wants the folder, whose files it names itself.
         "media": static("usher/vendor/blockly/media/sprites.svg").rpartition("/")[0] + "/",
         "token": get_token(request),
+        "tokenHeader": HttpHeaders.parse_header_name(settings.CSRF_HEADER_NAME),
         "tokenUrl": reverse("tickets:editor:token"),
     }
     return msgspec.to_builtins(shared | own)

@@ -201,6 +201,12 @@ def sqlite_batch_lock() -> Iterator[None]:
             file.write(str(ended + min(ended - started, MAX_GAP_SECONDS)))
 
 
+def limit_lock_waits() -> None:
+    """Give the caller's own transaction the lock timeout that `write` sets."""
+    if connection.vendor == "postgresql":
+        _set_timeouts()
+
+
 def _set_timeouts() -> None:
     # The idle timeout frees the locks of a frozen web process, by the time that its lease ends.
     seconds = (conf.value(conf.LOCK_TIMEOUT), max(conf.value(conf.LEASE_SECONDS), 5))

@@ -8,10 +8,10 @@ import msgspec
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from rest_framework import exceptions
+from rest_framework.metadata import SimpleMetadata
 from rest_framework.pagination import Cursor, CursorPagination
 from rest_framework.parsers import BaseParser
 from rest_framework.permissions import BasePermission
-from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -20,6 +20,7 @@ from tickets.engine.django_internals import explicit_ordering
 from tickets.errors import Forbidden, TicketError
 from tickets.http.auth import ApplicationTokenAuthentication
 from tickets.http.errors import answer_error
+from tickets.http.formats import DRF_DEFAULTS, Negotiation, Renderer, untranslated
 
 Body = TypeVar("Body")
 
@@ -99,7 +100,9 @@ class Needs(BasePermission):
     """The Django permission that the view's `needs` names for this viewset action."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
-        if not request.user or not request.user.is_authenticated:
+        # Without a token, `request.user` is whatever the project's UNAUTHENTICATED_USER gives.
+        user = request.user if request.successful_authenticator else None
+        if not user or not user.is_authenticated:
             return False
         permission = view.needs.get(view.action, view.needs["*"])
         if permission and not request.user.has_perm(permission):
@@ -116,7 +119,10 @@ class ApiMixin:
     authentication_classes: Any = (ApplicationTokenAuthentication,)
     permission_classes: Any = (Needs,)
     parser_classes: Any = (JsonObjectParser,)
-    renderer_classes: Any = (JSONRenderer,)
+    renderer_classes: Any = (Renderer,)
+    content_negotiation_class: Any = Negotiation
+    metadata_class: Any = SimpleMetadata
+    settings: Any = DRF_DEFAULTS
     throttle_classes: Any = ()
     versioning_class: Any = None
     filter_backends: Any = ()
@@ -126,6 +132,14 @@ class ApiMixin:
     def as_view(cls, *args: Any, **kwargs: Any) -> Any:
         # The engine runs its own transactions, even under ATOMIC_REQUESTS.
         return transaction.non_atomic_requests(super().as_view(*args, **kwargs))  # type: ignore[misc]
+
+    def initial(self, *args: Any, **kwargs: Any) -> None:
+        with untranslated():
+            super().initial(*args, **kwargs)  # type: ignore[misc]
+
+    def http_method_not_allowed(self, *args: Any, **kwargs: Any) -> Any:
+        with untranslated():
+            return super().http_method_not_allowed(*args, **kwargs)  # type: ignore[misc]
 
     def get_exception_handler(self) -> Callable[..., Response]:
         return answer_error

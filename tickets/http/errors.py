@@ -1,17 +1,23 @@
 """Every failure as an HTTP status, a `code` and a `detail`."""
 
 import logging
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
+from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied, SuspiciousOperation
-from django.http import Http404, HttpRequest, JsonResponse
+from django.db import DatabaseError, transaction
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
+from rest_framework.settings import api_settings
 
 from tickets.engine import references
 from tickets.engine.transactions import drop_if_read_only, is_busy, is_cancelled, is_outage
 from tickets.errors import Forbidden, Refused, Stale, TicketError
+from tickets.http.formats import DRF_DEFAULTS, untranslated
 
 logger = logging.getLogger(__name__)
 
@@ -45,13 +51,15 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response:
             return response
         return _problem(_status(error, stale_status), error.code, error.detail)
     if isinstance(error, exceptions.ValidationError):
-        return _problem(400, "invalid", _sentence(error.detail), fields=error.detail)
+        fields = _with_default_key(error.detail)
+        return _problem(400, "invalid", _sentence(fields), fields=fields)
     if isinstance(error, Http404):
         return _problem(404, "not_found", "There is nothing with that id.")
     if isinstance(error, SuspiciousOperation):  # Such as a query with thousands of parameters.
         return _problem(400, "bad_request", "The request is beyond the server's limits.")
     if isinstance(error, PermissionDenied):
-        error = exceptions.PermissionDenied()
+        with untranslated():
+            error = exceptions.PermissionDenied()
     if isinstance(error, exceptions.APIException):
         response = _problem(error.status_code, str(error.get_codes()), str(error.detail))
         if header := getattr(error, "auth_header", None):
@@ -75,7 +83,36 @@ def try_again_later(error: Exception) -> dict[str, str] | None:
     return None
 
 
+def try_again_page(request: HttpRequest, error: Exception) -> HttpResponse | None:
+    """The 503 for a page, if the error is the database's and no fault of the request."""
+    if not (problem := try_again_later(error)):
+        return None
+    if "text/html" not in request.headers.get("Accept", ""):
+        return JsonResponse(problem, status=503)
+    text = f"{problem['detail']} Please try again in a moment."
+    return HttpResponse(text, "text/plain; charset=utf-8", status=503)
+
+
+def with_lock_timeouts(view: Callable[..., Any]) -> Callable[..., Any]:
+    """For a page that writes: answer 503 when a row stays locked. It is exempt from
+    ATOMIC_REQUESTS, since inside a caller's transaction the engine sets no lock timeout."""
+
+    @transaction.non_atomic_requests
+    @wraps(view)
+    def answer(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return view(request, *args, **kwargs)
+        except DatabaseError as error:
+            if not is_busy(error):
+                raise
+            return try_again_page(request, error)
+
+    return answer
+
+
 @csrf_exempt
+@login_not_required
+@transaction.non_atomic_requests
 def no_such_route(request: HttpRequest) -> JsonResponse:
     detail = "There is no such route. Routes end with a slash."
     return JsonResponse({"code": "no_such_route", "detail": detail}, status=404)
@@ -94,6 +131,14 @@ def _status(error: TicketError, stale_status: int) -> int:
 
 def _problem(status: int, code: str, detail: str, **more: Any) -> Response:
     return Response({"code": code, "detail": detail, **more}, status=status)
+
+
+def _with_default_key(detail: Any) -> Any:
+    """Errors of no one field go under DRF's default key, whatever the project calls it."""
+    if not isinstance(detail, dict):
+        return detail
+    renamed = {api_settings.NON_FIELD_ERRORS_KEY: DRF_DEFAULTS.NON_FIELD_ERRORS_KEY}
+    return {renamed.get(name, name): why for name, why in detail.items()}
 
 
 def _sentence(detail: Any) -> str:

@@ -8,6 +8,7 @@ from tickets.declaring import registry
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import LABELS
 from tickets.engine import events
+from tickets.http.formats import FixedFormats
 from tickets.http.strict import Filters, Strict
 from tickets.models import Event, Move, Pass, Ticket
 from tickets.models.tickets import MAX_LANE, MAX_PRIORITY
@@ -47,7 +48,7 @@ class NewTicketSerializer(Strict):
     priority = PriorityField(required=False)
 
 
-class TicketSerializer(serializers.ModelSerializer[Ticket]):
+class TicketSerializer(FixedFormats, serializers.ModelSerializer[Ticket]):
     finished = serializers.SerializerMethodField()
     diagnosis = serializers.CharField(help_text="The code of its diagnosis.")
     outcome = serializers.SerializerMethodField()
@@ -73,7 +74,7 @@ class TicketSerializer(serializers.ModelSerializer[Ticket]):
         return ticket.memory or {}
 
 
-class EventSerializer(Strict, serializers.ModelSerializer[Event]):
+class EventSerializer(Strict, FixedFormats, serializers.ModelSerializer[Event]):
     id = serializers.CharField(source="sender_id", help_text="Yours. A repeat changes nothing.")
     payload = serializers.DictField(required=False, allow_null=True)
     state = serializers.SerializerMethodField()
@@ -105,7 +106,7 @@ class ActionSerializer(Strict):
     stay = serializers.IntegerField(required=False, help_text="Act only in this stay.")
 
 
-class MoveSerializer(serializers.ModelSerializer[Move]):
+class MoveSerializer(FixedFormats, serializers.ModelSerializer[Move]):
     class Meta:
         model = Move
         fields = ("action", "actor", "at", "stay", "arguments")
@@ -118,7 +119,7 @@ class MoveSerializer(serializers.ModelSerializer[Move]):
         }
 
 
-class PassSerializer(serializers.ModelSerializer[Pass]):
+class PassSerializer(FixedFormats, serializers.ModelSerializer[Pass]):
     handler = serializers.CharField(source="version.name")
     queue = serializers.CharField(source="version.queue_id")
     version = serializers.IntegerField(source="version.number")
@@ -147,7 +148,7 @@ class EvidenceSerializer(serializers.Serializer[Any]):
     text = serializers.CharField()
 
 
-class DiagnosisSerializer(serializers.Serializer[Any]):
+class DiagnosisSerializer(FixedFormats):
     code = serializers.ChoiceField(list(LABELS))
     summary = serializers.CharField()
     next_step = serializers.CharField()

@@ -10,11 +10,16 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from tickets.declaring.arguments import NUMBER_TEXT, is_whole
+from tickets.http.formats import untranslated
 
 
 class Strict(serializers.Serializer[Any]):
     """Refuses a field that it would not write, so that a caller never believes that it did, and a
     value that it would have to guess at, such as 1.9 or "1_0" for an id."""
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        with untranslated():
+            return super().run_validation(data)
 
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, Mapping):

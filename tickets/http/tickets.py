@@ -1,10 +1,12 @@
 """The application API's routes for tickets of any type."""
 
+from datetime import UTC
 from typing import Any
 
 from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -19,6 +21,7 @@ from tickets.engine.actors import Actor
 from tickets.errors import require_known
 from tickets.http import serializers
 from tickets.http.base import ApiMixin
+from tickets.http.formats import untranslated
 from tickets.models import Ticket
 from tickets.models.records import with_inputs
 
@@ -96,7 +99,8 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     @action(detail=True)
     def diagnosis(self, request: Request, pk: str) -> Response:
         """Why the ticket is where it is, and what to do next."""
-        return Response(serializers.DiagnosisSerializer(diagnose(self.get_object().pk)).data)
+        with timezone.override(UTC), untranslated():  # Its sentences have times in them.
+            return Response(serializers.DiagnosisSerializer(diagnose(self.get_object().pk)).data)
 
     @extend_schema(responses=serializers.ReferenceSerializer(many=True))
     @action(detail=True)

@@ -2,12 +2,16 @@
 
 import { blocklyTheme, defineBlocks } from "./blocks.js";
 import { byId, messageOf } from "./dom.js";
+import { notify } from "./notices.js";
 import { onTheme } from "./theme.js";
 
 const MARGIN = 24;
 const FIT = { least: 0.6, most: 0.8 };
 // Blockly recurses down a stack, and cannot even clear its canvas after an overflow.
 const MAX_CHAIN = 500;
+const STYLES_BLOCKED =
+  "This site's Content-Security-Policy blocks the styles that draw the blocks. " +
+  "Ask its operator to exempt the editor, which sends a strict policy of its own.";
 const BLOCKLYS_KEYS = ["blocks", "variables", "procedures", "workspaceComments"];
 
 export class Canvas {
@@ -38,6 +42,10 @@ export class Canvas {
       move: { scrollbars: true, drag: true, wheel: true },
       zoom: { controls: true, wheel: true, minScale: 0.3, maxScale: 2, scaleSpeed: 1.1 },
     });
+    // A browser makes no sheet of a style element that a policy forbids.
+    if ([...document.querySelectorAll("style")].some((style) => !style.sheet)) {
+      notify("policy", "error", STYLES_BLOCKED);
+    }
     // The toolbox's search looks at its field when a key goes down, which is one letter too soon.
     document.getElementById("toolbox-search-input")?.addEventListener("input", ({ target }) => {
       target?.dispatchEvent(new KeyboardEvent("keydown"));

@@ -29,7 +29,7 @@ export async function get(url) {
 export async function post(url, value) {
   const body = value instanceof Blob ? value : JSON.stringify(value);
   const attempt = () => {
-    const headers = { "X-CSRFToken": page.token, "Content-Type": "application/json" };
+    const headers = { [page.tokenHeader]: page.token, "Content-Type": "application/json" };
     return send(url, { method: "POST", body, headers });
   };
   const response = await attempt();

@@ -15,6 +15,7 @@ interface PageData {
   help: Record<string, string>;
   media: string;
   token: string;
+  tokenHeader: string;
   tokenUrl: string;
 }
 

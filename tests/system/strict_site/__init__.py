@@ -1,0 +1,1 @@
+"""A project in which every setting that could reach Usher has an unusual value."""
