@@ -34,10 +34,9 @@ class Negotiation(DefaultContentNegotiation):
             raise exceptions.UnsupportedMediaType(request.content_type)
 
 
+# A serializer whose times are ISO 8601 in UTC, whose decimals are text, and whose whole numbers are
+# numbers. A docstring would become the description of each subclass in the OpenAPI schema.
 class FixedFormats(serializers.Serializer[Any]):
-    """A serializer whose times are ISO 8601 in UTC, whose decimals are text, and whose whole
-    numbers are numbers."""
-
     def get_fields(self) -> dict[str, Any]:
         fields = super().get_fields()
         for field in fields.values():

@@ -167,6 +167,10 @@ def test_no_id_or_coordinate_on_the_desk_is_localised(staff):
     page = staff.get(f"/back-office/tickets/ticket/{ticket.pk}/change/").text
     assert f'name="ticket" value="{ticket.pk}"' in page and f"ticket {parent.pk}</a>" in page
 
+    page = staff.get("/back-office/tickets/typesettings/service_request/change/").text
+    values = re.findall(r'type="number" step="any" value="(.*?)"', page)
+    assert any(len(value) > 3 for value in values) and all(map(str.isdigit, values))
+
     Shop().booked()
     InProcessWorker().drain()
     sizes = re.findall(r' (?:x|y|height)="(.*?)"', staff.get("/back-office/tickets/queue/").text)
