@@ -12,14 +12,15 @@ Each route is under `/api/v1/handler/`. A request that fails as a whole answers 
 Either side may be newer, so unknown keys are ignored and new ones need a default.
 """
 
+from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from blocks.contract import Contract, Operation
 from handlers.record import Answer, Delivery, Effects, Instant, Record
 
+RELEASE = version("usher")
 MAX_BATCH = 500
 MAX_REQUEST_BYTES = 8 * 1024 * 1024
 MAX_RATE = 1_000_000
@@ -48,6 +49,8 @@ class ScheduleRequest(Struct):
     """The worker will ask again within this many seconds. If it does not, it counts as gone."""
     leaving: bool = False
     """The worker is shutting down."""
+    release: Name = ""
+    """The worker's `RELEASE`. Workers of 0.1.0 name none."""
 
 
 class Schedule(Struct):
@@ -65,6 +68,8 @@ class ClaimRequest(Struct):
     queue: Name
     limit: Annotated[int, Meta(ge=1, le=MAX_BATCH)] = MAX_BATCH
     """The most tickets that the worker wants. The backend may lease fewer."""
+    release: Name = ""
+    """As in `ScheduleRequest`."""
 
 
 class Leased(Struct, omit_defaults=True):
@@ -102,12 +107,14 @@ class Version(Struct):
     id: int
     name: str
     workspace: str
-    contract: Contract
+    contract: Any
+    """A `Contract`. It is read as plain JSON, since only the part that `codegen.needs` keeps has
+    to be understood."""
     installation: str = ""
     """A random id that the database keeps for its whole life. It is part of idempotency keys."""
-    renamed_operations: dict[str, Operation] = {}
-    """The workspace and the contract use first names. This has, by its first name, each operation
-    that has or holds a later one, as it is declared: that is how the call goes out."""
+    renamed_operations: dict[str, Any] = {}
+    """The workspace and the contract use first names. This has, by its first name, each
+    `Operation` that has or holds a later one, as it is declared: that is how the call goes out."""
 
 
 REFERENCES_GUARD = Delivery("(references, which need a newer backend)")

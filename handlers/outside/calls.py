@@ -20,7 +20,7 @@ from blocks.contract import Operation
 from blocks.renames import chosen_name, names_of
 from handlers import wire
 from handlers.outside import functions, http, results, webhooks
-from handlers.outside.deliveries import DELIVER, Envelope
+from handlers.outside.deliveries import DELIVER, envelope_in
 from handlers.outside.errors import DeclaredError, Failure, InLine, NotTried, Postponed
 from handlers.outside.gates import Gate, Window
 from handlers.outside.settings import Variables
@@ -117,11 +117,11 @@ class Caller:
         first: bool = True,
     ) -> Reply:
         """Make one attempt at an operation, or say why not. `first` marks a pass's first call."""
-        route = self.route(operation, arguments, key, ticket)
-        gate = self._gates[route.line]
-        at_best = first and not gate.is_full
-        last_start = allowance.window.last_start(operation.timeout, at_best=at_best)
         try:
+            route = self.route(operation, arguments, key, ticket)
+            gate = self._gates[route.line]
+            at_best = first and not gate.is_full
+            last_start = allowance.window.last_start(operation.timeout, at_best=at_best)
             async with gate.place(last_start):
                 return await self._in_turn(operation, route, ticket.id, allowance, last_start)
         except Postponed:
@@ -184,7 +184,7 @@ class Caller:
     ) -> Route:
         """Where a call goes. The test kit overrides this, to list calls and to fake them."""
         if operation.name == DELIVER and key:
-            envelope = msgspec.convert(ticket.context["delivery"], Envelope)
+            envelope = envelope_in(ticket.context)
             line = wire.line_name("destination", envelope.destination)
             variables = Variables("DESTINATION", envelope.destination)
             if envelope.kind == "webhook":

@@ -3,6 +3,7 @@
 It never repeats a request by itself, since one that got no answer may still have been carried out.
 """
 
+import contextlib
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -67,7 +68,7 @@ class HandlerApi:
         """Call actions, and return an answer for each. A failed request becomes their answers."""
         asked = len(request.actions)
         try:
-            answers = _decode(await self._call("POST", "actions/", request), wire.Answers).answers
+            answers = _read_answers(await self._call("POST", "actions/", request))
             if len(answers) != asked:
                 raise ApiError("bad_answer", f"{len(answers)} answers came for {asked} actions.")
         except ApiError as error:
@@ -97,9 +98,26 @@ class HandlerApi:
         raise ApiError("auth" if status == 401 else problem.code, problem.detail, status)
 
 
+class _UnreadAnswers(msgspec.Struct):
+    answers: list[msgspec.Raw]
+
+
+def _read_answers(body: bytes) -> list[Answer]:
+    """The answers to actions. One that this worker cannot read is an error for its ticket alone."""
+    with contextlib.suppress(ApiError):
+        return _decode(body, wire.Answers).answers
+    answers = []
+    for each in _decode(body, _UnreadAnswers).answers:
+        try:
+            answers.append(_decode(bytes(each), Answer))
+        except ApiError as error:
+            answers.append(Answer("error", error.code, error.detail))
+    return answers
+
+
 def _decode(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=kind)
     except (ValueError, RecursionError) as error:
-        detail = f"The answer is not a {kind.__name__} that this worker can read ({error})."
+        detail = f"The answer cannot be read ({error}). This worker may be too old for the backend."
         raise ApiError("bad_answer", detail) from None

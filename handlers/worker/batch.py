@@ -1,7 +1,6 @@
 """Claim a batch of tickets, make a pass on each, and report."""
 
 import asyncio
-import dataclasses
 import logging
 import time
 from collections import Counter
@@ -12,12 +11,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from blocks.contract import DEFERRED_RECHECK, Operation, split_queue
-from codegen import CompileError
+from blocks.contract import DEFERRED_RECHECK, Operation
 from handlers import runtime, tracing, wire
 from handlers.outside.calls import Allowance, Caller
 from handlers.outside.gates import Window
 from handlers.record import Answer, Inputs, Record
+from handlers.worker import versions
 from handlers.worker.api import ApiError, HandlerApi
 from handlers.worker.bundling import Bundler, Unsendable, pack
 from handlers.worker.logs import log_pass, one_line
@@ -89,7 +88,7 @@ class Runner:
         """
         asked_at = asyncio.get_running_loop().time()  # The lease begins no sooner.
         began = time.time()  # Tests freeze this clock, which makes their retry times exact.
-        claim = await self._api.claim(wire.ClaimRequest(queue, limit))
+        claim = await self._api.claim(wire.ClaimRequest(queue, limit, wire.RELEASE))
         on_claim(claim)
         if claim.tickets:
             version = await self._version(claim)
@@ -124,41 +123,19 @@ class Runner:
         if version is None:
             try:
                 fetched = await self._api.version(claim.version)
+                handler, operations = versions.load(fetched)
             except ApiError as error:
                 message = f"Version {claim.version} could not be fetched. {error.detail}"
-                if error.code == "bad_answer":
-                    message += " This worker may be too old for the backend."
                 return _Version(_Failure(error.code, message))
-            ticket_type = fetched.contract.type(split_queue(claim.queue)[0])
-            operations = {each.name: each for each in ticket_type.operations} if ticket_type else {}
-            operations |= fetched.renamed_operations
-            version = _Version(_compile(fetched), operations, fetched.installation)
-            # A failure is not kept. During a rolling deploy, the contract may have come from a web
-            # process of an older release than the claim did.
-            if isinstance(version.handler, _Failure):
-                return version
+            except versions.Declined as error:
+                # A failure is not kept. During a rolling deploy, the contract may have come from a
+                # web process of an older release than the claim did.
+                return _Version(_Failure("compile_error", str(error)))
+            version = _Version(handler, operations, fetched.installation)
         self._versions[key] = version
         if len(self._versions) > KEPT_VERSIONS:
             del self._versions[next(iter(self._versions))]
         return version
-
-
-def _compile(version: wire.Version) -> runtime.Handler | _Failure:
-    try:
-        return runtime.load(version.workspace, version.contract)
-    except Exception as error:
-        if isinstance(error, CompileError):
-            # Suggestions are for an author, and this workspace compiled when it was published.
-            found = [each for each in error.diagnostics if each.severity == "error"]
-            why = "\n".join(str(dataclasses.replace(each, suggestion="")) for each in found)
-        else:
-            logger.exception("The compiler failed on version %d", version.id)
-            why = str(error)
-        return _Failure(
-            "compile_error",
-            f"Version {version.id} of {version.name} does not compile here. This worker may be too"
-            f" old for it, or the ticket type has changed since it was published. {why}",
-        )
 
 
 class _Batch:

@@ -70,9 +70,9 @@ class Listener:
                 await asyncio.wait_for(self._ask(leaving=True), LEAVING_SECONDS)
 
     async def _ask(self, leaving: bool = False) -> wire.Schedule:
-        settings = self._settings
+        settings, queues = self._settings, list(self._settings.queues)
         return await self._api.schedule(
-            wire.ScheduleRequest(settings.name, list(settings.queues), settings.interval, leaving)
+            wire.ScheduleRequest(settings.name, queues, settings.interval, leaving, wire.RELEASE)
         )
 
     async def _reconcile(self) -> None:

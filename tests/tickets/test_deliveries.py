@@ -105,6 +105,17 @@ def test_an_actions_deliveries_are_sent_in_order_and_only_if_it_commits(sender, 
 
 
 @on_sqlite
+def test_a_delivery_of_a_kind_from_the_future_waits_and_uses_up_no_retry(sender, usher):
+    future = deliver(sender, "hello", n=1)
+    known = welcome(sender)
+    Delivery.objects.filter(ticket=future).update(kind="sms")
+    usher.skip(minutes=2)
+    assert (status(future), status(known)) == ("PENDING", "DELIVERED")
+    assert not usher.ticket(future).stay_memory
+    assert "too old" in usher.why(future).summary and "sms" in usher.why(future).summary
+
+
+@on_sqlite
 def test_it_backs_off_dies_holds_back_its_line_and_is_retried_by_support(sender, usher, service):
     service.answer = lambda request: 503
     first, second = deliver(sender, "hello", n=1), deliver(sender, "hello", n=2)

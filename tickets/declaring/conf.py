@@ -27,6 +27,9 @@ INCIDENT_AFTER = Setting(
 CIRCLE_MOVES = Setting(
     "USHER_CIRCLE_MOVES", 50, "Moves by handlers, with no wait, that make a circle.", "number"
 )
+KEEP_HANDLERS = Setting(
+    "USHER_KEEP_HANDLERS", 0, "With 1, migrate publishes no shipped handler.", "number"
+)
 ENGINE_SETTINGS = (
     LEASE_SECONDS,
     BATCH_SIZE,

@@ -134,13 +134,18 @@ class IncidentAdmin(ReadOnlyPage):
 
 @admin.register(Worker)
 class WorkerAdmin(ReadOnlyPage):
-    list_display = ("name", "live", "key", "seen_at")
+    list_display = ("name", "live", "runs", "key", "seen_at")
     list_select_related = ("key",)
     ordering = ("-seen_at",)
 
     @admin.display(boolean=True)
     def live(self, worker: Worker) -> bool:
         return worker.live_until > timezone.now()
+
+    @admin.display(description="release")
+    def runs(self, worker: Worker) -> str | None:
+        older = worker.older_release
+        return f"{older}, older than the backend" if older else worker.release
 
 
 @admin.register(Version)

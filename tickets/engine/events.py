@@ -33,7 +33,7 @@ of one kind shuts out neither a cancel nor the event that the handler waits for.
 
 
 _NO_FAULT_OF_AN_EVENT = (
-    *("transport", "auth", "bad_answer", "missing_capability"),
+    *("transport", "auth", "bad_answer", "compile_error", "missing_capability"),
     *("busy", "database_unavailable", "server_error"),
     *isolation.TIMEOUTS,
 )

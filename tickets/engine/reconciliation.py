@@ -62,6 +62,7 @@ def _heartbeat(key: HandlerKey, request: ScheduleRequest, queues: list[str]) -> 
     now = timezone.now()
     live_until = now + 2 * timedelta(seconds=request.interval) + GRACE
     values = {"key": key, "queues": queues, "seen_at": now, "live_until": live_until}
+    values["release"] = request.release
     if not Worker.objects.filter(name=request.worker).update(**values):
         Worker.objects.filter(live_until__lt=now - FORGET_AFTER).delete()
         Worker.objects.bulk_create([Worker(name=request.worker, **values)], ignore_conflicts=True)

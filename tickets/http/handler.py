@@ -1,5 +1,6 @@
 """The handler API. `handlers.wire` describes the batched routes."""
 
+import contextlib
 from collections.abc import Iterable
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,8 @@ from django.shortcuts import get_object_or_404
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from codegen import CompileError
+from codegen.needs import needed
 from handlers import wire
 from handlers.record import Answer
 from tickets.declaring import registry
@@ -74,7 +77,12 @@ class ClaimsView(HandlerView):
         body = self.body(wire.ClaimRequest)
         body.queue = registry.present_queue(body.queue)
         self.check_queues([body.queue])
-        return _json(first_names.claim(claims.claim(body.queue, body.limit)))
+        claim = first_names.claim(claims.claim(body.queue, body.limit))
+        if claim.tickets and not body.release:
+            # A worker of 0.1.0 keeps a failure to compile for as long as this digest stays the
+            # same, even one that was caused by the contract of an older web process.
+            claim.contract += f"-{claim.now:%Y%m%d%H%M}"
+        return _json(claim)
 
 
 class VersionView(HandlerView):
@@ -84,7 +92,11 @@ class VersionView(HandlerView):
         )
         contract, installation = registry.contract(), str(Installation.objects.get())
         answer = wire.Version(pk, version.name, version.workspace, contract, installation)
-        return _json(first_names.version(answer, version.queue_id))
+        answer = first_names.version(answer, version.queue_id)
+        # With a block that only a newer worker knows, all of the contract may be needed.
+        with contextlib.suppress(CompileError):
+            answer.contract = needed(answer.workspace, msgspec.to_builtins(answer.contract))
+        return _json(answer)
 
 
 class ActionsView(HandlerView):

@@ -1,10 +1,13 @@
 """Application tokens, handler keys, and the workers that use the keys."""
 
+import re
 from uuid import uuid4
 
 from django.conf import settings
 from django.db import models
 from rest_framework_api_key.models import AbstractAPIKey, BaseAPIKeyManager
+
+from handlers.wire import RELEASE
 
 
 class CredentialManager(BaseAPIKeyManager):
@@ -84,9 +87,24 @@ class Worker(models.Model):
     queues = models.JSONField()
     seen_at = models.DateTimeField()
     live_until = models.DateTimeField()
+    # Empty for a worker of 0.1.0, which names none. Null if the heartbeat came through a web
+    # process of 0.1.0, which stores none.
+    release = models.CharField(max_length=200, null=True)
 
     class Meta:
         default_permissions = ("view",)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def older_release(self) -> str:
+        """The worker's release if that is older than the backend's, and otherwise empty."""
+        if self.release == "":
+            return "0.1.0"
+        return self.release if self.release and _rank(self.release) < _rank(RELEASE) else ""
+
+
+def _rank(release: str) -> list[int]:
+    """A sort key from the numbers that begin a release's name."""
+    return [int(number) for number in re.findall(r"[0-9]+", release)[:3]]

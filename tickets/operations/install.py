@@ -8,7 +8,7 @@ from django.core.management.base import CommandError
 from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from tickets.declaring import registry
+from tickets.declaring import conf, registry
 from tickets.engine import renames
 from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
@@ -39,6 +39,9 @@ def prepare(say: Callable[[str], object] = lambda line: None) -> list[Version]:
     Queue.objects.bulk_create(
         [Queue(name=name) for name in registry.queues()], ignore_conflicts=True
     )
+    if conf.value(conf.KEEP_HANDLERS):
+        say("No handler was published. Migrate again without USHER_KEEP_HANDLERS to publish them.")
+        return []
     published = []
     for shipped in shipped_workspaces():
         [found] = service.publish(

@@ -14,7 +14,6 @@ from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-import msgspec
 from asgiref.sync import sync_to_async
 
 from blocks.contract import Operation
@@ -22,7 +21,7 @@ from blocks.renames import names_of
 from handlers import wire
 from handlers.outside import DeclaredError, Failure, http, mail, results
 from handlers.outside.calls import Caller, Route
-from handlers.outside.deliveries import DELIVER, Envelope
+from handlers.outside.deliveries import DELIVER, envelope_in
 from handlers.outside.errors import NotTried
 from tickets.declaring import registry
 from tickets.errors import TicketError, require_known
@@ -145,7 +144,7 @@ class FakingCaller(Caller):
     async def _deliver(
         self, real: Route, operation: Operation, key: str, ticket: wire.Leased
     ) -> None:
-        envelope = msgspec.convert(ticket.context["delivery"], Envelope)
+        envelope = envelope_in(ticket.context)
         if envelope.kind == "mail":
             mail.recipient_of(envelope)  # No server would be asked to take a malformed address.
         sender, data = envelope.sender["id"], deepcopy(envelope.data)

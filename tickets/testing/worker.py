@@ -38,8 +38,9 @@ class InProcessWorker:
 
     def schedule(self) -> dict[str, float | None]:
         """Reconcile. For each queue, the seconds until something is due in it."""
+        request = wire.ScheduleRequest(self.name, release=wire.RELEASE)
         while True:
-            schedule = async_to_sync(self.api.schedule)(wire.ScheduleRequest(self.name))
+            schedule = async_to_sync(self.api.schedule)(request)
             if not schedule.again:
                 return schedule.queues
 

@@ -53,6 +53,13 @@ def test_only_our_own_answers_count(status, body, result, code):
     assert requests == 1
 
 
+def test_an_answer_from_the_future_fails_only_its_own_ticket():
+    body = b'{"answers": [{"result": "queued"}, {"result": "ok"}]}'
+    (first, second), _ = act_against(lambda request: web.Response(body=body))
+    assert (first.result, first.code, second.result) == ("error", "bad_answer", "ok")
+    assert "queued" in first.detail and "too old" in first.detail
+
+
 def test_a_dropped_response_is_an_error_and_is_not_repeated():
     answers, requests = act_against(lambda request: request.transport.abort() or web.Response())
     assert ([answer.code for answer in answers], requests) == (["transport"] * 2, 1)

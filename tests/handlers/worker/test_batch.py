@@ -2,14 +2,15 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
-from blocks.contract import Contract
+from blocks.contract import Contract, Field, TicketType
 from handlers import runtime, wire
 from handlers.record import Record
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
 from handlers.worker.logs import log_pass
-from tests.handlers.worker.support import NOW, QUEUE, RETURN, Backend
+from tests.handlers.worker.support import NOW, QUEUE, RETURN, TYPE, Backend
 
 
 @pytest.fixture
@@ -119,6 +120,25 @@ def test_a_workspace_that_does_not_compile_ends_each_pass_in_a_clear_error(backe
     assert "too old" in record.error
     assert "from_the_future" in record.error
     assert (record.due_at, backend.reports[0].digest) == (NOW + timedelta(seconds=30), "")
+
+
+def test_a_value_from_the_future_stops_only_a_handler_that_uses_it(backend, runner):
+    def hand_out(ticket_type):
+        contract = Contract((unrelated, ticket_type))
+        backend._versions = lambda body: wire.Version(1, "new", backend.workspace, contract)
+
+    span = Field("span", "duration")
+    unrelated = TicketType("other", (), context=(span,))
+    hand_out(replace(TYPE, settings=tuple(replace(each, type="days") for each in TYPE.settings)))
+    backend.decline(1)
+    run(runner)
+    hand_out(replace(TYPE, context=(*TYPE.context, span)))
+    backend.decline(2)
+    run(runner)
+    assert endings(backend) == {1: "compile_error", 2: "moved"}
+    said = backend.records()[1].error
+    assert "too old" in said and "'days'" in said
+    assert 'the type of "SERVICE_REQUEST_DECLINED_RECHECK_SECONDS" in "service_request"' in said
 
 
 def test_a_worker_that_is_too_old_suggests_no_other_block(backend, runner):

@@ -12,9 +12,11 @@ from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from handlers.xmpp.client import Connection
+from tests.support.backend import member_of
 from tests.support.databases import connect_to, on_postgres, on_sqlite
 from tests.support.orders import BOOKED_QUEUE, DECLINED_QUEUE, RETURN
 from tests.support.servers import free_port
+from tests.tickets.test_admin import logged_in
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 from tickets.engine import create, keys
@@ -148,6 +150,17 @@ def test_workers_that_are_gone_elsewhere_or_stuck(clock, shop, worker):
     assert f"FAILED: {DECLINED_QUEUE} has a live worker, but no pass" in said(queues.workers)
     worker.drain()
     assert said(queues.workers).startswith("ok")
+
+
+@on_sqlite
+def test_workers_of_an_older_release_are_named(clock, handler_api, monkeypatch):
+    monkeypatch.setattr("tickets.models.keys.RELEASE", "0.10.0")
+    handler_api.post("schedule/", {"worker": "first"})
+    for name, release in (("behind", "0.9.1"), ("level", "0.10.0"), ("ahead", "1.0")):
+        handler_api.post("schedule/", {"worker": name, "release": release})
+    assert "older release than the backend: behind (0.9.1), first (0.1.0). " in said(queues.workers)
+    page = logged_in(member_of("Support")).get("/admin/tickets/worker/").text
+    assert page.count("older than the backend") == 2 and "0.9.1, older" in page
 
 
 @on_sqlite

@@ -51,6 +51,10 @@ def workers() -> list[Finding]:
         return [failed("No worker is live.", fix)]
     fix = "Start `usher-worker` with a key that has these queues."
     found = [*_gaps([queue for queue in queues if not queue.workers], "no worker serves", fix)]
+    older = {each.name: each.older_release for queue in queues for each in queue.workers}
+    if named := [f"{name} ({release})" for name, release in sorted(older.items()) if release]:
+        text = f"Some workers are of an older release than the backend: {', '.join(named)}."
+        found.append(warning(text, "Upgrade them. Until then they decline what is new to them."))
     busy = {queue for queue, _ in recent_passes(now)}
     for queue in queues:
         if queue.paused:
