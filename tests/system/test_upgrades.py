@@ -115,8 +115,8 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     assert Ticket.objects.get(pk=parcels[0].pk).memory == {"number": "P-1"}
     assert sorted(request.path for request in service.requests) == ["/"] * 3 + ["/hooks"] * 3
     for ticket, cause in zip(too_new, ("duration", "usher_attach"), strict=True):
-        summary = diagnose(ticket.pk).summary
-        assert "too old" in summary and cause in summary
+        why = diagnose(ticket.pk)
+        assert "too old" in why.summary and cause in str(why)
 
 
 @on_sqlite

@@ -22,7 +22,7 @@ from handlers.wire import Limits, split_line
 FAILURES = {
     "transport": "the worker could not reach the backend",
     "auth": "the backend did not accept the worker's key",
-    "bad_answer": "the worker could not read the backend's answer",
+    "bad_answer": "the worker could not read the backend's answer, and may be too old for it",
     "missing_capability": "the worker's key lacks the capability",
     "busy": "another transaction kept the ticket or its subject locked",
     "action_failed": "the action's own code failed",
