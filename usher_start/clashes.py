@@ -13,6 +13,7 @@ from pathlib import Path
 
 WORKER_PACKAGES = ("blocks", "codegen", "handlers")
 PACKAGES = (*WORKER_PACKAGES, "tickets", "backend")
+EXAMPLES = "backend.examples."
 
 
 def refuse_hiding(*names: str) -> None:
@@ -37,9 +38,11 @@ def refuse_hidden_settings() -> None:
     _refuse(path for path in backends if any(_own_modules([path], ["settings"])))
 
 
-def refuse_hidden_operations(packages: Iterable[str]) -> None:
+def refuse_hidden_operations(modules: Iterable[str]) -> None:
     """Exit if a worker would look for the project's operations in a package of Usher's."""
-    taken = [name for name in packages if name in PACKAGES and _is_ushers(name)]
+    # The examples' operations are indeed Usher's.
+    packages = {each.partition(".")[0] for each in modules if not each.startswith(EXAMPLES)}
+    taken = [name for name in PACKAGES if name in packages and _is_ushers(name)]
     _refuse(_own_modules([Path(), *map(Path, sys.path)], taken))
 
 

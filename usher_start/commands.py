@@ -1,7 +1,6 @@
 """The entry points of `usher` and `usher-worker`. Each imports its program only after the check."""
 
 import os
-import re
 
 from usher_start import clashes
 
@@ -15,8 +14,8 @@ def usher() -> None:
 
 def worker() -> None:
     clashes.refuse_hiding(*clashes.WORKER_PACKAGES)
-    modules = re.split(r"[,\s]+", os.environ.get("USHER_OPERATIONS", ""))
-    clashes.refuse_hidden_operations(module.partition(".")[0] for module in modules)
+    modules = os.environ.get("USHER_OPERATIONS", "").replace(",", " ").split()
+    clashes.refuse_hidden_operations(modules)
     from handlers.worker.cli import main
 
     main()

@@ -65,6 +65,12 @@ def test_a_worker_has_no_use_for_the_names_backend_and_tickets(project):
     assert done.returncode == 0, done.stderr
 
 
+def test_a_worker_loads_the_examples_operations_beside_a_projects_backend(project):
+    operations = "backend.examples.upload.operations"
+    done = project({"backend/__init__.py": ""}, WORKER, "--help", USHER_OPERATIONS=operations)
+    assert done.returncode == 0, done.stderr
+
+
 def test_another_checkout_of_usher_is_no_clash(project, tmp_path):
     for name in ("backend", "blocks", "handlers"):
         shutil.copytree(CHECKOUT / name, tmp_path / name)
