@@ -1,7 +1,7 @@
 """Respelling what goes into a pass and what comes out, by a table of `blocks.renames`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -67,6 +67,14 @@ def noted_things(given: Mapping[str, Any]) -> set[tuple[Kind, str]]:
     )
     found = filter(None, map(_NOTE.match, (*given, *begun)))
     return {(_NOTED[each[1]], name) for each in found for name in each[2].split("|")}
+
+
+def noted_answers(given: Mapping[str, Any]) -> Iterator[tuple[Kind, str, Any]]:
+    """Each result and payload in a stay's notes, after its operation or event."""
+    for name, note in given.items():
+        if (found := _NOTE.match(name)) and isinstance(note, dict) and note.get("value"):
+            kind = _NOTED[found[1]]
+            yield kind, note.get(kind, ""), note["value"]
 
 
 def _note_name(names: Names, name: Any) -> Any:

@@ -4,5 +4,5 @@ pytest_plugins = [
     "tests.support.backend",
     "tests.support.outside",
     "tests.support.payments",
-    "tests.support.payments",
+    "tests.support.loans",
 ]

@@ -11,7 +11,7 @@ class TicketsConfig(AppConfig):
 
     def ready(self) -> None:
         from tickets.declaring import checks  # noqa: F401 (importing registers the checks)
-        from tickets.operations import install
+        from tickets.operations import breakage, install  # noqa: F401 (it has a check too)
 
         tracing.start("usher-web")
         autodiscover_modules("ticket_types")

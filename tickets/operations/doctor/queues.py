@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.utils import timezone
 
 from blocks.contract import queue_name
@@ -17,13 +17,13 @@ from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine.keys import find_key
 from tickets.models import Ticket, Version
+from tickets.operations import breakage
+from tickets.operations.breakage import OPEN
 from tickets.operations.doctor.findings import Finding, cause, failed, ok, warning
 from tickets.operations.metrics import RECENT_MINUTES, overdue_seconds, recent_passes
 from tickets.publishing.versions import present
 
 EXPIRY_NOTICE = timedelta(days=7)
-
-_OPEN = Q(finished_at=None) | Q(due_at__isnull=False)
 
 
 def _handled() -> list[tuple[QueueState, Version]]:
@@ -32,7 +32,7 @@ def _handled() -> list[tuple[QueueState, Version]]:
 
 
 def _has_tickets(queue: QueueState) -> bool:
-    return Ticket.objects.filter(_OPEN, type=queue.type.name, status=queue.status.name).exists()
+    return Ticket.objects.filter(OPEN, type=queue.type.name, status=queue.status.name).exists()
 
 
 def _gaps(queues: list[QueueState], lacking: str, fix: str) -> Iterator[Finding]:
@@ -135,9 +135,9 @@ def versions() -> list[Finding]:
 
 def handlers() -> list[Finding]:
     states, found = queue_states(timezone.now()), []
-    rows = Ticket.objects.filter(_OPEN).values_list("type", "status").annotate(Count("pk"))
+    rows = Ticket.objects.filter(OPEN).values_list("type", "status").annotate(Count("pk"))
     for type_name, status, count in sorted(rows):
-        name = queue_name(type_name, status)
+        name = registry.present_queue(queue_name(type_name, status))
         holds, queue = f"{name} has {words.count(count, 'ticket')}", states.get(name)
         if queue is None:
             fix = "Install the app that declared it, or declare the status again with a way out."
@@ -146,3 +146,8 @@ def handlers() -> list[Finding]:
             fix = "Publish one in the editor, or with `usher publish`."
             found.append(failed(f"{holds}, but no handler.", fix))
     return found or [ok("No ticket waits in a status that lacks its handler.")]
+
+
+def undeclared() -> Iterator[Finding]:
+    for each in breakage.find_all():
+        yield (failed if each.harms_open_tickets else warning)(each.text, each.fix)

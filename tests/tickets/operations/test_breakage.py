@@ -1,0 +1,95 @@
+"""Without `was=`, a deploy says what would break, and for how many tickets."""
+
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.core.management.base import SystemCheckError
+from django.db import connection
+
+from tests.support.databases import on_sqlite
+from tests.support.loans import FIRST, SECOND
+from tickets.engine import create
+from tickets.models import TypeSettings
+from tickets.operations import breakage
+from tickets.operations.doctor import queues
+from tickets.schedules import schedule
+
+
+def rename(loans, part):
+    loans.declare(FIRST, {part: SECOND[part]}, was=False)
+
+
+def errors():
+    return "\n".join(each.text for each in breakage.find_all() if each.harms_open_tickets)
+
+
+@on_sqlite
+def test_each_rename_is_named_with_its_tickets(loans):
+    loans.under_way(), loans.under_way()
+    for part in FIRST.keys() - {"final"}:
+        rename(loans, part)
+        assert FIRST[part] in errors() and " 2 " in errors(), part
+
+
+def test_check_migrate_and_doctor_stop(loans):
+    loans.under_way()
+    rename(loans, "status")
+    advice = r"1 unfinished ticket(.|\n)*was=\['ASKED'\]"
+    with pytest.raises(SystemCheckError, match=advice):
+        call_command("check", "--database=default")
+    with pytest.raises(SystemCheckError, match=advice):
+        call_command("migrate", skip_checks=False)
+    assert [each.verdict for each in queues.undeclared()] == ["FAILED"]
+
+
+@on_sqlite
+def test_a_republished_handler_hides_nothing(loans, monkeypatch):
+    monkeypatch.setenv("LOAN_WAIT_SECONDS", "500")
+    loans.under_way()
+    loans.sign(loans.start())
+    expected = {
+        "operation": ["'reserve' is not declared, but is in the notes of 1 unfinished ticket"],
+        "event": ["'signed' is not declared, but is in the notes of 1", "in the inbox of 1"],
+        "result": ["no field 'shelf', which is in the notes of 1"],
+        "payload": ["no field 'pen', which is in the notes of 1", "of loan with 'pen'"],
+        "input": ["input 'reader', which is stored in 2 unfinished tickets"],
+        "setting": ["'LOAN_WAIT_SECONDS', but it is still set in the environment. 2 unfinished"],
+    }
+    for part, phrases in expected.items():
+        rename(loans, part)
+        loans.publish()
+        said = errors()
+        assert [each in said for each in phrases] == [True] * len(said.splitlines()), said
+
+
+@on_sqlite
+def test_finished_tickets_stop_no_deploy(loans, monkeypatch):
+    monkeypatch.setenv("LOAN_WAIT_SECONDS", "500")
+    loans.under_way()
+    loans.kit.skip(minutes=10)
+    loans.declare(FIRST, SECOND, was=False)
+    call_command("check", "--database=default", stderr=(said := StringIO()))
+    assert "'LENT': it has no unfinished ticket, and 1 finished ticket" in said.getvalue()
+
+
+@on_sqlite
+def test_a_schedules_inputs_follow_was_and_are_named_without_it(loans):
+    create(
+        schedule,
+        by="test",
+        inputs={"cron": "0 * * * *", "child": "loan", "inputs": {"reader": "Bo"}},
+    )
+    rename(loans, "input")
+    assert "'reader', so 1 schedule could start no ticket" in errors()
+    loans.deploy(FIRST, SECOND)
+    loans.kit.skip(minutes=61)
+    assert (errors(), [each.json for each in loans.holds]) == ("", [{"who_2": "Bo"}])
+
+
+@on_sqlite
+def test_the_check_needs_no_table_that_migrate_is_yet_to_make(loans):
+    loans.under_way()
+    with connection.schema_editor() as editor:
+        editor.delete_model(TypeSettings)
+    assert errors() == ""
