@@ -92,6 +92,11 @@ def follow_statuses(types: Mapping[str, Iterable[Status]]) -> None:
         post_init.connect(_on_key, sender="tickets.HandlerKey")
 
 
+def any_status() -> bool:
+    """Whether any type's status has a second name."""
+    return bool(_present_queues)
+
+
 def _on_ticket(instance: Any, **_: Any) -> None:
     loaded = vars(instance)  # Reading a deferred column would cost a query.
     if queue := _present_queues.get(queue_name(loaded.get("type", ""), loaded.get("status", ""))):

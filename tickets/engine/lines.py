@@ -22,7 +22,7 @@ from django.utils import timezone
 from blocks.contract import split_queue
 from handlers.outside.deliveries import DELIVER
 from handlers.wire import MAX_BATCH, CallEnded, Turn, Turns, TurnWanted, line_name, split_line
-from tickets.declaring import registry
+from tickets.declaring import registry, renames
 from tickets.engine import due
 from tickets.engine.changes import Changes
 from tickets.engine.flow import Flow
@@ -53,11 +53,14 @@ def ahead_of(place: Waiter) -> Q:
 def _next_in_line(line: str) -> QuerySet[Waiter]:
     """The places that the next openings go to. A ticket under a lease will ask or report by
     itself."""
+    running = Queue.objects.running_names()
+    if renames.any_status():  # A place keeps the name that its queue had when it was taken.
+        running = registry.queue_names(*running)
     places = waiting(line).filter(
         turn_at=None,
         ticket__paused=False,
         ticket__lease="",
-        queue__in=Queue.objects.running_names(),
+        queue__in=running,
     )
     return places.order_by("round", "id")
 

@@ -7,10 +7,10 @@ records how far the move has come, so it may be stopped and begun again at any p
 
 import time
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
+from typing import Any
 
 from django.db.models import F, Max, QuerySet
 from django.utils import timezone
@@ -21,7 +21,7 @@ from tickets.declaring.types import TicketType
 from tickets.engine import lanes
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, sqlite_batch_lock, write
-from tickets.models import Draft, Lane, Note, Queue, Ticket, Version, Waiter
+from tickets.models import Draft, Lane, Note, Queue, Ticket, Version
 
 CHUNK = 1000
 CHUNKS_TO_A_LINE = 50
@@ -73,7 +73,6 @@ def _move_queue(old: str, new: str) -> None:
     if not Draft.objects.filter(queue=new).exists():
         Draft.objects.filter(queue=old).update(queue=new)
     Note.objects.filter(queue=old).update(queue=new)
-    Waiter.objects.filter(queue=old).update(queue=new)
     entered = Lane.objects.filter(queue=new).values("name")
     Lane.objects.filter(queue=old).exclude(name__in=entered).update(queue=new)
     Lane.objects.filter(queue=old).delete()
@@ -85,34 +84,39 @@ def _move_tickets(ticket_type: TicketType, old: str, new: str) -> Iterator[int]:
     left = every = Ticket.objects.filter(type=ticket_type.name, status=split_queue(old)[1])
     if not left.exists():
         return
+    passed_over: set[int] = set()
     while True:
         with sqlite_batch_lock():
-            entered = write(partial(_move_chunk, ticket_type, left, old, new))
-        if not entered:
+            rows, moved = write(partial(_move_chunk, ticket_type, left, new))
+        if not rows:
             return
-        yield len(entered)
-        # Without this bound, each chunk would walk the index entries that earlier ones left dead.
-        left = every.filter(status_entered_at__lte=entered[-1])
+        yield len(moved)
+        passed_over |= {row.id for row in rows} - moved
+        # Without the bound, each chunk would walk the index entries that earlier ones left dead.
+        left = every.filter(status_entered_at__lte=rows[-1].status_entered_at)
+        left = left.exclude(pk__in=passed_over)
 
 
 def _move_chunk(
-    ticket_type: TicketType, left: QuerySet[Ticket], old: str, new: str
-) -> list[datetime]:
-    """Move the newest of these tickets. Returns when each entered its status."""
+    ticket_type: TicketType, left: QuerySet[Ticket], new: str
+) -> tuple[list[Any], set[int]]:
+    """Move the newest of these tickets. Returns those that it took, and the ids that it moved."""
     newest = left.order_by("-status_entered_at").select_for_update(no_key=True, skip_locked=True)
     columns = ("id", "due_at", "lane", "priority", "status_entered_at")
     rows = list(newest.values_list(*columns, named=True)[:CHUNK])
-    ids, status = [row.id for row in rows], split_queue(new)[1]
-    Ticket.objects.filter(pk__in=ids).update(status=status)
-    Waiter.objects.filter(ticket__in=ids, queue=old).update(queue=new)
+    ids, status = {row.id for row in rows}, split_queue(new)[1]
     if ticket_type.status_field and ticket_type.subjects is not None:
-        subjects = ticket_type.subjects.model._base_manager.filter(ticket__in=ids)
-        subjects.update(**{ticket_type.status_field: status})
-    if scheduled := [row for row in rows if row.due_at]:
+        subjects = ticket_type.subjects.model._base_manager.filter(ticket__in=ids).order_by()
+        unlocked = subjects.select_for_update(no_key=True, skip_locked=True, of=("self",))
+        free = set(unlocked.values_list("ticket", flat=True))
+        ids -= set(subjects.values_list("ticket", flat=True)) - free
+        subjects.filter(ticket__in=free).update(**{ticket_type.status_field: status})
+    Ticket.objects.filter(pk__in=ids).update(status=status)
+    if scheduled := [row for row in rows if row.due_at and row.id in ids]:
         if laned := {row.lane for row in scheduled if row.lane or row.priority}:
             after_commit(partial(lanes.enter, new, laned))
         due_at, pk = min((row.due_at, row.id) for row in scheduled)
         changes = Changes(timezone.now())
         changes.hint_due(new, pk, due_at)
         changes.save()
-    return [row.status_entered_at for row in rows]
+    return rows, ids

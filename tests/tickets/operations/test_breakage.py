@@ -75,11 +75,8 @@ def test_finished_tickets_stop_no_deploy(loans, monkeypatch):
 
 @on_sqlite
 def test_a_schedules_inputs_follow_was_and_are_named_without_it(loans):
-    create(
-        schedule,
-        by="test",
-        inputs={"cron": "0 * * * *", "child": "loan", "inputs": {"reader": "Bo"}},
-    )
+    inputs = {"cron": "0 * * * *", "child": "loan", "inputs": {"reader": "Bo"}}
+    create(schedule, by="test", inputs=inputs)
     rename(loans, "input")
     assert "'reader', so 1 schedule could start no ticket" in errors()
     loans.deploy(FIRST, SECOND)
