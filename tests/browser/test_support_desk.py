@@ -7,7 +7,9 @@ from backend.orders.models import Service
 from tests.support.orders import Shop, do, fresh, status_of, ticket_of
 from tests.support.site import screenshot
 from tests.support.waiting import wait_for
+from tickets.models import TypeSettings
 
+CLOSE_AFTER = "SERVICE_REQUEST_DECLINED_CLOSE_AFTER_SECONDS"
 SCRIPT = "<script>document.title='ran'</script>"
 
 
@@ -136,3 +138,37 @@ def test_the_api_docs_work_offline(site):
     page = site.page_for("Support")
     page.goto("/api/docs/")
     expect(page.get_by_text("/api/v1/orders/{id}/turn-down/")).to_be_visible()
+
+
+def set_value(page, name, value, reason):
+    card = page.get_by_role("region", name=name)
+    card.get_by_text("Change it").click()
+    card.get_by_label("New value").fill(value)
+    card.get_by_label("Why?").fill(reason)
+    with page.expect_navigation():
+        card.get_by_role("button", name="Set").click()
+    return card
+
+
+@pytest.fixture
+def settings_put_back(site):
+    yield
+    TypeSettings.objects.all().delete()
+
+
+def test_a_wait_that_an_operator_cuts_ends(site, shop, settings_put_back):
+    order = shop.assigned()
+    shop.set_active(False)  # Or the handler would return the order to BOOKED.
+    shop.by_provider(order, "decline")
+    page = site.page_for("Operator")
+    page.goto("/admin/tickets/typesettings/")
+    page.get_by_label("Ticket types").get_by_role("link", name="Service request").click()
+    set_value(page, "SERVICE_REQUEST_DECLINED_RECHECK_SECONDS", "7200", "Fewer passes at night")
+    wait_for(lambda: ticket_of(order).last_ending and not ticket_of(order).lease)
+
+    card = set_value(page, CLOSE_AFTER, "0", "The service is shut for the holidays")
+    expect(card).to_contain_text("the desk")
+    expect(page.get_by_label("Changes")).to_contain_text("Set on the desk by user:operator")
+    wait_for(lambda: status_of(order) == "CLOSED")
+    card.get_by_text("Change it").click()
+    screenshot(page, "settings")

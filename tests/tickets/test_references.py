@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 import msgspec
 import pytest
+from django.core.management import call_command
 from django.db import connection
 
 from handlers import wire
@@ -13,11 +14,13 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import together
 from tests.support.publishing import publish
+from tests.tickets.editor.conftest import Author
 from tickets import Event, Field, Refused, Status, TicketError, TicketType
 from tickets.declaring.types import NAME
 from tickets.engine import act, by_reference, create
 from tickets.models import Reference
 from tickets.operations import install
+from tickets.simulation import samples
 from tickets.testing.worker import InProcessWorker
 
 QUEUE = "bill:OPEN"
@@ -174,6 +177,20 @@ def test_references_travel_with_a_delivery_that_an_older_backend_refuses(bill, e
     [effects] = filter(None, sent)
     assert msgspec.convert(effects, Effects).deliveries == [wire.REFERENCES_GUARD]
     assert not NAME.fullmatch(wire.REFERENCES_GUARD.message)
+
+
+@on_sqlite
+def test_try_it_scenarios_and_diagrams_show_the_block(bill, tmp_path, capsys):
+    workspace = build.handler(long.attach(7), build.require("pay"), queue=QUEUE)
+    author = Author(member_of("Handler author"), QUEUE)
+    inputs = msgspec.to_builtins(samples.form(QUEUE)["inputs"])
+    tried = author.post("try", workspace=workspace, inputs=inputs, script={}).json()
+    assert tried["effects"] == ["Attach the reference “7”."]
+    (file := tmp_path / "bill.json").write_text(workspace)
+    call_command("scenarios", str(file))
+    assert "attaches a reference" in capsys.readouterr().out
+    call_command("diagram", str(file), "--format", "mermaid")
+    assert "ttach reference 7" in capsys.readouterr().out
 
 
 @on_sqlite

@@ -181,7 +181,7 @@ def test_the_page_changes_a_value_unless_it_is_stale(loaf, client, monkeypatch):
     client.force_login(member_of("Operator"))
     assert PAGE in client.get("/admin/tickets/typesettings/").text
     page = post(client).text
-    assert "in place of 900 from the environment" in page
+    assert "in place of 900, from the environment" in page
     assert "900 → 60" in page and "Too &lt;slow&gt;." in page
     assert "has been changed since, and is 60 now" in post(client, value="5").text
     assert in_force.values(loaf)[WAIT] == 60

@@ -72,6 +72,7 @@ class SettingsAdmin(ReadOnlyPage):
             request,
             "settings.html",
             title=f"Settings: {ticket_type.label}",
+            label=ticket_type.label,
             rows=[
                 _row(ticket_type, state, setting) | {"seen": seen.get(name, 0)}
                 for name, setting in ticket_type.settings.items()

@@ -41,6 +41,7 @@ def change(*arguments, **fields):
         ([attempt("finish"), long.spawn("a"), defer(60)], "spawn line"),
         ([attempt("finish"), remember("n", True), defer(60)], "remember another “n”"),
         ([attempt("finish"), long.progress(5), defer(60)], "show other progress"),
+        ([attempt("finish"), long.attach("p1"), defer(60)], "attach other references"),
         ([attempt("finish"), long.wait_for("reserved")], "be left waiting"),
         ([attempt("finish", type="usher_require")], "be stopped by an error (unpaid)"),
         (
