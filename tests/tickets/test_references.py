@@ -187,7 +187,7 @@ def test_try_it_scenarios_and_diagrams_show_the_block(bill, tmp_path, capsys):
     tried = author.post("try", workspace=workspace, inputs=inputs, script={}).json()
     assert tried["effects"] == ["Attach the reference “7”."]
     (file := tmp_path / "bill.json").write_text(workspace)
-    call_command("scenarios", str(file))
+    call_command("scenarios", str(file), "--json")
     assert "attaches a reference" in capsys.readouterr().out
     call_command("diagram", str(file), "--format", "mermaid")
     assert "ttach reference 7" in capsys.readouterr().out

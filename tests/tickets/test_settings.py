@@ -4,6 +4,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from handlers.record import Record
 from tests.codegen import build
@@ -126,6 +128,15 @@ def test_passes_actions_and_simulation_agree_and_other_types_keep_theirs(loaf, c
     assert read == [60.5, 3600]
     assert claim().claim.settings[WAIT] == 60.5
     assert samples.form(QUEUE)["inputs"].settings[WAIT] == 60.5
+
+
+def test_the_values_travel_with_queries_that_a_claim_and_a_report_send_anyway(loaf, claim):
+    choose(loaf, 60)
+    create(loaf, by="test")
+    with CaptureQueriesContext(connection) as queries:
+        claim().defer(60)
+    reading = [each["sql"] for each in queries if "tickets_typesettings" in each["sql"]]
+    assert ["tickets_queue" in each for each in reading] == [True, True]
 
 
 @pytest.mark.parametrize("wake_is_lost", [False, True])
