@@ -5,7 +5,7 @@ code that answers it:
 
 - `trials`: one pass, on given inputs and answers.
 - `scenarios`: every way that a pass can go, and the faults of a whole ticket type.
-- `replay`: what a draft decides beside another version, or beside its pinned examples.
+- `replay`: what a handler decides on known inputs: alone, or beside another version or its pins.
 
 The other names here are the data that jobs take and give.
 """
@@ -15,6 +15,7 @@ from handlers.simulation.jobs import (
     ExamplesJob,
     ExploreJob,
     PinJob,
+    PreviewJob,
     SurveyJob,
     TrialJob,
 )
@@ -50,6 +51,7 @@ __all__ = [
     "Path",
     "Paths",
     "PinJob",
+    "PreviewJob",
     "Recording",
     "Scenario",
     "Script",

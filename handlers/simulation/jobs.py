@@ -8,6 +8,7 @@ from handlers.record import Acted, Called, Inputs
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.replay.comparing import Case, Compared, compare
 from handlers.simulation.replay.examples import ExampleResult, PassExample, check_examples, of_pass
+from handlers.simulation.replay.previews import Previewed, preview
 from handlers.simulation.scenarios.model import Exploration, Survey
 from handlers.simulation.scenarios.search import explore
 from handlers.simulation.scenarios.survey import survey
@@ -55,6 +56,16 @@ class CompareJob(Struct, tag=True):
         return compare(self.draft, self.active, self.cases)
 
 
+class PreviewJob(Struct, tag=True):
+    """What would a pass decide on each of these inputs, if its actions succeeded?"""
+
+    handler: Compiled
+    inputs: list[Inputs]
+
+    def run(self) -> list[Previewed]:
+        return preview(self.handler, self.inputs)
+
+
 class ExamplesJob(Struct, tag=True):
     """Do the examples that are pinned in this handler's workspace still hold?"""
 
@@ -76,4 +87,4 @@ class PinJob(Struct, tag=True):
         return of_pass(self.handler, self.name, self.inputs, self.steps)
 
 
-AnyJob = TrialJob | ExploreJob | SurveyJob | CompareJob | ExamplesJob | PinJob
+AnyJob = TrialJob | ExploreJob | SurveyJob | CompareJob | PreviewJob | ExamplesJob | PinJob

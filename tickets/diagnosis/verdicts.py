@@ -11,7 +11,7 @@ from tickets.declaring.types import Explanation
 from tickets.diagnosis import evidence, words
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.facts import Facts
-from tickets.engine import calls, events, isolation, lanes, lines, orphans
+from tickets.engine import adoption, calls, events, isolation, lanes, lines, orphans
 from tickets.engine.flow import Flow
 from tickets.models import Line, Note, Waiter
 
@@ -110,6 +110,11 @@ def _paused(facts: Facts) -> Verdict:
     notes = ticket.notes.all() if ticket.paused else Note.objects.filter(queue=ticket.queue)
     note = notes.filter(action="pause").order_by("pk").last()
     who = f" by {note.actor} at {words.clock(note.at)} (“{note.text}”)" if note else ""
+    if ticket.paused and not note and ticket.moves.filter(stay=1, action=adoption.ACTION).exists():
+        return (
+            f"{_is(facts)} and has been paused since it was adopted, so no handler looks at it.",
+            f"Resume it, or ask a developer to resume them all: usher adopt resume {ticket.type}.",
+        )
     if ticket.paused:
         return f"{_is(facts)} and was paused{who}, so no handler looks at it.", "Resume it."
     return (

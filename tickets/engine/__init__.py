@@ -4,9 +4,19 @@ A worker's round is `claims`, then `actions`, then `reports`. `due` decides when
 """
 
 from tickets.engine.actions import act
-from tickets.engine.creation import create
+from tickets.engine.adoption import adopt
+from tickets.engine.creation import create, create_many
 from tickets.engine.events import send_event
 from tickets.engine.references import by_reference
 from tickets.engine.wakes import post_event, wake
 
-__all__ = ["act", "by_reference", "create", "post_event", "send_event", "wake"]
+__all__ = [
+    "act",
+    "adopt",
+    "by_reference",
+    "create",
+    "create_many",
+    "post_event",
+    "send_event",
+    "wake",
+]

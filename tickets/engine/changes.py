@@ -25,8 +25,10 @@ _MOVE_COLUMNS = [field.attname for field in Move._meta.concrete_fields if not fi
 class Changes:
     """One transaction's rows to write and hints to send. Nothing is done until `save`."""
 
-    def __init__(self, now: datetime) -> None:
+    def __init__(self, now: datetime, *, announces: bool = True) -> None:
         self.now = now
+        self._announces = announces
+        """Whether subscribers are told of the moves."""
         # Rows that get the same values share one UPDATE.
         self._updates: dict[Hashable, tuple[type[Model], dict[str, Any], list[Any]]] = {}
         self._inserts: dict[type[Model], list[Model]] = defaultdict(list)
@@ -101,7 +103,8 @@ class Changes:
             sql.insert(
                 Move, [{n: getattr(move, n) for n in _MOVE_COLUMNS} for _, move in self._moves]
             )
-            signals.moved.send(None, moves=self._moves)
+            if self._announces:
+                signals.moved.send(None, moves=self._moves)
         # Lanes come before hints, so that a worker which hears a hint finds the lane in its turn.
         for queue, names in self._lanes_changed.items():
             after_commit(partial(lanes.renew, queue, names))

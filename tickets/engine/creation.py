@@ -1,10 +1,14 @@
-"""Creating tickets: for an application, for a built-in type, or as the children of a ticket."""
+"""Creating tickets: for an application, for a built-in type, or as the children of a ticket.
+
+Every way, adoption too, takes the same three steps for a whole list of tickets: `new_ticket`,
+`insert`, and `begin`, which links the subjects and writes the first row of history.
+"""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.core.exceptions import ValidationError
@@ -18,13 +22,23 @@ from handlers.record import MAX_MEMORY_BYTES, Spawn
 from handlers.runtime.secrets import Secrets
 from tickets.declaring import arguments, registry
 from tickets.declaring.types import TicketType
-from tickets.engine import due, lanes
+from tickets.engine import due, lanes, linking, sql
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.errors import BadArguments, TicketError
 from tickets.models import Move, Ticket
 
 MAX_KEY = 200
+CHUNK = 2000
+"""The most tickets that go into one statement."""
+
+
+class Birth(NamedTuple):
+    """A new ticket, its subject if its type has subjects, and who history says created it."""
+
+    ticket: Ticket
+    subject: Any
+    actor: str
 
 
 def create(
@@ -42,48 +56,57 @@ def create(
 
     `by` is a user or a name, for history; permissions are the caller's to check. `key` is the
     application's own name for the ticket, unique within the type. A subject that is saved already
-    is adopted: only its link is written, and `status` may say where it starts.
+    must be as it is stored: only its link is written, and `status` may say where it starts.
 
     The lanes of a queue take turns, and within a lane a higher `priority` goes sooner. The ticket
     keeps both for life, and its children and deliveries inherit them.
     """
-    lanes.check(lane, priority)
-    status = registry.names(ticket_type.name).of("status", status or ticket_type.initial)
-    if status not in ticket_type.statuses:
-        raise TicketError("unknown_status", f"{ticket_type.name} has no status {status!r}.")
-    if subject is not None and (ticket_type.subjects is None or inputs):
-        raise TicketError("bad_subject", f"Make a {ticket_type.name} ticket from inputs alone.")
-    if key is None and ticket_type.needs_key:
-        raise BadArguments("bad_arguments", f"key is required for the type {ticket_type.name}.")
-    changes = Changes(timezone.now())
-    ticket = _new(ticket_type, status, key, changes.now)
-    ticket.lane, ticket.priority = lane, int(priority)
-    with transaction.atomic():
-        # The ticket is saved first, so that a repeated request fails on its duplicate key, and not
-        # on some unique field of the subject that the first request made.
-        _insert(ticket)
-        if subject is None:
-            subject = _from_inputs(ticket_type, ticket, inputs or {})
-            if ticket.inputs:
-                ticket.save(update_fields=("inputs",))
-        _begin(ticket, subject, Actor.of(by).name, changes)
-        changes.save()
+    now = timezone.now()
+    ticket = requested_ticket(ticket_type, now, key, status or ticket_type.initial, lane, priority)
+    _create(ticket_type, [Birth(ticket, subject, Actor.of(by).name)], [inputs], now, by_save=True)
     return ticket
 
 
 def create_many(
+    ticket_type: TicketType,
+    subjects: Iterable[Model] | None = None,
+    *,
+    by: Any,
+    keys: Iterable[str | None] | None = None,
+    inputs: Iterable[Mapping[str, Any]] | None = None,
+    status: str | Sequence[str] | None = None,
+    lane: str | Sequence[str] = "",
+    priority: int | Sequence[int] = 0,
+) -> list[Ticket]:
+    """Create a ticket for each of the `subjects` or `inputs`, or none if any fails. Returns the
+    tickets in the same order.
+
+    The arguments mean what they do for `create`. `status`, `lane` and `priority` are each one value
+    for all, or a list. New subjects are inserted in bulk, so their `save()` is called only if the
+    type has `save_subjects`.
+    """
+    lists = {"subjects": subjects, "inputs": inputs, "keys": keys}
+    shared = {"status": status, "lane": lane, "priority": priority}
+    columns = _columns(lists, shared)
+    now, actor = timezone.now(), Actor.of(by).name
+    births = []
+    for subject, _, key, start, *place in zip(*columns.values(), strict=True):
+        ticket = requested_ticket(ticket_type, now, key, start or ticket_type.initial, *place)
+        births.append(Birth(ticket, subject, actor))
+    _create(ticket_type, births, columns["inputs"], now, by_save=ticket_type.save_subjects)
+    return [birth.ticket for birth in births]
+
+
+def create_caused(
     ticket_type: TicketType, subjects: Sequence[tuple[Any, Ticket]], now: datetime
 ) -> None:
-    """Create tickets of a built-in type in a few statements. Each new subject comes with the
-    ticket that has caused it."""
-    tickets = [_new(ticket_type, ticket_type.initial, None, now, cause) for _, cause in subjects]
-    Ticket.objects.bulk_create(tickets)
-    changes = Changes(now)
-    for ticket, (subject, cause) in zip(tickets, subjects, strict=True):
-        subject.ticket = ticket
-        changes.insert(subject)
-        _begin(ticket, None, f"ticket:{cause.pk}", changes)
-    changes.save()
+    """Create tickets of a built-in type. Each new subject comes with the ticket that caused it."""
+    births = [
+        Birth(new_ticket(ticket_type, now, cause=cause), subject, f"ticket:{cause.pk}")
+        for subject, cause in subjects
+    ]
+    insert([birth.ticket for birth in births])
+    begin(ticket_type, births, Changes(now))
 
 
 def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, Any]:
@@ -92,27 +115,26 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
     wanted: dict[str, dict[str, Spawn]] = defaultdict(dict)
     for each in spawns:
         wanted[each.type].setdefault(_checked_key(each.key), each)
-    born = []
+    by_type: dict[TicketType, list[Birth]] = defaultdict(list)
     for type_name, by_key in wanted.items():
         child_type = registry.get(type_name)
         siblings = Ticket.objects.filter(parent=parent, type=type_name, key__in=by_key)
         existing = set(siblings.values_list("key", flat=True))
         for key, each in by_key.items():
             if key not in existing:
-                child = _new(child_type, child_type.initial, key, now, parent)
+                child = new_ticket(child_type, now, key, cause=parent)
                 child.parent = parent
-                born.append((child, _from_inputs(child_type, child, each.inputs)))
-    if not born:
+                subject = _from_inputs(child_type, child, each.inputs)
+                by_type[child_type].append(Birth(child, subject, f"ticket:{parent.pk}"))
+    if not (born := [birth.ticket for births in by_type.values() for birth in births]):
         return {}
-    Ticket.objects.bulk_create(child for child, _ in born)
-    changes = Changes(now)
-    for child, subject in born:
-        _begin(child, subject, f"ticket:{parent.pk}", changes)
-    changes.save()
+    insert(born)
+    for child_type, births in by_type.items():
+        begin(child_type, births, Changes(now), by_save=True)
     counts = parent.child_counts
     # A child that starts in a finished status will make no move that tells its parent.
     outcomes = Counter(counts["outcomes"]) + Counter(
-        registry.names(c.type, first=True).of("status", c.status) for c, _ in born if c.finished_at
+        registry.names(c.type, first=True).of("status", c.status) for c in born if c.finished_at
     )
     parent.children = {
         "spawned": counts["spawned"] + len(born),
@@ -132,24 +154,42 @@ def rehearse_spawn(parent_type: TicketType, subject: Any, child: Spawn, now: dat
     with transaction.atomic():
         if subject.ticket_id is None:
             subject = copy(subject)
-            subject.ticket = _new(parent_type, parent_type.initial, None, now)
+            subject.ticket = new_ticket(parent_type, now)
             subject.ticket.save()
-        ticket = _new(child_type, child_type.initial, child.key, now, subject.ticket)
+        ticket = new_ticket(child_type, now, child.key, cause=subject.ticket)
         ticket.parent = subject.ticket
         _from_inputs(child_type, ticket, child.inputs)
         transaction.set_rollback(True)
 
 
-def _new(
+def requested_ticket(
+    ticket_type: TicketType, now: datetime, key: Any, status: Any, lane: Any, priority: Any
+) -> Ticket:
+    """An unsaved ticket, from values that an application has given, and that are checked here."""
+    lanes.check(lane, priority)
+    if isinstance(status, str):
+        status = registry.names(ticket_type.name).of("status", status)
+    if not isinstance(status, str) or status not in ticket_type.statuses:
+        raise TicketError("unknown_status", f"{ticket_type.name} has no status {status!r}.")
+    if key is None and ticket_type.needs_key:
+        raise BadArguments("bad_arguments", f"key is required for the type {ticket_type.name}.")
+    ticket = new_ticket(ticket_type, now, key, ticket_type.statuses[status].name)
+    ticket.lane, ticket.priority = lane, int(priority)
+    return ticket
+
+
+def new_ticket(
     ticket_type: TicketType,
-    status: str,
-    key: str | None,
     now: datetime,
+    key: str | None = None,
+    status: str | None = None,
     cause: Ticket | None = None,
 ) -> Ticket:
     """An unsaved ticket. It inherits the lane and priority of the ticket that is its `cause`."""
-    finished, timing = ticket_type.is_finished(status), due.Timing.from_settings()
-    return Ticket(
+    status = status or ticket_type.initial
+    finished = ticket_type.is_finished(status)
+    return sql.instance(
+        Ticket,
         type=ticket_type.name,
         key=None if key is None else _checked_key(key),
         status=status,
@@ -157,24 +197,109 @@ def _new(
         created_at=now,
         lane=cause.lane if cause else "",
         priority=cause.priority if cause else 0,
-        due_at=due.after_move(now, timing, idle=finished).at,
+        due_at=due.after_creation(now, idle=finished).at,
         finished_at=now if finished else None,
         trace=tracing.current() if tracing.ON and not finished else "",
     )
 
 
-def _checked_key(key: str) -> str:
-    if not (0 < len(key) <= MAX_KEY and key.isprintable()):
+def insert(tickets: Sequence[Ticket]) -> None:
+    """Save new tickets, which gives them their ids. It must be inside a transaction."""
+    keys = Counter(each.key for each in tickets if each.key and not each.parent_id)
+    # The database's refusal would end the transaction, and not say which of the keys it was.
+    if keys.total() > 1:
+        [(key, times)] = keys.most_common(1)
+        if times > 1:
+            raise TicketError("duplicate_key", f"The key {key!r} is given {times} times.")
+        used = Ticket.objects.filter(type=tickets[0].type, key__in=keys, parent=None)
+        for ticket in used[:1]:
+            raise _duplicate(ticket.type, f"the key {ticket.key!r}")
+    try:
+        sql.create(tickets)
+    except IntegrityError:
+        if not keys:
+            raise
+        which = f"the key {min(keys)!r}" if len(keys) == 1 else "one of these keys"
+        raise _duplicate(tickets[0].type, which) from None
+
+
+def begin(
+    ticket_type: TicketType,
+    births: Sequence[Birth],
+    changes: Changes,
+    *,
+    by_save: bool = False,
+    action: str = "create",
+) -> None:
+    """Link saved tickets to their subjects, and write their first rows of history and their hints.
+    With `by_save`, a new subject is stored by its own `save()`."""
+    if ticket_type.subjects is not None:
+        linking.link(ticket_type, [(each.ticket, each.subject) for each in births], by_save)
+    for ticket, _, actor in births:
+        first = {"stay": 1, "target": ticket.status, "action": action, "at": ticket.created_at}
+        changes.move(ticket, sql.instance(Move, ticket_id=ticket.pk, actor=actor, **first))
+        if ticket.due_at and not ticket.paused:
+            changes.hint_due(ticket.queue, ticket.pk, ticket.due_at)
+    changes.save()
+
+
+def _create(
+    ticket_type: TicketType,
+    births: list[Birth],
+    inputs: Sequence[Mapping[str, Any] | None],
+    now: datetime,
+    by_save: bool,
+) -> None:
+    """Create an application's tickets. One that has no subject is made from its `inputs`."""
+    has_subjects = ticket_type.subjects is not None
+    for (ticket, subject, _), given in zip(births, inputs, strict=True):
+        if subject is not None and (given or not has_subjects):
+            raise TicketError("bad_subject", f"Make a {ticket_type.name} ticket from inputs alone.")
+        if not has_subjects:
+            _from_inputs(ticket_type, ticket, given or {})
+    linking.check_kind(ticket_type, [each.subject for each in births if each.subject is not None])
+    with transaction.atomic():
+        for start in range(0, len(births), CHUNK):
+            chunk = births[start : start + CHUNK]
+            # Tickets are saved first, so that a repeated request fails on its duplicate key, and
+            # not on some unique field of the subject that the first request made.
+            insert([birth.ticket for birth in chunk])
+            if has_subjects:
+                for index, (ticket, subject, actor) in enumerate(chunk):
+                    if subject is None:
+                        made = _from_inputs(ticket_type, ticket, inputs[start + index] or {})
+                        chunk[index] = Birth(ticket, made, actor)
+                linking.take(ticket_type, [birth.subject for birth in chunk])
+            begin(ticket_type, chunk, Changes(now), by_save=by_save)
+
+
+def _columns(lists: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The arguments of `create_many`, each as a list with one value for each ticket."""
+    given = {name: values for name, values in lists.items() if values is not None}
+    if not given:
+        raise BadArguments("bad_arguments", "Give subjects, inputs or keys.")
+    for name, values in given.items():
+        if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+            raise BadArguments("bad_arguments", f"{name} is a list, with one for each ticket.")
+    given |= {name: values for name, values in shared.items() if isinstance(values, list | tuple)}
+    given = {name: list(values) for name, values in given.items()}
+    count = max(map(len, given.values()))
+    if any(len(values) != count for values in given.values()):
+        lengths = ", ".join(f"{name} has {len(values)}" for name, values in given.items())
+        raise BadArguments("bad_arguments", f"The lists differ in length: {lengths}.")
+    if not all(isinstance(each, Mapping | None) for each in given.get("inputs", ())):
+        raise BadArguments("bad_arguments", "Each ticket's inputs are a dict.")
+    return {name: given.get(name, [value] * count) for name, value in {**lists, **shared}.items()}
+
+
+def _checked_key(key: Any) -> str:
+    if not (isinstance(key, str) and 0 < len(key) <= MAX_KEY and key.isprintable()):
         raise BadArguments("bad_arguments", f"A key is 1 to {MAX_KEY} printable characters.")
     return key
 
 
-def _insert(ticket: Ticket) -> None:
-    try:
-        ticket.save()
-    except IntegrityError:
-        detail = f"A {ticket.type} ticket has the key {ticket.key!r} already."
-        raise TicketError("duplicate_key", detail) from None
+def _duplicate(type_name: str, which: str) -> TicketError:
+    return TicketError("duplicate_key", f"A {type_name} ticket has {which} already.")
 
 
 def _from_inputs(ticket_type: TicketType, ticket: Ticket, given: Mapping[str, Any]) -> Model | None:
@@ -216,20 +341,3 @@ def _refuse_fractions(subject: Model) -> None:
         value = getattr(subject, field.attname)
         if isinstance(field, IntegerField) and isinstance(value, float) and not value.is_integer():
             raise ValidationError({field.name: "Enter a whole number."})
-
-
-def _begin(ticket: Ticket, subject: Any, actor: str, changes: Changes) -> None:
-    """Link a saved ticket to its subject, and add its first row of history and its hint."""
-    if subject is not None:
-        unlinked = type(subject)._base_manager.filter(pk=subject.pk, ticket=None)
-        if not subject._state.adding and not unlinked.update(ticket=ticket):
-            detail = f"{subject._meta.label} {subject.pk} has a ticket already."
-            raise TicketError("has_ticket", detail)
-        subject.ticket = ticket
-        if subject._state.adding:
-            subject.save()
-    move = Move(
-        ticket=ticket, stay=1, target=ticket.status, action="create", actor=actor, at=changes.now
-    )
-    changes.move(ticket, move)
-    changes.hint_due(ticket.queue, ticket.pk, changes.now)

@@ -47,6 +47,22 @@ def explicit_ordering(queryset: QuerySet[Any]) -> tuple[Any, ...]:
     return tuple(queryset.query.order_by)
 
 
+def gives_plain_rows(queryset: QuerySet[Any]) -> bool:
+    """Whether a queryset gives model instances, and is no union or the like, so can be filtered."""
+    rows: Any = queryset
+    return rows._fields is None and not rows.query.combinator
+
+
+def has_filters(queryset: QuerySet[Any]) -> bool:
+    return bool(queryset.query.where)
+
+
+def unsliced(queryset: QuerySet[Any]) -> QuerySet[Any]:
+    whole = queryset.all()
+    whole.query.clear_limits()
+    return whole
+
+
 def loaded_relations(row: Model) -> Mapping[str, Model | None]:
     """The related objects that a row holds in memory, by the name of the relation."""
     return row._state.fields_cache
@@ -73,6 +89,49 @@ def wrap_commit_hooks(connection: Any, start: int, wrap: Callable[[Hook], Hook])
         (savepoints, wrap(hook), robust)
         for savepoints, hook, robust in connection.run_on_commit[start:]
     ]
+
+
+def on_rollback(connection: Any, undo: Hook) -> None:
+    """Call `undo` if the present savepoint, or any transaction around it, is rolled back.
+
+    Django has no such hook. But a rollback drops the waiting `on_commit` hooks, so this adds one
+    that notices being dropped. They are dropped after a commit too, when an earlier hook raises, so
+    the transaction's first hook is made to note the commit.
+    """
+    if not connection.commit_on_exit:  # With autocommit off, Django keeps hooks past a commit.
+        return
+    hooks = connection.run_on_commit
+    if not hooks:
+        connection.on_commit(_First(lambda: None))
+    elif not isinstance(hooks[0][1], _First):
+        savepoints, hook, robust = hooks[0]
+        hooks[0] = (savepoints, _First(hook), robust)
+    connection.on_commit(_Undoing(hooks[0][1], undo))
+
+
+class _First:
+    """Wraps a transaction's first commit hook, and so knows whether the transaction committed."""
+
+    def __init__(self, hook: Hook) -> None:
+        self.hook, self.committed = hook, False
+        self.__qualname__ = getattr(hook, "__qualname__", repr(hook))  # For Django's log.
+
+    def __call__(self) -> None:
+        self.committed = True
+        self.hook()
+
+
+class _Undoing:
+    """A commit hook that calls `undo` when it is dropped with no commit."""
+
+    def __init__(self, first: _First, undo: Hook) -> None:
+        self.first, self.undo = first, undo
+
+    def __call__(self) -> None: ...
+
+    def __del__(self) -> None:
+        if not self.first.committed:
+            self.undo()
 
 
 def skip_health_check(connection: Any) -> bool:

@@ -6,7 +6,8 @@ no clock, setting or row, and write nothing: their callers store the result.
 
 | When                             | The function       | Called from           |
 |----------------------------------|--------------------|-----------------------|
-| a ticket is created, or moves    | `after_move`       | `creation`, `batch`   |
+| a ticket is created              | `after_creation`   | `creation`            |
+| it moves                         | `after_move`       | `batch`               |
 | a worker claims it               | `under_lease`      | `claims`              |
 | the worker reports on the pass   | `after_pass`       | `reports`             |
 | the lease runs out instead       | `after_lost_lease` | `claims`              |
@@ -129,6 +130,11 @@ class EndedPass(NamedTuple):
     """If the pass failed on a lock: how many passes in a row have failed, with this one."""
     times_hung: int = 0
     """The same, if it failed on the time limit."""
+
+
+def after_creation(now: datetime, *, idle: bool) -> Due:
+    """`idle` says that the ticket starts in a finished status."""
+    return Due(Case.FINISHED, None) if idle else Due(Case.ARRIVED, now)
 
 
 def after_move(now: datetime, timing: Timing, *, idle: bool, quick_moves: int = 0) -> Due:

@@ -6,16 +6,21 @@ bulk insert. These give the ORM's results without those costs.
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import msgspec
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, F, Field, Lookup, Model, QuerySet
+from django.db.models.base import ModelState
 from psycopg.pq import Format
 
 from tickets.engine.django_internals import Compilation, writes_own_placeholder
+from tickets.models.fields import JsonText
+
+Row = TypeVar("Row", bound=Model)
 
 _TIMESTAMPTZ = psycopg.postgres.types["timestamptz"].oid
 
@@ -122,13 +127,87 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create([model(**row) for row in rows])
         return
-    table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in rows[0])
     with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {table} ({columns})"
-            f" SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)",
-            [msgspec.json.encode(rows).decode()],
-        )
+        cursor.execute(*_insertion(model, rows))
+
+
+def instance(model: type[Row], **values: Any) -> Row:
+    """An unsaved row of one of Usher's own models, as `model(**values)` gives, but with no signal.
+    The values are named by column, and the model's defaults must be constants."""
+    row = model.__new__(model)
+    row.__dict__ = {"_state": ModelState(), **_defaults(model), **values}
+    return row
+
+
+def create(rows: Sequence[Model]) -> None:
+    """Save new rows of one of Usher's own models and give them their ids, as `bulk_create` does."""
+    if not rows:
+        return
+    connection, model = _database(), type(rows[0])
+    if connection.vendor != "postgresql":
+        model._base_manager.bulk_create(rows)
+        return
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    texts = [field for field in fields if isinstance(field, JsonText)]
+    # A column that is null in every row need not travel.
+    names = [f.attname for f in fields if any(row.__dict__[f.attname] is not None for row in rows)]
+    values = [{name: row.__dict__[name] for name in names} for row in rows]
+    for field in (field for field in texts if field.attname in names):
+        for each in values:
+            each[field.attname] = field.get_prep_value(each[field.attname])
+    statement, parameters = _insertion(model, values)
+    for row, [pk] in zip(
+        rows, _fetch(connection, f"{statement} RETURNING id", parameters), strict=True
+    ):
+        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+
+
+def update_each(rows: Sequence[Model], fields: Sequence[Any]) -> None:
+    """Write each row's own values of these fields, as `bulk_update` does. The values are plain, and
+    the primary key may be of any type."""
+    connection = _database()
+    quote = connection.ops.quote_name
+    # An inherited field is in its parent's table.
+    for meta in dict.fromkeys(field.model._meta for field in fields) if rows else ():
+        written = [field for field in fields if field.model._meta is meta]
+        every = [*written, *meta.pk_fields]
+        columns = [
+            [field.get_db_prep_save(getattr(row, field.attname), connection) for row in rows]
+            for field in every
+        ]
+        at_once = connection.vendor == "postgresql"
+        pairs = [
+            f"target.{quote(field.column)} = {f'given.c{n}' if at_once else '%s'}"
+            for n, field in enumerate(every)
+        ]
+        changes = ", ".join(pair.removeprefix("target.") for pair in pairs[: len(written)])
+        start = f"UPDATE {quote(meta.db_table)} AS target SET {changes}"
+        where = " AND ".join(pairs[len(written) :])
+        with connection.cursor() as cursor:
+            if at_once:
+                arrays = ", ".join(f"%s::{_element_type(field, connection)}[]" for field in every)
+                names = ", ".join(f"c{n}" for n in range(len(every)))
+                given = f"unnest({arrays}) AS given ({names})"
+                cursor.execute(f"{start} FROM {given} WHERE {where}", columns)
+            else:
+                cursor.executemany(f"{start} WHERE {where}", list(zip(*columns, strict=True)))
+
+
+def _element_type(field: Any, connection: Any) -> str:
+    # A cast to varchar(n) would cut a long text short, where the column itself refuses it.
+    name: str = field.cast_db_type(connection)
+    return "varchar" if name.startswith("varchar") else name
+
+
+def _insertion(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> tuple[str, list[str]]:
+    table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in rows[0])
+    source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
+    return f"INSERT INTO {table} ({columns}) {source}", [msgspec.json.encode(rows).decode()]
+
+
+@cache
+def _defaults(model: type[Model]) -> dict[str, Any]:
+    return {field.attname: field.get_default() for field in model._meta.concrete_fields}
 
 
 def _database() -> Any:

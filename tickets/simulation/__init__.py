@@ -22,6 +22,7 @@ from handlers.simulation import (
 )
 from tickets.simulation import page, replay, samples
 from tickets.simulation.examples import check_examples, example_of_pass, example_of_trial
+from tickets.simulation.previews import Outlook, Preview
 from tickets.simulation.scenarios import explore, survey, survey_with_draft
 from tickets.simulation.trials import drawn_path, try_out
 
@@ -29,6 +30,8 @@ __all__ = [
     "ExampleName",
     "ExampleResult",
     "Leg",
+    "Outlook",
+    "Preview",
     "Scenario",
     "Script",
     "SimulationError",

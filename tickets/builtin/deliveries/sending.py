@@ -70,4 +70,4 @@ def new_delivery(sender: Ticket, message: Message, fields: Mapping[str, Any]) ->
 
 def enqueue(rows: Sequence[Delivery], now: datetime) -> None:
     """Their senders must be locked."""
-    creation.create_many(delivery, [(row, row.sender) for row in rows], now)
+    creation.create_caused(delivery, [(row, row.sender) for row in rows], now)

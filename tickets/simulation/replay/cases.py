@@ -73,7 +73,12 @@ def waiting(queue: str, after: Place | None, size: int) -> list[Row]:
         left = left.filter(status_entered_at__gte=at).exclude(status_entered_at=at, pk__lte=pk)
     if not (tickets := list(left[:size])):
         return []
-    declared = registry.get(split_queue(queue)[0])
+    return as_they_are(tickets)
+
+
+def as_they_are(tickets: list[Ticket]) -> list[Row]:
+    """Some tickets of one type, with their present contexts and their secrets hidden."""
+    declared = registry.get(tickets[0].type)
     described, values, now = declared.describe(), settings.values(declared), timezone.now()
     has_secrets = context_has_secrets(described)
     rows = []
