@@ -20,6 +20,13 @@ class Refused(TicketError):
     """An action's rule said no. An action function raises it with one of its declared codes."""
 
 
+class Erased(Refused):
+    """The ticket has been erased or pruned, so nothing more is stored for it."""
+
+    def __init__(self, code: str = "erased", detail: str = "Its data has been erased.") -> None:
+        super().__init__(code, detail)
+
+
 class Stale(TicketError):
     """The ticket is not, or is no longer, where the caller believed."""
 

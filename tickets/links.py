@@ -85,6 +85,8 @@ def confirm(request: HttpRequest, token: str) -> HttpResponse:
     def objection(ticket: Ticket | None) -> str | None:
         if not ticket or not (ticket_type := registry.find(ticket.type)):
             return "invalid"
+        if ticket.erased_at:
+            return "late"
         if ticket.events.filter(sender_id=event_id).exists():
             return "used"
         if timezone.now().timestamp() > expires:

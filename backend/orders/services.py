@@ -10,6 +10,7 @@ from backend.orders.models import Order, Service
 from backend.orders.ticket_types import service_request
 from tickets import BadArguments, Refused, TicketError
 from tickets.engine import create
+from tickets.models.tickets import stored_keys
 
 
 def place_order(
@@ -64,7 +65,7 @@ def order_from_inputs(inputs: Mapping[str, Any], parent: Any) -> Order:
 
 def _placed_before(key: str, order: Order) -> Order | None:
     first = Order.objects.filter(
-        ticket__type=service_request.name, ticket__key=key, ticket__parent=None
+        ticket__type=service_request.name, ticket__key__in=stored_keys(key), ticket__parent=None
     ).first()
     if first and first.request_digest != order.request_digest:
         raise Refused("idempotency_key_reused", "That key was used for a different order.")

@@ -5,6 +5,7 @@ import pytest
 from backend.orders.ticket_types import service_request
 from tests.support.jobs import declare_jobs
 from tests.support.orders import RETURN
+from tests.support.people import Claims
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 
@@ -39,3 +40,8 @@ def return_does(monkeypatch):
         monkeypatch.setitem(service_request.actions, RETURN, action)
 
     return install
+
+
+@pytest.fixture
+def claims(database, clock, own_types):
+    return Claims()

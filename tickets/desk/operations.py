@@ -51,7 +51,7 @@ class Operation:
         if self.action and self.action.for_orphans:
             return orphans.is_orphan(ticket)
         if self.action:
-            return ticket.status in self.action.spec.sources
+            return ticket.status in self.action.spec.sources and not ticket.erased_at
         return controls.applies(self.name, ticket)
 
     def run(self, stays: Mapping[int, int], user: Any, reason: str) -> Sequence[object]:

@@ -24,6 +24,7 @@ from tickets.engine import controls
 from tickets.engine.actors import Actor
 from tickets.errors import TicketError
 from tickets.models import Incident, Queue, Reference, Ticket, Version, Worker
+from tickets.models.tickets import stored_keys
 
 
 @admin.register(Ticket)
@@ -41,7 +42,11 @@ class TicketAdmin(Desk, ReadOnlyPage):
     ) -> tuple[QuerySet[Ticket], bool]:
         if not (term := search_term.strip()):
             return queryset, False
-        found = Q(type__in=[each.name for each in registry.types()], key=term, parent=None)
+        found = Q(
+            type__in=[each.name for each in registry.types()],
+            key__in=stored_keys(term),
+            parent=None,
+        )
         found |= Q(lane__gt="", lane=term)
         if term.isascii() and term.isdecimal() and len(term) < 19:
             found |= Q(pk=int(term))

@@ -10,7 +10,7 @@ from handlers.record import Called
 from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
-from tickets.engine import calls
+from tickets.engine import calls, erasure
 
 PASSES_SEARCHED = 20
 
@@ -31,6 +31,11 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
         origin = f" from {move.source}" if move.source else ""
         text += f" It came{origin} through {move.action}, by {move.actor}."
     yield Evidence("Saved status", text)
+    if ticket.erased_at:
+        note = ticket.notes.filter(action=erasure.RECORD).first()
+        at = words.clock(note.at if note else ticket.erased_at)
+        how = f"erased by {note.actor}" if note else "pruned"
+        yield Evidence("Its data", f"It was {how} at {at}. Only its statuses and times are kept.")
     if ticket.is_laned:
         lane = f"“{ticket.lane}”" if ticket.lane else "The default lane"
         yield Evidence("Lane", f"{lane}, with priority {ticket.priority}.")

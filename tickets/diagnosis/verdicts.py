@@ -86,9 +86,11 @@ def _refusals(facts: Facts) -> Verdict:
 def _finished(facts: Facts) -> Verdict:
     move = facts.arrival
     how = f", through {move.action} by {move.actor}" if move else ""
+    how = ". Its data has been erased" if facts.ticket.erased_at else how
     reason = move and move.arguments and move.arguments.get("reason")
     outcome = f" as “{facts.ticket.outcome}”" if facts.ticket.outcome else ""
     late = words.listed(facts.type.events_in(facts.ticket.status) if facts.type else [], "or")
+    late = "" if facts.ticket.erased_at else late
     # Finished need not mean well, and only the type knows whether a person has more to do.
     status = facts.type.statuses.get(facts.ticket.status) if facts.type else None
     over = f"Usher has no more to do. {status.help if status else ''}".strip()

@@ -6,6 +6,7 @@ A worker's round is `claims`, then `actions`, then `reports`. `due` decides when
 from tickets.engine.actions import act
 from tickets.engine.adoption import adopt
 from tickets.engine.creation import create, create_many
+from tickets.engine.erasure import erase
 from tickets.engine.events import send_event
 from tickets.engine.references import by_reference
 from tickets.engine.wakes import post_event, wake
@@ -16,6 +17,7 @@ __all__ = [
     "by_reference",
     "create",
     "create_many",
+    "erase",
     "post_event",
     "send_event",
     "wake",

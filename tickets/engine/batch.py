@@ -43,7 +43,7 @@ from tickets.engine.transactions import (
     is_not_the_apps_fault,
     lock_tickets,
 )
-from tickets.errors import Refused, Stale, TicketError
+from tickets.errors import Erased, Refused, Stale, TicketError
 from tickets.models import Move, Note, Ticket
 
 logger = logging.getLogger(__name__)
@@ -214,6 +214,8 @@ class Batch:
             raise Stale("stale", "The lease has expired or been replaced.")
         if request.effects and effects.is_overtaken(ticket, request.effects, self.now):
             raise Stale("stale", "An event that the pass went on without has arrived since.")
+        if ticket.erased_at:
+            raise Erased
         if key and ticket.paused:
             raise Refused("paused", "The ticket is paused.")
         if ticket.pk in self.passed_over:

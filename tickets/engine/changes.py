@@ -35,7 +35,7 @@ class Changes:
         self._hints: dict[tuple[Event, str], list[int]] = defaultdict(list)
         self._soonest: dict[str, datetime] = {}
         self._moves: list[tuple[Ticket, Move]] = []
-        self._troubles: dict[str, str] = {}
+        self._troubles: dict[str, incidents.Example] = {}
         # By queue: the lanes that a ticket has entered, and those in which one has changed.
         self._lanes_entered: dict[str, set[str]] = defaultdict(set)
         self._lanes_changed: dict[str, set[str]] = defaultdict(set)
@@ -67,6 +67,10 @@ class Changes:
 
     def wake(self, ticket: Ticket, **values: Any) -> None:
         """Make a locked ticket due, and update it with these values besides."""
+        if ticket.erased_at:  # It may be resting, but its handler has nothing left to read.
+            if values:
+                self.update(ticket, **values)
+            return
         values["wake_count"] = F("wake_count") + 1
         next_due = due.after_wake(self.now, due_at=ticket.due_at, leased=bool(ticket.lease))
         if next_due.case is due.Case.WOKEN:
@@ -90,8 +94,8 @@ class Changes:
         """Open or close incidents, after the commit, as a ticket's trouble becomes `cause`.
         Returns `cause`, which the caller must store in the ticket."""
         if cause != ticket.trouble:
-            self._troubles.setdefault(ticket.trouble, "")
-            self._troubles[cause] = example
+            self._troubles.setdefault(ticket.trouble, incidents.Example())
+            self._troubles[cause] = incidents.Example(example, ticket.pk)
         return cause
 
     def save(self) -> None:

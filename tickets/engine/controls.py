@@ -15,7 +15,7 @@ from tickets.engine import calls, due, events, lines
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, lock_tickets, write
-from tickets.errors import Refused, Stale, TicketError
+from tickets.errors import Erased, Refused, Stale, TicketError
 from tickets.models import Event, Note, Queue, Ticket
 
 PERMISSIONS = {
@@ -109,6 +109,8 @@ def _objection(
 ) -> TicketError | None:
     if ticket is None:
         return TicketError("not_found", "It no longer exists.")
+    if ticket.erased_at:
+        return Erased()
     if name == "note":
         return None
     if ticket.stay != stay:

@@ -27,6 +27,7 @@ from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.errors import BadArguments, TicketError
 from tickets.models import Move, Ticket
+from tickets.models.tickets import erased_key, stored_keys
 
 MAX_KEY = 200
 CHUNK = 2000
@@ -118,10 +119,12 @@ def spawn(parent: Ticket, spawns: Sequence[Spawn], now: datetime) -> dict[str, A
     by_type: dict[TicketType, list[Birth]] = defaultdict(list)
     for type_name, by_key in wanted.items():
         child_type = registry.get(type_name)
-        siblings = Ticket.objects.filter(parent=parent, type=type_name, key__in=by_key)
+        siblings = Ticket.objects.filter(
+            parent=parent, type=type_name, key__in=stored_keys(*by_key)
+        )
         existing = set(siblings.values_list("key", flat=True))
         for key, each in by_key.items():
-            if key not in existing:
+            if existing.isdisjoint(stored_keys(key)):
                 child = new_ticket(child_type, now, key, cause=parent)
                 child.parent = parent
                 subject = _from_inputs(child_type, child, each.inputs)
@@ -221,6 +224,10 @@ def insert(tickets: Sequence[Ticket]) -> None:
             raise
         which = f"the key {min(keys)!r}" if len(keys) == 1 else "one of these keys"
         raise _duplicate(tickets[0].type, which) from None
+    # This check comes after the insert, which has waited for any erasure that was under way.
+    if digests := {erased_key(key): key for key in keys}:
+        for erased in Ticket.objects.filter(type=tickets[0].type, key__in=digests, parent=None)[:1]:
+            raise _duplicate(erased.type, f"the key {digests[erased.key or '']!r}")
 
 
 def begin(

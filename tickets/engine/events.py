@@ -102,6 +102,8 @@ def check(
 def receive(ticket: Ticket, incoming: Incoming, changes: Changes) -> str:
     """Store an event for a locked ticket, and wake the ticket if the event can still be taken.
     Returns `waiting`, `duplicate` or `late`."""
+    if ticket.erased_at:
+        return "late"
     ticket_type, now = registry.get(ticket.type), changes.now
     name = registry.names(ticket.type).of("event", incoming.name)
     same_id = ticket.events.filter(sender_id=incoming.id)

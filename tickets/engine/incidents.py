@@ -5,6 +5,7 @@ it right.
 """
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from django.utils import timezone
 
@@ -12,6 +13,13 @@ from tickets.models import Incident, Ticket
 
 LEASE_LOST = "lease_lost"
 CIRCLING = "circling"
+
+
+class Example(NamedTuple):
+    """An incident's first message, and the ticket whose erasure must take the message away."""
+
+    message: str = ""
+    ticket: int | None = None
 
 
 def cause(where: str, code: str) -> str:
@@ -23,14 +31,16 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
-def follow(examples: Mapping[str, str]) -> None:
-    """Open or close the incident of each cause. `examples` has a message for each that may open."""
+def follow(examples: Mapping[str, Example]) -> None:
+    """Open or close the incident of each cause. `examples` has one for each that may open."""
     now = timezone.now()
-    for each, example in examples.items():
+    for each, (message, ticket) in examples.items():
         if not each:
             continue
         if Ticket.objects.filter(trouble__gt="", trouble=each).exists():
-            incident = Incident(cause=each, example=printable(example), opened_at=now)
+            incident = Incident(
+                cause=each, example=printable(message), ticket=ticket, opened_at=now
+            )
             Incident.objects.bulk_create([incident], ignore_conflicts=True)
         else:
             Incident.objects.filter(cause=each, closed_at=None).update(closed_at=now)
@@ -39,4 +49,4 @@ def follow(examples: Mapping[str, str]) -> None:
 def reconcile() -> None:
     troubled = Ticket.objects.filter(trouble__gt="").values_list("trouble", flat=True).distinct()
     opened = Incident.objects.filter(closed_at=None).values_list("cause", flat=True)
-    follow(dict.fromkeys(set(troubled) ^ set(opened), ""))
+    follow(dict.fromkeys(set(troubled) ^ set(opened), Example()))

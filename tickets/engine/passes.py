@@ -33,21 +33,29 @@ _FOLDED_COLUMNS = ("count", "last_at", "inputs_json", "record_json", "worker", "
 
 # The stays that some tickets have had in a status. The caller checks the type, since with that in
 # the query the database may walk all the type's tickets for every batch.
+# The lock is the one that a new pass's foreign key takes anyway. Taken this early, it keeps an
+# erasure from coming between this query and the insert.
 _arrivals = CompiledQuery(
     lambda: Move.objects.filter(among("ticket"), target=Slot("status")).values_list(
-        "ticket", "stay", "ticket__type"
-    )
+        "ticket", "stay", "ticket__type", "ticket__erased_at"
+    ),
+    locking=f"FOR KEY SHARE OF {Ticket._meta.db_table}",
 )
 
 
 def store(batch: Reports, reports: Sequence[Report]) -> None:
-    # A key may report only on stays in its own queue, so any other report is dropped.
+    # A key may report only on stays in its own queue, so any other report is dropped. So is one
+    # that comes after its ticket was erased.
     type_name, status = split_queue(batch.queue)
     names, ids = registry.names(type_name), [report.ticket for report in reports]
     found = (
         row for name in names.every("status", status) for row in _arrivals(ids=ids, status=name)
     )
-    stays = {(ticket, stay) for ticket, stay, of_type in found if of_type == type_name}
+    stays = {
+        (ticket, stay)
+        for ticket, stay, of_type, erased in found
+        if of_type == type_name and not erased
+    }
     own = [report for report in reports if (report.ticket, report.stay) in stays]
     if names:  # The worker has used first names.
         batch = replace(batch, settings=renames.settings(names, batch.settings))

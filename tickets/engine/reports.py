@@ -130,7 +130,7 @@ def _write(
     released, joining = [], {}
     for report in reports:
         ticket = in_queue.get(report.ticket)
-        if not ticket or ticket.stay != report.stay:
+        if not ticket or ticket.stay != report.stay or ticket.erased_at:
             continue
         if ticket.holds(batch.lease, changes.now):
             values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now)

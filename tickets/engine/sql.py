@@ -67,12 +67,18 @@ class CompiledQuery:
 
     `make` is called at the first run, and gives the queryset, with a `Slot` for each varying value.
     `before` is SQL to put in front of it, such as a WITH, and `slots` fill that SQL's `%s`.
+    `locking` is a clause to put after it on PostgreSQL, for a lock that the ORM cannot take.
     """
 
     def __init__(
-        self, make: Callable[[], QuerySet[Any, Any]], before: str = "", slots: Sequence[Slot] = ()
+        self,
+        make: Callable[[], QuerySet[Any, Any]],
+        before: str = "",
+        slots: Sequence[Slot] = (),
+        locking: str = "",
     ) -> None:
         self._make, self._before, self._slots = make, before, slots
+        self._locking = locking
         self._compiled: dict[str, tuple[Compilation, str, list[Any]]] = {}
 
     def __call__(self, **values: Any) -> list[Any]:
@@ -87,7 +93,8 @@ class CompiledQuery:
     def _compile(self, vendor: str) -> tuple[Compilation, str, list[Any]]:
         if vendor not in self._compiled:
             made = Compilation(self._make())
-            self._compiled[vendor] = made, self._before + made.sql, [*self._slots, *made.parameters]
+            sql = f"{self._before}{made.sql} {self._locking * (vendor == 'postgresql')}".rstrip()
+            self._compiled[vendor] = made, sql, [*self._slots, *made.parameters]
         return self._compiled[vendor]
 
 

@@ -61,7 +61,7 @@ class TicketSerializer(FixedFormats, serializers.ModelSerializer[Ticket]):
         fields = (
             *("id", "type", "key", "status", "status_entered_at", "stay", "created_at"),
             *("finished", "outcome", "diagnosis", "paused", "memory", "progress"),
-            *("parent", "children", "lane", "priority"),
+            *("parent", "children", "lane", "priority", "erased_at"),
         )
 
     def get_finished(self, ticket: Any) -> bool:

@@ -24,6 +24,7 @@ from tickets.http.base import ApiMixin
 from tickets.http.formats import untranslated
 from tickets.models import Ticket
 from tickets.models.records import with_inputs
+from tickets.models.tickets import stored_keys
 
 ID = OpenApiParameter(
     "id", str, "path", description="The ticket's id, `TYPE:KEY` or `TYPE@REFERENCE`."
@@ -46,7 +47,8 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
             return by_reference(ticket_type, reference)
         type_name, by_key, key = self.kwargs["pk"].partition(":")
         if by_key:
-            return get_object_or_404(Ticket, type=type_name, key=key, parent=None)
+            named = Ticket.objects.filter(type=type_name, key__in=stored_keys(key), parent=None)
+            return get_object_or_404(named.order_by("-pk")[:1])
         if reference:
             raise Http404
         return get_object_or_404(Ticket, pk=self.kwargs["pk"])
@@ -66,6 +68,8 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
             filters["lane__gt"] = ""  # For its index.
         if "key" in filters and "parent" not in filters:
             filters["parent"] = None
+        if "key" in filters:
+            filters["key__in"] = stored_keys(filters.pop("key"))
         return self._page(tickets.filter(**filters).order_by("-id"), serializers.TicketSerializer)
 
     @extend_schema(request=serializers.NewTicketSerializer)

@@ -144,6 +144,7 @@ class Incident(models.Model):
 
     cause = models.CharField(max_length=320, help_text="A queue or a type, a slash, and a code.")
     example = models.TextField(help_text="The first message seen.")
+    ticket = models.BigIntegerField(null=True, help_text="The id of the one that it is about.")
     opened_at = models.DateTimeField()
     closed_at = models.DateTimeField(null=True)
 

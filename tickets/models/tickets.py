@@ -1,5 +1,6 @@
 """Tickets, and the wakes that wait to be applied to them. Only the engine writes these."""
 
+import hashlib
 from datetime import datetime
 from typing import Any
 
@@ -16,6 +17,17 @@ MAX_PRIORITY = 1000
 PLAIN = Q(lane="", priority=0)
 """A ticket that was given no lane and no priority."""
 LANED = ~PLAIN
+
+
+def erased_key(key: str) -> str:
+    """What an erased ticket has in place of its key. No key can be given with a no-break space."""
+    digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()
+    return f"erased\N{NO-BREAK SPACE}{digest[:32]}"
+
+
+def stored_keys(*keys: str) -> list[str]:
+    """Every value that `Ticket.key` may have for a ticket that was given one of these keys."""
+    return [*keys, *map(erased_key, keys)]
 
 
 class Ticket(models.Model):
@@ -51,6 +63,7 @@ class Ticket(models.Model):
     progress: models.Field = JsonText(null=True)
     outcome = models.CharField(max_length=50, default="")
     finished_at = models.DateTimeField(null=True, help_text="When it was first final or resting.")
+    erased_at = models.DateTimeField(null=True, help_text="When it was erased or pruned.")
     parent = models.ForeignKey(
         "self", null=True, on_delete=models.PROTECT, related_name="+", db_index=False
     )
@@ -91,10 +104,11 @@ class Ticket(models.Model):
             models.Index(fields=("type", "status", "status_entered_at"), name="ticket_age"),
             models.Index(fields=("trouble",), condition=Q(trouble__gt=""), name="ticket_trouble"),
             models.Index(fields=("id",), condition=Q(paused=True), name="ticket_paused"),
+            # Pruning walks the part with no `erased_at`, and so never meets a ticket twice.
             models.Index(
-                fields=("finished_at",),
+                fields=("erased_at", "finished_at", "id"),
                 condition=Q(finished_at__isnull=False),
-                name="ticket_finished",
+                name="ticket_finished_kept",
             ),
             models.Index(
                 fields=("type", "status"),

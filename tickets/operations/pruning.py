@@ -1,4 +1,4 @@
-"""Deleting what grows without bound and is not history.
+"""Deleting what grows without bound: old passes, and the data of tickets that ended long ago.
 
 Each table is walked once, and each batch is a short transaction that skips locked rows.
 """
@@ -15,11 +15,13 @@ from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.diagnosis.facts import RECENT_PASSES
+from tickets.engine import erasure, families
 from tickets.engine.transactions import sqlite_batch_lock, write
 from tickets.models import Incident, Pass, Snapshot, Tally, Ticket
 
 BATCH = 500
 ERROR = "processing_error"
+FAMILIES_REMEMBERED = 50_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,69 @@ def prune(keep: timedelta, keep_errors: timedelta, *, dry_run: bool) -> Iterator
     if apps.is_installed("django.contrib.sessions"):
         sessions = apps.get_model("sessions", "Session")._default_manager
         yield "expired logins", sweep(sessions.filter(expire_date__lt=now))
+
+
+def prune_finished(keep: timedelta, *, dry_run: bool) -> tuple[int, int]:
+    """Take the data out of the tickets that have been final for longer than `keep`, and out of
+    their deliveries. Returns how many tickets were pruned or would be, and how many are held back
+    by an open relative or delivery, or by a lock."""
+    cutoff, pruned, held = timezone.now() - keep, 0, 0
+    # By root: whether its family is open. A large one would otherwise be walked for every page.
+    is_open: dict[int, bool] = {}
+    for page in _pages_of_finished(cutoff):
+        roots = families.roots_of([row.id for row in page if _is_old(row, cutoff)])
+        if len(is_open) > FAMILIES_REMEMBERED:
+            is_open = {root: is_open[root] for root in roots.values() if root in is_open}
+        unknown = {root for root in roots.values() if root not in is_open}
+        is_open |= dict.fromkeys(unknown, False) | dict.fromkeys(families.still_open(unknown), True)
+        ids = [pk for pk, root in roots.items() if not is_open[root]]
+        done = len(ids) if dry_run or not ids else _forget(ids)
+        pruned, held = pruned + done, held + len(roots) - done
+    return pruned, held
+
+
+def _pages_of_finished(cutoff: datetime) -> Iterator[list[Any]]:
+    """The unpruned tickets that first finished before the cutoff, along `ticket_finished_kept`.
+
+    The caller checks the statuses, since with them in the query the database might choose an index
+    that has the pruned tickets too.
+    """
+    columns = ("id", "type", "status", "status_entered_at", "finished_at")
+    kept = Ticket.objects.filter(erased_at=None, finished_at__lt=cutoff)
+    rows = kept.order_by("erased_at", "finished_at", "id").values_list(*columns, named=True)
+    page = list(rows[:BATCH])
+    while page:
+        yield page
+        last = page[-1]
+        # Two queries, since a million adopted tickets may have finished at one instant.
+        page = list(rows.filter(finished_at=last.finished_at, pk__gt=last.id)[:BATCH])
+        if len(page) < BATCH:
+            page += rows.filter(finished_at__gt=last.finished_at)[: BATCH - len(page)]
+
+
+def _is_old(row: Any, cutoff: datetime) -> bool:
+    """Whether the ticket has been final since the cutoff. A delivery goes with its sender."""
+    is_final = families.is_final(row.type, row.status)
+    return is_final and row.status_entered_at < cutoff and row.type != "delivery"
+
+
+def _forget(ids: list[int]) -> int:
+    with sqlite_batch_lock():
+        return write(partial(_forget_unlocked, ids))
+
+
+def _forget_unlocked(ids: list[int]) -> int:
+    tickets = {row.pk: row for row in erasure.lock(ids, wait=False) if not row.erased_at}
+    senders = families.deliveries_of(tickets)
+    deliveries = erasure.lock(list(senders), wait=False)
+    # A final ticket can still be given a delivery, so its own are checked again under its lock.
+    ended = {each.pk for each in deliveries if each.finished_at}
+    busy = {sender for pk, sender in senders.items() if pk not in ended}
+    free = [each for each in tickets.values() if each.pk not in busy]
+    now = timezone.now()
+    for chunk in families.chunks([*free, *(d for d in deliveries if senders[d.pk] not in busy)]):
+        erasure.forget(chunk, now)
+    return len(free)
 
 
 def _delete(old: QuerySet[Any], ids: list[Any]) -> int:

@@ -1,6 +1,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.db.models import Q
+
 from backend.examples.throughput.models import Report
 from tickets import Call, Field, Setting, Status, TicketType
 from tickets.models import Ticket
@@ -35,7 +37,9 @@ def new_report(inputs: Mapping[str, Any], parent: Any) -> Report:
 )
 def store_total(row: Report, call: Call) -> None:
     """Count the tickets that finished in the period, and store the figure."""
+    # Every ticket of the period meets this condition, which lets the database use its index.
+    indexed = Q(erased_at=None) | Q(erased_at__gte=row.period_start)
     period = Ticket.objects.filter(
-        finished_at__gte=row.period_start, finished_at__lt=row.period_end
+        indexed, finished_at__gte=row.period_start, finished_at__lt=row.period_end
     )
     row.finished = period.exclude(type=report.name).count()

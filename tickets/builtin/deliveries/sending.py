@@ -14,6 +14,7 @@ from tickets.builtin.deliveries.ticket_type import delivery
 from tickets.declaring import arguments, registry
 from tickets.engine import creation, signals
 from tickets.engine.transactions import lock_tickets, write
+from tickets.errors import Erased
 from tickets.models import Delivery, Ticket
 
 MAX_BYTES = 48 * 1024
@@ -35,8 +36,10 @@ def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
     row = new_delivery(ticket, declared, arguments.parse(specs, fields, allow_nul=True))
 
     def work() -> Ticket:
-        if not lock_tickets([ticket.pk]):
+        if not (sender := lock_tickets([ticket.pk]).get(ticket.pk)):
             raise TicketError("not_found", f"There is no ticket {ticket.pk}.")
+        if sender.erased_at:
+            raise Erased
         row.pk = None  # This function runs again after a deadlock.
         enqueue([row], timezone.now())
         return row.ticket

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from tickets.operations.pruning import prune
+from tickets.operations.pruning import prune, prune_finished
 
 DAYS, ERROR_DAYS = timedelta(days=30), timedelta(days=90)
 MAX_DAYS = 36500
@@ -20,7 +20,10 @@ def days(text: str) -> timedelta:
 
 
 class Command(BaseCommand):
-    help = "Delete old passes. It keeps history, and the evidence of open incidents."
+    help = (
+        "Delete old passes, and the data of finished tickets if asked to."
+        " It keeps the statuses that each ticket had, and the evidence of open incidents."
+    )
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument(
@@ -31,6 +34,11 @@ class Command(BaseCommand):
             type=days,
             help=f"the same for errors and closed incidents (default: {ERROR_DAYS.days},"
             " or --days if that is longer)",
+        )
+        parser.add_argument(
+            "--finished-days",
+            type=days,
+            help="also take the data out of tickets that have been final for this long",
         )
         parser.add_argument("--dry-run", action="store_true", help="count, and delete nothing")
 
@@ -43,3 +51,7 @@ class Command(BaseCommand):
         verb = "Would delete" if options["dry_run"] else "Deleted"
         for kind, count in prune(keep, keep_errors, dry_run=options["dry_run"]):
             self.stdout.write(f"{verb} {kind}: {count:,}")
+        if options["finished_days"] is not None:
+            pruned, held = prune_finished(options["finished_days"], dry_run=options["dry_run"])
+            self.stdout.write(f"{verb} the data of finished tickets: {pruned:,}")
+            self.stdout.write(f"Held back by an open relative, a delivery or a lock: {held:,}")

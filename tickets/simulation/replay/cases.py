@@ -105,4 +105,4 @@ def _place(row: Pass) -> Place:
 
 def _tickets(queue: str) -> QuerySet[Ticket]:
     type_name, status = split_queue(queue)
-    return Ticket.objects.filter(type=type_name, status=status)
+    return Ticket.objects.filter(type=type_name, status=status, erased_at=None)

@@ -1,0 +1,279 @@
+"""Taking the data out of finished tickets, for `erase` and for pruning.
+
+What stays of a ticket is its outline: its type, the statuses that it had and when, its outcome and
+a digest of its key. `Ticket.erased_at` then keeps anything more from being stored for it.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Model, Q
+from django.utils import timezone
+
+from codegen import CompileError
+from codegen.annex import read_annex
+from tickets.declaring import registry
+from tickets.engine import families, lanes, wakes
+from tickets.engine.actions import perform
+from tickets.engine.actors import Actor
+from tickets.engine.batch import Request
+from tickets.engine.transactions import after_commit, write
+from tickets.errors import Refused, TicketError
+from tickets.models import (
+    Delivery,
+    Draft,
+    Event,
+    Incident,
+    Lane,
+    Move,
+    Note,
+    Pass,
+    Queue,
+    Reference,
+    Schedule,
+    Snapshot,
+    Ticket,
+    Version,
+    Waiter,
+    Wake,
+)
+from tickets.models.tickets import erased_key
+
+ERASED = "(erased)"
+RECORD = "data erased"
+"""The action of the note that says who erased a ticket. No declared action has a space."""
+
+DELETED: tuple[type[Model], ...] = (Pass, Snapshot, Event, Reference, Waiter)
+"""Every row that these tables have for the ticket goes."""
+BLANKED: dict[type[Model], dict[str, Any]] = {
+    Ticket: {"lane": "", "trace": ""}
+    | dict.fromkeys(("inputs", "memory", "stay_memory", "progress")),
+    Move: {"arguments": None, "actor": ERASED},
+    Delivery: {"fields": {}, "secrets": {}, "error": ""},
+    Schedule: {"inputs": {}},
+    Incident: {"example": ERASED},
+}
+"""The ticket's rows in these tables stay, with these values."""
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What `erase` did, and what it could not reach."""
+
+    tickets: list[int]
+    """The ticket, its descendants, and the tickets of their deliveries."""
+    discarded: list[int]
+    """The tickets of the deliveries that had not been sent."""
+    under_way: list[int]
+    """Those of `discarded` that a worker had claimed already. That one attempt may still arrive."""
+    pins: list[str]
+    """The pinned examples that were made from any of the tickets, and so still hold its data."""
+
+
+def erase(ticket: Ticket | int, *, by: Any) -> Erasure:
+    """Take the data out of all that Usher keeps for a ticket, its descendants and their deliveries.
+    Those that have not been sent are discarded. Subjects are the application's to erase.
+
+    `by` is a user or a name, for the record; permissions are the caller's to check. Raises
+    `Refused`, and changes nothing, if the ticket or a descendant is unfinished.
+
+    It locks the tickets, so call it before you lock or save any subject in the same transaction.
+    """
+    ticket_id = ticket.pk if isinstance(ticket, Ticket) else ticket
+    return write(partial(_erase, ticket_id, Actor.of(by).name))
+
+
+def _erase(ticket_id: int, actor: str) -> Erasure:
+    family = _lock_finished_family(ticket_id)
+    deliveries = [
+        each
+        for senders in families.chunks(family)
+        for each in lock(list(families.deliveries_of([sender.pk for sender in senders])))
+    ]
+    now, every = timezone.now(), [*family, *deliveries]
+    unsent = [each for each in deliveries if not each.finished_at]
+    for chunk in families.chunks(unsent):
+        for outcome in perform([Request(each.pk, "discard") for each in chunk], Actor(actor)):
+            if isinstance(outcome, TicketError):
+                raise outcome
+    for chunk in families.chunks(every):
+        forget(chunk, now)
+        _record(chunk, actor, now)
+        _blank_admin_log(chunk)
+    # A wake that a crash left behind names no ticket, but its lookups may name the person.
+    after_commit(wakes.apply_pending)
+    return Erasure(
+        tickets=[each.pk for each in every],
+        discarded=[each.pk for each in unsent],
+        under_way=[each.pk for each in unsent if each.is_leased(now)],
+        pins=list(_pins(every)),
+    )
+
+
+def lock(ids: Sequence[int], *, wait: bool = True) -> list[Ticket]:
+    """Lock tickets for `forget`. Without `wait`, leave out those that are locked already.
+
+    Unlike the engine's usual lock, this one also shuts out a report that is storing a pass.
+    """
+    rows = Ticket.objects.select_for_update(skip_locked=not wait).order_by("pk")
+    rows = rows.defer("inputs", "memory", "stay_memory", "progress")
+    return [row for chunk in families.chunks(sorted(ids)) for row in rows.filter(pk__in=chunk)]
+
+
+def _lock_finished_family(ticket_id: int) -> list[Ticket]:
+    """The ticket and its descendants. A parent is locked first, so it can spawn no more."""
+    family, generation = [], lock([ticket_id])
+    if not generation:
+        raise TicketError("not_found", f"There is no ticket {ticket_id}.")
+    while generation:
+        for each in generation:
+            _require_finished(each, ticket_id)
+        family += generation
+        parents = families.chunks([each.pk for each in generation])
+        generation = lock([child for chunk in parents for child in families.children_of(chunk)])
+    return family
+
+
+def _require_finished(ticket: Ticket, root: int) -> None:
+    status = families.declared_status(ticket.type, ticket.status)
+    # A resting ticket is due only while its handler has something to deal with.
+    at_rest = ticket.due_at is None and (status.resting if status else ticket.finished_at)
+    if not (at_rest or (status and status.final)):
+        which = "It" if ticket.pk == root else f"Its descendant, ticket {ticket.pk},"
+        how = ", and its handler has more to do" if status and status.resting else ""
+        detail = f"Ticket {root} cannot be erased before it has finished."
+        raise Refused("unfinished", f"{detail} {which} is {ticket.status}{how}.")
+
+
+def forget(tickets: Sequence[Ticket], now: datetime) -> None:
+    """Take the data out of finished tickets, which `lock` has locked, and out of no others."""
+    ids = [each.pk for each in tickets]
+    for model in DELETED:
+        model._base_manager.filter(ticket__in=ids).delete()
+    for model, blanks in BLANKED.items():
+        rows = model._base_manager.filter(**{"pk__in" if model is Ticket else "ticket__in": ids})
+        rows.update(**blanks)
+    Note.objects.filter(ticket__in=ids).exclude(action=RECORD).delete()
+    _mark([each for each in tickets if not each.erased_at], now)
+    _drop_wakes(ids)
+    _blank_unattributed_examples(tickets)
+    if names := {each.lane for each in tickets if each.lane}:
+        after_commit(partial(_drop_lanes, names))
+
+
+def _drop_lanes(names: Collection[str]) -> None:
+    """Take these names out of the queues' turns, unless another ticket is scheduled under one."""
+    left = Lane.objects.filter(queue__in=registry.queues(), name__in=names)
+    for queue in set(left.values_list("queue", flat=True)):
+        lanes.renew(queue, names)
+    Queue.objects.filter(swept_to__in=names).update(swept_to="")
+
+
+def _mark(tickets: Sequence[Ticket], now: datetime) -> None:
+    """Set `erased_at`, and put a digest in place of each key."""
+    Ticket.objects.filter(pk__in=[each.pk for each in tickets]).update(erased_at=now)
+    places = {t.pk: (t.parent_id, t.type, erased_key(t.key)) for t in tickets if t.key}
+    # A process of 0.1.0 knows no digest, and so may have let a key be used again. Only one ticket
+    # can have the digest, and one is enough to keep the key used.
+    same = Ticket.objects.filter(
+        type__in={each.type for each in tickets}, key__in=[key for *_, key in places.values()]
+    ).values_list("parent", "type", "key")
+    parents = {each.parent_id for each in tickets if each.parent_id}
+    taken = {*same.filter(parent=None), *same.filter(parent__in=parents)}
+    rows = [Ticket(pk=pk, key=None if at in taken else at[2]) for pk, at in places.items()]
+    Ticket.objects.bulk_update(rows, ["key"])
+
+
+def _drop_wakes(ids: Collection[int]) -> None:
+    """Delete pending wakes and events, but not the ends of children, which are still to be counted.
+    A locked row is being applied: that waits for the ticket's lock, and then drops the event."""
+    pending = Wake.objects.filter(ticket_id__in=ids, ended=None).select_for_update(skip_locked=True)
+    Wake.objects.filter(pk__in=list(pending.values_list("pk", flat=True))).delete()
+
+
+def _blank_unattributed_examples(tickets: Sequence[Ticket]) -> None:
+    """An incident of release 0.1.0 does not say whose message its example is. It may be that of any
+    ticket of its type that was open when it began."""
+    unknown = Incident.objects.filter(ticket=None).exclude(example__in=("", ERASED))
+    since = unknown.filter(opened_at__gte=min(each.created_at for each in tickets))
+    suspect = [
+        incident.pk
+        for incident in since.only("cause", "opened_at")
+        if any(_may_have_opened(each, incident) for each in tickets)
+    ]
+    Incident.objects.filter(pk__in=suspect).update(**BLANKED[Incident])
+
+
+def _may_have_opened(ticket: Ticket, incident: Incident) -> bool:
+    if incident.where.partition(":")[0] != ticket.type or incident.opened_at < ticket.created_at:
+        return False
+    ended = ticket.status_entered_at if families.is_final(ticket.type, ticket.status) else None
+    return ended is None or incident.opened_at <= ended
+
+
+def _record(tickets: Sequence[Ticket], actor: str, now: datetime) -> None:
+    """Note who erased each ticket, unless an earlier erasure has."""
+    earlier = Note.objects.filter(ticket__in=tickets, action=RECORD)
+    noted = set(earlier.values_list("ticket", flat=True))
+    Note.objects.bulk_create(
+        Note(ticket=each, action=RECORD, actor=actor, at=now)
+        for each in tickets
+        if each.pk not in noted
+    )
+
+
+def _blank_admin_log(tickets: Sequence[Ticket]) -> None:
+    """The admin logs each edit of a subject with the subject's name, which is often a person's."""
+    if not apps.is_installed("django.contrib.admin"):
+        return
+    ids = [each.pk for each in tickets]
+    objects: dict[Any, Any] = {Ticket: ids}
+    for declared in filter(None, map(registry.find, {each.type for each in tickets})):
+        if declared.subjects is not None:
+            model = declared.subjects.model._meta.concrete_model
+            objects[model] = model._base_manager.filter(ticket__in=ids).values_list("pk", flat=True)
+    entries = Q()
+    for model in apps.get_models():  # The admin logs a proxy under the proxy's own name.
+        if (pks := objects.get(model._meta.concrete_model)) is not None:
+            entries |= Q(
+                content_type__app_label=model._meta.app_label,
+                content_type__model=model._meta.model_name,
+                object_id__in=[str(pk) for pk in pks],
+            )
+    log = apps.get_model("admin", "LogEntry")._base_manager
+    log.filter(entries).update(object_repr=ERASED, change_message="")
+
+
+def _pins(tickets: Sequence[Ticket]) -> Iterator[str]:
+    """Names each example, in any version or draft, whose context is that of one of the tickets."""
+    wanted = {(each.type, each.pk) for each in tickets}
+    with_examples = Q(workspace__contains='"examples"')
+    versions = Version.objects.filter(with_examples).order_by("queue", "number")
+    places: list[tuple[str, Any]] = [
+        ("version {0.number} of {0.queue_id}", versions),
+        ("the draft of {0.queue_id}", Draft.objects.filter(with_examples).order_by("queue")),
+    ]
+    for place, rows in places:
+        for row in rows.iterator(chunk_size=20):
+            for name, type_name, pk in _pinned_tickets(row.workspace):
+                if (type_name, pk) in wanted:
+                    yield f"“{name}” in {place.format(row)}"
+
+
+def _pinned_tickets(workspace: str) -> Iterator[tuple[str, str, float]]:
+    """The name, and the ticket's type and id, of each example that has a ticket's context."""
+    try:
+        examples = read_annex(workspace, "examples", object)
+    except CompileError:  # A draft may be any text.
+        return
+    for example in examples:
+        match example:
+            case {
+                "name": name,
+                "inputs": {"context": {"ticket": {"type": str(of), "id": float(pk)}}},
+            }:
+                yield str(name), of, pk
