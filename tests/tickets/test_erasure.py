@@ -88,11 +88,11 @@ def test_every_column_is_either_erased_or_known_to_be_impersonal():
 def test_a_whole_family_is_erased_and_nobody_else(claims):
     claims.whole_life(BOB)
     ticket = claims.whole_life(ADA)
-    names = "ticket move pass snapshot event note reference delivery incident"
+    names = "lane ticket move pass snapshot event note reference delivery incident"
     everywhere = {f"tickets_{name}" for name in names.split()}
     assert tables_with(BOB) == everywhere
     Queue.objects.update(swept_to=ADA)
-    assert tables_with(ADA) == everywhere | {"tickets_lane", "tickets_queue"}
+    assert tables_with(ADA) == everywhere | {"tickets_queue"}
     before = outline()
 
     done = erase(ticket, by="privacy desk")
