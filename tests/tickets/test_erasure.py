@@ -52,7 +52,7 @@ LEFT = {
     "ApplicationToken": "prefix hashed_key created name revoked expiry_date user",
     "Installation": "uuid",
     "Role": "name group given_name",
-    "Worker": "name key queues seen_at live_until",
+    "Worker": "name key queues release seen_at live_until",
     "TypeSettings": "type state",
     "SettingChange": "type name kind old new actor reason at",
 }

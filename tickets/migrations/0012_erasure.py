@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("tickets", "0010_roles"),
+        ("tickets", "0011_worker_release"),
     ]
 
     operations = [

@@ -7,7 +7,7 @@ class Migration(migrations.Migration):
     atomic = False
 
     dependencies = [
-        ("tickets", "0011_erasure"),
+        ("tickets", "0012_erasure"),
     ]
 
     operations = [
