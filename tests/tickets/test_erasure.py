@@ -22,7 +22,17 @@ from tests.support.waiting import wait_for
 from tickets import Refused, TicketError
 from tickets.deliveries import deliver
 from tickets.diagnosis import diagnose
-from tickets.engine import act, controls, create, erase, erasure, post_event, send_event, wake
+from tickets.engine import (
+    act,
+    controls,
+    create,
+    create_many,
+    erase,
+    erasure,
+    post_event,
+    send_event,
+    wake,
+)
 from tickets.engine.actors import Actor
 from tickets.links import confirmation_link
 from tickets.models import Delivery, Draft, Incident, Move, Queue, Ticket, Version, Wake
@@ -256,6 +266,8 @@ def test_a_used_key_stays_used(claims):
     assert claims.child_of(parent) == child
     with pytest.raises(TicketError, match="already"):
         claims.new()
+    with pytest.raises(TicketError, match=ADA):
+        create_many(claims.type, keys=["unused", ADA], by="test")
     with pytest.raises(TicketError, match="printable"):
         claims.new(fresh(ticket).key)
 
