@@ -10,6 +10,7 @@ from blocks import contract as described
 from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.loans import FIRST, SECOND
 from tests.support.orders import BOOKED_QUEUE, passes_of, status_of
 from tests.support.waiting import wait_for
 from tests.system import first_release
@@ -191,3 +192,19 @@ def test_an_old_worker_gets_over_an_old_webs_contract_without_a_restart(clock, s
     fleet.goes_to_old = lambda route: False
     clock.advance(minutes=1)
     wait_for(lambda: status_of(order) == "PENDING")
+
+
+@on_sqlite
+def test_an_old_worker_repeats_no_call_after_a_rename(fleet, loans):
+    answered = loans.under_way()
+    loans.service.answer = lambda request: 503
+    failed = loans.under_way()
+    loans.deploy(FIRST, SECOND)
+    loans.publish()
+    loans.service.answer = lambda request: (200, {"shelf": "B7"}, {})
+    loans.clock.advance(hours=2)
+    fleet.start_worker("old", old=True, **addresses())
+    lent = Ticket.objects.filter(pk__in=[answered.pk, failed.pk], status="LENT_2")
+    wait_for(lambda: lent.count() == 2)
+    _, attempt, retry = (each.headers["idempotency-key"] for each in loans.holds)
+    assert attempt == retry

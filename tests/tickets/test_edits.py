@@ -4,6 +4,7 @@ import copy
 from contextlib import suppress
 from random import Random
 
+import psycopg
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.base import ContentFile
@@ -16,8 +17,9 @@ from django.test.utils import isolate_apps
 from tests.support.backend import member_of
 from tests.support.databases import on_postgres, on_sqlite
 from tickets import Refused, Status, TicketError, TicketType
+from tickets.declaring.types import declarations
 from tickets.diagnosis import diagnose
-from tickets.engine import act, actions, create
+from tickets.engine import act, actions, create, renames
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Done, Request
 from tickets.models import Ticket, TicketField
@@ -260,6 +262,22 @@ def test_an_action_may_delete_its_subject(bikes, save_subjects):
     for delete in (Bike.delete, lambda row: own(row).delete()):
         assert bike.run(delete, bike.new(), action="sell") == [Done("SOLD", True)]
     assert not Bike.objects.exists()
+
+
+@on_postgres
+def test_the_column_follows_a_renamed_status_and_a_locked_row_waits(bikes, database):
+    bike = bikes(status_field="status")
+    locked, _ = bike.new(), bike.new()
+    declarations.remove("bike")
+    statuses = [Status("STOCKED", was=["OPEN"])]
+    TicketType("bike", statuses=statuses, subjects=Bike.objects.all(), status_field="status")
+    both = Bike.objects.order_by("pk").values_list("status", "ticket__status")
+    with psycopg.connect(database) as other:
+        other.execute(f"SELECT FROM {Bike._meta.db_table} WHERE id = %s FOR UPDATE", [locked.pk])
+        renames.move_all(print)
+    assert list(both.all()) == [("OPEN", "OPEN"), ("STOCKED", "STOCKED")]
+    renames.move_all(print)
+    assert list(both.all()) == [("STOCKED", "STOCKED")] * 2
 
 
 def test_saving_an_old_copy_keeps_the_link_and_the_status(bikes):

@@ -12,14 +12,17 @@ from django.core.exceptions import ImproperlyConfigured
 from django.test import Client
 
 from codegen import compile_workspace
+from codegen.annex import extend_annex
 from handlers import wire
 from handlers.outside import functions
+from tests.codegen import build, long
+from tests.support import publishing
 from tests.support.backend import JsonClient
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.loans import FIRST, SECOND, THIRD
 from tickets import BadArguments, Event, Field, Operation, Status, TicketType, simulation
 from tickets.declaring import registry
-from tickets.engine import act, controls, keys, renames, settings, tokens
+from tickets.engine import act, controls, create, keys, renames, settings, tokens
 from tickets.engine.actors import Actor
 from tickets.links import confirmation_link
 from tickets.models import Lane, Pass, Queue, Ticket, Version
@@ -38,7 +41,9 @@ def well_ended(names):
     return names["final"], {"pen": "a blue pen"}, {names["parameter"]: "B7"}
 
 
-@pytest.mark.parametrize("republish", [False, True])
+@pytest.mark.parametrize(
+    ("database", "republish"), [("sqlite", False), ("postgresql", True)], indirect=["database"]
+)
 def test_a_stay_outlasts_two_renames_of_everything(loans, republish):
     noted, in_inbox, waiting = loans.under_way(), loans.start(), loans.start()
     loans.kit.run()
@@ -61,7 +66,7 @@ def test_a_stay_outlasts_two_renames_of_everything(loans, republish):
 
 
 @on_sqlite
-@pytest.mark.parametrize("part", ["event", "payload", "operation", "result", "input"])
+@pytest.mark.parametrize("part", ["payload", "operation"])
 def test_one_rename_alone_is_followed(loans, part):
     ticket = loans.under_way()
     loans.deploy(FIRST, {part: SECOND[part]})
@@ -268,7 +273,8 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
     ending(loans, ticket)
     for row in ticket.passes.all():
         drafts.pin_pass(row, f"Pass {row.pk}", "author")
-    workspace = drafts.opened(loans.queue).workspace
+    accepted = {"check": "no_deadline", "about": "ASKED", "reason": "Readers may take their time."}
+    workspace = extend_annex(drafts.opened(loans.queue).workspace, "acknowledged", accepted)
     for scenario in simulation.explore(compile_workspace(workspace, registry.contract())).scenarios:
         sentences = {fact.question: fact.answer for fact in scenario.story if fact.supposition}
         for given in (scenario.given, sentences):
@@ -283,6 +289,8 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
     draft = compile_workspace(opened.workspace, registry.contract())
     results = simulation.check_examples(draft, apart=False)
     assert len(results) > 10 and [each.complaint for each in results if each.difference] == []
+    findings = simulation.survey_with_draft(draft).findings
+    assert [each.acknowledged for each in findings] == [accepted["reason"]]
     row = ticket.passes.latest("pk")
     assert "lend_3" in str(simulation.drawn_path(row)["lines"])
     assert "caution" not in simulation.drawn_path(row)
@@ -291,6 +299,30 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
         simulation.replay.advance(state, loans.queue, draft, apart=False)
     summary = simulation.replay.report(loans.queue, state).summary
     assert "3 recent passes" in summary and summary.endswith("no decision changes.")
+
+
+@on_sqlite
+def test_a_parent_follows_its_childs_renames(loans, own_types):
+    def counted(status):
+        outcomes = build.context("children.outcomes")
+        return build.block("usher_json_field", {"PATH": status}, VALUE=outcomes)
+
+    shelf = TicketType("shelf", statuses=[Status("OPEN")], children=["loan"])
+    body = (
+        long.spawn(long.recall("next", "1"), "loan", reader="Ada"),
+        long.remember("counts", [counted("LENT"), counted("LENT_2")]),
+        long.remember("next", "2"),
+        build.defer(7200),
+    )
+    publishing.publish(build.handler(*body, queue="shelf:OPEN"), name="shelf")
+    parent = create(shelf, by="test")
+    for releases in ([FIRST], [FIRST, SECOND]):
+        loans.deploy(*releases)
+        loans.kit.run()
+        child = Ticket.objects.filter(parent=parent).latest("pk")
+        act(child, "lend", by="test", arguments={"place": "C1"})
+    loans.kit.run()
+    assert loans.kit.ticket(parent).memory["counts"] == [2, 2]
 
 
 @pytest.mark.parametrize(

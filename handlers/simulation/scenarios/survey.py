@@ -5,7 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from blocks.contract import TicketType, split_queue
+from blocks.contract import Contract, TicketType, split_queue
+from blocks.renames import Kind, Names
 from codegen import Compiled
 from codegen.annex import read_annex
 from handlers.simulation.scenarios import checks
@@ -27,14 +28,22 @@ def read_acknowledgements(workspace: str) -> list[Acknowledgement]:
     return read_annex(workspace, "acknowledged", Acknowledgement)
 
 
+def _present(names: Names, acknowledged: Acknowledgement) -> str:
+    """What an acknowledgement is about, in present names. A circle is about several statuses."""
+    kinds: dict[str, Kind] = {"untaken_event": "event", "unkeyed_retry": "operation"}
+    kind = kinds.get(acknowledged.check, "status")
+    return ", ".join(sorted(names.of(kind, each) for each in acknowledged.about.split(", ")))
+
+
 def survey(ticket_type: TicketType, compiled: Iterable[Compiled]) -> Survey:
     """Surveys a type that has these handlers, one for each status. Raises `CompileError`."""
     handlers, reasons = {}, {}
+    names = Names(Contract((ticket_type,)), ticket_type.name)
     for handler in compiled:
         found = explore(handler)
         handlers[split_queue(found.queue)[1]] = found
         for each in read_acknowledgements(handler.text):
-            reasons[each.check, each.about] = each.reason
+            reasons[each.check, _present(names, each)] = each.reason
     handlers = {s.name: handlers[s.name] for s in ticket_type.statuses if s.name in handlers}
     statuses = StatusMap(ticket_type, handlers)
     journeys, cuts = statuses.journeys()
