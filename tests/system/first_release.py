@@ -86,6 +86,7 @@ class Fleet(ExitStack):
         listening = self.enter_context(socket.create_server((HOST, 0)))
         self._old_port, descriptor = listening.getsockname()[1], listening.fileno()
         variables = {"DATABASE_URL": self.database, "USHER_SECRET_KEY": "for this test alone"}
+        variables["USHER_EXAMPLES"] = "true"
         command = python("backend.dev.web", str(descriptor))
         self._start(command, variables | self.old_code, signal.SIGINT, [descriptor])
 

@@ -4,8 +4,11 @@ import os
 import random
 
 import pytest
+from django.db import transaction
 from msgspec.structs import replace
 
+from backend.examples.shipping.partners import Order, Partners
+from backend.examples.shipping.ticket_types import shipping
 from blocks import contract as described
 from tests.codegen import build, long
 from tests.support import publishing
@@ -38,6 +41,12 @@ def fleet(old_code, database, tmp_path):
     with first_release.Fleet(old_code, tmp_path, database) as fleet:
         yield fleet
     print(fleet.log.read_text())  # Shown when the test fails.
+
+
+@pytest.fixture
+def partners():
+    with Partners() as partners:
+        yield partners
 
 
 def addresses():
@@ -147,7 +156,7 @@ def test_an_old_worker_retries_a_renamed_call_under_its_first_key(clock, service
 
 @on_postgres
 def test_either_worker_runs_on_the_old_web_and_on_both_while_handlers_are_kept(
-    shop, old_code, fleet, monkeypatch
+    shop, partners, old_code, fleet, monkeypatch
 ):
     released = (old_code / "blocks/workspaces/open_service_request_booked.json").read_text()
     booked = Version.objects.filter(queue=BOOKED_QUEUE)
@@ -158,13 +167,18 @@ def test_either_worker_runs_on_the_old_web_and_on_both_while_handlers_are_kept(
     fleet.start_old_web()
 
     def see_orders_through():
-        orders = [shop.declined() for _ in range(3)]
-        wait_for(lambda: all(status_of(each) == "PENDING" for each in orders), timeout=120)
+        with transaction.atomic():  # Or a worker would race these actions.
+            order = shop.declined()
+        key = f"A-{len(partners.orders)}"
+        partners.orders[key] = Order("paid")
+        shipment = Ticket.objects.filter(pk=create(shipping, by="test", key=key).pk)
+        wait_for(lambda: status_of(order) == "PENDING", timeout=120)
+        wait_for(shipment.filter(status="IN_TRANSIT").exists, timeout=120)
 
     chance = random.Random(1)
     for name, old in (("new", False), ("old", True)):
         fleet.goes_to_old = lambda route: True
-        worker = fleet.start_worker(name, old=old)
+        worker = fleet.start_worker(name, old=old, **partners.variables())
         see_orders_through()
         fleet.goes_to_old = lambda route: chance.random() < 0.5
         see_orders_through()
@@ -177,6 +191,7 @@ def test_either_worker_runs_on_the_old_web_and_on_both_while_handlers_are_kept(
     see_orders_through()
     wait_for(Pass.objects.filter(version=published).exists)
     assert errors() == []
+    assert [each.call for each in partners.heard].count("ship") == len(partners.orders)
     assert set(Pass.objects.values_list("worker", flat=True)) == {"new", "old"}
 
 
