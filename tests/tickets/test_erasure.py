@@ -47,7 +47,7 @@ DELETED_WITH_CARE = {"Note", "Wake", "Lane"}
 # ticket's lane, and a pin in a `workspace` is named.
 LEFT = {
     "Ticket": """type status key stay status_entered_at created_at priority due_at lease wake_count
-        leased_wake_count paused outcome finished_at erased_at parent children last_ending errors
+        leased_wake_count outcome finished_at erased_at parent children last_ending errors
         alone lost_leases quick_moves trouble""",
     "Move": "ticket stay source target action at",
     "Delivery": "ticket sender message destination kind ended",

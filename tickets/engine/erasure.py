@@ -11,7 +11,9 @@ from functools import partial
 from typing import Any
 
 from django.apps import apps
-from django.db.models import Model, Q
+from django.db import connection
+from django.db.models import Model, Q, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from codegen import CompileError
@@ -50,7 +52,8 @@ RECORD = "data erased"
 DELETED: tuple[type[Model], ...] = (Pass, Snapshot, Event, Reference, Waiter)
 """Every row that these tables have for the ticket goes."""
 BLANKED: dict[type[Model], dict[str, Any]] = {
-    Ticket: {"lane": "", "trace": ""}
+    # A resting ticket that stayed paused would become due when it is resumed.
+    Ticket: {"lane": "", "trace": "", "paused": False}
     | dict.fromkeys(("inputs", "memory", "stay_memory", "progress")),
     Move: {"arguments": None, "actor": ERASED},
     Delivery: {"fields": {}, "secrets": {}, "error": ""},
@@ -155,10 +158,13 @@ def forget(tickets: Sequence[Ticket], now: datetime) -> None:
     for model in DELETED:
         model._base_manager.filter(ticket__in=ids).delete()
     for model, blanks in BLANKED.items():
-        rows = model._base_manager.filter(**{"pk__in" if model is Ticket else "ticket__in": ids})
-        rows.update(**blanks)
+        if model is Ticket:
+            first_time = Coalesce("erased_at", Value(now))
+            Ticket.objects.filter(pk__in=ids).update(erased_at=first_time, **blanks)
+        else:
+            model._base_manager.filter(ticket__in=ids).update(**blanks)
     Note.objects.filter(ticket__in=ids).exclude(action=RECORD).delete()
-    _mark([each for each in tickets if not each.erased_at], now)
+    _replace_keys([each for each in tickets if not each.erased_at])
     _drop_wakes(ids)
     _blank_unattributed_examples(tickets)
     if names := {each.lane for each in tickets if each.lane}:
@@ -173,9 +179,8 @@ def _drop_lanes(names: Collection[str]) -> None:
     Queue.objects.filter(swept_to__in=names).update(swept_to="")
 
 
-def _mark(tickets: Sequence[Ticket], now: datetime) -> None:
-    """Set `erased_at`, and put a digest in place of each key."""
-    Ticket.objects.filter(pk__in=[each.pk for each in tickets]).update(erased_at=now)
+def _replace_keys(tickets: Sequence[Ticket]) -> None:
+    """Put a digest in place of each ticket's key."""
     places = {t.pk: (t.parent_id, t.type, erased_key(t.key)) for t in tickets if t.key}
     # A process of 0.1.0 knows no digest, and so may have let a key be used again. Only one ticket
     # can have the digest, and one is enough to keep the key used.
@@ -184,8 +189,10 @@ def _mark(tickets: Sequence[Ticket], now: datetime) -> None:
     ).values_list("parent", "type", "key")
     parents = {each.parent_id for each in tickets if each.parent_id}
     taken = {*same.filter(parent=None), *same.filter(parent__in=parents)}
-    rows = [Ticket(pk=pk, key=None if at in taken else at[2]) for pk, at in places.items()]
-    Ticket.objects.bulk_update(rows, ["key"])
+    rows = [(None if place in taken else place[2], pk) for pk, place in places.items()]
+    # This is SQL because `bulk_update` takes longer to write its statement than all the rest takes.
+    with connection.cursor() as cursor:
+        cursor.executemany(f'UPDATE {Ticket._meta.db_table} SET "key" = %s WHERE id = %s', rows)
 
 
 def _drop_wakes(ids: Collection[int]) -> None:
