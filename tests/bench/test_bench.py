@@ -7,10 +7,13 @@ import sys
 import pytest
 
 from backend.orders.models import Order
-from tests.bench import data
+from tests.bench import adoption, data
 from tests.bench.peers import job
 from tests.support.databases import on_postgres
+from tests.support.rentals import Rental, declare_rentals
 from tests.system.support import CHECKOUT, run
+from tickets.declaring.types import declarations
+from tickets.engine import adopt
 
 
 def test_it_ends_with_its_figures_as_json(postgres, redis_server, prosody):
@@ -43,3 +46,15 @@ def test_a_result_that_is_partly_wrong_is_refused(database):
     Order.objects.filter(ticket=tickets[0]).update(provider=data.Provider.objects.get())
     with pytest.raises(SystemExit, match="'booked': 2"):
         data.verify(tickets, "tickets_move")
+
+
+@on_postgres
+def test_an_adoption_that_is_partly_wrong_is_refused(database, request):
+    rental = declare_rentals()
+    request.addfinalizer(lambda: declarations.remove("rental"))
+    adoption.add_rows(8)
+    adopt(rental, rental.subjects, by="test", entered_at=lambda row: row.since, paused=True)
+    adoption.verify(8)
+    Rental.objects.filter(pk=3).update(since=None)
+    with pytest.raises(SystemExit, match=r"\(7, 8, 8\)"):
+        adoption.verify(8)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
 from handlers.supervisor import Supervisor
@@ -44,50 +45,82 @@ STORAGES = {"staticfiles": {
 """
 
 
-def follow_the_manual(machine, site_packages):
-    shutil.rmtree(site_packages / "backend")
-    (project := machine.path / "project").mkdir()
-    machine.env["PATH"] = f"{machine.venv / 'bin'}:{machine.env['PATH']}"
+class Project:
+    """A new Django project, in which the installed Usher is used as a page of the manual says."""
 
-    def sh(line):
-        return machine.check("sh", "-c", line, cwd=project)
+    def __init__(self, machine, name):
+        self.machine, self.path = machine, machine.path / name
+        self.path.mkdir()
+        self.sh("django-admin startproject mysite .")
 
-    def append(name, text):
-        (project / name).parent.mkdir(exist_ok=True)
-        with (project / name).open("a") as file:
+    def sh(self, line):
+        return self.machine.check("sh", "-c", line, cwd=self.path)
+
+    def shell(self, script):
+        (self.path / "script.txt").write_text(script)
+        return self.sh("python manage.py shell --no-imports < script.txt").strip()
+
+    def append(self, name, text):
+        (self.path / name).parent.mkdir(exist_ok=True)
+        with (self.path / name).open("a") as file:
             file.write(f"\n{text}")
 
-    sh("django-admin startproject mysite . && django-admin startapp people")
-    sh("django-admin startapp loans")
+    def follow(self, page):
+        """Write the files and run the commands of some Markdown. Returns what each command printed,
+        by its third word, or for `adopt` its fourth. Sample output must be what was printed."""
+        printed, latest = {}, ""
+        for language, title, text in code_blocks(page):
+            if language == "sh":
+                for words in map(str.split, text.splitlines()):
+                    latest = printed[words[2 + (words[2] == "adopt")]] = self.sh(" ".join(words))
+            elif language == "text":
+                assert latest == text
+            else:
+                self.append(title or re.match(r"# ([\w/.]+)", text)[1], text)
+        return printed
+
+    @contextmanager
+    def serving(self, key, **variables):
+        """Run the web, and a worker with this key."""
+        port, programs = free_port(), self.machine.venv / "bin"
+        env = self.machine.env | variables
+        env |= {
+            "USHER_URL": f"http://127.0.0.1:{port}",
+            "USHER_HANDLER_KEY": key.strip(),
+            "USHER_BROKER_URL": f"filesystem://{self.path}/broker",
+        }
+        manage = [str(programs / "python"), str(self.path / "manage.py")]
+        with Supervisor() as supervisor:
+            supervisor.start("web", [*manage, "runserver", "--noreload", str(port)], env)
+            wait_for(lambda: is_listening(port))
+            supervisor.start("worker", [str(programs / "usher-worker")], env)
+            yield
+
+
+def manual(name):
+    return (CHECKOUT / "docs" / name).read_text()
+
+
+def code_blocks(page):
+    return re.findall(r'```(\w+)(?: title="(.*?)")?\n(.*?)```', page, re.S)
+
+
+def follow_the_manual(machine, site_packages):
+    shutil.rmtree(site_packages / "backend")
+    machine.env["PATH"] = f"{machine.venv / 'bin'}:{machine.env['PATH']}"
+    project = Project(machine, "project")
+    project.sh("django-admin startapp people && django-admin startapp loans")
     for name, text in THEIR_OWN.items():
-        append(name, text)
-    sh("python manage.py makemigrations people")
+        project.append(name, text)
+    project.sh("python manage.py makemigrations people")
 
-    printed = {}
-    manual = (CHECKOUT / "docs/own-ticket-type.md").read_text()
-    for language, title, text in re.findall(r'```(\w+)(?: title="(.*?)")?\n(.*?)```', manual, re.S):
-        if language == "sh":
-            printed |= {line.split()[2]: sh(line) for line in text.splitlines()}
-        else:
-            append(title or re.match(r"# ([\w/.]+)", text)[1], text)
+    printed = project.follow(manual("own-ticket-type.md"))
     assert "2 passed" in printed["pytest"]
-    assert "mark-overdue" in (project / "loans/generated/watch_loan.py").read_text()
+    assert "mark-overdue" in (project.path / "loans/generated/watch_loan.py").read_text()
 
-    append("mysite/settings.py", MANIFEST)
-    sh("python manage.py collectstatic --no-input")
-    script = Path(__file__).with_name("host_project.py")
-    loan = sh(f"python manage.py shell --no-imports < {script}").strip()
-
-    port = free_port()
-    env = machine.env | {
-        "USHER_URL": f"http://127.0.0.1:{port}",
-        "USHER_HANDLER_KEY": printed["keys"].strip(),
-        "USHER_BROKER_URL": f"filesystem://{project}/broker",
-    }
-    python, manage = str(machine.venv / "bin/python"), str(project / "manage.py")
-    with Supervisor() as supervisor:
-        supervisor.start("web", [python, manage, "runserver", "--noreload", str(port)], env)
-        wait_for(lambda: is_listening(port))
-        supervisor.start("worker", [str(machine.venv / "bin/usher-worker")], env)
+    project.append("mysite/settings.py", MANIFEST)
+    project.sh("python manage.py collectstatic --no-input")
+    loan = project.shell(Path(__file__).with_name("host_project.py").read_text())
+    with project.serving(printed["keys"]):
         why = f"python manage.py why {loan} --json"
-        wait_for(lambda: json.loads(sh(why))["status"] == "OVERDUE", timeout=90)
+        wait_for(lambda: json.loads(project.sh(why))["status"] == "OVERDUE", timeout=90)

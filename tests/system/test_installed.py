@@ -12,6 +12,7 @@ from backend.dev.demos import MODULES
 from backend.dev.sandbox import Sandbox
 from tests.support.servers import find_program
 from tests.support.services import installed
+from tests.system.existing_project import bring_existing_rows
 from tests.system.own_project import follow_the_manual
 from tests.system.support import CHECKOUT, run
 
@@ -91,6 +92,7 @@ def test_a_wheel_runs_the_demo_and_serves_a_project_that_follows_the_manual(mach
     site_packages = machine.install(f"{wheel}[test]")
     machine.assert_demo_passes()
     follow_the_manual(machine, site_packages)
+    bring_existing_rows(machine)
 
 
 def test_the_demo_passes_from_a_git_url_and_one_changed_byte_fails_the_check(machine):

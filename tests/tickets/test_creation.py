@@ -173,6 +173,13 @@ def test_many_new_subjects_run_their_own_save_only_if_the_type_asks(save_subject
     ]
 
 
+@on_sqlite
+def test_a_saved_row_starts_in_the_status_that_it_holds():
+    rental = declare_rentals()
+    rows = [Rental.objects.create(state=state) for state in ("LATE", "")]
+    assert [create(rental, row, by="test").status for row in rows] == ["LATE", "OUT"]
+
+
 @on_postgres
 def test_the_statements_do_not_grow_with_the_tickets():
     rental, counts = declare_rentals(), []

@@ -96,7 +96,8 @@ def paused_by_adoption(ticket_type: TicketType, statuses: Sequence[str] = ()) ->
     adopted = Move.objects.filter(ticket=OuterRef("pk"), stay=1, action=ACTION)
     by_staff = Note.objects.filter(ticket=OuterRef("pk"), action="pause")
     tickets = Ticket.objects.filter(Exists(adopted), ~Exists(by_staff), paused=True)
-    return tickets.filter(type=ticket_type.name, status__in=statuses or ticket_type.statuses)
+    tickets = tickets.filter(type=ticket_type.name)
+    return tickets.filter(status__in=statuses) if statuses else tickets
 
 
 def in_chunks(tickets: QuerySet[Ticket], size: int, limit: int) -> Iterator[list[Ticket]]:

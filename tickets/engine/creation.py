@@ -63,7 +63,8 @@ def create(
     keeps both for life, and its children and deliveries inherit them.
     """
     now = timezone.now()
-    ticket = requested_ticket(ticket_type, now, key, status or ticket_type.initial, lane, priority)
+    status = status or _start_of(ticket_type, subject)
+    ticket = requested_ticket(ticket_type, now, key, status, lane, priority)
     _create(ticket_type, [Birth(ticket, subject, Actor.of(by).name)], [inputs], now, by_save=True)
     return ticket
 
@@ -92,7 +93,8 @@ def create_many(
     now, actor = timezone.now(), Actor.of(by).name
     births = []
     for subject, _, key, start, *place in zip(*columns.values(), strict=True):
-        ticket = requested_ticket(ticket_type, now, key, start or ticket_type.initial, *place)
+        start = start or _start_of(ticket_type, subject)
+        ticket = requested_ticket(ticket_type, now, key, start, *place)
         births.append(Birth(ticket, subject, actor))
     _create(ticket_type, births, columns["inputs"], now, by_save=ticket_type.save_subjects)
     return [birth.ticket for birth in births]
@@ -297,6 +299,15 @@ def _columns(lists: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, l
     if not all(isinstance(each, Mapping | None) for each in given.get("inputs", ())):
         raise BadArguments("bad_arguments", "Each ticket's inputs are a dict.")
     return {name: given.get(name, [value] * count) for name, value in {**lists, **shared}.items()}
+
+
+def _start_of(ticket_type: TicketType, subject: Any) -> str:
+    """The type's first status, unless a saved subject's `status_field` names another."""
+    if ticket_type.status_field and isinstance(subject, Model) and not subject._state.adding:
+        held = str(getattr(subject, ticket_type.status_field, ""))
+        if registry.names(ticket_type.name).of("status", held) in ticket_type.statuses:
+            return held
+    return ticket_type.initial
 
 
 def _checked_key(key: Any) -> str:
