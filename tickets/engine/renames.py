@@ -82,7 +82,8 @@ def _move_queue(old: str, new: str) -> None:
 def _move_tickets(ticket_type: TicketType, old: str, new: str) -> Iterator[int]:
     """Yields the size of each chunk. The newest tickets go first, as the likeliest to have work."""
     left = every = Ticket.objects.filter(type=ticket_type.name, status=split_queue(old)[1])
-    if not left.exists():
+    # In the index's order: with statistics from before the move, `exists` would scan the table.
+    if not left.order_by("-status_entered_at").values_list("status_entered_at").first():
         return
     passed_over: set[int] = set()
     while True:

@@ -13,12 +13,14 @@ from typing import Any
 import msgspec
 from django.core import checks
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from blocks.contract import Field, split_queue
 from blocks.renames import Kind, chosen_name, names_of
 from codegen import CompileError, compile_workspace, read_workspace
+from codegen.diagnostics import Problems
+from codegen.parser import parse
 from codegen.reach import settings_read
 from handlers import renames
 from tickets.declaring import conf, registry
@@ -66,6 +68,7 @@ def find_all() -> Iterator[Breakage]:
         yield from _statuses(each)
         yield from _handlers(each)
         yield from _notes(each)
+        yield from _used_keys(each)
         yield from _inbox(each)
         yield from _inputs(each)
         yield from _settings(each, has_desk_values=TypeSettings._meta.db_table in tables)
@@ -86,6 +89,10 @@ def _known(things: Iterable[Any]) -> set[str]:
 def _versions(ticket_type: TicketType) -> QuerySet[Version]:
     queues = registry.queue_names(*map(ticket_type.queue, ticket_type.statuses))
     return Version.objects.filter(queue__in=queues)
+
+
+def _latest_versions(ticket_type: TicketType) -> Iterable[tuple[int, str]]:
+    return _versions(ticket_type).order_by("-pk").values_list("pk", "workspace")[:VERSIONS_READ]
 
 
 def _statuses(ticket_type: TicketType) -> Iterator[Breakage]:
@@ -223,6 +230,28 @@ def _notes(ticket_type: TicketType) -> Iterator[Breakage]:
             yield Breakage(text, "List its names in was= oldest first.", False)
 
 
+def _used_keys(ticket_type: TicketType) -> Iterator[Breakage]:
+    """A key for a ticket's life outlasts the stay's notes, so only earlier versions tell of it."""
+    if not any(each.key == "ticket" for each in ticket_type.operations):
+        return
+    callers, known = defaultdict(list), _known(ticket_type.operations)
+    for pk, workspace in _latest_versions(ticket_type):
+        nodes = parse(workspace, Problems()).nodes()
+        for name in {name for node in nodes for name in node.picked("operations")} - known:
+            callers[name].append(pk)
+    for name, versions in sorted(callers.items()):
+        earlier = Pass.objects.filter(ticket=OuterRef("pk"), stay__lt=OuterRef("stay"))
+        if (
+            affected := _open(ticket_type)
+            .filter(Exists(earlier.filter(version__in=versions)))
+            .count()
+        ):
+            text = f"The operation {name!r} is not declared, but {count(affected, 'unfinished ticket')}"
+            text += f" of {ticket_type.name} may have called it in an earlier stay."
+            text += " Under a new name, a repeat would have another idempotency key."
+            yield Breakage(text, _add_was("operation", name), False)
+
+
 def _inbox(ticket_type: TicketType) -> Iterator[Breakage]:
     events = {name: event for event in ticket_type.events.values() for name in names_of(event)}
     waiting = Event.objects.unused(timezone.now()).filter(
@@ -272,8 +301,7 @@ class _Used(msgspec.Struct):
 def _settings(ticket_type: TicketType, *, has_desk_values: bool) -> Iterator[Breakage]:
     state = settings.read(ticket_type) if has_desk_values else settings.State()
     once_known = {*state.deployed, *state.chosen}
-    latest = _versions(ticket_type).order_by("-pk").values_list("pk", "workspace")[:VERSIONS_READ]
-    for pk, workspace in latest:
+    for pk, workspace in _latest_versions(ticket_type):
         once_known |= settings_read(workspace)
         passes = Pass.objects.filter(version=pk).order_by("first_at")
         if inputs := passes.values_list("inputs_json", flat=True).first():

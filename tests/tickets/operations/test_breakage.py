@@ -10,7 +10,7 @@ from django.db import connection
 from tests.support.databases import on_sqlite
 from tests.support.loans import FIRST, SECOND
 from tickets.engine import create
-from tickets.models import TypeSettings
+from tickets.models import Ticket, TypeSettings
 from tickets.operations import breakage
 from tickets.operations.doctor import queues
 from tickets.schedules import schedule
@@ -61,6 +61,16 @@ def test_a_republished_handler_hides_nothing(loans, monkeypatch):
         loans.publish()
         said = errors()
         assert [each in said for each in phrases] == [True] * len(said.splitlines()), said
+
+
+@on_sqlite
+def test_a_key_that_was_used_in_an_earlier_stay_is_warned_of(loans):
+    Ticket.objects.filter(pk=loans.under_way().pk).update(stay=2, stay_memory=None)
+    rename(loans, "operation")
+    loans.publish()
+    [found] = breakage.find_all()
+    assert "'reserve' is not declared, but 1 unfinished ticket" in found.text
+    assert not found.harms_open_tickets
 
 
 @on_sqlite
