@@ -8,7 +8,8 @@ from tickets import Event, Field, Http, Message, Operation, Setting, Status, Tic
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 from tickets.engine import create, send_event
-from tickets.operations import install
+from tickets.operations import breakage, install
+from tickets.publishing.sources import Shipped
 from tickets.testing.kit import Kit
 
 FIRST = {
@@ -129,7 +130,14 @@ class Loans:
 
 
 @pytest.fixture
-def loans(database, clock, service):
+def loans(database, clock, service, monkeypatch, tmp_path):
+    """A deploy ships only the workspaces in `tmp_path`, as compiling the examples' is slow."""
+
+    def shipped():
+        return [Shipped(path.stem, path, path) for path in tmp_path.glob("*.json")]
+
+    monkeypatch.setattr(install, "shipped_workspaces", shipped)
+    monkeypatch.setattr(breakage, "shipped_workspaces", shipped)
     try:
         yield Loans(clock, service)
     finally:

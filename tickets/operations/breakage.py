@@ -241,13 +241,11 @@ def _used_keys(ticket_type: TicketType) -> Iterator[Breakage]:
             callers[name].append(pk)
     for name, versions in sorted(callers.items()):
         earlier = Pass.objects.filter(ticket=OuterRef("pk"), stay__lt=OuterRef("stay"))
-        if (
-            affected := _open(ticket_type)
-            .filter(Exists(earlier.filter(version__in=versions)))
-            .count()
-        ):
-            text = f"The operation {name!r} is not declared, but {count(affected, 'unfinished ticket')}"
-            text += f" of {ticket_type.name} may have called it in an earlier stay."
+        ran_it = Exists(earlier.filter(version__in=versions))
+        if affected := _open(ticket_type).filter(ran_it).count():
+            tickets = count(affected, "unfinished ticket")
+            text = f"The operation {name!r} is not declared, but {tickets} of {ticket_type.name}"
+            text += " may have called it in an earlier stay."
             text += " Under a new name, a repeat would have another idempotency key."
             yield Breakage(text, _add_was("operation", name), False)
 

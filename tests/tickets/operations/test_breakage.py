@@ -10,8 +10,8 @@ from django.db import connection
 from tests.support.databases import on_sqlite
 from tests.support.loans import FIRST, SECOND
 from tickets.engine import create
-from tickets.models import Ticket, TypeSettings
-from tickets.operations import breakage
+from tickets.models import Ticket, TypeSettings, Version
+from tickets.operations import breakage, install
 from tickets.operations.doctor import queues
 from tickets.schedules import schedule
 
@@ -71,6 +71,21 @@ def test_a_key_that_was_used_in_an_earlier_stay_is_warned_of(loans):
     [found] = breakage.find_all()
     assert "'reserve' is not declared, but 1 unfinished ticket" in found.text
     assert not found.harms_open_tickets
+
+
+@on_sqlite
+def test_a_shipped_handler_is_replaced_only_when_it_must_be(loans, tmp_path):
+    def ship():
+        (tmp_path / "loan.json").write_text(loans.workspace())
+
+    Version.objects.filter(queue=loans.queue).update(shipped=True)
+    loans.under_way()
+    loans.declare(FIRST, {"action": "lend_2"})
+    ship()
+    assert install.prepare() == []
+    rename(loans, "action")
+    assert errors() == ""
+    assert [each.number for each in install.prepare()] == [2]
 
 
 @on_sqlite
