@@ -8,6 +8,7 @@ from tickets import Event, Field, Http, Message, Operation, Setting, Status, Tic
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 from tickets.engine import create, send_event
+from tickets.models import Queue, Version
 from tickets.operations import breakage, install
 from tickets.publishing.sources import Shipped
 from tickets.testing.kit import Kit
@@ -131,11 +132,14 @@ class Loans:
 
 @pytest.fixture
 def loans(database, clock, service, monkeypatch, tmp_path):
-    """A deploy ships only the workspaces in `tmp_path`, as compiling the examples' is slow."""
+    """The examples' handlers are left out, for speed. A deploy ships those in `tmp_path`."""
 
     def shipped():
         return [Shipped(path.stem, path, path) for path in tmp_path.glob("*.json")]
 
+    examples = Queue.objects.exclude(name__regex="^(delivery|schedule):")
+    examples.update(active=None)
+    Version.objects.filter(queue__in=examples).delete()
     monkeypatch.setattr(install, "shipped_workspaces", shipped)
     monkeypatch.setattr(breakage, "shipped_workspaces", shipped)
     try:
