@@ -1,9 +1,10 @@
 """`status_field`: a column of the subject that follows its ticket's status."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import Case, Exists, F, OuterRef, Value, When
+from django.db.models.expressions import DatabaseDefault
 
 _followed_by: dict[Any, set[str]] = defaultdict(set)
 """For each such field, the names of the ticket types that it follows."""
@@ -21,6 +22,8 @@ def follow(field: Any, type_name: str) -> None:
                 return value
             tickets = field.model._meta.get_field("ticket").related_model._base_manager
             linked = Exists(tickets.filter(pk=OuterRef("ticket"), type__in=_followed_by[field]))
+            if isinstance(value, DatabaseDefault):  # SQL has no DEFAULT inside a CASE.
+                value = cast(Any, value).expression
             otherwise = value if hasattr(value, "resolve_expression") else Value(value, field)
             return Case(When(linked, then=F(field.name)), default=otherwise, output_field=field)
 

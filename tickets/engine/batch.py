@@ -9,7 +9,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -47,6 +47,8 @@ from tickets.errors import Erased, Refused, Stale, TicketError
 from tickets.models import Move, Note, Ticket
 
 logger = logging.getLogger(__name__)
+
+_UPDATES_TICKETS = f'UPDATE "{Ticket._meta.db_table}"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +130,9 @@ class Batch:
         self.now = timezone.now()
         self.changes = Changes(self.now)
         self.subjects = subjects.Locked(self.now)
-        self.guard = isolation.Guard(self.subjects.save, self.subjects.note_query)
+        self.guard = isolation.Guard(self.subjects.save, self._note_query)
+        self.outdated = False
+        """An action has changed tickets, as by a call of `act`, and may have moved one of these."""
         self.timing = due.Timing.from_settings()
         self.settings = cache(settings.values)
         """Gives a type's settings. They are read only if an action asks, and then once."""
@@ -149,7 +153,8 @@ class Batch:
             self.subjects.lock(registry.get(type_name), of_type, wait=self.job.waits_for_locks)
             with self.guard.around_batch():
                 for pk, (request, action) in of_type.items():
-                    outcomes[pk] = self._excuse(pk) or call(request, action, self.subjects.get(pk))
+                    excuse = self._excuse(pk) or self._admit_again(request)
+                    outcomes[pk] = excuse or call(request, action, self.subjects.get(pk))
             self.subjects.save()
         self._keep_answers(outcomes)
         self.changes.save()
@@ -169,6 +174,25 @@ class Batch:
             self.changes.wake(self.tickets[pk], alone=len(self.requests) == 1)
             return isolation.OutOfTime()
         return None
+
+    def _note_query(self, statement: str) -> None:
+        self.outdated |= statement.startswith(_UPDATES_TICKETS)
+        self.subjects.note_query(statement)
+
+    def _admit_again(self, request: Request) -> TicketError | None:
+        """Why a request is no longer admitted, if an earlier action has changed its ticket."""
+        if self.outdated:
+            self.tickets[request.ticket].refresh_from_db()
+            try:
+                self._admit(request)
+            except TicketError as error:
+                return error
+        return None
+
+    def _next_status(self, ticket: Ticket, action: Action) -> str:
+        if self.outdated and not action.target:
+            return Ticket.objects.values_list("status", flat=True).get(pk=ticket.pk)
+        return action.target or ticket.status
 
     def _keep_answers(self, outcomes: Mapping[int, Outcome]) -> None:
         """Keep the answers of outside calls that came with an action that did not succeed.
@@ -300,7 +324,7 @@ class Batch:
             ticket, parsed, actor.name, now, memory or {}, actor.user, _settings=self.settings
         )
         with self.guard.around_action():
-            status = action.spec.target or ticket.status
+            status = partial(self._next_status, ticket, action.spec)
             changed = self.subjects.edit(subject, status, action.function, call)
             values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
             if call._references:

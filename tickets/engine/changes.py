@@ -40,10 +40,11 @@ class Changes:
         self._lanes_entered: dict[str, set[str]] = defaultdict(set)
         self._lanes_changed: dict[str, set[str]] = defaultdict(set)
 
-    def update(self, row: Model, **values: Any) -> None:
+    def update(self, row: Model, /, **values: Any) -> None:
         """Set fields of a locked row. Call it at most once for each row."""
-        # With the values' types, since 0 equals False.
-        key: Hashable = (type(row), *values, *values.values(), *map(type, values.values()))
+        # With the values' types, since 0 equals False. That would not tell (0,) from (False,).
+        types = tuple(map(type, values.values()))
+        key: Hashable = object() if tuple in types else (type(row), types, *values.items())
         try:
             group = self._updates.get(key)
         except TypeError:  # A list or a dict cannot be hashed, so its row is updated alone.

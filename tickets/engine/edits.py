@@ -50,8 +50,9 @@ class Edit:
         """Each field's value when it was last read from the row, or saved to it."""
         self._contested: dict[str, Any] = {}
         """The unsaved values that fields had when a query may have written their columns."""
-        self._saving = 0
-        """How many statements a `save()` under way has yet to send. Any more are its receivers'."""
+        self._saving = False
+        """A `save()` is under way, and has yet to write. Only one statement is sure to be its own:
+        any more may be its receivers'."""
         self.wrote = False
         """The action has written the subject's table, through `save()` or otherwise."""
 
@@ -94,7 +95,7 @@ class Edit:
         statement may reach other rows."""
         self.wrote = True
         if self._saving:
-            self._saving -= 1
+            self._saving = False
             return False
         for name in self._unsaved():
             if self._fields[name].column in statement:
@@ -141,9 +142,7 @@ class Edit:
         # `pre_save` is where a file is stored. With `auto_now` it would replace the action's value.
         if getattr(field, "auto_now", False):
             return getattr(self.subject, field.attname)
-        value = field.pre_save(self.subject, False)
-        # Rows with equal values share an UPDATE, and (0,) equals (False,).
-        return list(value) if type(value) is tuple else value
+        return field.pre_save(self.subject, False)
 
     def _read(self) -> dict[str, Any]:
         row = self._row().first()
@@ -213,11 +212,11 @@ def _telling(method: Callable[..., Any], keyword: str, place: int, *, saves: boo
         edit = _current.get()
         if edit is None or edit.subject is not row:
             return method(row, *arguments, **options)
-        edit._saving = 1 + len(row._meta.get_parent_list()) if saves else 0
+        edit._saving = saves
         try:
             result = method(row, *arguments, **options)
         finally:
-            edit._saving = 0
+            edit._saving = False
         edit._take_as_stored(arguments[place] if len(arguments) > place else options.get(keyword))
         return result
 

@@ -1,10 +1,12 @@
 """Reading, locking and writing the subjects of tickets."""
 
+import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from functools import cache
 from typing import Any
 
+from django.core.exceptions import EmptyResultSet
 from django.db.models import Model, QuerySet
 
 from tickets.declaring.types import Call, TicketType
@@ -12,6 +14,7 @@ from tickets.engine import django_internals
 from tickets.engine.changes import Changes
 from tickets.engine.edits import Edit
 from tickets.engine.sql import CompiledQuery, among
+from tickets.models import Ticket
 
 
 def lock_subjects(
@@ -92,12 +95,13 @@ class Locked:
         self._unsaved: Changes | None = None
         self._edit: Edit | None = None
         self._tables: tuple[str, ...] = ()
+        self._related_tables: frozenset[str] = frozenset()
 
     def lock(self, ticket_type: TicketType, tickets: Iterable[int], *, wait: bool) -> None:
         self._type, self._rows = ticket_type, lock_subjects(ticket_type, tickets, wait=wait)
-        self._tables = () if ticket_type.subjects is None else _tables(ticket_type.subjects.model)
+        self._tables, self._related_tables = _tables(ticket_type.subjects)
         self._outdated = False
-        """An action has written the table, and may have reached other subjects."""
+        """An action has written what other subjects may have been read from."""
 
     def is_passed_over(self, ticket: int) -> bool:
         return ticket in self._rows and self._rows[ticket] is None
@@ -108,22 +112,30 @@ class Locked:
         return self._rows.get(ticket)
 
     def edit(
-        self, subject: Model | None, status: str, function: Callable[[Any, Call], None], call: Call
+        self,
+        subject: Model | None,
+        status: Callable[[], str],
+        function: Callable[[Any, Call], None],
+        call: Call,
     ) -> dict[str, Any]:
-        """Call an action's function. Returns the subject's columns that are yet to be written."""
+        """Call an action's function. Returns the subject's columns that are yet to be written.
+        `status` is asked afterwards for the ticket's next one."""
         if subject is None:
             function(None, call)
             return {}
         try:
             with Edit(subject) as self._edit:
                 function(subject, call)
-                return self._edit.finish(self._type, status)
+                return self._edit.finish(self._type, status())
         finally:
             self._edit = None
 
     def note_query(self, statement: str) -> None:
-        if not statement.startswith("SELECT") and any(each in statement for each in self._tables):
+        if statement.startswith("SELECT"):
+            return
+        if any(each in statement for each in self._tables):
             self._outdated |= self._edit is None or self._edit.note_write(statement)
+        self._outdated |= not self._related_tables.isdisjoint(re.findall(r"[\w$-]+", statement))
 
     def write_later(self, subject: Model, values: dict[str, Any]) -> None:
         self._unsaved = self._unsaved or Changes(self._now)
@@ -135,5 +147,17 @@ class Locked:
             unsaved.save()
 
 
-def _tables(model: Any) -> tuple[str, ...]:
-    return tuple(each._meta.db_table for each in (model, *model._meta.get_parent_list()))
+@cache
+def _tables(subjects: QuerySet[Any] | None) -> tuple[tuple[str, ...], frozenset[str]]:
+    """The subjects' own tables, and the others that their joins and subqueries read."""
+    if subjects is None:
+        return (), frozenset()
+    model = subjects.model
+    own = tuple(each._meta.db_table for each in (model, *model._meta.get_parent_list()))
+    try:
+        query = django_internals.Compilation(subjects.all()).sql
+    except EmptyResultSet:
+        return own, frozenset()
+    read = re.findall(r'(?:FROM|JOIN) (?:"[^"]+"\.)?"([^"]+)"', query)
+    # Every child and message adds a ticket, which outdates no subject.
+    return own, frozenset(read) - {*own, Ticket._meta.db_table}
