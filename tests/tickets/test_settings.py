@@ -6,6 +6,7 @@ from datetime import timedelta
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from handlers.record import Record
 from tests.codegen import build
@@ -13,7 +14,7 @@ from tests.support.backend import client_with_key, member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
 from tests.support.publishing import publish
-from tickets import Setting, Status, TicketType
+from tickets import Call, Setting, Status, TicketType
 from tickets.engine import act, create, keys
 from tickets.engine import settings as in_force
 from tickets.engine.actors import Actor
@@ -211,3 +212,11 @@ def test_the_page_refuses_bad_input_and_those_who_may_only_look(loaf, client):
     assert "Change it" not in client.get(PAGE).text
     assert post(client).status_code == 403
     assert history() == []
+
+
+def test_a_call_that_a_unit_test_makes_reads_settings_with_no_database(own_types, settings):
+    TicketType("bun", statuses=[Status("RISING")], settings=[Setting(WAIT, 3600, "How long.")])
+    call = Call(Ticket(type="bun"), {}, "baker", timezone.now(), {})
+    assert (call.setting(WAIT), call.user) == (3600, None)
+    setattr(settings, WAIT, 60)
+    assert call.setting(WAIT) == 60

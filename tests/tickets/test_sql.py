@@ -15,7 +15,7 @@ from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, ticket_of
 from tests.support.waiting import wait_for
-from tickets.engine import controls, sql
+from tickets.engine import controls, settings, sql
 from tickets.engine.actors import Actor
 from tickets.engine.subjects import lock_subjects, read_subjects
 
@@ -187,6 +187,7 @@ def test_a_lost_lease_is_not_batched_with_fresh_tickets(shop, handler_api, clock
 @on_postgres
 def test_a_claim_leaves_later_commits_durable(shop, handler_api):
     shop.declined()
+    settings.reconcile()  # Or the first claim would write the type's settings too.
     with connection.cursor() as cursor:
         cursor.execute("SET synchronous_commit = on")
         with CaptureQueriesContext(connection) as queries:

@@ -25,7 +25,7 @@ from blocks.contract import (
 )
 from blocks.renames import names_of
 from handlers.record import Spawn
-from tickets.declaring import renames
+from tickets.declaring import conf, renames
 from tickets.declaring import status_field as status_fields
 from tickets.declaring.arguments import is_whole
 from tickets.errors import BadArguments
@@ -56,7 +56,10 @@ class Call:
     """The Django user who calls the action. None for a handler, or for a name."""
     _spawns: list[Spawn] = field(default_factory=list)
     _references: list[str | int] = field(default_factory=list)
-    _settings: Callable[[TicketType], Mapping[str, float]] = field(kw_only=True)
+    _settings: Callable[[TicketType], Mapping[str, float]] = field(
+        default=lambda ticket_type: ticket_type.setting_values(), kw_only=True
+    )
+    """The engine gives the values in force. A call that a test has made needs no database."""
 
     def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
         """Create a child if the action succeeds, unless the ticket has one with this key."""
@@ -320,6 +323,10 @@ class TicketType:
             targets = {spec.target for spec in specs if spec.target and each in spec.sources}
             reachable += targets.difference(reachable)
         return {name for each in reachable for name in self.events_in(each)}
+
+    def setting_values(self) -> dict[str, float]:
+        """This process's own value of each setting. One that is set on the desk overrides it."""
+        return {name: conf.value(setting) for name, setting in self.settings.items()}
 
     def describe(self) -> contract.TicketType:
         """This type as plain data, for the contract."""

@@ -78,7 +78,7 @@ def values(ticket_type: TicketType, state: State | None = None) -> Values:
 def deployed(ticket_type: TicketType, state: State) -> Values:
     """The values that hold where the desk has set none."""
     newer = _declared(ticket_type, state.deployed) if state.is_from_later_process else {}
-    return _own(ticket_type) | newer
+    return ticket_type.setting_values() | newer
 
 
 def chosen(ticket_type: TicketType, state: State) -> Values:
@@ -164,10 +164,6 @@ def _is_concerned(ticket_type: TicketType, version: Version, names: Collection[s
 _settings_read = lru_cache(maxsize=64)(settings_read)
 
 
-def _own(ticket_type: TicketType) -> Values:
-    return {name: conf.value(setting) for name, setting in ticket_type.settings.items()}
-
-
 def _declared(ticket_type: TicketType, kept: Mapping[str, float]) -> Values:
     """Of stored values, those of the settings that this process declares."""
     kept = renames.settings(registry.names(ticket_type.name), kept)
@@ -183,7 +179,7 @@ def _changed(old: Values, new: Values) -> list[str]:
 
 
 def _differs(ticket_type: TicketType, state: State) -> bool:
-    return _declared(ticket_type, state.deployed) != _own(ticket_type)
+    return _declared(ticket_type, state.deployed) != ticket_type.setting_values()
 
 
 def _settled(ticket_type: TicketType, state: State) -> State:
@@ -194,7 +190,7 @@ def _settled(ticket_type: TicketType, state: State) -> State:
     contested_at = state.contested_at or now
     if state.is_from_later_process and now - contested_at < CONTEST:
         return replace(state, contested_at=contested_at)
-    return State(_own(ticket_type), state.chosen, STARTED)
+    return State(ticket_type.setting_values(), state.chosen, STARTED)
 
 
 def _lock(ticket_type: TicketType) -> State:
@@ -225,7 +221,9 @@ def _save(
     kept = replace(after, deployed=first(after.deployed), chosen=first(after.chosen))
     text = msgspec.json.encode(kept).decode()
     TypeSettings.objects.filter(type=ticket_type.name).update(state=text)
-    old, new = (_own(ticket_type) | _in_row(ticket_type, each) for each in (before, after))
+    old, new = (
+        ticket_type.setting_values() | _in_row(ticket_type, each) for each in (before, after)
+    )
     shared = {"type": ticket_type.name, "kind": kind, "actor": actor, "reason": reason}
     SettingChange.objects.bulk_create(
         SettingChange(name=name, old=old[name], new=new[name], at=timezone.now(), **shared)
