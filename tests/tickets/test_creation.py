@@ -1,10 +1,12 @@
 from contextlib import suppress
 from decimal import Decimal
 
+import psycopg
 import pytest
 from django.core.files.base import ContentFile
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.models import F
+from django.db.models.signals import pre_save
 from django.test.utils import CaptureQueriesContext
 
 from backend.orders.models import Service
@@ -178,6 +180,26 @@ def test_a_saved_row_starts_in_the_status_that_it_holds():
     rental = declare_rentals()
     rows = [Rental.objects.create(state=state) for state in ("LATE", "")]
     assert [create(rental, row, by="test").status for row in rows] == ["LATE", "OUT"]
+
+
+@on_postgres
+def test_a_new_row_does_not_replace_one_that_has_got_its_id_meanwhile(database):
+    rental = declare_rentals()
+
+    def rival(instance, **_):
+        with psycopg.connect(database) as other:
+            other.execute(
+                "INSERT INTO tickets_rental (id, item, search, state, price, extras)"
+                " VALUES (7, 'Canoe', '', '', 0, '{}')"
+            )
+
+    pre_save.connect(rival, sender=Rental)
+    try:
+        with pytest.raises(IntegrityError):
+            create(rental, Rental(pk=7), by="test")
+    finally:
+        pre_save.disconnect(rival, sender=Rental)
+    assert list(Rental.objects.values_list("item", "ticket")) == [("Canoe", None)]
 
 
 @on_postgres

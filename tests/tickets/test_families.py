@@ -114,9 +114,15 @@ def test_no_query_of_a_batch_walks_the_other_children(crate, usher):
     """SQLite counts the steps that it takes, which rows and queries do not show."""
     draw("crate:OPEN", *JOIN_ALL)
     steps = Counter()
-    for size in (CHUNK, 2 * CHUNK):
+
+    def count(size, execute, *query):
+        # For each query, since the watchdog replaces the connection's one progress handler.
         connection.connection.set_progress_handler(partial(steps.update, [size]), 100)
-        cost_of_joining(crate, usher, size)
+        return execute(*query)
+
+    for size in (CHUNK, 2 * CHUNK):
+        with connection.execute_wrapper(partial(count, size)):
+            cost_of_joining(crate, usher, size)
     assert 0 < steps[2 * CHUNK] < 2.1 * steps[CHUNK]
 
 

@@ -13,8 +13,8 @@ from itertools import islice
 from typing import Any
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, DatabaseError, reset_queries
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, reset_queries
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from tickets.declaring.types import TicketType
@@ -81,9 +81,11 @@ def adopt(
         for ids in chunks:
             run.take(ids)
             done += len(ids)
-            forget_queries()
+            _forget_queries()
             if progress:
                 progress(done, total)
+    if run.adopted > CHUNK:
+        _renew_statistics()
     if run.bad:
         unnamed = run.bad - len(run.problems)
         lines = [f"Rows adopted: {run.adopted:,}. Left as they were: {run.bad:,}.", *run.problems]
@@ -93,10 +95,12 @@ def adopt(
 
 def paused_by_adoption(ticket_type: TicketType, statuses: Sequence[str] = ()) -> QuerySet[Ticket]:
     """The tickets that have been paused ever since their adoption. Staff's pauses leave a note."""
-    adopted = Move.objects.filter(ticket=OuterRef("pk"), stay=1, action=ACTION)
-    by_staff = Note.objects.filter(ticket=OuterRef("pk"), action="pause")
-    tickets = Ticket.objects.filter(Exists(adopted), ~Exists(by_staff), paused=True)
-    tickets = tickets.filter(type=ticket_type.name)
+    # These are values and not EXISTS, which PostgreSQL makes into a merge join that reads history
+    # from its start for every chunk.
+    first = Move.objects.filter(ticket=OuterRef("pk"), stay=1).values("action")
+    by_staff = Note.objects.filter(ticket=OuterRef("pk"), action="pause").values("pk")[:1]
+    tickets = Ticket.objects.alias(began=Subquery(first), pause=Subquery(by_staff))
+    tickets = tickets.filter(type=ticket_type.name, paused=True, began=ACTION, pause__isnull=True)
     return tickets.filter(status__in=statuses) if statuses else tickets
 
 
@@ -108,7 +112,7 @@ def in_chunks(tickets: QuerySet[Ticket], size: int, limit: int) -> Iterator[list
     ):
         yield chunk
         after, limit = chunk[-1].pk, limit - len(chunk)
-        forget_queries()
+        _forget_queries()
 
 
 def resume(paused: QuerySet[Ticket], actor: Actor, per_second: float, limit: int) -> Iterator[int]:
@@ -131,10 +135,18 @@ def resume(paused: QuerySet[Ticket], actor: Actor, per_second: float, limit: int
         yield resumed
 
 
-def forget_queries() -> None:
+def _forget_queries() -> None:
     """With DEBUG, Django keeps the text of its last 9,000 queries, and a chunk's are long."""
     if settings.DEBUG:
         reset_queries()
+
+
+def _renew_statistics() -> None:
+    """Until PostgreSQL knows of the new tickets, it would sort them all for each chunk of a preview
+    or a resume."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE (SKIP_LOCKED) tickets_ticket, tickets_move")
 
 
 @contextmanager

@@ -170,34 +170,31 @@ def create(rows: Sequence[Model]) -> None:
 
 
 def update_each(rows: Sequence[Model], fields: Sequence[Any]) -> None:
-    """Write each row's own values of these fields, as `bulk_update` does. The values are plain, and
-    the primary key may be of any type."""
-    connection = _database()
-    quote = connection.ops.quote_name
-    # An inherited field is in its parent's table.
-    for meta in dict.fromkeys(field.model._meta for field in fields) if rows else ():
-        written = [field for field in fields if field.model._meta is meta]
-        every = [*written, *meta.pk_fields]
-        columns = [
-            [field.get_db_prep_save(getattr(row, field.attname), connection) for row in rows]
-            for field in every
-        ]
-        at_once = connection.vendor == "postgresql"
-        pairs = [
-            f"target.{quote(field.column)} = {f'given.c{n}' if at_once else '%s'}"
-            for n, field in enumerate(every)
-        ]
-        changes = ", ".join(pair.removeprefix("target.") for pair in pairs[: len(written)])
-        start = f"UPDATE {quote(meta.db_table)} AS target SET {changes}"
-        where = " AND ".join(pairs[len(written) :])
-        with connection.cursor() as cursor:
-            if at_once:
-                arrays = ", ".join(f"%s::{_element_type(field, connection)}[]" for field in every)
-                names = ", ".join(f"c{n}" for n in range(len(every)))
-                given = f"unnest({arrays}) AS given ({names})"
-                cursor.execute(f"{start} FROM {given} WHERE {where}", columns)
-            else:
-                cursor.executemany(f"{start} WHERE {where}", list(zip(*columns, strict=True)))
+    """Write each row's own values of these fields, as `bulk_update` does. The values are plain, the
+    fields are in one table, and its primary key may be of any type."""
+    if not rows:
+        return
+    connection, meta = _database(), fields[0].model._meta
+    quote, at_once = connection.ops.quote_name, connection.vendor == "postgresql"
+    every = [*fields, *meta.pk_fields]
+    columns = [
+        [field.get_db_prep_save(getattr(row, field.attname), connection) for row in rows]
+        for field in every
+    ]
+    names = [f"c{n}" for n in range(len(every))]
+    pairs = [
+        f"{quote(field.column)} = {f'given.{name}' if at_once else '%s'}"
+        for field, name in zip(every, names, strict=True)
+    ]
+    start = f"UPDATE {quote(meta.db_table)} AS target SET {', '.join(pairs[: len(fields)])}"
+    where = " AND ".join(f"target.{pair}" for pair in pairs[len(fields) :])
+    with connection.cursor() as cursor:
+        if at_once:
+            arrays = ", ".join(f"%s::{_element_type(field, connection)}[]" for field in every)
+            given = f"unnest({arrays}) AS given ({', '.join(names)})"
+            cursor.execute(f"{start} FROM {given} WHERE {where}", columns)
+        else:
+            cursor.executemany(f"{start} WHERE {where}", list(zip(*columns, strict=True)))
 
 
 def _element_type(field: Any, connection: Any) -> str:
