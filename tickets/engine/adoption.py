@@ -104,14 +104,14 @@ def paused_by_adoption(ticket_type: TicketType, statuses: Sequence[str] = ()) ->
     return tickets.filter(status__in=statuses) if statuses else tickets
 
 
-def in_chunks(tickets: QuerySet[Ticket], size: int, limit: int) -> Iterator[list[Ticket]]:
-    """Up to `limit` of these tickets, by id. Each chunk is read only when it is asked for."""
-    after = 0
-    while limit > 0 and (
-        chunk := list(tickets.filter(pk__gt=after).order_by("pk")[: min(size, limit)])
-    ):
-        yield chunk
-        after, limit = chunk[-1].pk, limit - len(chunk)
+def in_chunks(paused: QuerySet[Ticket], size: int, limit: int) -> Iterator[list[Ticket]]:
+    """Up to `limit` of these paused tickets, by id, in chunks of at most `size`."""
+    # The walk has no condition but its index's, or PostgreSQL may test every ticket at each step.
+    walk, after = Ticket.objects.filter(paused=True).order_by("pk").values_list("pk", flat=True), 0
+    while limit > 0 and (ids := list(walk.filter(pk__gt=after)[:CHUNK])):
+        found = list(paused.filter(pk__in=ids).order_by("pk"))[:limit]
+        yield from (found[start : start + size] for start in range(0, len(found), size))
+        after, limit = ids[-1], limit - len(found)
         _forget_queries()
 
 
@@ -142,7 +142,7 @@ def _forget_queries() -> None:
 
 
 def _renew_statistics() -> None:
-    """Until PostgreSQL knows of the new tickets, it would sort them all for each chunk of a preview
+    """Until PostgreSQL knows of the new tickets, it may read them all for each chunk of a preview
     or a resume."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
