@@ -1,5 +1,8 @@
 """Edits of subjects whose models use Django's rarer features."""
 
+import json
+from uuid import uuid4
+
 import pytest
 from django.db import connection, models
 from django.db.models import F
@@ -24,6 +27,34 @@ class PairField(models.TextField):
         return "/".join(value) if isinstance(value, tuple) else str(value)
 
 
+class SaltedField(models.TextField):
+    """Like an encrypted field, it stores the same value differently each time."""
+
+    def from_db_value(self, value, *_):
+        return json.loads(value)[1]
+
+    def get_prep_value(self, value):
+        return json.dumps([uuid4().hex, value])
+
+
+class Cover:
+    """It has no `__eq__`."""
+
+    def __init__(self, colour="red"):
+        self.colour = colour
+
+
+class CoverField(models.TextField):
+    def from_db_value(self, value, *_):
+        return Cover(value)
+
+    def get_prep_value(self, value):
+        return value
+
+    def get_db_prep_value(self, value, *_, **__):
+        return value.colour
+
+
 with isolate_apps("tickets"):
 
     class Hall(models.Model):
@@ -40,6 +71,8 @@ with isolate_apps("tickets"):
             expression=F("row") * 2, output_field=models.IntegerField(), db_persist=True
         )
         doors = PairField(default="a/b")
+        guest = SaltedField(default=dict)
+        cover = CoverField(default=Cover)
         status = models.CharField(max_length=8, db_default="FREE")
 
         class Meta:
@@ -107,6 +140,20 @@ def test_what_a_receiver_writes_to_the_next_subject_is_kept(sell, model):
     finally:
         post_save.disconnect(push_others, sender=model)
     assert column("row") == [11, 11]
+
+
+@on_sqlite
+@pytest.mark.parametrize("by_query", [False, True])
+def test_a_value_that_never_equals_its_copy_is_written_only_if_it_changed(sell, by_query):
+    def change(seat):
+        if by_query:
+            Seat.objects.update(guest={"name": "Ann"}, cover=Cover("blue"))
+        else:
+            seat.guest["name"], seat.cover.colour = "Ann", "blue"
+
+    sell(Seat.objects.all(), change, Seat())
+    [(guest, cover)] = column("guest", "cover")
+    assert (guest, cover.colour) == ({"name": "Ann"}, "blue")
 
 
 @on_sqlite

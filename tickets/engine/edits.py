@@ -6,12 +6,14 @@ or repeat it, the action fails instead.
 """
 
 import copy
+import pickle
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cache, wraps
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import Model
@@ -161,6 +163,8 @@ class Edit:
             return value
         if django_internals.is_unstored_file(value):
             return _Identity(value)
+        if type(value) in (dict, list):  # An encrypted field prepares it differently each time.
+            return copy.deepcopy(value)
         prepared = self._fields[name].get_prep_value(value)
         return bytes(prepared) if isinstance(prepared, memoryview) else copy.deepcopy(prepared)
 
@@ -192,6 +196,9 @@ def _same(one: Any, other: Any) -> bool:
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple):
         return len(one) == len(other) and all(map(_same, one, other))
+    if cast(Any, type(one)).__eq__ is object.__eq__:  # It would differ from every copy.
+        with suppress(pickle.PicklingError, TypeError, AttributeError):
+            return pickle.dumps(one) == pickle.dumps(other)
     return bool(one == other)
 
 
