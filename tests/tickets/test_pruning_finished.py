@@ -41,7 +41,9 @@ def test_old_tickets_lose_their_data_once_and_keep_their_outline(claims, clock):
     assert prune("--dry-run") == (3, 0)
     assert tables_with(ADA) == others
     assert prune() == (3, 0)
-    assert (tables_with(ADA), tables_with(BOB)) == (set(), others)
+    assert (tables_with(ADA), tables_with(BOB)) == ({"tickets_ticket"}, others)
+    assert fresh(old).key == ADA
+    assert ADA not in str([row | {"key": ""} for row in Ticket.objects.values()])
     assert list(Move.objects.order_by("pk").values("target", "at")) == moves
     assert fresh(old).outcome == "paid"
     assert "It was pruned" in str(diagnose(old.pk).evidence)
@@ -50,6 +52,10 @@ def test_old_tickets_lose_their_data_once_and_keep_their_outline(claims, clock):
     assert prune() == (0, 0)
     erase(old, by="Grace")
     assert "erased by Grace" in str(diagnose(old.pk).evidence)
+    assert tables_with(ADA) == set()
+    erase(old, by="Grace")
+    with pytest.raises(TicketError, match="already"):
+        claims.new(ADA)
 
 
 @on_sqlite

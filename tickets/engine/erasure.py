@@ -1,7 +1,8 @@
 """Taking the data out of finished tickets, for `erase` and for pruning.
 
 What stays of a ticket is its outline: its type, the statuses that it had and when, its outcome and
-a digest of its key. `Ticket.erased_at` then keeps anything more from being stored for it.
+its key, of which `erase` leaves only a digest. `Ticket.erased_at` then keeps anything more from
+being stored for it.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -43,7 +44,7 @@ from tickets.models import (
     Waiter,
     Wake,
 )
-from tickets.models.tickets import erased_key
+from tickets.models.tickets import ERASED_KEY_PREFIX, erased_key
 
 ERASED = "(erased)"
 RECORD = "data erased"
@@ -105,6 +106,7 @@ def _erase(ticket_id: int, actor: str) -> Erasure:
                 raise outcome
     for chunk in families.chunks(every):
         forget(chunk, now)
+        _replace_keys(chunk)
         _record(chunk, actor, now)
         _blank_admin_log(chunk)
     # A wake that a crash left behind names no ticket, but its lookups may name the person.
@@ -164,7 +166,6 @@ def forget(tickets: Sequence[Ticket], now: datetime) -> None:
         else:
             model._base_manager.filter(ticket__in=ids).update(**blanks)
     Note.objects.filter(ticket__in=ids).exclude(action=RECORD).delete()
-    _replace_keys([each for each in tickets if not each.erased_at])
     _drop_wakes(ids)
     _blank_unattributed_examples(tickets)
     if names := {each.lane for each in tickets if each.lane}:
@@ -180,8 +181,12 @@ def _drop_lanes(names: Collection[str]) -> None:
 
 
 def _replace_keys(tickets: Sequence[Ticket]) -> None:
-    """Put a digest in place of each ticket's key."""
-    places = {t.pk: (t.parent_id, t.type, erased_key(t.key)) for t in tickets if t.key}
+    """Put a digest in place of each ticket's key, unless an earlier erasure has."""
+    places = {
+        each.pk: (each.parent_id, each.type, erased_key(each.key))
+        for each in tickets
+        if each.key and not each.key.startswith(ERASED_KEY_PREFIX)
+    }
     # A process of 0.1.0 knows no digest, and so may have let a key be used again. Only one ticket
     # can have the digest, and one is enough to keep the key used.
     same = Ticket.objects.filter(

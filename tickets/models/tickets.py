@@ -18,11 +18,14 @@ PLAIN = Q(lane="", priority=0)
 """A ticket that was given no lane and no priority."""
 LANED = ~PLAIN
 
+ERASED_KEY_PREFIX = "erased\N{NO-BREAK SPACE}"
+"""No key can be given with a no-break space."""
+
 
 def erased_key(key: str) -> str:
-    """What an erased ticket has in place of its key. No key can be given with a no-break space."""
+    """What an erased ticket has in place of its key."""
     digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()
-    return f"erased\N{NO-BREAK SPACE}{digest[:32]}"
+    return ERASED_KEY_PREFIX + digest[:32]
 
 
 def stored_keys(*keys: str) -> list[str]:
