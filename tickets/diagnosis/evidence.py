@@ -35,7 +35,8 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
         note = ticket.notes.filter(action=erasure.RECORD).first()
         at = words.clock(note.at if note else ticket.erased_at)
         how = f"erased by {note.actor}" if note else "pruned"
-        yield Evidence("Its data", f"It was {how} at {at}. Only its statuses and times are kept.")
+        kept = "statuses and times" if note or not ticket.key else "key, statuses and times"
+        yield Evidence("Its data", f"It was {how} at {at}. Only its {kept} are kept.")
     if ticket.is_laned:
         lane = f"“{ticket.lane}”" if ticket.lane else "The default lane"
         yield Evidence("Lane", f"{lane}, with priority {ticket.priority}.")
