@@ -49,9 +49,12 @@ class Breakage:
 def check_stored(databases: Sequence[str] | None = None, **_: Any) -> list[checks.CheckMessage]:
     if DEFAULT_DB_ALIAS not in (databases or ()):
         return []
+    # Release 0.1.0 had no such check, so its database may hold old leftovers that are no harm of
+    # this deploy's. They must not stand in the way of the upgrade.
+    is_upgrade = TypeSettings._meta.db_table not in connection.introspection.table_names()
     return [
         checks.Error(each.text, f"{each.fix} {_ON_PURPOSE}", id="tickets.E020")
-        if each.harms_open_tickets
+        if each.harms_open_tickets and not is_upgrade
         else checks.Warning(each.text, each.fix, id="tickets.W020")
         for each in find_all()
     ]

@@ -110,8 +110,11 @@ def test_a_schedules_inputs_follow_was_and_are_named_without_it(loans):
 
 
 @on_sqlite
-def test_the_check_needs_no_table_that_migrate_is_yet_to_make(loans):
+def test_the_first_releases_database_is_only_warned_of(loans):
     loans.under_way()
     with connection.schema_editor() as editor:
         editor.delete_model(TypeSettings)
     assert errors() == ""
+    rename(loans, "operation")
+    call_command("check", "--database=default", stderr=(said := StringIO()))
+    assert "(tickets.W020) The operation 'reserve' is not declared" in said.getvalue()
