@@ -1,5 +1,7 @@
 from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import psycopg
 import pytest
@@ -7,6 +9,7 @@ from django.core.files.base import ContentFile
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.models import F
 from django.db.models.signals import pre_save
+from django.test import TestCase
 from django.test.utils import CaptureQueriesContext
 
 from backend.orders.models import Service
@@ -228,3 +231,33 @@ def test_a_text_that_is_too_long_for_its_column_is_not_cut_short():
 def test_a_quick_instance_is_what_the_model_would_make(model):
     assert columns(sql.instance(model, stay=3)) == columns(model(stay=3))
     assert not any(callable(f.default) and f.has_default() for f in model._meta.concrete_fields)
+
+
+def test_a_row_is_taken_though_its_columns_hold_its_values_in_another_form():
+    rental = declare_rentals()
+    repeated_hour = datetime(2020, 10, 25, 2, 30, tzinfo=ZoneInfo("Europe/Paris"))
+    given = [
+        *({"price": each} for each in ("19.9", 2.675, "0.125", 0.1 + 0.2, Decimal(10) / 3)),
+        *({"since": each} for each in (repeated_hour, repeated_hour.replace(month=6))),
+        {"photo": "kept/elsewhere.png"},
+    ]
+    rows = [Rental.objects.create(**values) for values in given]
+    rows.append(Rental.objects.only("item").get(pk=Rental.objects.create().pk))
+    create_many(rental, rows, by="test")
+    assert not Rental.objects.filter(ticket=None).exists()
+    for name, value in {"price": "3.34", "since": repeated_hour.replace(fold=1)}.items():
+        row = Rental.objects.create(price=Decimal(10) / 3, since=repeated_hour)
+        setattr(row, name, value)
+        assert f"in {name}." in refused("unsaved_changes", create, rental, row)
+
+
+@on_sqlite
+def test_a_rollback_that_is_noticed_late_leaves_a_later_link_alone():
+    rental, row = declare_rentals(), Rental.objects.create()
+    with transaction.atomic():
+        with TestCase.captureOnCommitCallbacks() as held:
+            create(rental, row, by="test")
+        transaction.set_rollback(True)
+    ticket = create(rental, row, by="test")
+    held.clear()
+    assert row.ticket == ticket

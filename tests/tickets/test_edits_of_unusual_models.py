@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 from django.db import connection, models
-from django.db.models import F
+from django.db.models import F, Value
 from django.db.models.signals import post_save
 from django.test.utils import isolate_apps
 
@@ -15,7 +15,7 @@ from tickets.declaring import registry
 from tickets.engine import act, actions, create
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Done, Request
-from tickets.errors import Stale
+from tickets.errors import Stale, TicketError
 from tickets.models import TicketField
 
 
@@ -199,3 +199,16 @@ def test_a_ticket_that_an_action_has_moved_is_not_taken_for_unmoved(sell):
     done, late = actions.perform(requests, Actor("test"))
     assert (type(done), type(late)) == (Done, Stale)
     assert column("ticket__status", "status", "row") == [("SOLD", "SOLD", 0)] * 2
+
+
+@on_sqlite
+@pytest.mark.parametrize("model", [Seat, AisleSeat, Box])
+def test_create_tells_a_saved_expression_from_an_unsaved_one(sell, model):
+    made = model.objects.create(row=Value(2) + 1)
+    raised, unsaved = (model.objects.create(row=Value(1)) for _ in range(2))
+    raised.row = unsaved.row = F("row") + 1
+    raised.save()
+    sell(model.objects.all(), lambda seat: None, made, raised)
+    with pytest.raises(TicketError, match="in row"):
+        create(registry.get("seat"), unsaved, by="test")
+    assert column("row") == [3, 2, 1]

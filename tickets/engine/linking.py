@@ -2,17 +2,23 @@
 
 import json
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import DEFAULT_DB_ALIAS, connection
-from django.db.models import FileField, JSONField, Model
+from django.db.models import DateTimeField, DecimalField, FileField, JSONField, Model
 
 from tickets.declaring.types import TicketType
 from tickets.engine import django_internals, sql
 from tickets.errors import TicketError
 from tickets.models import Ticket
+from tickets.models.tickets import SAVED_EXPRESSIONS
+
+_ATTEMPT = "usher_attempt"
+"""The attribute of a subject's `_state` that stands for the latest attempt to link it."""
 
 
 def named(row: Model) -> str:
@@ -62,7 +68,10 @@ def take(ticket_type: TicketType, subjects: Sequence[Any]) -> None:
         (row, row._state.adding, {n: row.__dict__[n] for n in names[type(row)] if n in vars(row)})
         for row in subjects
     ]
-    django_internals.on_rollback(connection, partial(_put_back, before))
+    attempt = object()
+    for subject in subjects:
+        setattr(subject._state, _ATTEMPT, attempt)
+    django_internals.on_rollback(connection, partial(_put_back, attempt, before))
 
 
 def link(ticket_type: TicketType, pairs: Sequence[tuple[Ticket, Any]], by_save: bool) -> None:
@@ -121,15 +130,30 @@ def _differs(field: Any, subject: Model, stored: Model) -> bool:
     if field.generated or field.attname not in subject.__dict__:
         return False
     ours, theirs = getattr(subject, field.attname), getattr(stored, field.attname)
+    if hasattr(ours, "resolve_expression"):
+        return ours is not getattr(subject._state, SAVED_EXPRESSIONS, {}).get(field.attname)
     if isinstance(field, FileField):
         return (ours.name or "") != (theirs.name or "") or bool(ours and not ours._committed)
     try:
         if isinstance(field, JSONField):  # As text, since Python's `==` takes false for 0.
             ours, theirs = (_plain_json(each, field.encoder) for each in (ours, theirs))
             return bool(ours != theirs)
-        return bool(ours != theirs and field.get_prep_value(ours) != field.get_prep_value(theirs))
-    except (TypeError, ValueError, ValidationError):  # An expression, or a value of another type.
+        if ours == theirs:
+            return False
+        if isinstance(field, DecimalField) and None not in (ours, theirs):
+            # The database rounds to the column's places, and each breaks a tie in its own way.
+            half = Decimal(5).scaleb(-field.decimal_places - 1)
+            return bool(abs(field.get_prep_value(ours) - field.get_prep_value(theirs)) > half)
+        return bool(_as_sent(field, ours) != _as_sent(field, theirs))
+    except (ArithmeticError, TypeError, ValueError, ValidationError):  # A value of another type.
         return True
+
+
+def _as_sent(field: Any, value: Any) -> Any:
+    # In the hour that a zone repeats, a time is unequal to every time of another zone.
+    if isinstance(value, datetime) and value.tzinfo and isinstance(field, DateTimeField):
+        value = value.astimezone(UTC)
+    return field.get_db_prep_save(value, connection)
 
 
 def _plain_json(value: Any, encoder: Any) -> str:
@@ -157,8 +181,11 @@ def _set_by_linking(ticket_type: TicketType, model: Any) -> list[str]:
     return ["ticket_id", *ids, *filter(None, [ticket_type.status_field])]
 
 
-def _put_back(before: Sequence[tuple[Any, bool, dict[str, Any]]]) -> None:
+def _put_back(attempt: object, before: Sequence[tuple[Any, bool, dict[str, Any]]]) -> None:
     for subject, adding, values in before:
+        # Whatever holds on to the commit hooks delays this call, perhaps until after a retry.
+        if getattr(subject._state, _ATTEMPT) is not attempt:
+            continue
         subject.ticket = None
         subject.__dict__.update(values)
         subject._state.adding = adding

@@ -7,6 +7,7 @@ from typing import Any
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.expressions import Combinable
 
 from blocks.contract import queue_name
 from tickets.models.fields import JsonText
@@ -155,11 +156,23 @@ class Ticket(models.Model):
         return self.lease == lease and self.is_leased(now)
 
 
+SAVED_EXPRESSIONS = "usher_saved_expressions"
+"""The attribute of a subject's `_state` that has the expressions of its last save."""
+
+
 class _Link(models.OneToOneField):
     def pre_save(self, model_instance: models.Model, add: bool) -> Any:
+        if (value := super().pre_save(model_instance, add)) is not None:
+            return value
+        # An object keeps an expression such as `Now()` after saving it. `create` must be able to
+        # tell that from an unsaved one.
+        vars(model_instance._state)[SAVED_EXPRESSIONS] = {
+            name: each
+            for name, each in vars(model_instance).items()
+            if isinstance(each, Combinable)
+        }
         # A copy that was read before its row got a ticket must not unlink that when it is saved.
-        value = super().pre_save(model_instance, add)
-        return F(self.attname) if value is None and not add else value
+        return None if add else F(self.attname)
 
     def deconstruct(self) -> Any:
         name, _, arguments, options = super().deconstruct()
