@@ -217,7 +217,8 @@ def _while_erasing(ticket, job):
 
 
 @on_postgres
-def test_a_report_or_a_creation_that_races_with_the_erasure_loses(claims):
+def test_a_report_or_a_creation_that_races_with_the_erasure_loses(claims, settings):
+    settings.USHER_LOCK_TIMEOUT_SECONDS = 60
     ticket, late = claims.new(), claims.lease()
     late.act("finish")
     _while_erasing(ticket, lambda: late.report(Record("moved", ADA))).result()
