@@ -174,7 +174,7 @@ def test_many_new_subjects_run_their_own_save_only_if_the_type_asks(save_subject
     assert list(rows) == [
         (search, "LATE", "LATE"),
         (search, "LOST", "LOST"),
-        ("tent", "OUT", "OUT"),
+        ("tent", "LOST", "LOST"),
     ]
 
 

@@ -6,6 +6,7 @@ from random import Random
 
 import psycopg
 import pytest
+from django.contrib import admin
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files.base import ContentFile
 from django.db import connection, models, transaction
@@ -17,6 +18,8 @@ from django.test.utils import isolate_apps
 from tests.support.backend import member_of
 from tests.support.databases import on_postgres, on_sqlite
 from tickets import Refused, Status, TicketError, TicketType
+from tickets.admin import SubjectAdmin
+from tickets.declaring import checks
 from tickets.declaring.types import declarations
 from tickets.diagnosis import diagnose
 from tickets.engine import act, actions, create, renames
@@ -280,7 +283,7 @@ def test_the_column_follows_a_renamed_status_and_a_locked_row_waits(bikes, datab
     assert list(both.all()) == [("STOCKED", "STOCKED")] * 2
 
 
-def test_saving_an_old_copy_keeps_the_link_and_the_status(bikes):
+def test_saving_an_old_copy_keeps_the_link_and_the_status(bikes, caplog):
     bike, old = bikes(status_field="status"), Bike.objects.create(status="mine")
     old.status = "mine too"
     old.save()
@@ -290,6 +293,23 @@ def test_saving_an_old_copy_keeps_the_link_and_the_status(bikes):
     old.name = "kept"
     old.save()
     assert own(old).values_list("ticket", "status", "name").get() == (ticket.pk, "SOLD", "kept")
+    assert "follows the ticket" not in caplog.text
+    old.status = "LOST"
+    old.save()
+    assert "as 'SOLD', and not 'LOST'" in caplog.text
+
+
+@on_sqlite
+def test_a_status_field_gives_the_start_and_is_read_only_on_the_desk(bikes, monkeypatch):
+    bike, desk = bikes(status_field="status"), SubjectAdmin(Bike, admin.site)
+    assert desk.get_readonly_fields(None, Bike()) == []
+    assert create(bike, row := Bike(status="LOST"), by="test").status == "LOST"
+    assert desk.get_readonly_fields(None, row) == ["status"]
+    assert checks.check_status_fields() == []
+    monkeypatch.setattr(Bike._meta.get_field("status"), "choices", [("OPEN", "Open")])
+    assert "lack SOLD, LOST" in checks.check_status_fields()[0].msg
+    with pytest.raises(TicketError, match="a row that has no ticket"):
+        act(Bike().ticket, "sell", by="test")
 
 
 @on_sqlite

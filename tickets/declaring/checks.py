@@ -10,7 +10,7 @@ from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 from blocks.contract import PLACEHOLDER, Operation
 from handlers import logs
 from handlers.xmpp.settings import SettingsError
-from tickets.declaring import conf, registry
+from tickets.declaring import conf, registry, status_field
 
 
 @checks.register()
@@ -42,6 +42,21 @@ def check_subjects(**_: Any) -> list[checks.CheckMessage]:
         )
         for each in registry.types()
         if each.subjects is not None and not _has_ticket_field(each.subjects.model)
+    ]
+
+
+@checks.register()
+def check_status_fields(**_: Any) -> list[checks.CheckMessage]:
+    return [
+        checks.Warning(
+            f"Its choices lack {', '.join(missing)}, which ticket type {each.name!r} writes there.",
+            obj=field,
+            id="tickets.W003",
+        )
+        for each in registry.types()
+        if each.subjects is not None and each.status_field
+        for field in [each.subjects.model._meta.get_field(each.status_field)]
+        if (missing := status_field.unlisted(field, list(each.statuses)))
     ]
 
 

@@ -185,7 +185,7 @@ class TicketType:
             names = [status.name for status in statuses]
             if problem := status_fields.problem(subjects.model, status_field, names):
                 raise self._mistake(problem)
-            status_fields.follow(subjects.model._meta.get_field(status_field), name)
+            status_fields.follow(subjects.model, status_field, name)
         self.save_subjects = save_subjects
         self.status_field = status_field
         self.label = label or name.replace("_", " ").capitalize()

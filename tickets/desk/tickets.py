@@ -213,6 +213,12 @@ class SubjectAdmin(Desk):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         return super().get_queryset(request).select_related("ticket")
 
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        fields = list(super().get_readonly_fields(request, obj))
+        ticket_type = obj and obj.ticket and registry.find(obj.ticket.type)
+        column = ticket_type and ticket_type.status_field
+        return [*fields, column] if column and column not in fields else fields
+
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         # A whole save would undo what an action has written since the form read the row.
         columns = {field.name for field in self.opts.concrete_fields}

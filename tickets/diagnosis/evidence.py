@@ -36,7 +36,7 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
         at = words.clock(note.at if note else ticket.erased_at)
         how = f"erased by {note.actor}" if note else "pruned"
         kept = "statuses and times" if note or not ticket.key else "key, statuses and times"
-        yield Evidence("Its data", f"It was {how} at {at}. Only its {kept} are kept.")
+        yield Evidence("Its data", f"It was {how} at {at}. Usher keeps only its {kept}.")
     if ticket.is_laned:
         lane = f"“{ticket.lane}”" if ticket.lane else "The default lane"
         yield Evidence("Lane", f"{lane}, with priority {ticket.priority}.")

@@ -103,7 +103,7 @@ def _finished(facts: Facts) -> Verdict:
 def _orphaned(facts: Facts) -> Verdict:
     return (
         f"The ticket is {facts.ticket.status}, but its {facts.noun} is gone, so no action can run.",
-        f"Restore the {facts.noun}, or press “Abandon” to end the ticket without it.",
+        f"Restore the {facts.noun}, or have someone who may cancel tickets press “Abandon”.",
     )
 
 

@@ -15,6 +15,7 @@ from tickets.engine import (
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Batch, Job, Outcome, Request, Spoiled, failed
 from tickets.engine.transactions import (
+    id_of,
     is_outage,
     write,
 )
@@ -39,7 +40,7 @@ def act(
     With `stay`, the call is stale unless the ticket is still in that stay. Raises `Refused`,
     `Stale`, `Forbidden`, `BadArguments` or another `TicketError`, and then nothing has changed.
     """
-    ticket_id = ticket.pk if isinstance(ticket, Ticket) else ticket
+    ticket_id = id_of(ticket)
     [outcome] = perform([Request(ticket_id, action, arguments or {}, stay=stay)], Actor.of(by))
     if isinstance(outcome, TicketError):
         raise outcome

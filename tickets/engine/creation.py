@@ -302,8 +302,8 @@ def _columns(lists: Mapping[str, Any], shared: Mapping[str, Any]) -> dict[str, l
 
 
 def _start_of(ticket_type: TicketType, subject: Any) -> str:
-    """The type's first status, unless a saved subject's `status_field` names another."""
-    if ticket_type.status_field and isinstance(subject, Model) and not subject._state.adding:
+    """The type's first status, unless the subject's `status_field` names another."""
+    if ticket_type.status_field and isinstance(subject, Model):
         held = str(getattr(subject, ticket_type.status_field, ""))
         if registry.names(ticket_type.name).of("status", held) in ticket_type.statuses:
             return held

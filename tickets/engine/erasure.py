@@ -24,7 +24,7 @@ from tickets.engine import families, lanes, wakes
 from tickets.engine.actions import perform
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Request
-from tickets.engine.transactions import after_commit, write
+from tickets.engine.transactions import after_commit, id_of, write
 from tickets.errors import Refused, TicketError
 from tickets.models import (
     Delivery,
@@ -87,7 +87,7 @@ def erase(ticket: Ticket | int, *, by: Any) -> Erasure:
 
     It locks the tickets, so call it before you lock or save any subject in the same transaction.
     """
-    ticket_id = ticket.pk if isinstance(ticket, Ticket) else ticket
+    ticket_id = id_of(ticket)
     return write(partial(_erase, ticket_id, Actor.of(by).name))
 
 

@@ -17,7 +17,7 @@ from tickets.declaring.types import TicketType
 from tickets.engine import isolation, passes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.transactions import lock_tickets, write
+from tickets.engine.transactions import id_of, lock_tickets, write
 from tickets.errors import BadArguments, Refused, TicketError
 from tickets.models import Event, Ticket
 
@@ -61,7 +61,7 @@ def send_event(
     It locks the ticket, so call it before you lock or save any subject in the same transaction.
     From inside an action, use `post_event`.
     """
-    ticket_id, actor = ticket.pk if isinstance(ticket, Ticket) else ticket, Actor.of(by)
+    ticket_id, actor = id_of(ticket), Actor.of(by)
     actor.require("tickets.add_event")
 
     def work() -> str:
@@ -89,7 +89,7 @@ def check(
         known = ", ".join(ticket_type.events) or "none"
         detail = f"{ticket_type.name} has no event {name[:100]!r}. Its events are: {known}."
         raise BadArguments("unknown_event", detail)
-    if not (0 < len(id) <= MAX_ID and id.isprintable()):
+    if not (isinstance(id, str) and 0 < len(id) <= MAX_ID and id.isprintable()):
         raise BadArguments("bad_arguments", f"An event's id is 1 to {MAX_ID} printable characters.")
     plain = arguments.bounded(payload or {}, "payload", MAX_PAYLOAD_BYTES, MAX_PAYLOAD_DEPTH)
     arguments.require_usable(payload, "The payload", allow_nul=True)

@@ -14,6 +14,7 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 
 from tickets.declaring import conf
 from tickets.engine.sql import CompiledQuery, Slot, among
+from tickets.errors import BadArguments
 from tickets.models import Ticket
 
 logger = logging.getLogger(__name__)
@@ -118,6 +119,16 @@ def drop_if_read_only(error: Exception) -> None:
     """
     if _sqlstate(error) == _READ_ONLY and not connection.in_atomic_block:
         connection.close()
+
+
+def id_of(ticket: Ticket | int) -> int:
+    """The id of a ticket that an application has named."""
+    if isinstance(ticket, Ticket):
+        return ticket.pk
+    if isinstance(ticket, int):
+        return ticket
+    given = "None, as for a row that has no ticket" if ticket is None else type(ticket).__name__
+    raise BadArguments("bad_arguments", f"Give a Ticket or its id, and not {given}.")
 
 
 @cache
