@@ -1,5 +1,6 @@
 """The whole suite runs on several cores. Named files run in one process, unless `-n` is given."""
 
+import gc
 import os
 
 import pytest
@@ -20,6 +21,12 @@ def pytest_cmdline_main(config):
         option.numprocesses = min((os.cpu_count() or 1) + 1, MOST_PROCESSES)
         option.dist = "worksteal"
     return (yield)
+
+
+def pytest_collection_finish():
+    """The modules and the tests last for the whole run, so the collector need not walk them."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -74,14 +74,19 @@ def test_restarts_under_load_lose_no_pass_and_fail_none(site, shop):
 
     @contextmanager
     def action_in_flight():
-        """A worker's action waits in the web, for an order that is locked meanwhile."""
+        """A worker's action waits in the web, for a row of history that is taken meanwhile."""
         with psycopg.connect(site.database) as locker:
             Queue.objects.update(paused=True)
             orders.append(shop.declined().ticket_id)
-            locker.execute("SELECT FROM orders_order WHERE ticket_id = %s FOR UPDATE", orders[-1:])
+            locker.execute(
+                "INSERT INTO tickets_move (ticket_id, stay, target, action, actor, at)"
+                " SELECT id, stay + 1, '', '', '', now() FROM tickets_ticket WHERE id = %s",
+                orders[-1:],
+            )
             Queue.objects.update(paused=False)
             work_until(lambda: site.rows("SELECT FROM pg_locks WHERE NOT granted"))
             yield
+            locker.rollback()
 
     work_until(passes_by("old"))
     with ThreadPoolExecutor() as systemd:

@@ -14,7 +14,7 @@ from tickets.models import Queue, Ticket
 def leased_by(lease, limit):
     """What a way of leasing returns and writes. The writes are then undone."""
     with transaction.atomic():
-        batch, tickets = lease(DECLINED_QUEUE, limit) or (None, [])
+        batch, tickets, *_ = lease(DECLINED_QUEUE, limit) or (None, [])
         written = batch and Ticket.objects.filter(lease=batch.lease).order_by("pk")
         rows = list(written.values_list("pk", "due_at", "leased_wake_count")) if tickets else []
         transaction.set_rollback(True)

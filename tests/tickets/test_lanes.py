@@ -160,7 +160,7 @@ def test_a_bad_lane_or_priority_is_refused_and_an_odd_one_works(add):
     for priority in (1001, -1001, 1.5, True, "1", None):
         with pytest.raises(BadArguments, match="A priority is"):
             add(priority=priority)
-    odd = ["%(now)s", "'\"\\{,}", "NULL", "007", "7", " ", "é😀" * 50]
+    odd = ["%(now)s", "'\"\\{,}", "NULL", "007", "7", "a b", "é😀" * 50]
     for lane in odd:
         add(2, lane=lane)
     assert lanes_of(claim(len(odd))) == dict.fromkeys(odd, 1)

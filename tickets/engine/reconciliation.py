@@ -15,6 +15,7 @@ from blocks.contract import split_queue
 from handlers.wire import Schedule, ScheduleRequest
 from tickets.declaring import registry
 from tickets.engine import claims, incidents, lanes, lines, renames, settings, wakes
+from tickets.engine.sql import CompiledQuery, Slot
 from tickets.models import HandlerKey, Lane, Queue, Worker
 
 # A worker counts as live for two of its intervals and this, so one late heartbeat is no alarm.
@@ -49,8 +50,14 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
 def next_due(queue: str) -> datetime | None:
     """When the queue next has a ticket to claim. The end of a lease counts too."""
     type_name, status = split_queue(queue)
-    times = claims.soonest(claims.scheduled().filter(type=type_name, status=status))
-    return times.values_list("due_at", flat=True).first()
+    return min(_first_due_times(type=type_name, status=status), default=None)
+
+
+_first_due_times = CompiledQuery(
+    lambda: claims.soonest(
+        claims.scheduled().filter(type=Slot("type"), status=Slot("status"))
+    ).values_list("due_at", flat=True)
+)
 
 
 def _calls(queue: str) -> bool:
