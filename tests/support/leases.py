@@ -1,8 +1,10 @@
 """A worker's calls one at a time, so that a test can put things between them."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest import mock
 
 import msgspec
 from django.db import connections
@@ -10,6 +12,7 @@ from django.db import connections
 from handlers import wire
 from handlers.record import Record
 from tests.support.orders import DECLINED_QUEUE
+from tickets.engine import actions
 
 
 class Lease:
@@ -33,8 +36,8 @@ class Lease:
     def act(self, action, effects=None, **arguments):
         """Call the action for every ticket. Each answer's result and code."""
         shared = {"action": action, "arguments": arguments, "effects": msgspec.to_builtins(effects)}
-        actions = [{"ticket": pk, **shared} for pk in self.ids]
-        response = self._client.post("actions/", {"lease": self.claim.lease, "actions": actions})
+        requests = [{"ticket": pk, **shared} for pk in self.ids]
+        response = self._client.post("actions/", {"lease": self.claim.lease, "actions": requests})
         assert response.status_code == 200, response.content
         return [(each["result"], each.get("code", "")) for each in response.json()["answers"]]
 
@@ -53,7 +56,11 @@ class Lease:
 
 
 def together(*jobs):
-    """Start the jobs at one instant, each in a thread with its own connection."""
+    """Start the jobs at one instant, each in a thread with its own connection.
+
+    Meanwhile a worker's batch comes back for a locked row for the whole lock timeout, so that a
+    race ends the same way on a machine that is too busy to release a lock in half a second.
+    """
     barrier = threading.Barrier(len(jobs))
 
     def run(job):
@@ -64,5 +71,6 @@ def together(*jobs):
         finally:
             connections.close_all()
 
-    with ThreadPoolExecutor(len(jobs)) as pool:
+    patient = mock.patch.object(actions, "WORKERS_PATIENCE_SECONDS", math.inf)
+    with patient, ThreadPoolExecutor(len(jobs)) as pool:
         return list(pool.map(run, jobs))

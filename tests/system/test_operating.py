@@ -21,7 +21,7 @@ from tests.support.services import installed
 from tests.support.waiting import wait_for
 from tests.system.production import DEPLOY, DeployedProsody, Production, stop
 from tests.system.support import ONLY_HINTS, wait_until_returned
-from tickets.engine import claims, keys
+from tickets.engine import claims, keys, watchdog
 from tickets.models import Pass, Queue, Ticket
 
 pytestmark = on_postgres
@@ -128,10 +128,11 @@ def test_a_worker_that_lacks_a_block_says_so_and_a_newer_one_takes_over(site, tm
 
 
 def test_a_dump_taken_with_work_in_flight_is_restored_and_finishes_it(
-    site, shop, postgres, settings
+    site, shop, postgres, settings, monkeypatch
 ):
     tool = partial(run_tool, postgres)
     settings.USHER_LEASE_SECONDS = 1
+    monkeypatch.setattr(watchdog, "limit", lambda: 60)  # Or so short a lease would set it.
     tickets = [shop.declined().ticket_id for _ in range(4)]
     assert len(claims.claim(DECLINED_QUEUE, 2).tickets) == 2
     dump = site.folder / "usher.dump"

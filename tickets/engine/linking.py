@@ -17,7 +17,7 @@ from tickets.errors import TicketError
 from tickets.models import Ticket
 from tickets.models.tickets import SAVED_EXPRESSIONS
 
-_ATTEMPT = "usher_attempt"
+_ATTEMPT = "usher_link_attempt"
 """The attribute of a subject's `_state` that stands for the latest attempt to link it."""
 
 
