@@ -220,6 +220,10 @@ def _run(
 ) -> list[Any]:
     values["type"], values["status"] = split_queue(queue)
     values["now"] = connection.ops.adapt_datetimefield_value(now or timezone.now())
+    if connection.vendor == "sqlite":
+        # SQLite uses a partial index only for a query that repeats its condition to the letter,
+        # and the index has one of these two, by the release of Django that made it.
+        statement = statement.replace("NOT paused", "NOT paused AND paused = 0")
     with connection.cursor() as cursor:
         cursor.execute(statement, {"queue": queue, "names": json.dumps([*{*names}]), **values})
         return cursor.fetchall() if cursor.description else []
