@@ -1,12 +1,12 @@
-from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
 
 import pytest
 from django.core.management import call_command
-from django.db import connection, connections, transaction
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.leases import together
 from tests.support.people import ADA, BOB, fresh, tables_with
 from tickets import TicketError
 from tickets.deliveries import deliver
@@ -80,15 +80,9 @@ def test_a_locked_ticket_or_delivery_is_left_for_next_time(claims, clock):
     act(delivery := deliver(sender, "hello", to=ADA, pin="1"), "discard", by="test")
     clock.advance(days=11)
 
-    def elsewhere():
-        try:
-            return prune()
-        finally:
-            connections.close_all()
-
-    with transaction.atomic(), ThreadPoolExecutor() as pool:
+    with transaction.atomic():
         list(Ticket.objects.filter(pk__in=[locked.pk, delivery.pk]).select_for_update())
-        assert pool.submit(elsewhere).result() == (1, 2)
+        assert together(prune)[0] == (1, 2)
     assert prune() == (2, 0)
 
 

@@ -8,17 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tickets.declaring import conf
-from tickets.engine import (
-    isolation,
-    watchdog,
-)
+from tickets.engine import isolation, watchdog
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Batch, Job, Outcome, Request, Spoiled, failed
-from tickets.engine.transactions import (
-    id_of,
-    is_outage,
-    write,
-)
+from tickets.engine.transactions import id_of, is_outage, write
 from tickets.errors import TicketError
 from tickets.models import Ticket
 

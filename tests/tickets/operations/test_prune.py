@@ -1,16 +1,15 @@
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from io import StringIO
 
 import pytest
 from django.contrib.sessions.models import Session
 from django.core.management import CommandError, call_command
-from django.db import connection, connections, transaction
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from handlers.record import Record
 from tests.support.databases import on_postgres, on_sqlite
-from tests.support.leases import Lease
+from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, passes_of
 from tickets.diagnosis import diagnose
 from tickets.models import Incident, Move, Pass, Tally
@@ -125,16 +124,10 @@ def test_it_waits_for_no_workers_lock(clock, shop, make_passes):
     make_passes("abc")
     clock.advance(days=31)
 
-    def elsewhere():
-        try:
-            return prune()
-        finally:
-            connections.close_all()
-
-    with transaction.atomic(), ThreadPoolExecutor() as pool:
+    with transaction.atomic():
         do(order, RETURN)
         Pass.objects.select_for_update().get(pk=passes_of(order)[0].pk)
-        assert "Deleted passes: 1" in pool.submit(elsewhere).result()
+        assert "Deleted passes: 1" in together(prune)[0]
     assert reasons(order) == ["a", "c"]
 
 
