@@ -3,7 +3,7 @@
 Each table is walked once, and each batch is a short transaction that skips locked rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -83,14 +83,11 @@ def _pages_of_finished(cutoff: datetime) -> Iterator[list[Any]]:
     columns = ("id", "type", "status", "status_entered_at", "finished_at")
     kept = Ticket.objects.filter(erased_at=None, finished_at__lt=cutoff)
     rows = kept.order_by("erased_at", "finished_at", "id").values_list(*columns, named=True)
-    page = list(rows[:BATCH])
-    while page:
-        yield page
-        last = page[-1]
-        # Two queries, since a million adopted tickets may have finished at one instant.
-        page = list(rows.filter(finished_at=last.finished_at, pk__gt=last.id)[:BATCH])
-        if len(page) < BATCH:
-            page += rows.filter(finished_at__gt=last.finished_at)[: BATCH - len(page)]
+    return _pages(
+        rows,
+        lambda last: Q(finished_at=last.finished_at, pk__gt=last.id),
+        lambda last: Q(finished_at__gt=last.finished_at),
+    )
 
 
 def _is_old(row: Any, cutoff: datetime) -> bool:
@@ -151,14 +148,11 @@ def _pages_of_passes() -> Iterator[list[Any]]:
     """Every pass, ticket by ticket and newest first, along the index `pass_ticket`."""
     columns = ("id", "ticket_id", "stay", "last_at", "ending")
     rows = Pass.objects.order_by("-ticket_id", "-id").values_list(*columns, named=True)
-    page = list(rows[:BATCH])
-    while page:
-        yield page
-        last = page[-1]
-        # Two queries, since with an OR the database would read this ticket's rows again.
-        page = list(rows.filter(ticket=last.ticket_id, pk__lt=last.id)[:BATCH])
-        if len(page) < BATCH:
-            page += rows.filter(ticket__lt=last.ticket_id)[: BATCH - len(page)]
+    return _pages(
+        rows,
+        lambda last: Q(ticket=last.ticket_id, pk__lt=last.id),
+        lambda last: Q(ticket__lt=last.ticket_id),
+    )
 
 
 def _old_passes(cutoffs: _Cutoffs) -> Iterator[list[int]]:
@@ -193,3 +187,21 @@ def _states(ids: set[int]) -> tuple[set[int], set[int]]:
         if not due_at and declared and status in declared.statuses and declared.is_finished(status):
             finished.add(pk)
     return troubled, finished
+
+
+def _pages(
+    rows: QuerySet[Any, Any], tied: Callable[[Any], Q], beyond: Callable[[Any], Q]
+) -> Iterator[list[Any]]:
+    """Page through rows that are ordered by a column and then by id. Given a page's last row,
+    `tied` finds the later rows with the same value in that column, and `beyond` the rest.
+
+    They are two queries, since with an OR the database would read the tied rows again, and a
+    million adopted tickets may have finished at one instant.
+    """
+    page = list(rows[:BATCH])
+    while page:
+        yield page
+        last = page[-1]
+        page = list(rows.filter(tied(last))[:BATCH])
+        if len(page) < BATCH:
+            page += rows.filter(beyond(last))[: BATCH - len(page)]
