@@ -24,6 +24,7 @@ def site(running, chromium, django_db_blocker):
     with django_db_blocker.unblock():
         site = Site(running.running.url, chromium)
         yield site
+        site.close()
     assert site.problems == []
 
 

@@ -145,6 +145,8 @@ def test_a_lost_connection_a_reload_and_an_expired_login_lose_no_work(editor_for
     page.context.set_offline(True)
     ann.retype("return_to_booked", "offline")
     expect(ann.notices).to_contain_text("cannot be reached")
+    # A page saves as it is left, and by then Chromium may have stopped playing offline for it.
+    page.evaluate("() => { window.fetch = () => Promise.reject(new TypeError('Offline')); }")
     page.goto("about:blank")
     page.context.set_offline(False)
     ann.open()

@@ -1,6 +1,7 @@
 """Support's day, in Chromium, against real workers."""
 
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from backend.orders.models import Service
@@ -24,11 +25,16 @@ def operate(page, button, reason):
         page.get_by_role("button", name=button, exact=True).click()
 
 
+def rests_after(ticket, ending):
+    """An earlier pass may have ended alike, so the ticket must not be due either."""
+    return ticket.last_ending == ending and not ticket.lease and ticket.due_at > timezone.now()
+
+
 def look_again(page, order, ending):
     """Commits in this process send no hint, so Support's own button wakes the worker."""
     page.goto(f"/admin/orders/order/{order.pk}/change/")
     operate(page, "Recheck now", "The client rang")
-    wait_for(lambda: ticket_of(order).last_ending == ending and not ticket_of(order).lease)
+    wait_for(lambda: rests_after(ticket_of(order), ending))
     page.reload()
 
 

@@ -11,13 +11,15 @@ from django.test import override_settings
 class Site:
     def __init__(self, url, browser):
         self.url, self._browser = url, browser
+        self._contexts = []
         self.problems = []
         """Script errors, dialogs, server errors and requests to other hosts."""
 
     def visitor(self, **options):
         """A page on which nobody has logged in."""
         options = {"viewport": {"width": 1440, "height": 1000}, **options}
-        page = self._browser.new_context(base_url=self.url, **options).new_page()
+        self._contexts.append(self._browser.new_context(base_url=self.url, **options))
+        page = self._contexts[-1].new_page()
         page.on("pageerror", lambda error: self.problems.append(str(error)))
         page.on("request", self._check_request)
         page.on("response", lambda r: r.status >= 500 and self.problems.append((r.status, r.url)))
@@ -37,6 +39,10 @@ class Site:
         page.get_by_role("button", name="Log in").click()
         page.wait_for_url("/admin/")
         return page
+
+    def close(self):
+        for context in self._contexts:
+            context.close()
 
     def _check_request(self, request):
         if not request.url.startswith((self.url, "data:", "blob:")):
