@@ -46,6 +46,7 @@ DELETED_WITH_CARE = {"Note", "Wake", "Lane"}
 # hold nothing of a ticket's person. `key` becomes a digest, `swept_to` loses the name of the
 # ticket's lane, and a pin in a `workspace` is named.
 LEFT = {
+    "Receipt": "digest state at",
     "Ticket": """type status key stay status_entered_at created_at priority due_at lease wake_count
         leased_wake_count outcome finished_at erased_at parent children last_ending errors
         alone lost_leases quick_moves trouble""",

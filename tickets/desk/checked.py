@@ -2,10 +2,9 @@
 
 import re
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django import forms
-from django.contrib import admin
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ORDER_VAR, SEARCH_VAR
 from django.core.exceptions import BadRequest, FieldDoesNotExist, ValidationError
@@ -15,6 +14,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from tickets.declaring.arguments import is_storable_time, is_whole, require_usable
+from tickets.desk.once import OnceAdmin
 from tickets.errors import BadArguments
 
 MAX_SEARCH = 400
@@ -24,11 +24,6 @@ MAX_SEARCH = 400
 _COMPARISONS = ("", "exact", "in", "gt", "gte", "lt", "lte")
 _FLAGS = ("isnull", "isempty")
 _COLUMNS = re.compile(r"(-?[0-9]{1,3}(\.-?[0-9]{1,3}){0,20})?")
-
-if TYPE_CHECKING:
-    _Base = admin.ModelAdmin
-else:
-    _Base = object
 
 
 class _JsonField(forms.JSONField):
@@ -49,9 +44,9 @@ class _JsonField(forms.JSONField):
         return initial if self.disabled or data is None else InvalidJSONInput(data)
 
 
-class CheckedAdmin(_Base):
+class CheckedAdmin(OnceAdmin):
     """A mixin for a `ModelAdmin`. It answers 400, or finds nothing, where Django would take "1_0"
-    for an id, or hand the database a value on which it fails."""
+    for an id, or hand the database a value on which it fails. Its forms act once."""
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         field = self.opts.get_field(from_field) if from_field else self.opts.pk

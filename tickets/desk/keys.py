@@ -52,11 +52,25 @@ class CredentialAdmin(Page):
 
     @admin.action(permissions=["change"], description="Revoke: refuse it from now on")
     def revoke(self, request: HttpRequest, chosen: QuerySet[Credential]) -> None:
-        for key in chosen.filter(revoked=False):
-            key.revoked = True
-            key.save(update_fields=("revoked",))
+        for key in chosen:
+            if not self.model.objects.filter(pk=key.pk, revoked=False).update(revoked=True):
+                messages.warning(request, f"“{key}” ({key.prefix}) was revoked already.")
+                continue
             self.log_change(request, key, "Revoked.")
             messages.success(request, f"“{key}” ({key.prefix}) is revoked.")
+
+    def _advice_on_repeat(self, request: HttpRequest) -> str:
+        if request.POST.get("action") == "rotate":
+            return (
+                "A secret is shown only in the first answer. If you did not copy it, rotate the"
+                " new key within a day, which is as long as the old one works."
+            )
+        if request.path == self._url("add"):
+            return (
+                "A secret is shown only in the first answer. If you did not copy it, revoke the"
+                f" new {self.opts.verbose_name} and add another."
+            )
+        return ""
 
     def _show(self, request: HttpRequest, secrets: Any, rotated: bool = False) -> HttpResponse:
         # In the answer itself: a message would put the secret in a cookie or in the session.

@@ -9,11 +9,10 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import F, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.urls import URLPattern, path, reverse
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
 from handlers.record import MAX_REFERENCES
@@ -183,15 +182,6 @@ class Desk(Page):
         else:
             operations.tell_invalid(request, form)
         return self._back(request)
-
-    def _back(self, request: HttpRequest) -> HttpResponse:
-        back = request.POST.get("next", "")
-        safe = url_has_allowed_host_and_scheme(back, allowed_hosts=None)
-        return HttpResponseRedirect(back if safe else self._url("changelist"))
-
-    def _url(self, view: str) -> str:
-        name = f"admin:{self.opts.app_label}_{self.opts.model_name}_{view}"
-        return reverse(name, current_app=self.admin_site.name)
 
 
 class SubjectAdmin(Desk):

@@ -4,6 +4,7 @@ from tickets.models.events import Event
 from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Role, Worker
 from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
+from tickets.models.receipts import Receipt
 from tickets.models.records import Incident, Move, Note, Pass, Tally
 from tickets.models.references import Reference
 from tickets.models.schedules import Schedule
@@ -26,6 +27,7 @@ __all__ = [
     "Note",
     "Pass",
     "Queue",
+    "Receipt",
     "Reference",
     "Role",
     "Schedule",

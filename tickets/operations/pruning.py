@@ -17,7 +17,7 @@ from tickets.declaring import registry
 from tickets.diagnosis.facts import RECENT_PASSES
 from tickets.engine import erasure, families
 from tickets.engine.transactions import sqlite_batch_lock, write
-from tickets.models import Incident, Pass, Snapshot, Tally, Ticket
+from tickets.models import Incident, Pass, Receipt, Snapshot, Tally, Ticket, receipts
 
 BATCH = 500
 ERROR = "processing_error"
@@ -50,6 +50,7 @@ def prune(keep: timedelta, keep_errors: timedelta, *, dry_run: bool) -> Iterator
     before = min(cutoffs.usual, now - timedelta(hours=1))
     yield "counts by the minute", sweep(Tally.objects.filter(minute__lt=before))
     yield "closed incidents", sweep(Incident.objects.filter(closed_at__lt=cutoffs.errors))
+    yield "receipts of forms", sweep(Receipt.objects.filter(at__lt=now - receipts.KEPT))
     if apps.is_installed("django.contrib.sessions"):
         sessions = apps.get_model("sessions", "Session")._default_manager
         yield "expired logins", sweep(sessions.filter(expire_date__lt=now))

@@ -1,0 +1,27 @@
+"""What keeps a form on the desk from acting twice. `tickets.desk.once` writes it."""
+
+from datetime import timedelta
+
+from django.db import models
+
+KEPT = timedelta(days=30)
+"""Longer than a login lasts by default, and a new login voids the forms of the one before."""
+
+
+class Receipt(models.Model):
+    """A form that has been sent. Nothing that was typed into it can be read from here."""
+
+    class State(models.TextChoices):
+        BEGUN = "begun"
+        DONE = "done"
+        PARTLY_DONE = "partly_done"
+
+    digest = models.CharField(max_length=64, unique=True)
+    state = models.CharField(max_length=20, choices=State, default=State.BEGUN)
+    at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.digest
