@@ -119,6 +119,12 @@ class Ticket(models.Model):
                 condition=Q(last_ending="processing_error"),
                 name="ticket_error",
             ),
+            # A schedule gathers finished children for ever, and its diagnosis must not read them.
+            models.Index(
+                fields=("parent",),
+                condition=Q(parent__isnull=False, finished_at__isnull=True),
+                name="ticket_open_child",
+            ),
         )
         constraints = (
             models.UniqueConstraint(
