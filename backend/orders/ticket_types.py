@@ -16,10 +16,13 @@ OPEN = (BOOKED, PENDING, ASSIGNED, DECLINED, PROCESS, DONE)
 
 ROUND_SIZE = "SERVICE_REQUEST_ROUND_SIZE"
 ROUND_SECONDS = "SERVICE_REQUEST_ROUND_SECONDS"
+MAX_ROUNDS = "SERVICE_REQUEST_MAX_ROUNDS"
+LIFETIME = "SERVICE_REQUEST_BOOKING_LIFETIME_SECONDS"
 
 service_request = TicketType(
     "service_request",
     number=2,
+    forecast=True,
     statuses=[
         Status(BOOKED, "Looking for providers to offer it to.", handled=True),
         Status(PENDING, "Offered to providers, who may take it.", handled=True),
@@ -65,9 +68,9 @@ service_request = TicketType(
         ),
         Setting(ROUND_SIZE, 3, "How many providers one round asks.", "number"),
         Setting(ROUND_SECONDS, 120, "How long providers have to answer."),
-        Setting("SERVICE_REQUEST_MAX_ROUNDS", 5, "The most rounds in one search.", "number"),
+        Setting(MAX_ROUNDS, 5, "The most rounds in one search.", "number"),
         Setting(
-            "SERVICE_REQUEST_BOOKING_LIFETIME_SECONDS",
+            LIFETIME,
             86400,
             "How long after its search started an order with no provider is closed.",
         ),

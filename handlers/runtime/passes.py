@@ -107,6 +107,11 @@ class Pass(PassProtocol):
             self._random = Random(self._inputs.seed)
         return self._random
 
+    @property
+    def has_used_chance(self) -> bool:
+        """Whether another seed could have sent it another way. Generated Python never asks."""
+        return self._random is not None
+
     def entered_plus(self, seconds: float) -> datetime | None:
         return date_plus(self._find("ticket.status_entered_at"), max(to_seconds(seconds), 0))
 

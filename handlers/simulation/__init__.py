@@ -7,6 +7,8 @@ code that answers it:
 - `scenarios`: every way that a pass can go, and the faults of a whole ticket type.
 - `replay`: what a handler decides on known inputs: alone, or beside another version or its pins.
 
+A forecast's passes need real answers as they go, so they are no job: see `live_runner`.
+
 The other names here are the data that jobs take and give.
 """
 
@@ -19,6 +21,7 @@ from handlers.simulation.jobs import (
     SurveyJob,
     TrialJob,
 )
+from handlers.simulation.live import Halted, LiveRunner, Unloadable, live_runner
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, simulate
 from handlers.simulation.replay.comparing import Case, Change, Verdict
@@ -46,7 +49,9 @@ __all__ = [
     "ExamplesJob",
     "Exploration",
     "ExploreJob",
+    "Halted",
     "Leg",
+    "LiveRunner",
     "PassExample",
     "Path",
     "Paths",
@@ -60,7 +65,9 @@ __all__ = [
     "SurveyJob",
     "TrialJob",
     "Tried",
+    "Unloadable",
     "Verdict",
+    "live_runner",
     "read_acknowledgements",
     "read_examples",
     "simulate",

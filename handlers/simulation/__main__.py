@@ -1,3 +1,5 @@
-from handlers.simulation.process import serve
+import sys
 
-serve()
+from handlers.simulation import live, process
+
+(live if live.FLAG in sys.argv else process).serve()

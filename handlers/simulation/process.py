@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeVar, get_type_hints
 
 import msgspec
@@ -50,27 +52,42 @@ def simulate(job: Job[Result_co], *, apart: bool = True) -> Result_co:
     return _run_apart(job) if apart else job.run()
 
 
-def _run_apart(job: Job[Result_co]) -> Result_co:
+@contextmanager
+def a_place() -> Iterator[None]:
+    """Take one of the places for a process that runs blocks."""
     if not _places.acquire(blocking=False):
         raise SimulationError("Too many handlers are being tried at once. Try again in a moment.")
-    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    environment["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "handlers.simulation"],
-            input=msgspec.json.encode(job, enc_hook=_as_source),
-            env=environment,
-            capture_output=True,
-            timeout=TIMEOUT_SECONDS,
-            check=True,
-        )
+        yield
+    finally:
+        _places.release()
+
+
+def command() -> list[str]:
+    return [sys.executable, "-P", "-m", "handlers.simulation"]
+
+
+def environment() -> dict[str, str]:
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    return inherited | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+
+
+def _run_apart(job: Job[Result_co]) -> Result_co:
+    try:
+        with a_place():
+            done = subprocess.run(
+                command(),
+                input=msgspec.json.encode(job, enc_hook=_as_source),
+                env=environment(),
+                capture_output=True,
+                timeout=TIMEOUT_SECONDS,
+                check=True,
+            )
     except subprocess.TimeoutExpired:
         raise SimulationError(f"The run was stopped after {TIMEOUT_SECONDS:g} seconds.") from None
     except subprocess.CalledProcessError as error:
         logger.error("A simulation failed: %s\n%s", error, error.stderr.decode(errors="replace"))
         raise SimulationError("The run's process failed. The backend's log has more.") from None
-    finally:
-        _places.release()
     output = msgspec.json.decode(done.stdout, type=_Output)
     if output.diagnostics:
         raise CompileError(output.diagnostics)

@@ -27,6 +27,7 @@ INCIDENT_AFTER = Setting(
 CIRCLE_MOVES = Setting(
     "USHER_CIRCLE_MOVES", 50, "Moves by handlers, with no wait, that make a circle.", "number"
 )
+FORECAST_SECONDS = Setting("USHER_FORECAST_SECONDS", 2, "How long a forecast may take.")
 KEEP_HANDLERS = Setting(
     "USHER_KEEP_HANDLERS", 0, "With 1, migrate publishes no shipped handler.", "number"
 )
@@ -37,6 +38,7 @@ ENGINE_SETTINGS = (
     ACTION_TIMEOUT,
     INCIDENT_AFTER,
     CIRCLE_MOVES,
+    FORECAST_SECONDS,
 )
 
 

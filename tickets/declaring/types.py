@@ -91,6 +91,8 @@ class Explanation:
     why: str
     """A clause that can follow "because": "the order is on hold"."""
     next_step: str = ""
+    action: str = ""
+    """The action that `next_step` recommends, if any. The advice then has its forecast."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class TicketType:
 
     With `save_subjects`, what an action changes is written by the subject's own `save()`, which
     sends the model's signals. `status_field` names a column of the subject that is to follow the
-    ticket's status.
+    ticket's status. `forecast` promises that a rollback undoes all that the type's code does.
     """
 
     def __init__(
@@ -166,6 +168,7 @@ class TicketType:
         number: int | None = None,
         save_subjects: bool = False,
         status_field: str | None = None,
+        forecast: bool = False,
     ) -> None:
         self.name = name
         self._check_names("ticket type", [name])
@@ -188,6 +191,7 @@ class TicketType:
             status_fields.follow(subjects.model, status_field, name)
         self.save_subjects = save_subjects
         self.status_field = status_field
+        self.forecast = forecast
         self.label = label or name.replace("_", " ").capitalize()
         self.number = number
         self.statuses = {status.name: status for status in statuses}
@@ -291,7 +295,8 @@ class TicketType:
 
     def explain(self, refusal: str, *, standing: bool = False) -> Callable[[Function], Function]:
         """Declare `function(subject)` as giving the `Explanation` of a refusal, for support. It
-        returns None if the cause does not apply any more.
+        returns None if the cause does not apply any more. Under the name of an action, it tells a
+        forecast why a handler calls that action.
 
         With `standing=True`, the desk shows this cause whenever it applies. A hold is one: it
         matters before any action has been refused.

@@ -7,12 +7,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from handlers.record import Answer
 from tickets.declaring import conf
 from tickets.engine import isolation, watchdog
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Batch, Job, Outcome, Request, Spoiled, failed
+from tickets.engine.batch import Batch, Done, Job, Outcome, Request, Spoiled, failed
 from tickets.engine.transactions import id_of, is_outage, write
-from tickets.errors import TicketError
+from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Ticket
 
 WORKERS_PATIENCE_SECONDS = 0.5
@@ -75,3 +76,15 @@ def perform(
     if for_passes:
         patience = min(patience, WORKERS_PATIENCE_SECONDS)
     return isolation.write_each(requests, write_batch, failed, patience)
+
+
+def answer_for(outcome: Outcome) -> Answer:
+    """An action's outcome, as its pass is told it."""
+    match outcome:
+        case Done():
+            return Answer("ok", moved_to=outcome.status if outcome.moved else None)
+        case Refused():
+            return Answer("refused", outcome.code, outcome.detail)
+        case Stale():
+            return Answer("stale", outcome.code, outcome.detail)
+    return Answer("error", outcome.code, outcome.detail)

@@ -76,6 +76,14 @@ def record(batch: Reports) -> None:
         raise isolation.Busy("Another transaction held a ticket, so its report is not kept.")
 
 
+def release_unrecorded(ticket: Ticket, report: Report, timing: due.Timing) -> None:
+    """Do to a locked, leased ticket what its report would, but store no pass: for a rehearsal."""
+    changes = Changes(timezone.now())
+    values = _commit_effects(ticket, report, changes.now)
+    _release(ticket, report, values, _Present(False, timing), changes)
+    changes.save()
+
+
 def _present(batch: Reports) -> _Present:
     type_name = split_queue(batch.queue)[0]
     # The queue may have moved to its next name, and a refused report would lose its answers.

@@ -18,7 +18,7 @@ from typing import Any
 import msgspec
 from django.core.exceptions import FieldError
 from django.db import DatabaseError
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from blocks.contract import CANCEL
@@ -121,6 +121,19 @@ def apply_pending() -> bool:
                 return True
         after = rows[-1][0]
     return False
+
+
+def apply_to(ticket: int, type_name: str, applied: set[int]) -> None:
+    """Apply the waiting wakes to this locked ticket alone, as a rehearsal must, which never
+    commits. Their rows are not touched, so `applied` keeps the ids of those that are done."""
+    wide = Q(ticket_id=None, type=type_name, after__lt=ticket)
+    for row in (
+        Wake.objects.filter(Q(ticket_id=ticket) | wide).exclude(pk__in=applied).order_by("pk")
+    ):
+        applied.add(row.pk)
+        row.pk, row.ticket_id = None, ticket
+        row.save()
+        _apply_locked(row, wait=False)
 
 
 def _enqueue(row: Wake) -> None:

@@ -34,8 +34,8 @@ SQLITE_CHECK_STEPS = 100_000
 class Overran(Exception):
     """The app's code for this ticket ran past the limit, and its transaction is rolled back."""
 
-    def __init__(self, ticket: int) -> None:
-        super().__init__(f"The code for ticket {ticket} ran for more than {limit():g} s")
+    def __init__(self, ticket: int, seconds: float) -> None:
+        super().__init__(f"The code for ticket {ticket} ran for more than {seconds:g} s")
         self.ticket = ticket
 
 
@@ -53,9 +53,9 @@ def last_start() -> float:
 class Watch:
     """Times the steps that one thread makes on one connection."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float | None = None) -> None:
         self._connection: Any = connections[DEFAULT_DB_ALIAS]
-        self._limit = limit()
+        self._limit = seconds or limit()
         self._step: tuple[int, float, int] | None = None
         """The ticket, the deadline and the thread of the step that is under way."""
         self._overran: int | None = None
@@ -76,7 +76,7 @@ class Watch:
             with self._stepping:
                 self._step = None
             if self._overran is not None:
-                raise Overran(ticket)
+                raise Overran(ticket, self._limit)
 
     def _work(self, work: Callable[["Watch"], Result]) -> Result:
         try:
@@ -91,7 +91,7 @@ class Watch:
     def _query(self, execute: Callable[..., Any], *query: Any) -> Any:
         with self._querying:
             if self._overran is not None:
-                raise Overran(self._overran)
+                raise Overran(self._overran, self._limit)
             if self._connection.vendor == "sqlite":
                 # Unlike `interrupt`, this ends a query or a fetch and spares the rollback after it.
                 self._sqlite = self._connection.connection
@@ -139,7 +139,8 @@ class Watch:
 
     def _log(self, ticket: int) -> None:
         """Call it after the cut-off, with a connection that works: a log's handler may query."""
-        logger.error("%s, and is cut off. It was at:\n%s", Overran(ticket), self._stack)
+        overran = Overran(ticket, self._limit)
+        logger.error("%s, and is cut off. It was at:\n%s", overran, self._stack)
 
 
 def _end_transaction(driver: Any) -> None:
@@ -163,15 +164,19 @@ def _comes_free(lock: Any) -> bool:
     return free
 
 
-def run(work: Callable[[Watch], Result], *, leave_behind: bool) -> Result:
+def run(
+    work: Callable[[Watch], Result], *, leave_behind: bool, seconds: float | None = None
+) -> Result:
     """Call `work`, which must make its steps through the watch. Raises `Overran` if one overran.
 
     With `leave_behind`, the work has a thread of its own, so that the caller need not wait for a
     step that was cut off. Without it, the work keeps the caller's thread and its local state.
 
+    `seconds` replaces the usual `limit`.
+
     Nothing is cut off inside a caller's transaction, which is the caller's to end.
     """
-    watch = Watch()
+    watch = Watch(seconds)
     if watch._connection.in_atomic_block:
         return work(watch)
     if leave_behind:
@@ -216,7 +221,7 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
         # A test's database in memory would end with its last connection.
         connections[DEFAULT_DB_ALIAS].ensure_connection()
         watch._log(ticket)
-        raise Overran(ticket)
+        raise Overran(ticket, watch._limit)
     for each in lent:
         each.dec_thread_sharing()
     return result.result()

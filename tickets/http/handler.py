@@ -13,14 +13,21 @@ from rest_framework.views import APIView
 from codegen import CompileError
 from codegen.needs import needed
 from handlers import wire
-from handlers.record import Answer
 from tickets.declaring import registry
 from tickets.declaring.arguments import is_whole
-from tickets.engine import actions, batch, claims, contexts, lines, reconciliation, reports
+from tickets.engine import (
+    actions,
+    batch,
+    claims,
+    contexts,
+    first_names,
+    lines,
+    reconciliation,
+    reports,
+)
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import sqlite_batch_lock
-from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
-from tickets.http import first_names
+from tickets.errors import Forbidden, TicketError, require_known
 from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
 from tickets.http.base import ApiMixin, read_json
 from tickets.models import HandlerKey, Installation, Ticket, Version
@@ -110,7 +117,7 @@ class ActionsView(HandlerView):
         ]
         with sqlite_batch_lock():
             outcomes = actions.perform(requests, Actor.of(self.key), for_passes=True)
-        return _json(wire.Answers([_answer(outcome) for outcome in outcomes]))
+        return _json(wire.Answers([actions.answer_for(outcome) for outcome in outcomes]))
 
 
 class TurnsView(HandlerView):
@@ -161,14 +168,3 @@ BATCH_VIEWS = {
     "reports": ReportsView.as_view(),
     "schedule": ScheduleView.as_view(),
 }
-
-
-def _answer(outcome: batch.Outcome) -> Answer:
-    match outcome:
-        case batch.Done():
-            return Answer("ok", moved_to=outcome.status if outcome.moved else None)
-        case Refused():
-            return Answer("refused", outcome.code, outcome.detail)
-        case Stale():
-            return Answer("stale", outcome.code, outcome.detail)
-    return Answer("error", outcome.code, outcome.detail)

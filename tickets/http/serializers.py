@@ -159,3 +159,16 @@ class DiagnosisSerializer(FixedFormats):
     refusal = serializers.CharField(allow_null=True)
     deadline = serializers.DateTimeField(allow_null=True)
     due_at = serializers.DateTimeField(allow_null=True)
+
+
+class ForecastQuery(Filters):
+    action = serializers.CharField(
+        required=False, help_text="An action to call first, for which you have the permission."
+    )
+
+
+class ForecastSerializer(FixedFormats):
+    status = serializers.CharField(help_text="If it is not known: as far as can be told.")
+    finished = serializers.BooleanField()
+    known = serializers.BooleanField()
+    summary = serializers.CharField(help_text="What would happen and why, or why it is not known.")

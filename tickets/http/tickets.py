@@ -25,12 +25,13 @@ from tickets.http.formats import untranslated
 from tickets.models import Ticket
 from tickets.models.records import with_inputs
 from tickets.models.tickets import stored_keys
+from tickets.simulation import forecast as forecasts
 
 ID = OpenApiParameter(
     "id", str, "path", description="The ticket's id, `TYPE:KEY` or `TYPE@REFERENCE`."
 )
 
-BY_ID = ("retrieve", "history", "passes", "diagnosis", "events", "references", "call")
+BY_ID = ("retrieve", "history", "passes", "diagnosis", "forecast", "events", "references", "call")
 
 
 @extend_schema_view(**{name: extend_schema(parameters=[ID]) for name in BY_ID})
@@ -104,7 +105,19 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     def diagnosis(self, request: Request, pk: str) -> Response:
         """Why the ticket is where it is, and what to do next."""
         with timezone.override(UTC), untranslated():  # Its sentences have times in them.
-            return Response(serializers.DiagnosisSerializer(diagnose(self.get_object().pk)).data)
+            diagnosis = forecasts.advised(diagnose(self.get_object().pk), by=request.user)
+            return Response(serializers.DiagnosisSerializer(diagnosis).data)
+
+    @extend_schema(parameters=[serializers.ForecastQuery], responses=serializers.ForecastSerializer)
+    @action(detail=True)
+    def forecast(self, request: Request, pk: str) -> Response:
+        """Where the ticket would be once its handlers had come to their next wait. It changes
+        nothing."""
+        ticket, name = self.get_object(), serializers.ForecastQuery.read(request).get("action")
+        press = forecasts.Press.named(ticket.type, name) if name else None
+        with timezone.override(UTC), untranslated():
+            found = forecasts.forecast(ticket, press, by=request.user)
+            return Response(serializers.ForecastSerializer(found).data)
 
     @extend_schema(responses=serializers.ReferenceSerializer(many=True))
     @action(detail=True)

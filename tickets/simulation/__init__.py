@@ -1,4 +1,4 @@
-"""What a handler would do in this installation. Nothing here writes, or makes an outside call.
+"""What a handler would do in this installation. Nothing here commits, or makes an outside call.
 
 The editor, the commands and publishing all ask through the names below. This package adds what the
 database knows, such as recorded passes and active versions, and `handlers.simulation` does the
@@ -20,7 +20,7 @@ from handlers.simulation import (
     with_example,
     wording,
 )
-from tickets.simulation import page, replay, samples
+from tickets.simulation import forecast, page, replay, samples
 from tickets.simulation.examples import check_examples, example_of_pass, example_of_trial
 from tickets.simulation.previews import Outlook, Preview
 from tickets.simulation.scenarios import explore, survey, survey_with_draft
@@ -41,6 +41,7 @@ __all__ = [
     "example_of_pass",
     "example_of_trial",
     "explore",
+    "forecast",
     "page",
     "read_examples",
     "replay",

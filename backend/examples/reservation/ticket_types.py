@@ -25,6 +25,7 @@ reservation = TicketType(
         Status(RELEASED, "It stays rejected, and the stock has gone back.", final=True),
     ],
     subjects=Reservation.objects.all(),
+    forecast=True,
     inputs=GOODS,
     context=GOODS,
     settings=[

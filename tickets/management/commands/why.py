@@ -6,6 +6,7 @@ from django.core.management.base import BaseCommand, CommandParser
 from tickets.diagnosis import diagnose
 from tickets.engine.incidents import printable
 from tickets.management.finding import add_ticket_arguments, find_ticket
+from tickets.simulation import forecast
 
 
 class Command(BaseCommand):
@@ -16,7 +17,7 @@ class Command(BaseCommand):
         parser.add_argument("--json", action="store_true")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        diagnosis = diagnose(find_ticket(options))
+        diagnosis = forecast.advised(diagnose(find_ticket(options)), by="usher why")
         if options["json"]:
             self.stdout.write(msgspec.json.encode(diagnosis).decode())
             return

@@ -1,0 +1,11 @@
+"""Where a ticket would be once a button had been pressed and its handlers had come to a wait.
+
+`course` runs the action and the passes in a rehearsal, `wording` says what came of it, and `advice`
+finds the buttons that a diagnosis recommends.
+"""
+
+from tickets.simulation.forecast.advice import advised, warnings
+from tickets.simulation.forecast.asking import Forecast, Tally, forecast, tally
+from tickets.simulation.forecast.course import CONTROLS, Press
+
+__all__ = ["CONTROLS", "Forecast", "Press", "Tally", "advised", "forecast", "tally", "warnings"]

@@ -1,0 +1,143 @@
+"""Asking for the forecast of one ticket, or for counts over many."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db import connection
+from django.utils import timezone
+
+from handlers.simulation import SimulationError, live_runner
+from tickets.declaring import conf, registry
+from tickets.diagnosis.queues import QueueState, queue_states
+from tickets.engine import isolation, rehearsal
+from tickets.engine.actors import Actor
+from tickets.models import Ticket
+from tickets.simulation.forecast import wording
+from tickets.simulation.forecast.course import Course, Follower, Press, Unknown, versions_of
+
+
+@dataclass(frozen=True)
+class Forecast:
+    status: str
+    """Where the ticket would be or, if that is not known, as far as it could be followed."""
+    finished: bool
+    known: bool
+    summary: str
+    moved_on: bool = False
+    """Handlers would move it, beyond what the button itself does."""
+    refused: bool = False
+    """The button would do nothing."""
+    why_unknown: str = ""
+
+
+def forecast(ticket: Ticket, press: Press | None = None, *, by: Any) -> Forecast:
+    """Raises `Forbidden` unless `by`, a user or a name, may press the button."""
+    return _forecast(ticket, press, Actor.of(by), lambda: queue_states(timezone.now()))
+
+
+def _forecast(
+    ticket: Ticket,
+    press: Press | None,
+    actor: Actor,
+    queues: Callable[[], Mapping[str, QueueState]],
+) -> Forecast:
+    if press:
+        press.check(actor)
+    ticket_type = registry.find(ticket.type)
+    if ticket_type is None or ticket.status not in ticket_type.statuses:
+        why = f"no installed app declares {ticket.queue}"
+        summary = f"What happens to this ticket is not known, because {why}."
+        return Forecast(ticket.status, bool(ticket.finished_at), False, summary, why_unknown=why)
+    if ticket_type.forecast:
+        course, unknown = _follow(ticket, press, actor, queues())
+    else:
+        course, unknown = Course(ticket), f"the type {ticket.type} allows no forecasts"
+    status = course.ticket.status
+    return Forecast(
+        status,
+        finished=bool(course.ticket.finished_at),
+        known=not unknown,
+        summary=wording.summary(ticket_type, ticket.status, press, course, unknown, timezone.now()),
+        moved_on=bool(course.moves),
+        refused=bool(course.objection),
+        why_unknown=unknown,
+    )
+
+
+def _follow(
+    ticket: Ticket, press: Press | None, actor: Actor, queues: Mapping[str, QueueState]
+) -> tuple[Course, str]:
+    """The ticket's course, and why it breaks off, if it does."""
+    course = Course(ticket)
+    try:
+        with live_runner(versions_of(registry.get(ticket.type), queues)) as runner:
+
+            def work(steps: rehearsal.Rehearsal) -> str:
+                try:
+                    Follower(course, steps, runner, queues).follow(press, actor)
+                except Unknown as error:
+                    return str(error)
+                return ""
+
+            return course, rehearsal.run(ticket.pk, work)
+    except rehearsal.Leased:
+        why = "a worker is making a pass on it now"
+    except isolation.Busy:
+        why = "somebody else is changing it, or something that it needs, just now"
+    except rehearsal.TooSlow:
+        why = "working it out took too long"
+    except SimulationError as error:
+        why = f"its handlers could not be run: {str(error).rstrip('.')}"
+    except Ticket.DoesNotExist:
+        why = "it no longer exists"
+    return Course(ticket), why
+
+
+@dataclass
+class Tally:
+    """What one button would do to many tickets, each taken alone."""
+
+    groups: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How many would `move` to a status, `stay` in one, be `refused`, or are `unknown`, and why."""
+    examples: dict[tuple[str, str], tuple[int, Forecast]] = field(default_factory=dict)
+    """Each group's first ticket, with its forecast."""
+    unreached: int = 0
+    """How many there was no time for."""
+
+
+def tally(stays: Mapping[int, int], press_for: Callable[[Ticket], Press | None], by: Any) -> Tally:
+    """Forecast these tickets until the time for one forecast is used up. Each has a transaction of
+    its own, so that no lock is held for longer than one takes."""
+    found, actor, queues = Tally(), Actor.of(by), queue_states(timezone.now())
+    seconds, end = conf.value(conf.FORECAST_SECONDS), None
+    for ticket in Ticket.objects.filter(pk__in=stays).order_by("pk"):
+        ticket_type, began = registry.find(ticket.type), time.monotonic()
+        costs = bool(ticket_type and ticket_type.forecast)
+        if costs and end is not None and began > end:
+            found.unreached += 1
+            continue
+        if press := press_for(ticket):
+            one = _forecast(ticket, replace(press, stay=stays[ticket.pk]), actor, lambda: queues)
+        else:
+            summary = "It has no such action."
+            one = Forecast(ticket.status, bool(ticket.finished_at), True, summary, refused=True)
+        group = _group(ticket, one)
+        found.groups[group] += 1
+        found.examples.setdefault(group, (ticket.pk, one))
+        if costs and end is None:  # The first may have had to start a process.
+            end = time.monotonic() + seconds
+        elif costs and connection.vendor == "sqlite":
+            # Its writers poll for the one lock, and would starve without a gap.
+            time.sleep(time.monotonic() - began)
+    return found
+
+
+def _group(ticket: Ticket, one: Forecast) -> tuple[str, str]:
+    if one.refused:
+        return "refused", ""
+    if not one.known:
+        return "unknown", one.why_unknown
+    return "stay" if one.status == ticket.status else "move", one.status
