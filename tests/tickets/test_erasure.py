@@ -88,6 +88,7 @@ def test_every_column_is_either_erased_or_known_to_be_impersonal():
         model.__name__: {field.name for field in model._meta.concrete_fields}
         - {"id", *erasure.BLANKED.get(model, ())}
         for model in apps.get_app_config("tickets").get_models()
+        if not model._meta.proxy
         if model not in erasure.DELETED and model.__name__ not in DELETED_WITH_CARE
     }
     assert left == {name: set(columns.split()) for name, columns in LEFT.items()}, (

@@ -5,7 +5,7 @@ from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Role
 from tickets.models.lanes import Lane
 from tickets.models.lines import Line, Waiter
 from tickets.models.receipts import Receipt
-from tickets.models.records import Incident, Move, Note, Pass, Tally
+from tickets.models.records import Incident, Move, Note, Pass, Report, Tally
 from tickets.models.references import Reference
 from tickets.models.schedules import Schedule
 from tickets.models.settings import SettingChange, TypeSettings
@@ -29,6 +29,7 @@ __all__ = [
     "Queue",
     "Receipt",
     "Reference",
+    "Report",
     "Role",
     "Schedule",
     "SettingChange",

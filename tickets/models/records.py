@@ -31,9 +31,19 @@ class Move(models.Model):
         default_permissions = ("view",)
         # The database's own guard against two winners.
         constraints = (models.UniqueConstraint(fields=("ticket", "stay"), name="one_move_a_stay"),)
+        # For reports. Moves come in the order of time, so each is added to the index's last page.
+        indexes = (models.Index(fields=("at",), name="move_at"),)
 
     def __str__(self) -> str:
         return f"{self.source or 'new'} → {self.target}"
+
+
+class Report(Move):
+    """It has no table. The admin's navigation lists only models, and reports belong there."""
+
+    class Meta:
+        proxy = True
+        default_permissions = ()
 
 
 NO_CONTEXT = msgspec.Raw(b"{}")
