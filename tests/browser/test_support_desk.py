@@ -57,6 +57,10 @@ def test_support_finds_a_stuck_order_reads_why_fixes_it_and_sees_it_move(site, s
     expect(diagnosis).to_contain_text("Release the hold")
 
     operate(page, "Release hold", "The bank confirmed the payment")
+    expect(page.get_by_label("Forecast")).to_contain_text("Nothing has been changed yet")
+    assert status_of(order) == "DONE"
+    with page.expect_navigation():
+        page.get_by_role("button", name="Release hold").click()
     expect(page.get_by_text("Release hold: done")).to_be_visible()
     wait_for(lambda: status_of(order) == "CLOSED")
     page.reload()

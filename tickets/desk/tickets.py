@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST
 from handlers.record import MAX_REFERENCES
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.desk import filters, inbox, operations
+from tickets.desk import filters, forecasts, inbox, operations
 from tickets.desk.base import Page
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
 from tickets.desk.timeline import timeline
@@ -26,6 +26,7 @@ from tickets.diagnosis import LABELS, Codes, diagnose, words
 from tickets.engine import controls, wake
 from tickets.http.errors import with_lock_timeouts
 from tickets.models import Ticket
+from tickets.simulation import forecast
 
 
 class Desk(Page):
@@ -87,6 +88,8 @@ class Desk(Page):
             context["desk"] = {
                 "ticket": ticket,
                 "diagnosis": diagnosis,
+                "forecasts": forecast.warnings(diagnosis, by=request.user),
+                "ask_first": True,
                 "label": LABELS[diagnosis.code],
                 "operations": [
                     each
@@ -143,6 +146,7 @@ class Desk(Page):
             "ask_why.html",
             title=f"{operation.label}: {words.count(len(stays), *nouns)}",
             desk={
+                "counts": forecasts.counts(operation, dict(stays), request.user),
                 "operations": [operation],
                 "stays": operations.encode_stays(stays),
                 "operate_url": self._url("operate"),
@@ -161,7 +165,20 @@ class Desk(Page):
             rows = self.get_queryset(request).filter(**{f"{self.ticket_path}pk__in": wanted})
             names = {row.tid: str(row) for row in rows.annotate(tid=F(f"{self.ticket_path}pk"))}
             stays = {pk: wanted[pk] for pk in sorted(names)}
-            outcomes = operation.run(stays, request.user, form.cleaned_data["reason"])
+            reason = form.cleaned_data["reason"]
+            asks = forecasts.FIELD in request.POST
+            if news := asks and forecasts.surprise(operation, stays, request.user, reason):
+                desk = {
+                    "forecast": news,
+                    "operations": [operation],
+                    "stays": operations.encode_stays(stays.items()),
+                    "reason": reason,
+                    "operate_url": request.path,
+                    "back": self._back(request)["Location"],
+                }
+                title = f"{operation.label}: {', '.join(names.values())}"
+                return self.render(request, "forecast.html", title=title, desk=desk)
+            outcomes = operation.run(stays, request.user, reason)
             operations.tell(request, operation, [names[pk] for pk in stays], outcomes)
         else:
             operations.tell_invalid(request, form)

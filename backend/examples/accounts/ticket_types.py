@@ -52,6 +52,7 @@ sign_up = TicketType(
         Status(REMOVED, "No account was made, and its password is erased.", final=True),
     ],
     subjects=SignUp.objects.annotate(address_taken=_taken),
+    forecast=True,
     context=[Field("email", help="The address to confirm."), TAKEN],
     settings=[CONFIRM_WITHIN],
     events=EVENTS,
@@ -67,6 +68,7 @@ email_change = TicketType(
         Status(CANCELLED, "The account keeps its address.", final=True),
     ],
     subjects=EmailChange.objects.select_related("account").annotate(address_taken=_taken),
+    forecast=True,
     context=[TAKEN],
     settings=[CONFIRM_WITHIN],
     events=EVENTS,
@@ -82,6 +84,7 @@ notice = TicketType(
         Status(SENT, "It has been handed to a delivery.", final=True),
     ],
     subjects=Notice.objects.annotate(to=F("account__email"), held=Exists(_changing)),
+    forecast=True,
     context=[
         Field("to", help="The account's address now."),
         Field("subject"),

@@ -39,6 +39,7 @@ shipping = TicketType(
         Status("FAILED", "A call failed. See how the order stands at the warehouse.", final=True),
     ],
     subjects=Shipment.objects.all(),
+    forecast=True,
     needs_key=True,
     context=[MEMBER, CENTS, URGENT, SERVICE, TRACKING],
     settings=[

@@ -14,6 +14,7 @@ report = TicketType(
         Status("STORED", "It has its figure.", final=True),
     ],
     subjects=Report.objects.all(),
+    forecast=True,
     # A schedule fills in inputs of these two names.
     inputs=[Field("previous_at", "datetime"), Field("scheduled_at", "datetime")],
     context=[Field("period_end", "datetime", "The end of the period that it totals.")],

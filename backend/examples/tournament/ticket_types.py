@@ -22,6 +22,7 @@ tournament = TicketType(
         CANCELLED,
     ],
     subjects=Tournament.objects.all(),
+    forecast=True,
     inputs=[
         Field("name"),
         Field("starts_at", "datetime"),
@@ -43,6 +44,7 @@ league = TicketType(
         CANCELLED,
     ],
     subjects=League.objects.select_related("tournament"),
+    forecast=True,
     inputs=[Field("stage", values=STAGES), Field("format", values=FORMATS)],
     context=[
         Field("stage", "text", "Whether it is a qualifying league or a final.", STAGES),
@@ -65,6 +67,7 @@ season = TicketType(
         CANCELLED,
     ],
     subjects=Season.objects.select_related("ticket", "league__tournament"),
+    forecast=True,
     inputs=[Field("number", "number")],
     context=[
         Field("stage", "text", "That of its league.", STAGES),
@@ -96,6 +99,7 @@ battle = TicketType(
         CANCELLED,
     ],
     subjects=Battle.objects.all(),
+    forecast=True,
     inputs=[Field("players", "list")],
     settings=[Setting("BATTLE_RESULT_SECONDS", 86400, "How long a battle waits for its result.")],
     events=[Event("result", (Field("winner"),)), Event(CANCEL)],

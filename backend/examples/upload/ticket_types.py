@@ -43,6 +43,7 @@ upload = TicketType(
         Status(DISCARDED, "It was not confirmed, and the file is deleted.", final=True),
     ],
     subjects=Upload.objects.all(),
+    forecast=True,
     context=[
         Field("id", help="The name under which workers find the file."),
         Field("confirm_by", "datetime", "When it is discarded.", optional=True),

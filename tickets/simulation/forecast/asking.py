@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from handlers.simulation import SimulationError, live_runner
 from tickets.declaring import conf, registry
+from tickets.declaring.types import TicketType
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine import isolation, rehearsal
 from tickets.engine.actors import Actor
@@ -58,13 +59,19 @@ def _forecast(
     status = course.ticket.status
     return Forecast(
         status,
-        finished=bool(course.ticket.finished_at),
+        finished=_is_finished(ticket_type, course.ticket),
         known=not unknown,
         summary=wording.summary(ticket_type, ticket.status, press, course, unknown, timezone.now()),
         moved_on=bool(course.moves),
         refused=bool(course.objection),
         why_unknown=unknown,
     )
+
+
+def _is_finished(ticket_type: TicketType, ticket: Ticket) -> bool:
+    """As the API says it of a ticket: a resting one is not, while it has an event to deal with."""
+    status = ticket_type.statuses[ticket.status]
+    return status.final or (status.resting and ticket.due_at is None)
 
 
 def _follow(
