@@ -20,6 +20,7 @@ from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.desk import filters, forecasts, inbox, operations
 from tickets.desk.base import Page
+from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import LABELS, Codes, diagnose, words
@@ -81,13 +82,15 @@ class Desk(Page):
     ) -> HttpResponse:
         obj = context["original"]
         if obj is not None and (ticket := self.ticket_of(obj)):
-            diagnosis = diagnose(ticket.pk)
+            leads = Leads(self.admin_site, request)
+            diagnosis = diagnose(ticket.pk, leads.may_see)
             allowed = operations.operations_for(request.user, operations.types_of(ticket))
             entries, older = timeline(ticket, _time(request.GET.get("before")))
             memory = ticket.memory or {}
             context["desk"] = {
                 "ticket": ticket,
                 "diagnosis": diagnosis,
+                "leads": leads.links(diagnosis),
                 "forecasts": forecast.warnings(diagnosis, by=request.user),
                 "ask_first": True,
                 "label": LABELS[diagnosis.code],

@@ -1,6 +1,6 @@
 """Why a ticket is where it is: a code that SQL can filter by, and the same in plain words."""
 
+from tickets.diagnosis.answer import Diagnosis, diagnose
 from tickets.diagnosis.codes import LABELS, Codes
-from tickets.diagnosis.verdicts import Diagnosis, diagnose
 
 __all__ = ["LABELS", "Codes", "Diagnosis", "diagnose"]

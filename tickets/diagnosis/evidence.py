@@ -5,14 +5,10 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from handlers import renames
-from handlers.record import Called
 from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
 from tickets.engine import calls, erasure
-
-PASSES_SEARCHED = 20
 
 
 class Evidence(Struct, frozen=True):
@@ -21,7 +17,7 @@ class Evidence(Struct, frozen=True):
 
 
 def gather(facts: Facts) -> list[Evidence]:
-    return [*_saved(facts), *_stopping_call(facts), *_last_pass(facts), *_next_look(facts)]
+    return [*_saved(facts), *_calls(facts), *_last_pass(facts), *_next_look(facts)]
 
 
 def _saved(facts: Facts) -> Iterator[Evidence]:
@@ -61,23 +57,17 @@ def _saved(facts: Facts) -> Iterator[Evidence]:
             )
 
 
-def _stopping_call(facts: Facts) -> Iterator[Evidence]:
-    """The attempt whose kept result stops the handler, which an earlier pass may have made."""
-    ticket = facts.ticket
-    if not facts.record or not (stopping := calls.stopping_call(ticket, facts.record)):
-        return
-    names = registry.names(ticket.type)
-    operation = names.of("operation", stopping.note["operation"])
-    for row in ticket.passes.filter(stay=ticket.stay).order_by("-pk")[:PASSES_SEARCHED]:
-        for step in reversed(renames.record(names, row.record).steps):
-            if isinstance(step, Called) and step.operation == operation:
-                if step.reply.postponed:
-                    continue
-                said = f"At {words.clock(row.last_at)}, with {_json(step.arguments)}."
-                answer = f" Its answer: {_json(step.reply.value)}." if step.reply.value else ""
-                said += f" {words.step_in_words(step)}{answer}"
-                yield Evidence(f"Last call of {operation}", said)
-                return
+def _calls(facts: Facts) -> Iterator[Evidence]:
+    """The latest attempt at each call that is failing, or whose kept result stops the handler."""
+    operations = [call.operation for call in facts.failing_calls]
+    if facts.record and (stopping := calls.stopping_call(facts.ticket, facts.record)):
+        names = registry.names(facts.ticket.type)
+        operations.append(names.of("operation", stopping.note["operation"]))
+    for row, step in filter(None, map(facts.last_attempt, dict.fromkeys(operations))):
+        sent = f", with {_json(step.arguments)}" if step.arguments else ""
+        answer = f" Its answer: {_json(step.reply.value)}." if step.reply.value else ""
+        said = f"At {words.clock(row.last_at)}{sent}. {words.step_in_words(step)}{answer}"
+        yield Evidence(f"Last call of {step.operation}", said)
 
 
 def _json(value: object) -> str:
@@ -110,6 +100,8 @@ def _next_look(facts: Facts) -> Iterator[Evidence]:
     # In a line, the due time is only a fallback until the turn is known.
     if ticket.due_at and facts.code not in ("paused", "waiting_for_turn"):
         topic = "Lease ends" if facts.code == "running" else "Next pass"
+        if facts.code in ("no_worker", "missing_capability"):
+            topic = "Due"
         yield Evidence(topic, f"{words.when(ticket.due_at, facts.now)}.")
     workers = words.count(len(queue.workers), "live worker")
     yield Evidence("Queue", f"{queue.name} runs {queue.version}, with {workers}.")

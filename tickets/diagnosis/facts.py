@@ -3,57 +3,79 @@
 import logging
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from blocks.contract import Action
 from handlers import renames
-from handlers.record import Acted, CheckedDeadline, Record
+from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Record
 from tickets.declaring import registry
 from tickets.declaring.types import Explanation, TicketType
+from tickets.diagnosis import words
 from tickets.diagnosis.codes import Codes
+from tickets.diagnosis.failing_calls import FailingCall, failing_calls
 from tickets.diagnosis.queues import QueueState
-from tickets.models import Move, Pass, Ticket
+from tickets.models import Delivery, Move, Pass, Schedule, Ticket
 
 logger = logging.getLogger(__name__)
 
 RECENT_PASSES = 5
+PASSES_SEARCHED = 20
 
 
 @dataclass(frozen=True)
 class Facts:
     code: str
-    now: datetime
+    codes: Codes
     ticket: Ticket
     type: TicketType | None
     queue: QueueState | None
     arrival: Move | None
     """The move that began this stay."""
-    last_pass: Pass | None
-    """The ticket's latest pass, which may belong to an earlier stay."""
+    recent: list[Pass]
+    """The ticket's latest passes, newest first. They may belong to earlier stays."""
 
     @classmethod
-    def of(cls, ticket_id: int) -> "Facts":
-        codes = Codes()
+    def of(cls, ticket_id: int, codes: Codes | None = None) -> "Facts":
+        codes = codes or Codes()
         ticket: Any = Ticket.objects.annotate(code=codes.expression()).get(pk=ticket_id)
         passes = ticket.passes.filter(stay__lte=ticket.stay).select_related("version")
         recent = passes.defer("version__workspace").order_by("-pk")[:RECENT_PASSES]
         return cls(
             ticket.code,
-            codes.now,
+            codes,
             ticket,
             registry.find(ticket.type),
             codes.queues.get(ticket.queue),
             ticket.moves.filter(stay=ticket.stay).first(),
             # The newest row may be the late report of a pass that had lost its lease.
-            max(recent, key=lambda row: (row.stay, row.last_at, row.pk), default=None),
+            sorted(recent, key=lambda row: (row.stay, row.last_at, row.pk), reverse=True),
         )
+
+    @property
+    def now(self) -> datetime:
+        return self.codes.now
+
+    @property
+    def last_pass(self) -> Pass | None:
+        return self.recent[0] if self.recent else None
+
+    @property
+    def stands(self) -> str:
+        """How a summary begins."""
+        return f"The {self.noun} is {self.ticket.status}"
+
+    @property
+    def next_pass(self) -> str:
+        due_at = self.ticket.due_at
+        return f"in {words.span(self.now, due_at)}" if due_at and due_at > self.now else "now"
 
     @property
     def noun(self) -> str:
         subjects = self.type.subjects if self.type else None
         return "ticket" if subjects is None else str(subjects.model._meta.verbose_name)
 
-    @property
+    @cached_property
     def record(self) -> Record | None:
         """The record of the latest pass, if that was made in the present stay."""
         row = self.last_pass
@@ -72,6 +94,79 @@ class Facts:
         steps = self.record.steps if self.record else []
         times = (s.at for s in steps if isinstance(s, CheckedDeadline) and s.at and not s.due)
         return min(times, default=None)
+
+    @property
+    def lacks_date(self) -> bool:
+        """The latest pass found a time missing or unreadable, and waits with no other to come."""
+        record = self.record
+        if not record or record.ending not in ("deferred", "waiting") or self.deadline:
+            return False
+        if record.line or any(call.retry_at for call in self.failing_calls):
+            return False
+        return any(isinstance(s, CheckedDeadline) and s.at is None for s in record.steps)
+
+    @cached_property
+    def failing_calls(self) -> list[FailingCall]:
+        notes, names = self.ticket.stay_memory or {}, registry.names(self.ticket.type)
+        return list(failing_calls(renames.notes(names, notes) if names else notes))
+
+    def last_attempt(self, operation: str) -> tuple[Pass, Called] | None:
+        """The stay's latest attempt at an operation, which an earlier pass may have made."""
+        attempts = ((row, step) for row, step in self._attempts if step.operation == operation)
+        return next(attempts, None)
+
+    @cached_property
+    def _attempts(self) -> list[tuple[Pass, Called]]:
+        rows = self.ticket.passes.filter(stay=self.ticket.stay).order_by("-pk")[:PASSES_SEARCHED]
+        return [(row, step) for row in rows for step in self._calls_of(row)]
+
+    def _calls_of(self, row: Pass) -> list[Called]:
+        """The attempts that a pass made, latest first."""
+        steps = renames.record(registry.names(self.ticket.type), row.record).steps
+        return [s for s in reversed(steps) if isinstance(s, Called) and not s.reply.postponed]
+
+    @property
+    def failure_on_arrival(self) -> Called | None:
+        """The failed call after which a handler moved the ticket to where it is."""
+        for row in self.recent:
+            if row.stay == self.ticket.stay - 1 and row.ending == "moved":
+                calls = self._calls_of(row)
+                return calls[0] if calls and calls[0].reply.result == "failed" else None
+        return None
+
+    @cached_property
+    def schedule(self) -> Schedule | None:
+        is_one = self.ticket.type == "schedule"
+        return Schedule.objects.filter(ticket=self.ticket).first() if is_one else None
+
+    @cached_property
+    def delivery(self) -> Delivery | None:
+        is_one = self.ticket.type == "delivery"
+        return Delivery.objects.filter(ticket=self.ticket).first() if is_one else None
+
+    @cached_property
+    def delivery_ahead(self) -> int | None:
+        """For a delivery that is held back, the ticket of the first in its line."""
+        if not (row := self.delivery) or row.ended:
+            return None
+        line = Delivery.objects.filter(sender=row.sender_id, destination=row.destination)
+        ahead = line.filter(ended=False, pk__lt=row.pk).order_by("pk")
+        return ahead.values_list("ticket", flat=True).first()
+
+    @property
+    def waits_for_children(self) -> bool:
+        """Whether it can go on only when its unfinished children have finished."""
+        counts = self.ticket.child_counts
+        if counts["ended"] >= counts["spawned"] or self.code == "finished":
+            return False
+        if self.schedule:
+            return self.schedule.overlap != Schedule.Overlap.ALLOW
+        return bool(self.record and CHILDREN in self.record.awaiting)
+
+    def ways_on(self) -> list[str]:
+        """The actions by which people with the permission can move the ticket."""
+        declared = self.type.actions if self.type else {}
+        return [a.name for a in self.ways_out(self.ticket.status) if declared[a.name].permission]
 
     def ways_out(self, status: str | None) -> list[Action]:
         actions = (each.spec for each in (self.type.actions.values() if self.type else ()))

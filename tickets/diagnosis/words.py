@@ -1,5 +1,6 @@
 """Times, steps and endings in plain words, for the diagnosis and the timeline."""
 
+import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
@@ -27,6 +28,9 @@ FAILURES = {
     "busy": "another transaction kept the ticket or its subject locked",
     "action_failed": "the action's own code failed",
 }
+
+_BLOCK = re.compile(r'block ".*?"(?: \(.*?\))?: ')
+"""How the runtime begins an error with the block at which it happened."""
 
 
 def span(start: datetime, end: datetime) -> str:
@@ -63,6 +67,16 @@ def listed(names: Iterable[str], last: str = "and") -> str:
 def sentence(text: str) -> str:
     text = text.strip()
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
+
+
+def deadline(at: datetime | None, now: datetime) -> str:
+    return f" Its deadline is {when(at, now)}." if at else ""
+
+
+def plain_error(record: Record) -> str:
+    """A pass's error without the name of its block, which helps only the handler's author."""
+    named = _BLOCK.match(record.error) if record.block else None
+    return sentence(record.error[named.end() :] if named else record.error)
 
 
 def step_in_words(step: Step) -> str:

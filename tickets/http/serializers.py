@@ -148,6 +148,16 @@ class EvidenceSerializer(serializers.Serializer[Any]):
     text = serializers.CharField()
 
 
+class LeadSerializer(FixedFormats):
+    relation = serializers.CharField(help_text="descendant, delivery or earlier_delivery.")
+    ticket = serializers.IntegerField()
+    type = serializers.CharField()
+    status = serializers.CharField()
+    code = serializers.ChoiceField(list(LABELS))
+    summary = serializers.CharField()
+    next_step = serializers.CharField()
+
+
 class DiagnosisSerializer(FixedFormats):
     code = serializers.ChoiceField(list(LABELS))
     summary = serializers.CharField()
@@ -159,6 +169,8 @@ class DiagnosisSerializer(FixedFormats):
     refusal = serializers.CharField(allow_null=True)
     deadline = serializers.DateTimeField(allow_null=True)
     due_at = serializers.DateTimeField(allow_null=True)
+    needs_attention = serializers.BooleanField(help_text="Something failed, or somebody must act.")
+    leads = LeadSerializer(many=True, help_text="Other tickets that explain this one.")
 
 
 class ForecastQuery(Filters):

@@ -25,6 +25,7 @@ class Command(BaseCommand):
         lines = [
             f"[{diagnosis.code}] {diagnosis.summary}",
             f"Next step: {diagnosis.next_step}",
+            *(f"For ticket {lead.ticket}: {lead.next_step}" for lead in diagnosis.leads),
             "",
             *(f"  {each.topic:<{width}}  {each.text}" for each in diagnosis.evidence),
         ]
