@@ -62,6 +62,16 @@ def reopened(note: CallNote) -> CallNote:
     }
 
 
+def hastened(note: CallNote) -> CallNote:
+    """The note of a call that staff want tried before its retry is due. That attempt is an extra
+    one, so that impatience brings no call nearer to failing for good."""
+    kept = note.copy()
+    kept.pop("retry_at", None)
+    kept["excused"] = note.get("excused", 0) + 1
+    kept["set_aside"] = note["attempts"]  # So that a pass under way cannot put the wait back.
+    return kept
+
+
 def accepted(note: CallNote) -> CallNote:
     """The note of an answer that staff want used, whatever the arguments are by now."""
     kept = note.copy()

@@ -62,7 +62,7 @@ def test_a_call_with_no_branch_stops_until_staff_try_it_again(payments, usher, s
     assert press("retry-call", ticket) == "no_call"
     usher.skip(minutes=5)
     assert len(payments.service.requests) == calls
-    assert "Try the call again" in usher.why(ticket).next_step
+    assert "Try now" in usher.why(ticket).next_step
     assert press("use-answer", ticket) == "no_answer"
 
     assert (press("retry-call", ticket), press("retry-call", ticket)) == (None, "no_call")

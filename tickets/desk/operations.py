@@ -16,6 +16,7 @@ from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.diagnosis import words
 from tickets.engine import actions, batch, controls, orphans
 from tickets.engine.actors import Actor
+from tickets.engine.delays import Later
 from tickets.errors import TicketError
 from tickets.models import Ticket
 
@@ -23,11 +24,11 @@ MAX_BULK = 500
 NAMED_IN_A_MESSAGE = 5
 
 CONTROLS = {
-    "recheck": ("Recheck now", "Have the handler look at it now."),
+    "recheck": ("Recheck now", "Have the handler look at it now. That shortens no wait."),
     "pause": ("Pause", "Keep handlers from it, until it is resumed."),
     "resume": ("Resume", "Let handlers look at it again."),
     "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
-    "retry-call": ("Try the call again", "Make the call that stops its handler again."),
+    "retry-call": ("Try now", "Make the call that has failed again, without waiting for a retry."),
     "use-answer": ("Use the kept answer", "Go on with the answer to the earlier arguments."),
     "end-pause": ("End the service's pause", "Call it again, sooner than it asked."),
     "note": ("Add note", "Write in its timeline."),
@@ -110,13 +111,16 @@ def tell(
     request: HttpRequest, operation: Operation, names: Sequence[str], outcomes: Sequence[object]
 ) -> None:
     """One message for those that were done, and one for each reason why others were not."""
-    groups: dict[str, list[str]] = defaultdict(list)
+    groups: dict[str | Later, list[str]] = defaultdict(list)
     for name, outcome in zip(names, outcomes, strict=True):
-        groups[outcome.detail if isinstance(outcome, TicketError) else ""].append(name)
+        why_not: str | Later = outcome.detail if isinstance(outcome, TicketError) else ""
+        groups[outcome if isinstance(outcome, Later) else why_not].append(name)
     for why_not, group in groups.items():
         named, more = group[:NAMED_IN_A_MESSAGE], len(group) - NAMED_IN_A_MESSAGE
         whom = words.listed(named + [f"{more} more"] * (more > 0))
-        if why_not:
+        if isinstance(why_not, Later):
+            messages.info(request, f"{operation.label}: asked for {whom}. {why_not.detail}")
+        elif why_not:
             messages.warning(request, f"{operation.label}: not done for {whom}. {why_not}")
         else:
             messages.success(request, f"{operation.label}: done for {whom}.")

@@ -1,10 +1,11 @@
-"""Keeping the answers of outside calls, and letting staff settle a call that stops a handler.
+"""Keeping the answers of outside calls, and letting staff settle a call that holds a ticket up.
 
 `handlers.runtime.call_notes` has the form of a call's note, and the rule for merging two.
 """
 
 import logging
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -67,9 +68,42 @@ def stopping_call(ticket: Ticket, record: Record | None = None) -> StoppingCall 
     return StoppingCall(record.call, note, other_arguments)
 
 
-def settled(ticket: Ticket, *, try_again: bool) -> dict[str, Any]:
-    """The columns to change so that the stopping call is tried again, or its answer is used."""
+def awaiting_retry(ticket: Ticket, now: datetime) -> str | None:
+    """The name of the note of the call whose retry the ticket is waiting out, if it is."""
+    for name, note in reversed(noted(ticket.stay_memory).items()):
+        if "retry_at" in note and now < (retry_at := datetime.fromisoformat(note["retry_at"])):
+            # A later version of the handler may wait for something else, and never get to the call.
+            if ticket.lease or (ticket.due_at and ticket.due_at <= retry_at):
+                return name
+    return None
+
+
+def has_just_failed(ticket: Ticket) -> bool:
+    """Whether the stay's latest call has failed for good."""
+    notes = list(noted(ticket.stay_memory).values())
+    return bool(notes) and notes[-1].get("result") == "failed"
+
+
+def noted(notes: Mapping[str, Any] | None) -> dict[str, CallNote]:
+    """The calls among a stay's notes, in the order of their first attempts."""
+    return {name: note for name, note in (notes or {}).items() if name.startswith(call_notes.CALL)}
+
+
+def to_try(ticket: Ticket, now: datetime) -> str | None:
+    """The name of the note of the call that staff can have tried now, if there is one."""
+    stopping = stopping_call(ticket)
+    return stopping.name if stopping else awaiting_retry(ticket, now)
+
+
+def tried_again(ticket: Ticket, name: str) -> dict[str, Any]:
+    """The columns to change so that the next pass tries this call."""
+    note = ticket.stay_memory[name]
+    change = call_notes.reopened if "result" in note else call_notes.hastened
+    return {"stay_memory": ticket.stay_memory | {name: change(note)}}
+
+
+def answer_used(ticket: Ticket) -> dict[str, Any]:
+    """The columns to change so that the stopping call's answer is used."""
     found = stopping_call(ticket)
     assert found is not None
-    change = call_notes.reopened if try_again else call_notes.accepted
-    return {"stay_memory": ticket.stay_memory | {found.name: change(found.note)}}
+    return {"stay_memory": ticket.stay_memory | {found.name: call_notes.accepted(found.note)}}

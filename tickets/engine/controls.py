@@ -11,11 +11,11 @@ from blocks.contract import CANCEL, Field
 from handlers.wire import Hint
 from handlers.xmpp import publisher
 from tickets.declaring import arguments, registry
-from tickets.engine import calls, due, events, lines
+from tickets.engine import calls, delays, due, events, lines
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.transactions import after_commit, lock_tickets, write
-from tickets.errors import Erased, Refused, Stale, TicketError
+from tickets.engine.transactions import after_commit, lock_tickets, sqlite_batch_lock, write
+from tickets.errors import Erased, Forbidden, Refused, Stale, TicketError
 from tickets.models import Event, Note, Queue, Ticket
 
 PERMISSIONS = {
@@ -31,33 +31,88 @@ PERMISSIONS = {
 MAY_SET_ASIDE = "tickets.set_aside_event"
 NAMED_IN_A_NOTE = 5
 
+Outcome = TicketError | delays.Later | None
+"""Why a control was not applied; or that it was, but with a delay; or None if it simply was."""
 
-def control(
-    name: str, stays: Mapping[int, int], actor: Actor, reason: str
-) -> Sequence[TicketError | None]:
+
+def control(name: str, stays: Mapping[int, int], actor: Actor, reason: str) -> Sequence[Outcome]:
     """Apply a control, named as in `PERMISSIONS`, to several tickets.
 
-    `stays` maps each ticket's id to the stay that the person saw. Returns, for each ticket, why the
-    control was not applied, or None if it was.
+    `stays` maps each ticket's id to the stay that the person saw. Returns each ticket's outcome.
     """
     actor.require(PERMISSIONS[name])
     _check_reason(reason)
 
-    def work() -> list[TicketError | None]:
-        tickets, changes = lock_tickets(stays), Changes(timezone.now())
-        running = set(Queue.objects.running_names())
-        outcomes = [_objection(name, tickets.get(pk), stay, running) for pk, stay in stays.items()]
-        if name == "retry-call" and len(stays) > 1:
-            pairs = zip(stays, outcomes, strict=True)
-            outcomes = [objection or _only_alone(tickets[pk]) for pk, objection in pairs]
-        for pk, objection in zip(stays, outcomes, strict=True):
-            if objection is None:
-                _apply(name, tickets[pk], actor, changes)
-                _note(pk, "" if name == "note" else name, None, actor, reason, changes)
-        changes.save()
+    def work() -> list[Outcome]:
+        tickets, press = lock_tickets(stays), _Press(actor, reason, in_bulk=len(stays) > 1)
+        outcomes = [press.apply(name, tickets.get(pk), stay) for pk, stay in stays.items()]
+        press.changes.save()
         return outcomes
 
     return write(work)
+
+
+def retry_troubled(cause: str, ids: Sequence[int], actor: Actor, reason: str) -> list[Outcome]:
+    """Have these tickets of an incident tried again, in one transaction that waits for none of
+    them. One that a call holds up gets "retry-call", and any other "recheck"."""
+    actor.require(PERMISSIONS["recheck"])
+    _check_reason(reason)
+
+    def retry(ticket: Ticket | None, press: _Press) -> Outcome:
+        now = press.changes.now
+        if ticket is None:
+            return Refused("busy", "Something else was changing it just then.")
+        if ticket.trouble != cause:
+            return Stale("stale", "It has left the incident meanwhile.")
+        if calls.to_try(ticket, now):
+            try:
+                actor.require(PERMISSIONS["retry-call"])
+            except Forbidden as error:
+                return error
+            return press.apply("retry-call", ticket, ticket.stay)
+        if ticket.due_at and ticket.due_at <= now and not ticket.paused:
+            return Refused("due", "It is due for another try already.")
+        return press.apply("recheck", ticket, ticket.stay)
+
+    def work() -> list[Outcome]:
+        tickets, press = lock_tickets(ids, wait=False), _Press(actor, reason, in_bulk=True)
+        outcomes = [retry(tickets.get(pk), press) for pk in ids]
+        press.changes.save()
+        return outcomes
+
+    with sqlite_batch_lock():
+        return write(work)
+
+
+class _Press:
+    """One press of a button, for tickets that have just been locked."""
+
+    def __init__(self, actor: Actor, reason: str, *, in_bulk: bool) -> None:
+        self.actor, self.reason, self.in_bulk = actor, reason, in_bulk
+        self.changes = Changes(timezone.now())
+        self.running = set(Queue.objects.running_names())
+
+    def apply(self, name: str, ticket: Ticket | None, stay: int) -> Outcome:
+        if objection := _objection(name, ticket, stay, self.running):
+            return objection
+        assert ticket is not None
+        if name == "retry-call" and self.in_bulk and (objection := _only_alone(ticket)):
+            return objection
+        later = None
+        if name == "retry-call":
+            if not (call := calls.to_try(ticket, self.changes.now)):  # Its time has just come.
+                return _no_call(ticket)
+            operation = ticket.stay_memory[call]["operation"]
+            later = delays.of_call(ticket, operation, self.running, self.changes.now)
+            self.changes.wake(ticket, **calls.tried_again(ticket, call))
+        else:
+            if name == "recheck":
+                later = delays.of_recheck(ticket, self.changes.now)
+            _apply(name, ticket, self.actor, self.changes)
+        _note(
+            ticket.pk, "" if name == "note" else name, None, self.actor, self.reason, self.changes
+        )
+        return later
 
 
 def set_aside(ticket_id: int, ids: Collection[int], actor: Actor, reason: str) -> int:
@@ -123,10 +178,12 @@ def _objection(
     if name == "end-pause":
         paused = lines.paused_line(ticket)
         return None if paused else Refused("no_pause", "It waits for no paused service.")
-    if name in ("retry-call", "use-answer"):
+    if name == "retry-call":
+        return None if calls.to_try(ticket, timezone.now()) else _no_call(ticket)
+    if name == "use-answer":
         if (stopping := calls.stopping_call(ticket)) is None:
             return Refused("no_call", "No outside call is stopping its handler.")
-        if name == "use-answer" and not stopping.other_arguments:
+        if not stopping.other_arguments:
             return Refused("no_answer", "Its call has no answer that is waiting to be used.")
         return None
     if ticket.paused != (name == "resume"):
@@ -134,6 +191,12 @@ def _objection(
     if name == "recheck" and ticket.queue not in running:
         return Refused("not_running", "Its queue has no handler, or is paused.")
     return None
+
+
+def _no_call(ticket: Ticket) -> Refused:
+    if turn := delays.of_turn(ticket, timezone.now()):
+        return Refused(turn.code, turn.detail)
+    return Refused("no_call", "It has no call that waits for a retry or stops its handler.")
 
 
 def _only_alone(ticket: Ticket) -> TicketError | None:
@@ -149,8 +212,8 @@ def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
         changes.wake(ticket)
     elif name == "cancel":
         events.receive(ticket, events.Incoming(CANCEL, str(uuid4()), {}, actor.name), changes)
-    elif name in ("retry-call", "use-answer"):
-        changes.wake(ticket, **calls.settled(ticket, try_again=name == "retry-call"))
+    elif name == "use-answer":
+        changes.wake(ticket, **calls.answer_used(ticket))
     elif name == "end-pause":
         if line := lines.paused_line(ticket):  # Another of the chosen tickets may have ended it.
             lines.end_pause(line)
