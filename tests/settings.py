@@ -4,3 +4,4 @@ from backend.settings import *  # noqa: F403
 INSTALLED_APPS = list(dict.fromkeys([*settings.INSTALLED_APPS, *example_apps.APPS]))
 SECRET_KEY = "for tests alone"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+USHER_FORECAST_SECONDS = 120  # A busy machine must not turn a forecast into "not known".

@@ -119,7 +119,7 @@ def tally(stays: Mapping[int, int], press_for: Callable[[Ticket], Press | None],
     """Forecast these tickets until the time for one forecast is used up. Each has a transaction of
     its own, so that no lock is held for longer than one takes."""
     found, actor, queues = Tally(), Actor.of(by), queue_states(timezone.now())
-    seconds, end = conf.value(conf.FORECAST_SECONDS), None
+    end = None
     for ticket in Ticket.objects.filter(pk__in=stays).order_by("pk"):
         ticket_type, began = registry.find(ticket.type), time.monotonic()
         costs = bool(ticket_type and ticket_type.forecast)
@@ -135,11 +135,15 @@ def tally(stays: Mapping[int, int], press_for: Callable[[Ticket], Press | None],
         found.groups[group] += 1
         found.examples.setdefault(group, (ticket.pk, one))
         if costs and end is None:  # The first may have had to start a process.
-            end = time.monotonic() + seconds
+            end = time.monotonic() + _tally_seconds()
         elif costs and connection.vendor == "sqlite":
             # Its writers poll for the one lock, and would starve without a gap.
             time.sleep(time.monotonic() - began)
     return found
+
+
+def _tally_seconds() -> float:
+    return conf.value(conf.FORECAST_SECONDS)
 
 
 def _group(ticket: Ticket, one: Forecast) -> tuple[str, str]:
