@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from datetime import timedelta
 from random import Random
 
 from backend.examples.reservation.ticket_types import reservation
@@ -11,7 +12,6 @@ from tests.support.orders import do, status_of
 from tests.tickets.forecast.support import foresee, whole_database
 from tickets import Refused, Stale
 from tickets.engine import act, create, send_event
-from tickets.models import Ticket
 
 BUTTONS = (None, "hold", "release-hold", "release-hold", "pay", "release-provider", "write-off")
 
@@ -76,10 +76,11 @@ def test_reservations(usher, hints):
 
 @on_sqlite
 def test_a_parent_is_foreseen_only_where_its_children_cannot_matter(usher, hints):
-    ticket = create(tournament, by="test", inputs={"name": "Cup", "starts_at": usher.clock.now})
+    tomorrow = usher.clock.now + timedelta(days=1)
+    ticket = create(tournament, by="test", inputs={"name": "Cup", "starts_at": tomorrow})
     assert "depends on its children" in foresee(ticket).summary
     assert check(usher, hints, ticket) is None
-    assert Ticket.objects.filter(parent=ticket).exists()
+    assert check(usher, hints, ticket) == ("QUALIFYING", "QUALIFYING")
 
     send_event(ticket, "cancel", id="1", by="test")
     assert check(usher, hints, ticket) == ("QUALIFYING", "CANCELLED")
