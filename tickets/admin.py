@@ -3,7 +3,7 @@
 Register a subject's model with a subclass of `SubjectAdmin` to give it a desk.
 """
 
-from tickets.desk import deliveries, editor, keys, pages, schedules, settings  # noqa: F401
+from tickets.desk import deliveries, editor, incidents, keys, pages, schedules, settings  # noqa: F401
 from tickets.desk.checked import CheckedAdmin
 from tickets.desk.tickets import SubjectAdmin
 

@@ -1,16 +1,15 @@
-"""The pages of tickets, queues, incidents, workers and versions. No form writes any of them."""
+"""The pages of tickets, queues, workers and versions. No form writes any of them."""
 
 from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import BadRequest, PermissionDenied
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import NoReverseMatch, reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
-from django.utils.http import urlencode
 
 from blocks.contract import split_queue
 from tickets.declaring import registry
@@ -19,11 +18,10 @@ from tickets.desk.base import ReadOnlyPage
 from tickets.desk.tickets import Desk
 from tickets.diagnosis import words
 from tickets.diagnosis.busy_lanes import MOST_LANES, busy_lanes
-from tickets.diagnosis.dashboard import shown_count
 from tickets.engine import controls
 from tickets.engine.actors import Actor
 from tickets.errors import TicketError
-from tickets.models import Incident, Queue, Reference, Ticket, Version, Worker
+from tickets.models import Queue, Reference, Ticket, Version, Worker
 from tickets.models.tickets import stored_keys
 
 
@@ -114,27 +112,6 @@ class QueueAdmin(ReadOnlyPage):
             for n in queue.notes.order_by("-pk")[:50]
         )
         return format_html_join("", "<p>{}: <b>{} {}</b> by {}. {}</p>", rows)
-
-
-@admin.register(Incident)
-class IncidentAdmin(ReadOnlyPage):
-    list_display = ("__str__", "state", "opened_at", "closed_at", "example")
-    list_filter = (("closed_at", admin.EmptyFieldListFilter),)
-    fields = ("cause", "state", "example", "opened_at", "closed_at", "tickets")
-    readonly_fields = ("state", "tickets")
-    ordering = (F("closed_at").desc(nulls_first=True), "-pk")  # type: ignore[assignment]
-
-    def state(self, incident: Incident) -> str:
-        style, label = ("finished", "Closed") if incident.closed_at else ("no_worker", "Open")
-        return format_html('<span class="usher-badge {}">{}</span>', style, label)
-
-    def tickets(self, incident: Incident) -> str:
-        if incident.closed_at:
-            return "All have recovered."
-        count = shown_count(Ticket.objects.filter(trouble__gt="", trouble=incident.cause))
-        query = urlencode({"trouble__gt": "", "trouble": incident.cause})
-        url = f"{reverse('admin:tickets_ticket_changelist')}?{query}"
-        return format_html('<a class="usher-link" href="{}">{} affected</a>', url, count)
 
 
 @admin.register(Worker)
