@@ -82,6 +82,10 @@ KEY_CHANGED = "key_changed"
 """The error of a pass that is about to repeat, under a new key, a call whose result was kept."""
 
 
+KEY_STAY = "reopened"
+"""The name of a reopened ticket's note of the stay that it goes on with, as `{"stay": n}`."""
+
+
 class CallNote(TypedDict, total=False):
     """What a stay remembers of one outside call. It is stored, so keys may only be added."""
 

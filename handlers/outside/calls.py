@@ -24,7 +24,7 @@ from handlers.outside.deliveries import DELIVER, envelope_in
 from handlers.outside.errors import DeclaredError, Failure, InLine, NotTried, Postponed
 from handlers.outside.gates import Gate, Window
 from handlers.outside.settings import Variables
-from handlers.record import POSTPONED, Reply
+from handlers.record import KEY_STAY, POSTPONED, Reply
 
 logger = logging.getLogger("usher.worker")
 
@@ -41,7 +41,9 @@ def idempotency_key(
     """
     if operation.key is None:
         return None
-    stay = ticket.stay if operation.key == "stay" else None
+    stay = None
+    if operation.key == "stay":
+        stay = (ticket.context.get("stay_memory") or {}).get(KEY_STAY, {}).get("stay", ticket.stay)
     named = msgspec.json.encode([installation, ticket.id, stay, chosen_name(operation, True), part])
     return str(uuid.UUID(bytes=hashlib.sha256(named).digest()[:16], version=4))
 

@@ -19,6 +19,12 @@ def find(name: str) -> TicketType | None:
     return declarations.types.get(name)
 
 
+def is_stop(type_name: str, status: str) -> bool:
+    """Whether a ticket in this status waits to be reopened, and so is never due."""
+    ticket_type = declarations.types.get(type_name)
+    return ticket_type is not None and status in ticket_type.stops
+
+
 def types() -> list[TicketType]:
     return [declarations.types[name] for name in sorted(declarations.types)]
 

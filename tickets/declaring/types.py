@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from dataclasses import replace as with_fields
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -104,6 +105,8 @@ class DeclaredAction:
     permission: str | None
     for_orphans: bool = False
     """It is one of the engine's own, for a ticket whose subject is gone."""
+    reopens: bool = False
+    """It has no target of its own, but takes the ticket back to the status that it came from."""
 
 
 class Declarations:
@@ -215,6 +218,8 @@ class TicketType:
         """For unchecked inputs, the types that they tell the ticket to create on its creator's
         behalf. The creator needs the `create_permission` of those too."""
         self.actions: dict[str, DeclaredAction] = {}
+        self.stops: set[str] = set()
+        """The statuses from which a ticket can be reopened."""
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
         self.standing: list[str] = []
         self.read_context: Callable[[Any], Mapping[str, Any]] = self._read_attributes
@@ -281,6 +286,22 @@ class TicketType:
         nothing.__doc__ = help
         self.action(name, **options)(nothing)
 
+    def reopen(
+        self, name: str, *, source: str, permission: str | None = None, help: str = ""
+    ) -> None:
+        """Declare an action for people that takes a ticket on from where it failed.
+
+        `source` is a resting status with no handler. The ticket goes back to the status that it
+        came from, with that stay's notes and idempotency keys, and its failed call is made again.
+        """
+        status = self.statuses.get(source)
+        if status and (not status.resting or status.handled or self.events_in(source)):
+            raise self._mistake(f"{name!r} needs {source} to be resting, with no handler or event")
+        reason = [Field("reason", optional=True)]
+        self.move(name, source=source, permission=permission, arguments=reason, help=help)
+        self.actions[name] = with_fields(self.actions[name], reopens=True)
+        self.stops.add(source)
+
     def creator(self, function: Function) -> Function:
         """Declare `function(inputs, parent)` as making a subject, not yet saved, for the API and
         for spawns. The subject is then validated as a form's would be."""
@@ -323,6 +344,9 @@ class TicketType:
     def events_ahead(self, status: str) -> set[str]:
         """The events that this status, or one that can follow it, may take."""
         reachable = [status]
+        if status in self.stops:  # It may go back to any status that leads here.
+            leading = (each.spec for each in self.actions.values() if each.spec.target == status)
+            reachable += {source for spec in leading for source in spec.sources}
         for each in reachable:
             specs = (action.spec for action in self.actions.values())
             targets = {spec.target for spec in specs if spec.target and each in spec.sources}

@@ -6,7 +6,7 @@ and writes all their changes together.
 
 import logging
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -16,7 +16,7 @@ import msgspec
 from django.db.models import Model
 from django.utils import timezone
 
-from blocks.contract import Action, split_queue
+from blocks.contract import split_queue
 from handlers import tracing
 from handlers.record import Effects
 from tickets.declaring import arguments, registry
@@ -24,27 +24,25 @@ from tickets.declaring.types import Call, DeclaredAction
 from tickets.engine import (
     calls,
     creation,
-    due,
     effects,
-    events,
-    incidents,
     isolation,
     orphans,
     references,
+    reopening,
     settings,
     subjects,
-    wakes,
     watchdog,
 )
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
+from tickets.engine.moves import Mover
 from tickets.engine.transactions import (
     is_busy,
     is_not_the_apps_fault,
     lock_tickets,
 )
 from tickets.errors import Erased, Refused, Stale, TicketError
-from tickets.models import Move, Note, Ticket
+from tickets.models import Note, Ticket
 
 logger = logging.getLogger(__name__)
 
@@ -133,11 +131,9 @@ class Batch:
         self.guard = isolation.Guard(self.subjects.save, self._note_query)
         self.outdated = False
         """An action has changed tickets, as by a call of `act`, and may have moved one of these."""
-        self.timing = due.Timing.from_settings()
         self.settings = cache(settings.values)
         """Gives a type's settings. They are read only if an action asks, and then once."""
-        self.ended: dict[int, Counter[str]] = defaultdict(Counter)
-        """For each parent, the outcomes of its children that finish in this batch."""
+        self.mover = Mover(self.actor, self.changes, self.settings)
 
     def run(self) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -158,8 +154,7 @@ class Batch:
             self.subjects.save()
         self._keep_answers(outcomes)
         self.changes.save()
-        for parent, ended in self.ended.items():
-            wakes.tell_parent(parent, ended)
+        self.mover.tell_parents()
         return [outcomes[request.ticket] for request in self.requests]
 
     def _excuse(self, pk: int) -> TicketError | None:
@@ -189,10 +184,10 @@ class Batch:
                 return error
         return None
 
-    def _next_status(self, ticket: Ticket, action: Action) -> str:
-        if self.outdated and not action.target:
+    def _next_status(self, ticket: Ticket, target: str | None) -> str:
+        if self.outdated and not target:
             return Ticket.objects.values_list("status", flat=True).get(pk=ticket.pk)
-        return action.target or ticket.status
+        return target or ticket.status
 
     def _keep_answers(self, outcomes: Mapping[int, Outcome]) -> None:
         """Keep the answers of outside calls that came with an action that did not succeed.
@@ -273,8 +268,14 @@ class Batch:
             parsed = arguments.parse(spec.arguments, request.arguments)
         except TicketError as error:
             return error
+        target, notes = spec.target, None
+        if action.reopens:
+            try:
+                target, notes = reopening.way_back(ticket)
+            except Refused as error:
+                return error
         try:
-            values = self.watch.step(ticket.pk, self._run, request, action, subject, parsed)
+            values = self.watch.step(ticket.pk, self._run, request, action, subject, parsed, target)
         except isolation.TransactionLost as error:
             raise Spoiled(request, error.cause) from None
         except isolation.NeighbourFailed as error:
@@ -293,8 +294,10 @@ class Batch:
         shown = (each.name for each in spec.arguments if not each.secret)
         given = {name: parsed[name] for name in shown if parsed[name] is not None}
         recorded = msgspec.to_builtins(given) if given else None
-        if spec.target:
-            self._move(ticket, spec, spec.target, recorded, values)
+        if target:
+            if action.reopens:
+                values |= self.mover.unfinish(ticket)
+            self.mover.move(ticket, spec, target, recorded, values, notes)
         elif request.lease is None:
             # The call came from outside a pass, so the handler has not seen its result, and no
             # pass's record will show it.
@@ -310,10 +313,15 @@ class Batch:
             )
         elif values:
             self.changes.update(ticket, **values)
-        return Done(spec.target or ticket.status, moved=bool(spec.target))
+        return Done(target or ticket.status, moved=bool(target))
 
     def _run(
-        self, request: Request, action: DeclaredAction, subject: Model | None, parsed: Any
+        self,
+        request: Request,
+        action: DeclaredAction,
+        subject: Model | None,
+        parsed: Any,
+        target: str | None,
     ) -> dict[str, Any]:
         """Run the action's function, then commit the effects that the pass sent with the request.
         Returns the ticket's changed columns."""
@@ -324,7 +332,7 @@ class Batch:
             ticket, parsed, actor.name, now, memory or {}, actor.user, _settings=self.settings
         )
         with self.guard.around_action():
-            status = partial(self._next_status, ticket, action.spec)
+            status = partial(self._next_status, ticket, target)
             changed = self.subjects.edit(subject, status, action.function, call)
             values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
             if call._references:
@@ -334,60 +342,3 @@ class Batch:
         if subject is not None and changed:
             self.subjects.write_later(subject, changed)
         return values
-
-    def _move(
-        self, ticket: Ticket, action: Action, target: str, recorded: Any, values: dict[str, Any]
-    ) -> None:
-        ticket_type, changes = registry.get(ticket.type), self.changes
-        final, finished = ticket_type.statuses[target].final, ticket_type.is_finished(target)
-        quick_moves = ticket.quick_moves + 1 if self.actor.key and not final else 0
-        # In a resting status, only an event gives the handler anything to do.
-        idle = finished and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
-        timing = self.timing
-        if quick_moves >= timing.circle_moves:
-            timing = timing.for_type(self.settings(ticket_type))
-        next_due = due.after_move(self.now, timing, idle=idle, quick_moves=quick_moves)
-        trouble, example = "", ""
-        if next_due.case is due.Case.CIRCLING:
-            trouble = incidents.cause(ticket.type, incidents.CIRCLING)
-            example = f"Handlers moved ticket {ticket.pk} {quick_moves} times without a wait."
-        if finished and not ticket.finished_at:
-            values["finished_at"] = self.now
-            if ticket.parent_id:
-                counted_as = registry.names(ticket.type, first=True).of("status", target)
-                self.ended[ticket.parent_id][action.outcome or counted_as] += 1
-        values["stay_memory"] = None
-        if tracing.ON or ticket.trace:
-            values["trace"] = "" if idle or trouble else tracing.current()
-        changes.update(
-            ticket,
-            status=target,
-            stay=ticket.stay + 1,
-            status_entered_at=self.now,
-            outcome=action.outcome,
-            due_at=next_due.at,
-            lease="",
-            paused=ticket.paused and not final,
-            last_ending="",
-            errors=0,
-            alone=False,
-            lost_leases=0,
-            quick_moves=0 if idle else quick_moves,
-            trouble=changes.set_trouble(ticket, trouble, example),
-            **values,
-        )
-        changes.move(
-            ticket,
-            Move(
-                ticket_id=ticket.pk,
-                stay=ticket.stay + 1,
-                source=ticket.status,
-                target=target,
-                action=action.name,
-                arguments=recorded,
-                actor=self.actor.name,
-                at=self.now,
-            ),
-        )
-        changes.hint_due(ticket_type.queue(target), ticket.pk, next_due.at or self.now)
-        changes.hint_left(ticket.queue, ticket.pk)

@@ -71,10 +71,10 @@ def stopping_call(ticket: Ticket, record: Record | None = None) -> StoppingCall 
 def awaiting_retry(ticket: Ticket, now: datetime) -> str | None:
     """The name of the note of the call whose retry the ticket is waiting out, if it is."""
     for name, note in reversed(noted(ticket.stay_memory).items()):
-        if "retry_at" in note and now < (retry_at := datetime.fromisoformat(note["retry_at"])):
-            # A later version of the handler may wait for something else, and never get to the call.
-            if ticket.lease or (ticket.due_at and ticket.due_at <= retry_at):
-                return name
+        retry_at = datetime.fromisoformat(note["retry_at"]) if "retry_at" in note else now
+        # A later version of the handler may wait for something else, and never get to the call.
+        if now < retry_at and (ticket.lease or (ticket.due_at and ticket.due_at <= retry_at)):
+            return name
     return None
 
 

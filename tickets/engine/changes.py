@@ -68,7 +68,8 @@ class Changes:
 
     def wake(self, ticket: Ticket, **values: Any) -> None:
         """Make a locked ticket due, and update it with these values besides."""
-        if ticket.erased_at:  # It may be resting, but its handler has nothing left to read.
+        # It may be resting, but has nothing left for a handler to read, or no handler.
+        if ticket.erased_at or registry.is_stop(ticket.type, ticket.status):
             if values:
                 self.update(ticket, **values)
             return

@@ -108,6 +108,8 @@ class _Press:
         else:
             if name == "recheck":
                 later = delays.of_recheck(ticket, self.changes.now)
+            elif name == "cancel" and registry.is_stop(ticket.type, ticket.status):
+                later = delays.Later("stopped", "Its handler gets the cancel once it is reopened.")
             _apply(name, ticket, self.actor, self.changes)
         _note(
             ticket.pk, "" if name == "note" else name, None, self.actor, self.reason, self.changes
@@ -175,6 +177,8 @@ def _objection(
     if name == "cancel":
         cancellable = CANCEL in registry.get(ticket.type).events_ahead(ticket.status)
         return None if cancellable else Refused("not_cancellable", "It cannot be cancelled now.")
+    if registry.is_stop(ticket.type, ticket.status):
+        return Refused("finished", "It has stopped, and no handler runs until it is reopened.")
     if name == "end-pause":
         paused = lines.paused_line(ticket)
         return None if paused else Refused("no_pause", "It waits for no paused service.")

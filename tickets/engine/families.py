@@ -37,6 +37,12 @@ def is_final(type_name: str, status: str) -> bool:
     return bool(declared and declared.final)
 
 
+def is_over(type_name: str, status: str) -> bool:
+    """Whether no handler will run again unless a person reopens the ticket."""
+    declared = declared_status(type_name, status)
+    return bool(declared and (declared.final or registry.is_stop(type_name, declared.name)))
+
+
 def roots_of(tickets: Collection[int]) -> dict[int, int]:
     """For each ticket, its first ancestor, or itself if it has no parent."""
     roots, climbing = {pk: pk for pk in tickets}, set(tickets)
@@ -49,7 +55,7 @@ def roots_of(tickets: Collection[int]) -> dict[int, int]:
 
 
 def still_open(roots: Collection[int]) -> set[int]:
-    """The roots in whose family a ticket is not final, or a delivery has not ended."""
+    """The roots in whose family a ticket is not over, or a delivery has not ended."""
     found: set[int] = set()
     generation = {pk: pk for pk in roots}
     while generation:
@@ -57,7 +63,7 @@ def still_open(roots: Collection[int]) -> set[int]:
         for chunk in chunks(list(generation)):
             ids = [pk for pk in chunk if generation[pk] not in found]
             rows = Ticket.objects.filter(pk__in=ids).values_list("pk", "type", "status")
-            found.update(generation[pk] for pk, *queue in rows if not is_final(*queue))
+            found.update(generation[pk] for pk, *queue in rows if not is_over(*queue))
             unsent = Delivery.objects.filter(sender__in=ids, ended=False)
             found.update(generation[pk] for pk in unsent.values_list("sender", flat=True))
             parents = [pk for pk in ids if generation[pk] not in found]

@@ -92,11 +92,13 @@ def post_event(
 
 
 def cancel_children(parent: Ticket) -> None:
-    """Send a cancel, after the commit, to each unfinished child that can take one."""
+    """Send a cancel, after the commit, to each unfinished child that can take one. One that
+    has stopped gets it too, and takes it if it is reopened."""
     incoming = events.Incoming(CANCEL, f"parent:{parent.pk}", {}, f"ticket:{parent.pk}")
     for each in registry.types():
         if CANCEL in each.events:
             statuses = [status for status in each.statuses if not each.is_finished(status)]
+            statuses += sorted(each.stops)
             _enqueue(Wake(type=each.name, statuses=statuses, parent_id=parent.pk, event=incoming))
 
 
@@ -234,8 +236,11 @@ def _count_children(row: Wake) -> None:
     changes = Changes(timezone.now())
     for parent in lock_tickets([row.ticket_id or 0]).values():
         counts = parent.child_counts
-        outcomes = Counter(counts["outcomes"]) + Counter(row.ended)
-        counts = counts | {"ended": outcomes.total(), "outcomes": dict(outcomes)}
+        # A reopening may be applied before the end that it takes back, so a count can be negative.
+        summed = Counter(counts["outcomes"])
+        summed.update(row.ended)
+        outcomes = {outcome: count for outcome, count in summed.items() if count}
+        counts = counts | {"ended": summed.total(), "outcomes": outcomes}
         if parent.queue not in registry.queues():
             changes.update(parent, children=counts)
         else:

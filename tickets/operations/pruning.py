@@ -70,7 +70,7 @@ def prune_finished(keep: timedelta, *, dry_run: bool) -> tuple[int, int]:
         unknown = {root for root in roots.values() if root not in is_open}
         is_open |= dict.fromkeys(unknown, False) | dict.fromkeys(families.still_open(unknown), True)
         ids = [pk for pk, root in roots.items() if not is_open[root]]
-        done = len(ids) if dry_run or not ids else _forget(ids)
+        done = len(ids) if dry_run or not ids else _forget(ids, cutoff)
         pruned, held = pruned + done, held + len(roots) - done
     return pruned, held
 
@@ -92,18 +92,20 @@ def _pages_of_finished(cutoff: datetime) -> Iterator[list[Any]]:
 
 
 def _is_old(row: Any, cutoff: datetime) -> bool:
-    """Whether the ticket has been final since the cutoff. A delivery goes with its sender."""
-    is_final = families.is_final(row.type, row.status)
-    return is_final and row.status_entered_at < cutoff and row.type != "delivery"
+    """Whether the ticket has been over since the cutoff. A delivery goes with its sender."""
+    is_over = families.is_over(row.type, row.status)
+    return is_over and row.status_entered_at < cutoff and row.type != "delivery"
 
 
-def _forget(ids: list[int]) -> int:
+def _forget(ids: list[int], cutoff: datetime) -> int:
     with sqlite_batch_lock():
-        return write(partial(_forget_unlocked, ids))
+        return write(partial(_forget_unlocked, ids, cutoff))
 
 
-def _forget_unlocked(ids: list[int]) -> int:
-    tickets = {row.pk: row for row in erasure.lock(ids, wait=False) if not row.erased_at}
+def _forget_unlocked(ids: list[int], cutoff: datetime) -> int:
+    # Still old: one may have been reopened since it was read.
+    locked = erasure.lock(ids, wait=False)
+    tickets = {row.pk: row for row in locked if not row.erased_at and _is_old(row, cutoff)}
     senders = families.deliveries_of(tickets)
     deliveries = erasure.lock(list(senders), wait=False)
     # A final ticket can still be given a delivery, so its own are checked again under its lock.

@@ -36,7 +36,7 @@ shipping = TicketType(
         Status("LATE", "It was shipped, and has not arrived. Ask the carrier.", final=True),
         Status("CANCELLED", "The order will not be shipped.", final=True),
         Status("CLOSED", "Nothing more is done for it here.", final=True),
-        Status("FAILED", "A call failed. See how the order stands at the warehouse.", final=True),
+        Status("FAILED", "A call failed. Once its cause is mended, press “Take on”.", resting=True),
     ],
     subjects=Shipment.objects.all(),
     forecast=True,
@@ -148,3 +148,10 @@ _end(
     "The shop cancelled an order that was known to be shipped.",
 )
 _end("cancelled", ("LOOKING_UP", "CANCELLING"), "CANCELLED", "The shop cancelled it in time.")
+
+shipping.reopen(
+    "take-on",
+    source="FAILED",
+    permission="tickets.settle_call",
+    help="Go on from where it failed, and make that call again with the same key.",
+)
