@@ -88,7 +88,7 @@ def test_only_the_call_that_stopped_it_is_made_again_with_the_stays_key(trip, us
 
     assert (usher.ticket(ticket).outcome, Delivery.objects.count()) == ("done", 1)
     assert [each.path for each in service.requests] == ["/insure", "/book", *["/pay"] * 3]
-    assert len({each.headers["Idempotency-Key"] for each in service.requests[2:]}) == 1
+    assert len({each.headers["idempotency-key"] for each in service.requests[2:]}) == 1
 
 
 def test_a_parent_counts_a_reopened_child_once_by_its_last_end(family, clock):

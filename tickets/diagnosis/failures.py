@@ -37,17 +37,17 @@ def _failure(facts: Facts) -> Verdict:
         if stopping.other_arguments:
             advice = (
                 "Ask the other system what it did with the first arguments. Then press “Use the"
-                " kept answer”, or “Try the call again” to send the new ones with the same key."
+                " kept answer”, or “Try now” to send the new ones with the same key."
             )
         elif record.error_code == KEY_CHANGED:
             advice = (
-                "Tell the handler's author, and ask the other system what it did. “Try the call"
-                " again” makes the call with its new key, which that system will take for another."
+                "Tell the handler's author, and ask the other system what it did. “Try now”"
+                " makes the call with its new key, which that system will take for another."
             )
         else:
             advice = (
-                "The call is not made again by itself. Once the cause is gone, press “Try the call"
-                " again”, or ask the handler's author for a branch that deals with it."
+                "The call is not made again by itself. Once the cause is gone, press “Try now”,"
+                " or ask the handler's author for a branch that deals with it."
             )
         return Verdict(f"{failed} {words.plain_error(record)}", advice)
     last = record.steps[-1] if record.steps else None

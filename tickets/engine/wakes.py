@@ -253,7 +253,7 @@ def _matching(row: Wake) -> QuerySet[Ticket]:
     tickets = Ticket.objects.filter(type=row.type, status__in=row.statuses)
     if row.ticket_id is not None:
         tickets = tickets.filter(pk=row.ticket_id)
-    elif ticket_type := registry.find(row.type):
+    elif not row.event and (ticket_type := registry.find(row.type)):
         # A resting ticket with no event has nothing to decide, and there may be millions of them.
         resting = [name for name, status in ticket_type.statuses.items() if status.resting]
         tickets = tickets.exclude(status__in=resting, due_at=None)
