@@ -193,13 +193,17 @@ def complete(order: Order, call: Call) -> None:
 @action("pay", permission="orders.pay_order", source=OPEN)
 def pay(order: Order, call: Call) -> None:
     """Mark the order as paid."""
+    if order.paid:
+        call.nothing_to_do("It is paid already.")
     order.paid = True
 
 
 @action("hold", permission="orders.hold_order", source=OPEN, arguments=[ANY_REASON])
 def hold(order: Order, call: Call) -> None:
     """Keep the order from being offered, taken or closed by a handler."""
-    if not order.on_hold:  # The timeline has the later ones; the cause is still the first.
+    if order.on_hold:
+        call.nothing_to_do("It is on hold already. To record another reason, add a note.")
+    else:
         order.on_hold = True
         order.held_by, order.hold_reason = call.actor, call.arguments["reason"] or ""
 
@@ -207,6 +211,8 @@ def hold(order: Order, call: Call) -> None:
 @action("release-hold", permission="orders.hold_order", source=OPEN, arguments=[ANY_REASON])
 def release_hold(order: Order, call: Call) -> None:
     """Lift the hold."""
+    if not order.on_hold:
+        call.nothing_to_do("It is not on hold.")
     order.on_hold = False
     order.held_by = order.hold_reason = ""
 

@@ -61,6 +61,15 @@ class Call:
         default=lambda ticket_type: ticket_type.setting_values(), kw_only=True
     )
     """The engine gives the values in force. A call that a test has made needs no database."""
+    _unchanged: list[str] = field(default_factory=list, kw_only=True)
+
+    def nothing_to_do(self, why: str) -> None:
+        """Say that things are already as the action would leave them: "It is not on hold."
+
+        The call still succeeds, so a program may repeat it. But the timeline gets no line, and the
+        desk says why in place of "done". It has no effect on an action that moves the ticket.
+        """
+        self._unchanged.append(why or "There was nothing to do.")
 
     def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
         """Create a child if the action succeeds, unless the ticket has one with this key."""

@@ -17,7 +17,7 @@ from tickets.diagnosis import words
 from tickets.engine import actions, batch, controls, orphans
 from tickets.engine.actors import Actor
 from tickets.engine.delays import Later
-from tickets.errors import TicketError
+from tickets.errors import Refused, TicketError
 from tickets.models import Ticket
 
 MAX_BULK = 500
@@ -61,7 +61,12 @@ class Operation:
             return controls.control(self.name, stays, Actor.of(user), reason)
         given = {"reason": reason}
         requests = [batch.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()]
-        return actions.perform(requests, Actor.of(user))
+        return [
+            Refused("unchanged", each.unchanged)
+            if isinstance(each, batch.Done) and each.unchanged
+            else each
+            for each in actions.perform(requests, Actor.of(user))
+        ]
 
 
 def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operation]:

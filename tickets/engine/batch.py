@@ -68,6 +68,8 @@ class Done:
 
     status: str
     moved: bool
+    unchanged: str = ""
+    """Why it had nothing to do, if the action has said so."""
 
 
 Outcome = Done | TicketError
@@ -275,7 +277,9 @@ class Batch:
             except Refused as error:
                 return error
         try:
-            values = self.watch.step(ticket.pk, self._run, request, action, subject, parsed, target)
+            values, unchanged = self.watch.step(
+                ticket.pk, self._run, request, action, subject, parsed, target
+            )
         except isolation.TransactionLost as error:
             raise Spoiled(request, error.cause) from None
         except isolation.NeighbourFailed as error:
@@ -298,6 +302,9 @@ class Batch:
             if action.reopens:
                 values |= self.mover.unfinish(ticket)
             self.mover.move(ticket, spec, target, recorded, values, notes)
+        elif request.lease is None and unchanged:
+            self.changes.wake(ticket, **values)
+            return Done(ticket.status, moved=False, unchanged=unchanged)
         elif request.lease is None:
             # The call came from outside a pass, so the handler has not seen its result, and no
             # pass's record will show it.
@@ -322,9 +329,9 @@ class Batch:
         subject: Model | None,
         parsed: Any,
         target: str | None,
-    ) -> dict[str, Any]:
+    ) -> tuple[dict[str, Any], str]:
         """Run the action's function, then commit the effects that the pass sent with the request.
-        Returns the ticket's changed columns."""
+        Returns the ticket's changed columns, and why the action had nothing to do, if so."""
         ticket, pending = self.tickets[request.ticket], request.effects
         memory = pending.memory if pending and pending.memory is not None else ticket.memory
         actor, now = self.actor, self.now
@@ -341,4 +348,4 @@ class Batch:
                 values |= effects.commit(ticket, pending, self.now, moving=bool(action.spec.target))
         if subject is not None and changed:
             self.subjects.write_later(subject, changed)
-        return values
+        return values, " ".join(call._unchanged)
