@@ -1,16 +1,19 @@
 """What the admin pages share."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from django import forms
 from django.apps import apps
 from django.contrib import admin
+from django.contrib.admin.utils import unquote
 from django.core.paginator import Paginator
 from django.db import transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.urls import URLPattern
 
+from tickets.desk import live
 from tickets.desk.checked import CheckedAdmin
 from tickets.diagnosis.dashboard import count_up_to_limit
 from tickets.engine.transactions import limit_lock_waits
@@ -36,9 +39,12 @@ class Page(CheckedAdmin, ThemedAdmin):
     linked_lookups: tuple[str, ...] = ()
     has_project_views = False
     """Whether a project may add views or actions, which then count on its ATOMIC_REQUESTS."""
+    _has_live_pages = False
+    """Whether its list, and what its page has inside `data-usher-live`, keep up to date."""
 
     class Media:
         css = {"all": ("usher/desk.css",)}
+        js = (forms.Script("usher/desk/desk.js", type="module"),)
 
     @property
     def urls(self) -> list[URLPattern]:
@@ -47,6 +53,27 @@ class Page(CheckedAdmin, ThemedAdmin):
             for pattern in patterns:
                 pattern.callback = with_lock_timeouts(pattern.callback)
         return patterns
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        view = partial(super().change_view, request, object_id, *args, **kwargs)
+        if request.method != "GET" or not self._has_live_pages:
+            return view()
+        obj = self.get_object(request, unquote(object_id))
+        if obj is not None and self.has_view_or_change_permission(request, obj):
+            return live.answer(request, live.pulse_of(self._pulse(obj)), view)
+        # For a row that is gone, Django would leave a message at each refresh.
+        return HttpResponse(status=403 if obj else 404) if live.is_refresh(request) else view()
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        view = partial(super().changelist_view, request, extra_context)
+        is_live = request.method == "GET" and self._has_live_pages
+        if is_live and self.has_view_or_change_permission(request):
+            return live.answer(request, live.pulse_of(live.activity()), view)
+        return view()
+
+    def _pulse(self, obj: Any) -> object:
+        """Cheap facts that change whenever this row's page would."""
+        return live.activity()
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
         """Django saves a form in a transaction of its own, which could wait for a row for ever."""

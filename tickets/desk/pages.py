@@ -1,5 +1,6 @@
 """The pages of tickets, queues, workers and versions. No form writes any of them."""
 
+from functools import partial
 from typing import Any
 
 from django.contrib import admin, messages
@@ -13,7 +14,7 @@ from django.utils.html import format_html, format_html_join
 
 from blocks.contract import split_queue
 from tickets.declaring import registry
-from tickets.desk import filters
+from tickets.desk import filters, live
 from tickets.desk.base import ReadOnlyPage
 from tickets.desk.tickets import Desk
 from tickets.diagnosis import words
@@ -71,6 +72,7 @@ class TicketAdmin(Desk, ReadOnlyPage):
 class QueueAdmin(ReadOnlyPage):
     """The pages of queues. The dashboard stands in for their list."""
 
+    _has_live_pages = True
     change_form_template = "usher/desk/queue.html"
     fields = ("name", "active", "paused", "changes")
     readonly_fields = ("changes",)
@@ -78,7 +80,9 @@ class QueueAdmin(ReadOnlyPage):
     def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        return self.render(request, "dashboard_page.html", title="Queues")
+        figures = live.figures(request)
+        page = partial(self.render, request, "dashboard_page.html", title="Queues", figures=figures)
+        return live.answer(request, figures.pulse, page)
 
     def change_view(
         self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any

@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST
 from handlers.record import MAX_REFERENCES
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.desk import filters, forecasts, inbox, operations
+from tickets.desk import filters, forecasts, inbox, live, operations
 from tickets.desk.base import Page
 from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
@@ -34,6 +34,7 @@ class Desk(Page):
     ticket_path = ""
     """The lookup from this admin's model to its ticket."""
 
+    _has_live_pages = True
     change_form_template = "usher/desk/ticket.html"
     list_filter: ClassVar[tuple[Any, ...]] = (
         filters.StatusFilter,
@@ -77,6 +78,10 @@ class Desk(Page):
         ticket = self.ticket_of(obj)
         return words.span(ticket.status_entered_at, timezone.now()) if ticket else None
 
+    def _pulse(self, obj: Any) -> object:
+        ticket = self.ticket_of(obj)
+        return ticket and live.of_ticket(ticket, obj)
+
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
     ) -> HttpResponse:
@@ -86,12 +91,15 @@ class Desk(Page):
             diagnosis = diagnose(ticket.pk, leads.may_see)
             allowed = operations.operations_for(request.user, operations.types_of(ticket))
             entries, older = timeline(ticket, _time(request.GET.get("before")))
-            memory = ticket.memory or {}
+            memory, is_asked = ticket.memory or {}, live.is_asked_for(request)
             context["desk"] = {
                 "ticket": ticket,
                 "diagnosis": diagnosis,
                 "leads": leads.links(diagnosis),
-                "forecasts": forecast.warnings(diagnosis, by=request.user),
+                "forecasts": is_asked and forecast.warnings(diagnosis, by=request.user),
+                "forecast_at": is_asked and words.clock(timezone.now()),
+                "forecast_left_out": not is_asked and forecast.may_warn(diagnosis, request.user),
+                "state": live.state_of(ticket, obj),
                 "ask_first": True,
                 "label": LABELS[diagnosis.code],
                 "operations": [

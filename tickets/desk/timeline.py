@@ -42,6 +42,11 @@ class Entry:
     """The id of a ticket to link to."""
 
     @property
+    def key(self) -> str:
+        """The same in every copy of the page, whatever becomes of the entry."""
+        return f"{self.kind.split()[0]} {self.order}"
+
+    @property
     def time(self) -> str:
         return words.clock(self.at)
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from tickets.diagnosis import dashboard
+from tickets.desk import live
 
 register = template.Library()
 
@@ -10,4 +10,5 @@ register = template.Library()
 @register.inclusion_tag("usher/desk/dashboard.html", takes_context=True)
 def usher_dashboard(context: template.Context) -> dict[str, Any]:
     """The dashboard, for those who may view queues."""
-    return dashboard.figures() if context["request"].user.has_perm("tickets.view_queue") else {}
+    request = context["request"]
+    return {"figures": live.figures(request)} if request.user.has_perm("tickets.view_queue") else {}

@@ -4,8 +4,18 @@
 finds the buttons that a diagnosis recommends.
 """
 
-from tickets.simulation.forecast.advice import advised, warnings
+from tickets.simulation.forecast.advice import advised, may_warn, warnings
 from tickets.simulation.forecast.asking import Forecast, Tally, forecast, tally
 from tickets.simulation.forecast.course import CONTROLS, Press
 
-__all__ = ["CONTROLS", "Forecast", "Press", "Tally", "advised", "forecast", "tally", "warnings"]
+__all__ = [
+    "CONTROLS",
+    "Forecast",
+    "Press",
+    "Tally",
+    "advised",
+    "forecast",
+    "may_warn",
+    "tally",
+    "warnings",
+]

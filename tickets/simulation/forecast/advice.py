@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tickets.declaring import registry
 from tickets.diagnosis import Diagnosis
 from tickets.diagnosis.facts import Facts
+from tickets.engine import controls
 from tickets.errors import Forbidden
 from tickets.models import Ticket
 from tickets.simulation.forecast.asking import forecast
@@ -30,6 +31,15 @@ def warnings(diagnosis: Diagnosis, *, by: Any) -> list[str]:
         with suppress(Forbidden):
             found.append(forecast(ticket, press, by=by).summary)
     return found
+
+
+def may_warn(diagnosis: Diagnosis, by: Any) -> bool:
+    """Whether `warnings` would have a forecast to make. This makes none."""
+    needed = (
+        press.action.permission if press.action else controls.PERMISSIONS[press.name]
+        for _, press in _recommended(diagnosis)
+    )
+    return any(each and by.has_perm(each) for each in needed)
 
 
 def _recommended(diagnosis: Diagnosis) -> Iterator[tuple[Ticket, Press]]:
