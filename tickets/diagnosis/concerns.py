@@ -62,6 +62,6 @@ def _call_advice(facts: Facts, call: FailingCall) -> str:
 def _missing_date(facts: Facts) -> Iterator[Verdict]:
     if facts.lacks_date and facts.code != "finished":
         yield Verdict(
-            "A date that it waits for is missing or unreadable, so that time never comes.",
+            "Its last pass found a date missing or unreadable, and such a time never comes.",
             "Have the date in its data corrected, or tell the handler's author.",
         )

@@ -66,8 +66,9 @@ def _failure(facts: Facts) -> Verdict:
             f"{failed} The cause ({record.error_code}): {words.FAILURES[record.error_code]}.",
             f"Do not repeat the action by hand. {again} If it goes on, tell an operator.",
         )
-    who = "the handler's author" if record.block else "an operator"
-    if record.block:
+    who = "an operator"
+    if words.is_at_block(record):
+        who = "the handler's author"
         failed = f"{failed.removesuffix('.')} at a step of its handler."
     return Verdict(f"{failed} {words.plain_error(record)}", f"Tell {who}. {again}")
 

@@ -73,9 +73,14 @@ def deadline(at: datetime | None, now: datetime) -> str:
     return f" Its deadline is {when(at, now)}." if at else ""
 
 
+def is_at_block(record: Record) -> bool:
+    """A block that was written by hand may have no id."""
+    return bool(record.block or _BLOCK.match(record.error))
+
+
 def plain_error(record: Record) -> str:
     """A pass's error without the name of its block, which helps only the handler's author."""
-    named = _BLOCK.match(record.error) if record.block else None
+    named = _BLOCK.match(record.error)
     return sentence(record.error[named.end() :] if named else record.error)
 
 
