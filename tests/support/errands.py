@@ -36,6 +36,7 @@ PLANS = {
         )
     ],
     "give up": [long.outside("ask", key="last", failed=build.require("give-up"))],
+    "stop": [long.outside("ask", key="only", failed=build.require("stop"))],
     "write": [long.once("write", long.send("hello")), long.wait_until(long.entered_plus(9 * HOUR))],
     "write and go": [long.once("go", long.send("hello"))],
     "listen": [long.wait_for("reply")],
@@ -68,6 +69,7 @@ class Errands(Kit):
                 Status("OPEN", handled=True),
                 Status("HANDED_OVER"),
                 Status("GIVEN_UP", resting=True, handled=True),
+                Status("STOPPED", resting=True),
                 Status("DONE", final=True),
             ],
             inputs=[Field("plan"), Field("at"), Field("depth", "number")],
@@ -83,6 +85,8 @@ class Errands(Kit):
         errand.move("finish", target="DONE", **may)
         errand.move("hand-over", target="HANDED_OVER", **may)
         errand.move("give-up", target="GIVEN_UP", **may)
+        errand.move("stop", target="STOPPED", **may)
+        errand.reopen("go-on", source="STOPPED", permission="tickets.add_note")
         errand.move("accept", source="HANDED_OVER", target="DONE", permission="tickets.add_note")
         install.prepare()
         publishing.publish(_handler(), name="errand")

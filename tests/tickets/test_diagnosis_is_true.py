@@ -98,6 +98,7 @@ def test_an_unsent_delivery_is_told_to_its_sender_and_those_behind_it(errands):
     errands.go_down(for_good=True)
     errands.later(minutes=1)
     assert leads(check(behind, "is DEAD", "http_503")) == [("earlier_delivery", first.pk)]
+    check(first, "“Retry”", "“Discard”")
     assert leads(check(sender, "is DEAD")) == [("delivery", first.pk)]
     assert check(errands.start("write and go"), "is DONE", "is DEAD").code == "finished"
     parent = errands.start("write", depth=1)
@@ -141,6 +142,15 @@ def grow(parent, count, **columns):
     return Ticket.objects.bulk_create(
         Ticket(**row | {"key": f"copy {n}"} | columns) for n in range(count)
     )
+
+
+def test_a_descendant_that_has_failed_is_told_though_it_counts_as_finished(errands):
+    errands.go_down()
+    stopped = errands.start("stop")
+    check(stopped, "http_503", "presses “Go on”, and then goes on in OPEN")
+    root = errands.start("listen", depth=1)
+    Ticket.objects.filter(pk=stopped.pk).update(parent=errands.newest())
+    assert leads(check(root, "STOPPED")) == [("descendant", stopped.pk)]
 
 
 def test_the_search_takes_no_more_queries_in_a_wide_or_deep_family(errands):

@@ -86,7 +86,7 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
             field.name for field in spec.arguments if field.name == "reason" or not field.optional
         }
         if needed == {"reason"} and action.permission and user.has_perm(action.permission):
-            label = spec.name.replace("-", " ").replace("_", " ").capitalize()
+            label = words.button(spec.name)
             found.append(Operation(spec.name, label, spec.help, action))
     if user.has_perm(orphans.PERMISSION):
         for name, ending in (pair for each in types for pair in orphans.endings(each).items()):

@@ -54,8 +54,9 @@ def _call_advice(facts: Facts, call: FailingCall) -> str:
     tell = "If that system is down, tell an operator."
     if call.result:
         return f"Whether that call is made again is up to the handler. {tell}"
-    if call.retry_at and call.retry_at > facts.now:
-        return f"It is tried again in {words.span(facts.now, call.retry_at)}. {tell}"
+    if call.retry_at and call.retry_at > facts.now and facts.awaits_retry:
+        wait = words.span(facts.now, call.retry_at)
+        return f"It is tried again in {wait}, or sooner if you press “Try now”. {tell}"
     return tell
 
 

@@ -15,6 +15,7 @@ from tickets.diagnosis import words
 from tickets.diagnosis.codes import Codes
 from tickets.diagnosis.failing_calls import FailingCall, failing_calls
 from tickets.diagnosis.queues import QueueState
+from tickets.engine import calls
 from tickets.models import Delivery, Move, Pass, Schedule, Ticket
 
 logger = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ class Facts:
         record = self.record
         if not record or record.ending not in ("deferred", "waiting") or self.deadline:
             return False
-        if record.line or any(call.retry_at for call in self.failing_calls):
+        if record.line or self.awaits_retry:
             return False
         return any(isinstance(s, CheckedDeadline) and s.at is None for s in record.steps)
 
@@ -109,6 +110,10 @@ class Facts:
     def failing_calls(self) -> list[FailingCall]:
         notes, names = self.ticket.stay_memory or {}, registry.names(self.ticket.type)
         return list(failing_calls(renames.notes(names, notes) if names else notes))
+
+    @property
+    def awaits_retry(self) -> bool:
+        return calls.awaiting_retry(self.ticket, self.now) is not None
 
     def last_attempt(self, operation: str) -> tuple[Pass, Called] | None:
         """The stay's latest attempt at an operation, which an earlier pass may have made."""
@@ -130,8 +135,8 @@ class Facts:
         """The failed call after which a handler moved the ticket to where it is."""
         for row in self.recent:
             if row.stay == self.ticket.stay - 1 and row.ending == "moved":
-                calls = self._calls_of(row)
-                return calls[0] if calls and calls[0].reply.result == "failed" else None
+                made = self._calls_of(row)
+                return made[0] if made and made[0].reply.result == "failed" else None
         return None
 
     @cached_property

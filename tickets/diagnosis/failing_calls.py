@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from handlers.record import CallNote
-from handlers.runtime.call_notes import CALL
 from handlers.runtime.memory import note_name
 from handlers.runtime.values import to_date
+from tickets.engine import calls
 
 
 class FailingCall(NamedTuple):
@@ -27,9 +27,7 @@ class FailingCall(NamedTuple):
 def failing_calls(notes: Mapping[str, Any]) -> Iterator[FailingCall]:
     """Each operation whose latest call has not succeeded. Notes are in the order of their calls."""
     streaks: dict[str, list[tuple[str, CallNote]]] = defaultdict(list)
-    for name, note in notes.items():
-        if not name.startswith(CALL):
-            continue
+    for name, note in calls.noted(notes).items():
         if note.get("result") == "ok":
             streaks.pop(note["operation"], None)
         else:

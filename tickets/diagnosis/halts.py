@@ -3,7 +3,8 @@
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
 from tickets.diagnosis.outlook import Outlook, Verdict
-from tickets.engine import adoption
+from tickets.engine import adoption, reopening
+from tickets.errors import Refused
 from tickets.models import Note
 
 
@@ -19,6 +20,8 @@ def finished(facts: Facts) -> Verdict:
     about = status.help if status else ""
     if ticket.erased_at or not facts.type or not facts.queue:
         return Verdict(summary, f"Its handlers have no more to do. {about}".strip(), Outlook.OPEN)
+    if ticket.status in facts.type.stops:
+        return Verdict(summary, _way_back(facts, about))
     if ways := facts.ways_on():
         advice = f"{about} It rests here unless somebody calls {words.listed(ways, 'or')}.".strip()
         return Verdict(summary, advice, Outlook.OPEN)
@@ -29,6 +32,25 @@ def finished(facts: Facts) -> Verdict:
         advice = f"If {late} still arrives, it will have to wait, as {obstacle}."
         return Verdict(summary, advice, Outlook.OPEN)
     return Verdict(summary, f"If {late} still arrives, its handler deals with it.", Outlook.CALM)
+
+
+def _way_back(facts: Facts, about: str) -> str:
+    """Advice for a ticket that has failed, and rests where it can be reopened."""
+    assert facts.type
+    try:
+        status, _ = reopening.way_back(facts.ticket)
+    except Refused as refusal:
+        return f"It cannot be taken on from where it failed. {refusal.detail}"
+    action = next(
+        each
+        for each in facts.type.actions.values()
+        if each.reopens and facts.ticket.status in each.spec.sources
+    )
+    label, name = f"“{words.button(action.spec.name)}”", action.spec.name
+    if label in about:
+        return f"{about} It then goes on in {status}."
+    how = f"presses {label}" if action.permission else f"calls {name}"
+    return f"{about} It rests here until somebody {how}, and then goes on in {status}.".strip()
 
 
 def _obstacle(facts: Facts) -> str:
@@ -108,6 +130,11 @@ def waiting_for_person(facts: Facts) -> Verdict:
         return Verdict(
             f"{facts.stands}, which has no handler and no way out. {about}".strip(),
             "If it should go on, ask a developer for an action that leads from this status.",
+        )
+    if facts.delivery:
+        return Verdict(
+            f"{facts.stands}: it could not be sent, and holds back later ones.",
+            "Once the cause is gone, press “Retry”. Or press “Discard” to give it up.",
         )
     names = words.listed(facts.ways_on(), "or") or "one of its actions"
     return Verdict(

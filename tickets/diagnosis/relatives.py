@@ -90,7 +90,7 @@ def _from_below(facts: Facts) -> _Relative | None:
         ended = (
             suspects.last_finished_run(ticket, facts.schedule.child)
             if facts.schedule
-            else suspects.resting_children(ticket)
+            else suspects.stopped_below(ticket) or suspects.resting_children(ticket)
         )
         if found := next(_stuck(_judged(facts, "descendant", ended)), None):
             return found

@@ -29,7 +29,7 @@ _UNFINISHED_BELOW = f"""
         FROM below JOIN {Ticket._meta.db_table} child ON child.parent_id = below.id
         WHERE below.has_children AND child.finished_at IS NULL
     )
-    SELECT id FROM below LIMIT %s OFFSET 1
+    SELECT id FROM below LIMIT %s OFFSET %s
 """
 
 
@@ -51,8 +51,17 @@ def deliveries(ticket: Ticket) -> list[int]:
     return list(firsts.order_by("pk").values_list("ticket", flat=True)[:MOST_DIAGNOSED])
 
 
+def stopped_below(ticket: Ticket) -> list[int]:
+    """A child, or a child of an unfinished descendant, that has failed and can be reopened."""
+    stopped = Q(pk__in=[])
+    for each in registry.types():
+        stopped |= Q(type=each.name, status__in=sorted(each.stops))
+    kept = Ticket.objects.filter(stopped, erased_at=None, parent__in=_below(ticket, itself=True))
+    return list(kept.values_list("pk", flat=True)[:1])
+
+
 def resting_children(ticket: Ticket) -> list[int]:
-    """They count as finished, though one may have failed and be waiting to be taken on."""
+    """They count as finished, though one may have come to rest after a failure."""
     resting = Q(pk__in=[])
     for name in registry.get(ticket.type).children:
         if child := registry.find(name):
@@ -69,8 +78,8 @@ def last_finished_run(schedule: Ticket, child_type: str) -> list[int]:
     return [pk for pk, finished_at in runs if finished_at][:1]
 
 
-def _below(ticket: Ticket) -> RawSQL:
-    return RawSQL(_UNFINISHED_BELOW, (ticket.pk, MOST_SEARCHED))
+def _below(ticket: Ticket, *, itself: bool = False) -> RawSQL:
+    return RawSQL(_UNFINISHED_BELOW, (ticket.pk, MOST_SEARCHED, 0 if itself else 1))
 
 
 def _likeliest(tickets: QuerySet[Any], codes: Codes, most: int) -> list[int]:

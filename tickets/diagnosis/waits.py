@@ -77,7 +77,7 @@ def deferred(facts: Facts) -> Verdict:
         return Verdict(held, "It is sent when those ahead of it have ended.", Outlook.CALM)
     if not record or record.ending != "deferred":
         return Verdict(f"{facts.stands}, and waits for its next pass.", again, Outlook.OPEN)
-    if any(call.retry_at and call.retry_at > facts.now for call in facts.failing_calls):
+    if facts.awaits_retry:
         return Verdict(f"{facts.stands}, and waits to retry.")
     reason = f" (“{record.reason}”)" if record.reason else ""
     summary = f"{facts.stands}, and its handler chose to wait{reason}."

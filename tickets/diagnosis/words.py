@@ -69,6 +69,11 @@ def sentence(text: str) -> str:
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
 
 
+def button(action: str) -> str:
+    """The label of an action's button."""
+    return action.replace("-", " ").replace("_", " ").capitalize()
+
+
 def deadline(at: datetime | None, now: datetime) -> str:
     return f" Its deadline is {when(at, now)}." if at else ""
 
