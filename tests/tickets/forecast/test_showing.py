@@ -9,7 +9,8 @@ from django.test import Client
 from tests.support.backend import client_for, member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import do, fresh, ticket_of
-from tickets.engine import rehearsal
+from tickets.engine import controls, rehearsal
+from tickets.engine.actors import Actor
 
 pytestmark = on_sqlite
 
@@ -51,6 +52,13 @@ def test_the_api_and_the_advice_say_what_a_release_leads_to_and_why(api, held):
         assert api.get(f"{ticket}/forecast/?{query}").status_code == status
 
 
+def test_advice_for_a_paused_order_foresees_both_of_its_buttons(held):
+    order = held(25)
+    controls.control("pause", {order.ticket_id: 1}, Actor("test"), "Looking into it")
+    advice = client_for(member_of("Support")).get(f"tickets/{order.ticket_id}/diagnosis/")
+    assert "“Release hold” and “Resume”, this order will be CLOSED" in advice.json()["next_step"]
+
+
 def test_only_what_the_user_may_call_is_foreseen(api, held):
     ticket, user = f"tickets/{held(25).ticket_id}", member_of()
     assert client_for(user).get(f"{ticket}/forecast/").status_code == 403
@@ -88,16 +96,21 @@ def test_a_button_with_none_acts_at_once(usher, support, shop):
 def test_a_bulk_action_is_counted_first_for_as_long_as_there_is_time(
     support, shop, held, monkeypatch
 ):
-    orders = [held(24), held(24), held(1), shop.assigned()]
+    orders = [held(24), held(24), held(1), shop.assigned(), shop.assigned()]
     do(orders[-1], "hold")
     chosen = {"action": "action-release-hold", "_selected_action": [each.pk for each in orders]}
     page = support.post(ORDERS, chosen).text
-    for count in ("2 will be CLOSED.", "1 will be PENDING.", "1 will stay ASSIGNED."):
+    for count in (
+        "2 will be CLOSED.",
+        "1 will be PENDING.",
+        "1 will stay ASSIGNED.",
+        "1 will be left",
+    ):
         assert count in page
 
     monkeypatch.setattr("tickets.simulation.forecast.asking._tally_seconds", lambda: -1)
     page = support.post(ORDERS, chosen).text
-    assert "1 will be CLOSED." in page and "For 3 others it is not known" in page
+    assert "1 will be CLOSED." in page and "For 4 others it is not known" in page
 
 
 def test_a_list_makes_no_forecast(support, api, held, monkeypatch):

@@ -40,6 +40,8 @@ class Press:
     reason: str = ANY_REASON
     stay: int | None = None
     """The stay that the person saw, if it matters."""
+    then: "Press | None" = None
+    """A second button, which is pressed next."""
 
     @classmethod
     def named(cls, type_name: str, name: str) -> "Press":
@@ -52,7 +54,10 @@ class Press:
 
     @property
     def label(self) -> str:
-        return label_of(self.name) if self.action else CONTROLS[self.name]
+        """Its label, in quotation marks."""
+        own = self.name.replace("-", " ").replace("_", " ").capitalize()
+        own = f"“{own if self.action else CONTROLS[self.name]}”"
+        return f"{own} and {self.then.label}" if self.then else own
 
     def check(self, actor: Actor) -> None:
         """Raise `Forbidden` unless this actor may press it."""
@@ -60,10 +65,8 @@ class Press:
             actor.check(self.action)
         else:
             actor.require(controls.PERMISSIONS[self.name])
-
-
-def label_of(action: str) -> str:
-    return action.replace("-", " ").replace("_", " ").capitalize()
+        if self.then:
+            self.then.check(actor)
 
 
 class Unknown(Exception):
@@ -130,9 +133,9 @@ class Follower:
         """Raises `Unknown`, or what a rehearsal raises."""
         course = self._course
         course.ticket = self._rehearsal.ticket()
-        if press:
+        while press and not course.objection:
             course.objection = self._press(press, actor)
-            course.ticket = self._rehearsal.ticket()
+            course.ticket, press = self._rehearsal.ticket(), press.then
         most = 2 * conf.value(conf.CIRCLE_MOVES)
         while queue := self._due_in(course.ticket, timezone.now()):
             self._make_pass(course.ticket, queue)
@@ -147,7 +150,8 @@ class Follower:
         ticket = self._course.ticket
         if not press.action:
             stays = {ticket.pk: ticket.stay if press.stay is None else press.stay}
-            return controls.control(press.name, stays, actor, press.reason)[0]
+            [applied] = controls.control(press.name, stays, actor, press.reason)
+            return applied if isinstance(applied, TicketError) else None
         spec = press.action.spec
         missing = [f.name for f in spec.arguments if not f.optional and f.name != "reason"]
         if missing and ticket.status in spec.sources:
@@ -156,7 +160,7 @@ class Follower:
         request = Request(ticket.pk, press.name, given, stay=press.stay)
         outcome = self._rehearsal.perform(request, actor)
         if not isinstance(outcome, TicketError):
-            return None
+            return Refused("unchanged", outcome.unchanged) if outcome.unchanged else None
         if isinstance(outcome, Refused | Stale):
             return outcome
         raise _unforeseen(outcome.code, f"the action would fail: {outcome.detail}")

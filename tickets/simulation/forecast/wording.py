@@ -21,15 +21,15 @@ def summary(
     noun = "ticket" if subjects is None else str(subjects.model._meta.verbose_name)
     said, opening = [], f"This {noun}"
     if press and course.objection:
-        said.append(f"“{press.label}” would not be done. {words.sentence(course.objection.detail)}")
+        said.append(f"{press.label} would not be done. {words.sentence(course.objection.detail)}")
         opening = f"Left alone, this {noun}"
     elif press:
-        opening = f"If you choose “{press.label}”, this {noun}"
+        opening = f"If you choose {press.label}, this {noun}"
     moved = bool(course.moves) or ticket.status != start
     if moved:
         said.append(f"{opening} will be {ticket.status} {_how(course, now)}.")
     if unknown:
-        after = f" after “{press.label}”" if press and not course.objection else ""
+        after = f" after {press.label}" if press and not course.objection else ""
         what = "What happens then" if moved else f"What happens to this {noun}{after}"
         return " ".join([*said, f"{what} is not known, because {unknown}."])
     if not moved:
