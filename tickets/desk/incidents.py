@@ -42,6 +42,7 @@ class RetryForm(forms.Form):
 
 @admin.register(Incident)
 class IncidentAdmin(ReadOnlyPage):
+    _has_live_pages = True
     change_form_template = "usher/desk/incident.html"
     list_display = ("__str__", "state", "opened_at", "closed_at", "example")
     list_filter = (("closed_at", admin.EmptyFieldListFilter),)

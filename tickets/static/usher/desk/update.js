@@ -7,6 +7,7 @@ export const REGION = "[data-usher-live]";
 const CSRF = "input[name=csrfmiddlewaretoken]";
 /** They differ in each copy, and say nothing of the ticket. */
 const TOKENS = `${CSRF}, input[name=usher_page]`;
+const GUARDS = `input[type=hidden]:not(${TOKENS})`;
 
 /**
  * Brings the live part of the page up to date.
@@ -36,6 +37,7 @@ export function updateRegion(shown, fresh, asked) {
       heldBack = true;
       return true;
     }
+    if (old instanceof HTMLFormElement && differ(old, wanted, GUARDS)) drawTheEye(old);
     return old.matches(`${TOKENS}, script, textarea, select, input:not([type=hidden])`);
   }
 
@@ -89,10 +91,17 @@ function rowsOf(page) {
  * @param {Element} fresh
  */
 function mustWait(form, fresh) {
-  /** @param {string} selector */
-  const differs = (selector) => valuesOf(form, selector) !== valuesOf(fresh, selector);
-  if (differs(`input[type=hidden]:not(${TOKENS})`) && isFormInUse(form)) return true;
-  return differs("button") && isAimedAt(form);
+  if (differ(form, fresh, GUARDS) && isFormInUse(form)) return true;
+  return differ(form, fresh, "button") && isAimedAt(form);
+}
+
+/**
+ * Someone who is only reading should notice that the form is now for another state.
+ * @param {Element} form
+ */
+function drawTheEye(form) {
+  const ring = { boxShadow: "0 0 0 4px #d97706" };
+  form.closest(".usher-card")?.animate([ring, ring, { boxShadow: "none" }], 3000);
 }
 
 /** @param {Element} form */
@@ -111,12 +120,18 @@ function isAimedAt(form) {
 }
 
 /**
- * @param {Element} form
+ * Whether two copies of a form have other controls of this kind.
+ * @param {Element} shown
+ * @param {Element} fresh
  * @param {string} selector
  */
-function valuesOf(form, selector) {
-  const found = [...form.querySelectorAll(selector)];
-  return found.map((each) => `${each.getAttribute("name")}=${each.getAttribute("value")}`).join();
+function differ(shown, fresh, selector) {
+  const [before, after] = [shown, fresh].map((form) =>
+    [...form.querySelectorAll(selector)]
+      .map((each) => [each.getAttribute("name"), each.getAttribute("value"), each.textContent])
+      .join(),
+  );
+  return before !== after;
 }
 
 /**
@@ -137,7 +152,7 @@ function updateReadOnlyFields(shown, fresh) {
  */
 function holdingStill(region, change) {
   const forms = [...region.querySelectorAll("form")];
-  const form = forms.find(isAimedAt) ?? forms.find((each) => each.matches(":focus-within"));
+  const form = forms.find(isAimedAt) ?? forms.find(isBeingFilledIn);
   const top = form?.getBoundingClientRect().top ?? 0;
   for (const each of forms) each.style.removeProperty("margin-top");
   change();
@@ -149,6 +164,12 @@ function holdingStill(region, change) {
   for (let round = 0; round < 2 && drift() <= -1; round++) {
     form.style.marginTop = `${Number.parseFloat(form.style.marginTop || "0") - drift()}px`;
   }
+}
+
+/** @param {Element} form */
+function isBeingFilledIn(form) {
+  const { top, bottom } = form.getBoundingClientRect();
+  return form.matches(":focus-within") && bottom > 0 && top < innerHeight;
 }
 
 /** @param {Element} region */
