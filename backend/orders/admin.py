@@ -1,16 +1,13 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Lower
-from django.db.models.lookups import Exact
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
 from backend.orders.models import Order, Provider, Service
 from tickets.admin import CheckedAdmin, SubjectAdmin
 
-MATCHING_PROVIDERS = 200
 SHOWN_OFFERS = 30
 
 
@@ -40,8 +37,8 @@ class OrderAdmin(SubjectAdmin):
         "ticket_age",
         "hold",
     )
-    search_fields = ("client",)
-    search_help_text = "Order number, start of the client, or provider"
+    search_fields = ("client", "provider__name")
+    search_help_text = "Order number, or any part of the client or provider"
     readonly_fields = (
         "service",
         "provider",
@@ -61,19 +58,11 @@ class OrderAdmin(SubjectAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Order], search_term: str
     ) -> tuple[QuerySet[Order], bool]:
-        """Only in ways that an index serves, so a client is not matched in the middle."""
-        if not (term := search_term.strip()):
-            return queryset, False
-        providers = Provider.objects.filter(name__icontains=term).values_list("pk", flat=True)
-        found = (
-            Q(client__startswith=term)
-            | Q(Exact(Lower("client"), Lower(Value(term))))
-            | Q(provider__in=list(providers[:MATCHING_PROVIDERS]))
-        )
-        number = term.lower().removeprefix("order").strip().removeprefix("#")
+        found, _ = super().get_search_results(request, queryset, search_term)
+        number = search_term.strip().lower().removeprefix("order").strip().removeprefix("#")
         if number.isascii() and number.isdecimal() and len(number) < 19:
-            found |= Q(pk=int(number))
-        return queryset.filter(found), False
+            found |= queryset.filter(pk=int(number))
+        return found, False
 
     def offers(self, obj: Order, action: str) -> bool:
         return action != ("hold" if obj.on_hold else "release-hold")

@@ -1,9 +1,8 @@
 from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.db.models import Q
-from django.db.models.functions import Lower
 
-from tickets.models import TicketField
+from tickets.models import SearchIndex, TicketField
 
 
 class Service(models.Model):
@@ -60,7 +59,7 @@ class Order(models.Model):
 
     class Meta:
         indexes = (
-            models.Index(Lower("client"), name="order_client_any_case"),
+            SearchIndex(fields=("client",), name="order_client_search"),
             models.Index(fields=("created_at",), name="order_created"),
             models.Index(fields=("ticket",), condition=Q(on_hold=True), name="order_held"),
             models.Index(

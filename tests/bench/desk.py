@@ -11,6 +11,7 @@ from backend.orders.models import Order
 from tickets.diagnosis import LABELS
 
 ORDERS, TICKETS = "/admin/orders/order/", "/admin/tickets/ticket/"
+TERMS = ("client-", "pipes", "nobody", "NT-12", "777", "77", "7", "zq", "z")
 
 
 def pages():
@@ -28,7 +29,7 @@ def pages():
         "/editor/",
         f"{ORDERS}{order.pk}/change/",
         f"{TICKETS}{order.ticket_id}/change/",
-        *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, "client-", "pipes", "nobody")),
+        *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, *TERMS)),
         *(f"{page}?{query}" for page in (ORDERS, TICKETS) for query in filters),
         *(f"/admin/tickets/{name}/" for name in ("queue", "incident")),
         *(f"/api/v1/orders/?status={status}" for status in statuses),

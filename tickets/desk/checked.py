@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ORDER_VAR, SEARCH_VAR
-from django.core.exceptions import BadRequest, FieldDoesNotExist, ValidationError
+from django.core.exceptions import BadRequest, ValidationError
 from django.db import models
 from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from tickets.declaring.arguments import is_storable_time, is_whole, require_usable
 from tickets.desk.once import OnceAdmin
+from tickets.desk.search import follow, search
 from tickets.errors import BadArguments
 
 MAX_SEARCH = 400
@@ -46,7 +47,8 @@ class _JsonField(forms.JSONField):
 
 class CheckedAdmin(OnceAdmin):
     """A mixin for a `ModelAdmin`. It answers 400, or finds nothing, where Django would take "1_0"
-    for an id, or hand the database a value on which it fails. Its forms act once."""
+    for an id, or hand the database a value on which it fails. Its forms act once, and its search
+    ignores case in any alphabet."""
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         field = self.opts.get_field(from_field) if from_field else self.opts.pk
@@ -85,7 +87,7 @@ class CheckedAdmin(OnceAdmin):
 
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         _check_search(search_term)  # Autocompletion comes here without passing the list's view.
-        return super().get_search_results(request, queryset, search_term)
+        return search(queryset, self.get_search_fields(request), search_term), False
 
     def lookup_allowed(self, lookup: str, value: Any, request: Any = None) -> bool:
         return self.is_plain(lookup, value, request) and super().lookup_allowed(
@@ -96,23 +98,11 @@ class CheckedAdmin(OnceAdmin):
         """Whether a lookup of a field is a comparison with a value that the field could hold. A
         filter with a parameter of its own checks that itself."""
         own = [getattr(each, "parameter_name", None) for each in self.get_list_filter(request)]
-        field, comparison = _split(self.model, lookup)
-        if field is None or comparison in _FLAGS or lookup in own:
+        path, comparison = follow(self.model, lookup)
+        if not path or comparison in _FLAGS or lookup in own:
             return True
         values = value.split(",") if comparison == "in" else [value]
-        return comparison in _COMPARISONS and all(_fits(field, each) for each in values)
-
-
-def _split(model: Any, lookup: str) -> tuple[Any, str]:
-    """The last field that a lookup names, if any, and what follows it."""
-    field, parts = None, lookup.split("__")
-    while model and parts:
-        try:
-            field = model._meta.pk if parts[0] == "pk" else model._meta.get_field(parts[0])
-        except FieldDoesNotExist:
-            break
-        model, parts = field.related_model, parts[1:]
-    return field, "__".join(parts)
+        return comparison in _COMPARISONS and all(_fits(path[-1], each) for each in values)
 
 
 def _fits(field: Any, text: str) -> bool:

@@ -8,6 +8,7 @@ from tickets.models.receipts import Receipt
 from tickets.models.records import Incident, Move, Note, Pass, Report, Tally
 from tickets.models.references import Reference
 from tickets.models.schedules import Schedule
+from tickets.models.search import SearchIndex
 from tickets.models.settings import SettingChange, TypeSettings
 from tickets.models.snapshots import Snapshot
 from tickets.models.tickets import Ticket, TicketField, Wake
@@ -32,6 +33,7 @@ __all__ = [
     "Report",
     "Role",
     "Schedule",
+    "SearchIndex",
     "SettingChange",
     "Snapshot",
     "Tally",

@@ -11,5 +11,12 @@ from tickets.admin import SubjectAdmin
 class ReadOnlyDesk(SubjectAdmin):
     """Staff who could edit an address could have someone else's link sent to themselves."""
 
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        return {
+            SignUp: ["email", "nickname"],
+            EmailChange: ["email", "account__email", "account__nickname"],
+            Notice: ["subject", "account__email", "account__nickname"],
+        }[self.model]
+
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -18,6 +18,8 @@ def _lines(rows: Any) -> str:
 
 @admin.register(Tournament)
 class TournamentAdmin(SubjectAdmin):
+    search_fields = ("name",)
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("tournament.add_tournament")
 
@@ -40,6 +42,10 @@ class PartAdmin(SubjectAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+    def get_search_fields(self, request: HttpRequest) -> list[str]:
+        above = {League: "", Season: "league__", Battle: "season__league__"}
+        return [f"{above[self.model]}tournament__name"]
 
     def get_queryset(self, request: HttpRequest) -> Any:
         named_after = {League: "tournament", Season: "league__tournament", Battle: "ticket"}

@@ -10,6 +10,7 @@ from tickets.admin import SubjectAdmin
 @admin.register(Upload)
 class UploadAdmin(SubjectAdmin):
     list_display = ("file_name", "name", "version", "ticket_status", "problem", "ticket_diagnosis")
+    search_fields = ("file_name", "name")
     ordering = ("-ticket",)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -1,0 +1,87 @@
+import pytest
+from django.contrib import admin
+from django.db import connection
+
+from backend.orders.models import Order, Provider, Service
+from tests.support.databases import on_postgres
+from tickets.declaring import registry
+from tickets.desk import search as searching
+from tickets.desk.search import search
+from tickets.engine import create
+
+NORTHWIND, MULLER, DAISY = "Northwind Traders Ltd", "Müller Straße", "ООО Ромашка"
+ODD, GREEK, TURKISH = '100% a_b \\ "O\'Neil"', "Οδυσσέας", "İzmir"
+FOUND = {
+    "wind": [NORTHWIND],
+    "  ltd \N{NO-BREAK SPACE} NORTH ": [NORTHWIND],
+    "wind müller": [],
+    "windt": [],
+    "w": [NORTHWIND],
+    "Ü": [MULLER],
+    "MÜLLER": [MULLER],
+    "mu\N{COMBINING DIAERESIS}ller": [MULLER],
+    "STRASSE": [MULLER],
+    "рОМАШ": [DAISY],
+    "шк": [DAISY],
+    "ΟΔΥΣ": [GREEK],
+    "izmir": [TURKISH],
+    **{sign: [ODD] for sign in ("%", "_", "\\", '"', "'", '"o\'neil"', "0%")},
+    "n_rth": [],
+    "n%d": [],
+    "ÉCLAIR": [DAISY],
+    "éclair ромашка": [DAISY],
+}
+
+
+@pytest.fixture
+def orders(database):
+    service, provider = (
+        Service.objects.create(name="Baking"),
+        Provider.objects.create(name="Éclair"),
+    )
+    provider.services.add(service, Service.objects.create(name="Bakeware"))
+    rows = {}
+    for client in (NORTHWIND, MULLER, DAISY, ODD, GREEK, TURKISH):
+        row = rows[client] = Order(client=client, service=service, price=1, currency="EUR")
+        row.provider = provider if client == DAISY else None
+        create(registry.get("service_request"), row, by="test")
+    return rows
+
+
+def listed(term):
+    rows, _ = admin.site.get_model_admin(Order).get_search_results(None, Order.objects.all(), term)
+    return rows
+
+
+def clients(rows):
+    return [row.client for row in rows]
+
+
+def test_any_part_is_found_in_any_case_by_each_route(orders, monkeypatch):
+    assert {term: clients(listed(term)) for term in FOUND} == FOUND
+    assert clients(listed(f" Order #{orders[GREEK].pk} ")) == [GREEK]
+
+    monkeypatch.setattr(searching, "SAMPLE", 3)
+    for limit in ("LISTED_IDS", "RARE", "COMMON"):
+        monkeypatch.setattr(searching, limit, 0)
+        assert {term: clients(listed(term).order_by("pk")) for term in FOUND} == FOUND
+        assert listed("wind").count() == 1
+
+
+def test_djangos_other_kinds_of_search_field_keep_their_meaning(orders):
+    def found(term, *fields):
+        return clients(search(Order.objects.all(), fields, term))
+
+    assert (found("north", "^client"), found("wind", "^client")) == ([NORTHWIND], [])
+    assert found("wind", "client__exact", "=client", "id__exact") == []
+    assert found(f"{orders[MULLER].pk} MÜ", "client", "id__exact") == [MULLER]
+    assert found("BAK", "provider__services__name") == [DAISY]
+    assert search(Provider.objects.all(), ["services__name"], "BAK").count() == 1
+
+
+@on_postgres
+def test_the_index_serves_even_one_letter(orders):
+    with connection.cursor() as cursor:
+        cursor.execute("SET enable_seqscan = off")
+    for term in ("z", "zq", "wind", "éclair ромашка"):
+        assert "order_client_search" in listed(term).explain()
