@@ -1,18 +1,23 @@
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.html import format_html_join
 
 from handlers.runtime.secrets import HIDDEN
+from tickets.builtin.schedules import outlook
 from tickets.builtin.schedules.secrets import shown_inputs, with_kept_secrets
-from tickets.builtin.schedules.ticket_type import plan, schedule
+from tickets.builtin.schedules.ticket_type import ACTIVE, plan, schedule
 from tickets.desk.tickets import SubjectAdmin
 from tickets.engine import create, lanes, wake
 from tickets.engine.actors import Actor
 from tickets.errors import BadArguments, Forbidden
 from tickets.models import Schedule, Ticket
 
+SHOWN_RUNS = 5
 SETTINGS = ("cron", "time_zone", "child", "inputs", "overlap", "missed")
 LANE_AND_PRIORITY = ("lane", "priority")
 """Fields of the schedule's ticket, which keeps them for life. So only a new schedule has them."""
@@ -26,6 +31,23 @@ def _missing_right(user: Any, child: str) -> str:
     except Forbidden as error:
         return error.detail
     return ""
+
+
+def _outlook(row: Any, count: int) -> str:
+    """Its next times, in its own zone, and what becomes of any that have gone by."""
+    if row.ticket.status != ACTIVE:
+        return "None: it is stopped."
+    now, zone = timezone.now(), ZoneInfo(row.time_zone)
+    number = outlook.gone_by(row, now)
+    then = outlook.catching_up(row, number)
+    if row.ticket.paused or row.diagnosis_code == "paused":
+        return f"None: it is paused, and {outlook.missed(number)}. If it is resumed now, {then}."
+    lines = [
+        f"{at.astimezone(zone):%a %Y-%m-%d %H:%M:%S %Z}" for at in outlook.coming(row, now, count)
+    ]
+    if number:
+        lines.append(f"It is behind: {outlook.missed(number)}. When a worker looks, {then}.")
+    return format_html_join("", "<div>{}</div>", zip(lines or ["None: it has no more times."]))
 
 
 class ScheduleForm(forms.ModelForm):
@@ -79,9 +101,16 @@ class NewScheduleForm(ScheduleForm):
 @admin.register(Schedule)
 class ScheduleAdmin(SubjectAdmin):
     form = ScheduleForm
-    fields = (*SETTINGS, "next_at", "last_at")
-    readonly_fields = ("next_at", "last_at")
-    list_display = ("__str__", "time_zone", "next_at", "ticket_status", "ticket_diagnosis")
+    fields = (*SETTINGS, "next_runs", "last_at")
+    readonly_fields = ("next_runs", "last_at")
+    list_display = ("__str__", "time_zone", "next_run", "ticket_status", "ticket_diagnosis")
+    search_fields = ("child", "cron", "time_zone", "ticket__key")
+
+    def next_run(self, row: Schedule) -> str:
+        return _outlook(row, 1)
+
+    def next_runs(self, row: Schedule) -> str:
+        return _outlook(row, SHOWN_RUNS)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("tickets.add_schedule")

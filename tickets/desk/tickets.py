@@ -18,7 +18,7 @@ from django.views.decorators.http import require_POST
 from handlers.record import MAX_REFERENCES
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.desk import filters, forecasts, inbox, live, operations
+from tickets.desk import filters, forecasts, inbox, live, missed_runs, operations
 from tickets.desk.base import Page
 from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
@@ -189,8 +189,10 @@ class Desk(Page):
                 }
                 title = f"{operation.label}: {', '.join(names.values())}"
                 return self.render(request, "forecast.html", title=title, desk=desk)
+            missed = missed_runs.foresee(operation, stays)
             outcomes = operation.run(stays, request.user, reason)
             operations.tell(request, operation, [names[pk] for pk in stays], outcomes)
+            missed_runs.tell(request, missed, stays, outcomes)
         else:
             operations.tell_invalid(request, form)
         return self._back(request)

@@ -11,12 +11,12 @@ from django.utils import timezone
 
 from blocks.renames import renamed
 from handlers.record import Spawn
-from tickets import Call, Field, Refused, Status, TicketError, TicketType
-from tickets.builtin.schedules import times
+from tickets import Call, Explanation, Field, Refused, Status, TicketError, TicketType
+from tickets.builtin.schedules import outlook, times
 from tickets.declaring import registry
 from tickets.engine import creation
 from tickets.engine.transactions import is_busy, is_not_the_apps_fault
-from tickets.models import Schedule
+from tickets.models import Queue, Schedule
 
 logger = logging.getLogger(__name__)
 
@@ -48,9 +48,19 @@ schedule = TicketType(
 
 @schedule.context
 def schedule_context(row: Schedule) -> dict[str, Any]:
-    counts = row.ticket.child_counts
-    running = counts["spawned"] - counts["ended"]
-    return {"next_at": row.next_at, "overlap": row.overlap, "running": running}
+    return {"next_at": row.next_at, "overlap": row.overlap, "running": outlook.running(row)}
+
+
+@schedule.explain("paused", standing=True)
+def what_resuming_does(row: Schedule) -> Explanation | None:
+    queue = Queue.objects.filter(name=row.ticket.queue, paused=True)
+    if not (row.ticket.paused or queue.exists()):
+        return None
+    number = outlook.gone_by(row, timezone.now())
+    advice = f"If it is resumed now, {outlook.catching_up(row, number)}."
+    if number < 2:
+        advice += f" If several runs are missed first, {outlook.catching_up(row, 2)}."
+    return Explanation(outlook.missed(number), advice)
 
 
 @schedule.creator
