@@ -137,6 +137,33 @@ def test_it_backs_off_dies_holds_back_its_line_and_is_retried_by_support(sender,
     assert (status(first), status(second)) == ("DELIVERED", "DELIVERED")
 
 
+def test_the_list_has_the_latest_error_and_attempt_for_no_more_queries(
+    member, sender, usher, service
+):
+    desk = logged_in(member_of("Support"))
+
+    def cells():
+        with CaptureQueriesContext(connection) as queries:
+            page = desk.get("/admin/tickets/delivery/").context["cl"]
+        shown, row = page.model_admin, list(page.result_list)[-1]
+        return shown.attempts(row), shown.short_error(row).partition(":")[0], len(queries)
+
+    deliver(sender, "hello", n=1)
+    assert cells()[:2] == (None, "-")
+    service.answer = lambda request: 503 if len(service.requests) < 4 else 500
+    usher.skip(minutes=15)
+    attempts, error, queries = cells()
+    assert (attempts, error, len(service.requests)) == (6, "http_500", 6)
+
+    for _ in range(3):
+        deliver(create(member, by="test"), "hello", n=2)
+    usher.run()
+    assert cells()[2] == queries
+    service.answer = lambda request: 204
+    usher.skip(hours=1)
+    assert cells()[:2] == (7, "-")
+
+
 @on_sqlite
 def test_retry_after_outlasts_the_backoff(sender, usher, service):
     service.answer = lambda request: (429, b"", {"Retry-After": "90"})
