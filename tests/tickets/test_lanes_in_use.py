@@ -81,6 +81,10 @@ def test_the_desk_shows_busy_lanes_and_filters_by_lane(jobs, clock):
     assert "lane=%3Cb%3E%26" in page and "<b>&" not in page
     for query, count in (("lane=%3Cb%3E%26", 6), ("q=deferred", 1), ("lane=nobody", 0)):
         assert staff.get(f"/admin/tickets/ticket/?{query}").context["cl"].result_count == count
+    plain = create(jobs[0], by="test")
+    default = staff.get("/admin/tickets/ticket/?lane=+")
+    assert "The default lane" in default.text and plain in default.context["cl"].result_list
+    assert {ticket.lane for ticket in default.context["cl"].result_list} == {""}
     assert staff.get("/admin/orders/order/?lane=nobody").status_code == 200
     api = client_for(member_of("Application"))
     assert len(api.get("tickets/?lane=%3Cb%3E%26").json()["results"]) == 6

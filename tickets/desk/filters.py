@@ -94,13 +94,18 @@ class LaneFilter(TicketFilter):
     """It offers some of the lanes that have tickets scheduled, and takes the name of any."""
 
     title = parameter_name = "lane"
+    DEFAULT = " "
+    """Stands for the default lane, as an empty value means all. No lane can have this name."""
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         queues = [each.queue(status) for each in self.types for status in each.statuses]
         rows = Lane.objects.filter(queue__in=queues).values_list("name", flat=True)[:MOST_LANES]
-        return [(name, name) for name in sorted({*rows, self.value() or ""}) if name]
+        named = [(name, name) for name in sorted({*rows, self.value() or ""}) if name.strip()]
+        return [(self.DEFAULT, "The default lane"), *named] if named or self.value() else []
 
     def condition(self, value: str) -> Q:
+        if value == self.DEFAULT:
+            return self.field(lane="")
         return self.field(lane__gt="", lane=value)  # The first lets the index serve.
 
 
