@@ -5,8 +5,10 @@ import psycopg
 import pytest
 from django.test import Client
 
+from handlers.record import Acted, Answer, Effects, Looked, Record
 from tests.support.databases import on_postgres, on_sqlite
-from tests.support.leases import together
+from tests.support.jobs import WORKING
+from tests.support.leases import Lease, together
 from tickets.engine import act, create
 from tickets.links import confirmation_link
 
@@ -64,3 +66,32 @@ def test_a_link_that_cannot_work_says_why(ticket, link, clock, spoiled):
     for page in (Client().get(link), Client().post(link)):
         assert spoiled in page.text and "<button" not in page.text
     assert not ticket.events.exists()
+
+
+@on_sqlite
+def test_a_link_whose_matter_ended_in_time_never_says_to_start_again(ticket, link, clock):
+    act(ticket, "finish", by="test")
+    clock.advance(weeks=2)
+    assert "no longer needed" in Client().get(link).text
+
+
+@on_sqlite
+def test_a_confirmation_that_no_handler_took_is_said_to_have_had_no_effect(ticket, link):
+    Client().post(link)
+    act(ticket, "finish", by="test")
+    assert "had no effect" in Client().get(link).text
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("result", "title"), [("ok", "Already confirmed"), ("refused", "This link has been used")]
+)
+def test_a_confirmation_that_led_to_a_refusal_is_not_called_confirmed(
+    jobs, ticket, link, result, title
+):
+    Client().post(link)
+    event = ticket.events.get().pk
+    steps = [Looked("reply", event), Acted("note", Answer(result))]
+    record = Record("waiting", steps=steps, awaiting=["reply"], effects=Effects(taken=[event]))
+    Lease(jobs[1], WORKING).report(record)
+    assert f"<h1>{title}" in Client().get(link).text

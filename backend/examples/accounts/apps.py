@@ -8,3 +8,6 @@ class AccountsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     usher_groups = {"Support": _LOOK, "Operator": _LOOK}
+
+    def ready(self) -> None:
+        from backend.examples.accounts import link_pages  # noqa: F401 (importing declares them)

@@ -76,11 +76,15 @@ def test_a_later_request_replaces_the_earlier_and_mail_stays_held(ada, change, u
 def test_two_accounts_that_confirm_one_address_at_once_do_not_share_it(ada, change, person, usher):
     hers, bob = ada.link(), person().join("bob@example.org")
     rival = bob.change_to(NEW)
-    for link in (hers, bob.link()):
+    his = bob.link()
+    for link in (hers, his):
         Client().post(link)
     usher.run()
     outcomes = sorted(usher.ticket(row).outcome for row in (change, rival))
     assert outcomes == ["address_taken", "confirmed"]
+    for row, link in ((change, hers), (rival, his)):
+        won, page = usher.ticket(row).outcome == "confirmed", Client().get(link).text
+        assert ("Already confirmed" in page, "was not made" in page) == (won, not won)
 
 
 @on_sqlite

@@ -41,7 +41,10 @@ def test_after_a_week_it_is_removed_and_the_address_is_free(ada, usher):
     assert_removed(usher, row, "expired")
     assert "has expired" in ada.confirm(ada.link())
     assert "password is wrong" in ada.log_in()
+    old = ada.link()
     ada.join()
+    page = Client().get(old).text
+    assert "has an account" in page and "start again" not in page
 
 
 @on_sqlite
@@ -109,9 +112,12 @@ def test_of_two_sign_ups_the_one_that_is_confirmed_gives_the_password(person, us
 
 def test_two_links_used_at_once_make_one_account(ada, usher):
     rows, links = zip(*[(ada.sign_up(), ada.link()) for _ in range(2)], strict=True)
-    for link in links:
-        Client().post(link)
+    pressed = [Client().post(link).text for link in links]
+    assert "Not settled" in pressed[1] and "Not settled" in Client().get(links[0]).text
     usher.run()
+    for row, link in zip(rows, links, strict=True):
+        won, page = usher.ticket(row).outcome == "confirmed", Client().get(link).text
+        assert ("Already confirmed" in page, "were not used" in page) == (won, not won)
     assert sorted(usher.ticket(row).outcome for row in rows) == ["address_taken", "confirmed"]
     assert Account.objects.count() == 1
 
