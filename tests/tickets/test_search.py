@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001 (other alphabets are the point)
 import pytest
 from django.contrib import admin
 from django.db import connection

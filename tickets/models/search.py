@@ -16,8 +16,8 @@ from django.dispatch import receiver
 _DOT_ABOVE = "\N{COMBINING DOT ABOVE}"
 """What is left of the Turkish İ in lower case, beside a plain i."""
 
-# Stored indexes hold its results, so a function that gives others needs another name. Its cost keeps
-# the planner from calling it for each row.
+# Stored indexes hold its results, so a function that gives others needs another name. Its cost
+# keeps the planner from calling it for each row.
 _LETTERS = """
 CREATE OR REPLACE FUNCTION usher_letters(given text, singles boolean) RETURNS bigint[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE COST 200 AS $$
