@@ -192,7 +192,8 @@ def test_several_awaited_events_are_one_list(awaited, said):
 def test_deferred(shop, worker, clock):
     order = shop.booked()
     worker.drain()
-    check(order, "deferred", "PENDING, and its handler chose to wait", "again in 2 minutes")
+    phrases = ("PENDING, and its handler chose to wait", "Nothing needs", "again in 2 minutes")
+    check(order, "deferred", *phrases)
 
 
 def test_a_hold_is_told_even_where_no_handler_has_been_refused(shop, worker, api):

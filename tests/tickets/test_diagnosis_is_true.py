@@ -236,10 +236,11 @@ def test_a_ticket_that_needs_nothing_done_moves_on_unaided(errands, seed):
     told = {why.ticket: why for why in map(diagnose, unfinished) if NOTHING in why.next_step}
     before = {pk: progress(pk) for pk in told}
     assert told, "The history must put the promise to the test."
-    assert not Delivery.objects.filter(sender__in=told, ticket__status="DEAD")
+    dead = list(Delivery.objects.filter(sender__in=told, ticket__status="DEAD"))
 
     errands.go_down()  # The promise must not rest on a failing system's recovery.
     for _ in range(2):
         errands.later(hours=12)
 
     assert [told[pk].summary for pk in told if progress(pk) == before[pk]] == []
+    assert dead == []

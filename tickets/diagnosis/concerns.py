@@ -43,7 +43,8 @@ def _call_summary(facts: Facts, call: FailingCall) -> str:
     how = "has been answered" if call.result == "error" else "has failed"
     times = f" {call.attempts} times in a row, last" if call.attempts > 1 else ""
     found = facts.last_attempt(call.operation)
-    detail = found[1].reply.detail if found and found[1].reply.code == call.code else ""
+    step = found[1] if found else facts.failure_on_arrival
+    detail = step.reply.detail if step and step.reply.code == call.code else ""
     said = f"The call {call.operation} {how}{times} with {call.code}. {words.sentence(detail)}"
     return said.strip()
 

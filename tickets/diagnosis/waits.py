@@ -74,7 +74,7 @@ def deferred(facts: Facts) -> Verdict:
     again = f"The handler looks again {facts.next_pass}, or sooner if something changes."
     if facts.delivery_ahead:
         held = f"{facts.stands}, and waits for an earlier delivery to the same destination."
-        return Verdict(held, "It is sent when those ahead of it have ended.", Outlook.CALM)
+        return Verdict(held, "This one is sent when those ahead of it have ended.", Outlook.CALM)
     if not record or record.ending != "deferred":
         return Verdict(f"{facts.stands}, and waits for its next pass.", again, Outlook.OPEN)
     if facts.awaits_retry:
@@ -106,7 +106,8 @@ def waiting_for_event(facts: Facts) -> Verdict:
     if record and CHILDREN in record.awaiting:
         counts = facts.ticket.child_counts
         summary += f" {counts['ended']} of {counts['spawned']} have."
-        return Verdict(summary, "Its handler goes on when they have finished.", Outlook.CALM)
+        advice = f"This {facts.noun} goes on when its children have finished."
+        return Verdict(summary, advice, Outlook.CALM)
     when = "when that arrives, or at the deadline" if due_at else "only when that arrives"
     advice = f"Its handler goes on {when}. If it was sent, look for it among the events."
     return Verdict(summary, advice, Outlook.OPEN)
