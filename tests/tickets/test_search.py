@@ -63,7 +63,7 @@ def test_any_part_is_found_in_any_case_by_each_route(orders, monkeypatch):
     assert clients(listed(f" Order #{orders[GREEK].pk} ")) == [GREEK]
 
     monkeypatch.setattr(searching, "SAMPLE", 3)
-    for limit in ("LISTED_IDS", "RARE", "COMMON"):
+    for limit in ("LISTED_IDS", "MOST_SORTED", "COMMON"):
         monkeypatch.setattr(searching, limit, 0)
         assert {term: clients(listed(term).order_by("pk")) for term in FOUND} == FOUND
         assert listed("wind").count() == 1
@@ -81,7 +81,8 @@ def test_djangos_other_kinds_of_search_field_keep_their_meaning(orders):
 
 
 @on_postgres
-def test_the_index_serves_even_one_letter(orders):
+def test_the_index_serves_even_one_letter(orders, monkeypatch):
+    monkeypatch.setattr(searching, "MOST_SORTED", 0)
     with connection.cursor() as cursor:
         cursor.execute("SET enable_seqscan = off")
     for term in ("z", "zq", "wind", "éclair ромашка"):

@@ -6,13 +6,14 @@ from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
 from django.db import connections, models
-from django.db.models import ExpressionWrapper, F, Func, Q, QuerySet, Subquery
+from django.db.models import Case, F, Func, Q, QuerySet, Value, When
 from django.db.models.functions import Cast
 from django.db.models.lookups import Exact
 
 from tickets.models.search import MayHavePart, SearchIndex, has_part
 
 LISTED_IDS = 1000
+MOST_SORTED = 10_000
 SAMPLE = 5000
 COMMON, RARE = 250, 15
 """How many of the `SAMPLE` newest rows a common search finds, and a rare one does not."""
@@ -20,13 +21,29 @@ COMMON, RARE = 250, 15
 _PREFIXES = {"^": "istartswith", "=": "iexact", "@": "search"}
 
 
-class _UnlessSorted(MayHavePart):
-    """It changes no result, so a sorted query can leave it out, and keep off the index."""
+class _BySorting(Func):
+    """Two ways to write one condition: for a query that is sorted, and for one that is not."""
+
+    output_field = models.BooleanField()
 
     def as_sql(self, compiler: Any, *args: Any, **kwargs: Any) -> Any:
-        return (
-            ("true", ()) if compiler.query.order_by else super().as_sql(compiler, *args, **kwargs)
-        )
+        return compiler.compile(self.source_expressions[0 if compiler.query.order_by else 1])
+
+
+class _Among(Func):
+    """An IN whose length the planner cannot see. It then fetches those rows, where it might have
+    read the whole table in the list's order, in the hope of filling a page early."""
+
+    template = "%(expressions)s::%(type)s[])))"
+    arg_joiner = " = ANY(ARRAY(SELECT unnest("
+    output_field = models.BooleanField()
+
+    def __init__(self, ids: list[Any]) -> None:
+        super().__init__(F("pk"), Value(ids, models.Field()))
+
+    def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
+        key = self.source_expressions[0].output_field
+        return self.as_sql(compiler, connection, type=key.rel_db_type(connection))
 
 
 def search(rows: QuerySet[Any], fields: Any, term: str) -> QuerySet[Any]:
@@ -40,21 +57,25 @@ def search(rows: QuerySet[Any], fields: Any, term: str) -> QuerySet[Any]:
         return reduce(and_, (reduce(or_, (parts[f, word] for f in fields)) for word in words))
 
     indexed = _indexed(rows).intersection(fields)
-    # The index gives all its matches, unsorted, and the planner cannot tell how many those are.
-    # Unless they are rare, reading from the newest row on fills a page far sooner. If they are
-    # common, that is also the quickest way to count up to the limit.
-    if not indexed or (sampled := _among_newest(rows.filter(together()))) >= COMMON:
+    if not indexed:
         return rows.filter(together())
+
+    # The index gives all its matches, unsorted, and the planner cannot tell how many those are. So
+    # a sample chooses the way. Unless matches are rare, reading from the newest row on fills a page
+    # far sooner, and the planner does that for a CASE, which it takes to fit every second row.
+    by_reading = Case(When(together(), then=True), default=False)
+    sampled = _among_newest(rows.filter(together()))
+    if sampled >= COMMON:
+        return rows.filter(by_reading)
     for name, word in parts:
         if name in indexed:
-            parts[name, word] &= Q(_UnlessSorted(name, word))
-    if sampled >= RARE:
-        return rows.filter(together())
-    # As an array, they are found first. Otherwise the planner may read every row in the list's
-    # order, in the hope of filling a page early.
-    found = Subquery(rows.filter(together()).order_by().values("pk"))
-    among = Func(F("pk"), found, template="%(expressions)s)", arg_joiner=" = ANY(ARRAY")
-    return rows.filter(ExpressionWrapper(among, models.BooleanField()))
+            parts[name, word] &= Q(MayHavePart(name, word))
+    if sampled < RARE:
+        # They may yet be many, and all old.
+        ids = list(rows.filter(together()).order_by().values_list("pk", flat=True)[:MOST_SORTED])
+        if len(ids) < MOST_SORTED:
+            return rows.filter(_Among(ids))
+    return rows.filter(_BySorting(by_reading, together()))
 
 
 def _indexed(rows: QuerySet[Any]) -> set[str]:
