@@ -13,6 +13,7 @@ from tickets.desk import live
 
 pytestmark = on_sqlite
 ORDERS = "/admin/orders/order/"
+HIDE = "() => { Object.defineProperty(document, 'hidden', {value: true, configurable: true}) }"
 
 
 @pytest.fixture
@@ -22,7 +23,15 @@ def page(chromium, database):
         log_in(context, url, member_of("Support"))
         page, errors = context.new_page(), []
         page.on("pageerror", errors.append)
+        under_way = set()
+        page.on("framenavigated", lambda frame: under_way.clear())
+        page.on("request", lambda request: under_way.add(request))
+        for end in ("requestfinished", "requestfailed"):
+            page.on(end, lambda request: under_way.discard(request))
         yield page
+        # Or the server could still be answering when its database goes.
+        page.evaluate(HIDE)
+        wait_for(lambda: page.title() and not any(r.resource_type == "fetch" for r in under_way))
         context.close()
     assert errors == []
 
@@ -34,7 +43,7 @@ def until_shown(page, place, text):
         page.evaluate("dispatchEvent(new Event('online'))")
         return text in "".join(place.all_inner_texts())
 
-    wait_for(is_shown)
+    wait_for(is_shown, timeout=120)
 
 
 def test_a_ticket_is_followed_around_someone_who_is_typing(page):
@@ -104,3 +113,7 @@ def test_the_home_page_follows_the_queues(page, monkeypatch):
     expect(depth).to_have_text("0")
     Shop().assigned()
     until_shown(page, depth, "1")
+
+    page.evaluate(HIDE)
+    page.evaluate("() => { window.asked = 0; window.fetch = async () => window.asked++ }")
+    assert page.evaluate("dispatchEvent(new Event('online')), window.asked") == 0

@@ -127,6 +127,7 @@ def test_a_script_in_any_name_stays_text(site, shop):
 def test_an_action_on_an_order_that_has_just_moved_gives_a_message(site, shop):
     page, order = site.page_for("Support"), shop.assigned()
     page.goto(f"/admin/orders/order/{order.pk}/change/")
+    page.get_by_label("Why?").fill("No")  # A form in use keeps its buttons.
     shop.by_provider(order, "start")
     operate(page, "Cancel", "No longer needed")
     expect(page.get_by_text("It is PROCESS now")).to_be_visible()

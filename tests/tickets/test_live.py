@@ -11,6 +11,7 @@ from tests.support.orders import do
 from tests.tickets.test_admin import ORDERS, QUEUE, logged_in, operate
 from tickets.desk import live
 from tickets.diagnosis import dashboard
+from tickets.models import Queue
 from tickets.simulation import forecast
 
 pytestmark = on_sqlite
@@ -48,6 +49,8 @@ def test_a_page_is_sent_again_only_after_a_change(shop, support, clock):
     assert changed() == [own, ORDERS, QUEUE]
     type(order).objects.filter(pk=order.pk).update(description="By the back door")
     assert changed() == [own]
+    Queue.objects.filter(name=order.ticket.queue).update(paused=True)
+    assert changed() == [own, ORDERS, QUEUE]
     clock.advance(seconds=live.AT_LEAST_EVERY_SECONDS)
     assert changed() == [own, ORDERS, QUEUE]
 

@@ -58,7 +58,7 @@ class Page(CheckedAdmin, ThemedAdmin):
         view = partial(super().change_view, request, object_id, *args, **kwargs)
         if request.method != "GET" or not self._has_live_pages:
             return view()
-        obj = self.get_object(request, unquote(object_id))
+        obj = self.get_object(live.for_pulse(request), unquote(object_id))
         if obj is not None and self.has_view_or_change_permission(request, obj):
             return live.answer(request, live.pulse_of(self._pulse(obj)), view)
         # For a row that is gone, Django would leave a message at each refresh.

@@ -9,6 +9,7 @@ part is left out unless `is_asked_for`: its stand-in has `data-usher-stand-in`, 
 changes when the part is out of date. A `data-usher-ask` button in the stand-in fetches the part.
 """
 
+import copy
 import threading
 import time
 from collections.abc import Callable
@@ -43,6 +44,17 @@ def is_refresh(request: HttpRequest) -> bool:
 def is_asked_for(request: HttpRequest) -> bool:
     """Whether a person has asked for the page, and not a timer."""
     return request.headers.get(HEADER, ASKED) == ASKED
+
+
+def for_pulse(request: HttpRequest) -> HttpRequest:
+    """A copy of the request with which a row is read only for its pulse."""
+    marked: Any = copy.copy(request)
+    marked.usher_for_pulse = True
+    return marked
+
+
+def is_for_pulse(request: HttpRequest) -> bool:
+    return hasattr(request, "usher_for_pulse")
 
 
 def digest(*facts: object) -> str:
@@ -81,25 +93,23 @@ def activity() -> object:
     newest = [_newest(model.objects.all()) for model in (Ticket, Move, Note, Incident)]
     # A pass that repeats the one before adds no row, but it is counted.
     passes = Tally.objects.filter(minute__gte=now.replace(second=0, microsecond=0))
-    queues = [
-        (name, each.paused, each.version and each.version.pk, len(each.workers), each.missing)
-        for name, each in queue_states(now).items()
-    ]
-    return newest, passes.aggregate(Sum("count")), queues
+    return newest, passes.aggregate(Sum("count")), _queues(now)
 
 
 def of_ticket(ticket: Ticket, row: Model) -> object:
     """The facts of a ticket's page. `row` is the ticket or its subject, as the desk reads it."""
     deliveries = Delivery.objects.filter(sender=ticket).order_by("-pk")
-    counts = ticket.child_counts
+    now, counts = timezone.now(), ticket.child_counts
+    # The page tells of descendants at any depth, or of the delivery ahead. They leave no mark here.
+    waits_for_others = counts["spawned"] != counts["ended"] or ticket.type == "delivery"
     return (
         _columns(ticket),
         _columns(row),
-        getattr(row, "diagnosis_code", None),
+        ticket.due_at and ticket.due_at <= now,
+        _queues(now).get(ticket.queue),
         [_newest(rows.all()) for rows in (ticket.notes, ticket.events, ticket.passes)],
         list(deliveries.values_list("ticket__stay", "ticket__due_at")[:RECENT_DELIVERIES]),
-        # The page tells of descendants at any depth, and they leave no mark on this ticket.
-        counts["spawned"] != counts["ended"] and activity(),
+        waits_for_others and activity(),
     )
 
 
@@ -107,6 +117,13 @@ def state_of(ticket: Ticket, row: Model) -> str:
     """It changes with what a handler reads, and not with a pass that only waits again."""
     subject = None if row is ticket else _columns(row)
     return digest(ticket.stay, ticket.wake_count, ticket.paused, subject)
+
+
+def _queues(now: datetime) -> dict[str, object]:
+    return {
+        name: (each.paused, each.version and each.version.pk, len(each.workers), each.missing)
+        for name, each in queue_states(now).items()
+    }
 
 
 def _columns(row: Model) -> list[object]:

@@ -8,7 +8,7 @@ import msgspec
 from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
-from django.db.models import F, QuerySet
+from django.db.models import F, QuerySet, Value
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
@@ -61,6 +61,8 @@ class Desk(Page):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         rows = super().get_queryset(request)
+        if live.is_for_pulse(request):  # Building the diagnosis's SQL would be most of its cost.
+            return rows.annotate(diagnosis_code=Value(""))
         return rows.annotate(diagnosis_code=Codes(self.ticket_path).expression())
 
     @admin.display(description="status")

@@ -6,7 +6,7 @@ const EVERY_MS = 2500;
 const AT_LEAST_EVERY_MS = 60_000;
 const PATIENCE_MS = 15_000;
 /** A page that is slow to make is asked for less often: it waits this many times what that took. */
-const REST = { region: 4, list: 20 };
+const REST = { region: 2, list: 20 };
 
 const TROUBLES = new Map([
   [0, "You are logged out. Log in again in another tab, and this page will go on."],
@@ -14,10 +14,8 @@ const TROUBLES = new Map([
   [404, "What this page shows is no longer there."],
 ]);
 const NO_ANSWER = "The server does not answer.";
-const HELD_BACK =
-  "This has changed while you were at its form. The buttons are still the old ones.";
-const OTHER_ROWS =
-  "The list has other rows now. Those that are dimmed are no longer kept up to date.";
+const HELD_BACK = "This has changed. The buttons are still the old ones.";
+const OTHER_ROWS = "The list has other rows now.";
 
 export function keepUpToDate() {
   const region = document.querySelector(REGION);
