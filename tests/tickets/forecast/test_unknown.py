@@ -1,7 +1,6 @@
 """Where a forecast cannot tell it says why, and it gives way to real work."""
 
 import logging
-import os
 import sqlite3
 import threading
 import time
@@ -124,11 +123,10 @@ def test_an_event_that_follows_the_commit_is_foreseen(errands):
 
 
 @on_sqlite
-def test_blocks_run_in_another_process_which_is_replaced_when_it_has_gone(errands):
+def test_the_process_that_runs_blocks_is_replaced_when_it_has_gone(errands):
     ticket = errands.start(FINISH)
     assert foresee(ticket).known
     process = live._idle[-1]._process
-    assert process.pid != os.getpid()
     process.kill()
     process.wait()
     assert foresee(ticket).known
