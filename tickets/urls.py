@@ -5,11 +5,13 @@ from rest_framework.routers import SimpleRouter
 
 from tickets import links
 from tickets.http import handler
+from tickets.http.reports import ReportViewSet
 from tickets.http.tickets import TicketViewSet
 from tickets.operations import health, metrics
 
 router = SimpleRouter()
 router.register("tickets", TicketViewSet)
+router.register("reports", ReportViewSet, basename="report")
 
 handler_routes = [
     *(path(f"{name}/", view, name=name) for name, view in handler.BATCH_VIEWS.items()),

@@ -6,12 +6,12 @@ from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 
 from backend.orders.models import Order, Provider, Service
-from tickets.admin import CheckedAdmin, SubjectAdmin
+from tickets.admin import CheckedAdmin, CsvAdmin, SubjectAdmin
 
 SHOWN_OFFERS = 30
 
 
-class DirectoryAdmin(CheckedAdmin, ModelAdmin):
+class DirectoryAdmin(CheckedAdmin, CsvAdmin, ModelAdmin):
     list_display = ("name", "is_active")
     list_filter = ("is_active",)
     search_fields = ("name",)
@@ -37,6 +37,7 @@ class OrderAdmin(SubjectAdmin):
         "ticket_age",
         "hold",
     )
+    csv_fields = ("price", "currency", "paid", "closed_reason")
     search_fields = ("client", "provider__name")
     search_help_text = "Order number, or any part of the client or provider"
     readonly_fields = (

@@ -70,13 +70,35 @@ def add_crowd(count):
     settle()
 
 
+def add_history(count, days):
+    """Into empty tables, closed orders that arrived evenly over these days. Each has six moves, a
+    few minutes apart, and every tenth has been declined on its way, which makes ten."""
+    service, _ = Service.objects.get_or_create(name="Plumbing")
+    usual = ["BOOKED", "PENDING", "ASSIGNED", "PROCESS", "DONE", "CLOSED"]
+    declined = [*usual[:3], "DECLINED", *usual]
+    created = f"now() - interval '3 h' - ({count} - n) * interval '{days} days' / {count}"
+    stays, gap = "CASE WHEN n %% 10 = 0 THEN 10 ELSE 6 END", "(60 + n %% 997) * interval '1 s'"
+    closed = f"{created} + ({stays} - 1) * {gap}"
+    ticket = {"type": "service_request", "status": "CLOSED"}
+    times = {"created_at": created, "status_entered_at": closed, "finished_at": closed}
+    _insert(Ticket, f"generate_series(1, {count}) AS n", ticket, stay=stays, **times)
+    order = {"service_id": service.pk, "price": 12.5, "currency": "EUR"}
+    own = {"ticket_id": "id", "client": "'client-' || id", "created_at": "created_at"}
+    _insert(Order, "tickets_ticket ORDER BY id", order | {"closed_reason": "completed"}, **own)
+    at = "created_at + (n - 1) * (finished_at - created_at) / (stay - 1)"
+    path = f"(CASE WHEN stay = 10 THEN ARRAY{declined} ELSE ARRAY{usual} END)"
+    moves = f"tickets_ticket, generate_series(1, stay) AS n ORDER BY {at}"
+    own = {"ticket_id": "id", "stay": "n", "source": f"{path}[n - 1]", "target": f"{path}[n]"}
+    _insert(Move, moves, {"action": "move", "actor": "benchmark"}, at=at, **own)
+
+
 def settle():
     """Do now what PostgreSQL would otherwise do during somebody's turn."""
     run("VACUUM ANALYZE")
     run("CHECKPOINT")
 
 
-def _insert(model, source, values, **expressions):
+def _insert(model, source, values, /, **expressions):
     """A row for each of `source`. Columns that are not given have the model's defaults."""
     plain = [
         field

@@ -11,6 +11,7 @@ from backend.orders.models import Order
 from tickets.diagnosis import LABELS
 
 ORDERS, TICKETS = "/admin/orders/order/", "/admin/tickets/ticket/"
+REPORT = "/admin/tickets/report/"
 TERMS = ("client-", "pipes", "nobody", "NT-12", "777", "77", "7", "zq", "z")
 
 
@@ -27,6 +28,7 @@ def pages():
     return [
         "/admin/",
         "/editor/",
+        REPORT,
         f"{ORDERS}{order.pk}/change/",
         f"{TICKETS}{order.ticket_id}/change/",
         *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, *TERMS)),
@@ -37,17 +39,24 @@ def pages():
     ]
 
 
-def time_pages():
-    """Milliseconds for each page: the median of three, after one to warm the caches."""
+def logged_in():
     user, _ = User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)
     token, _ = Token.objects.get_or_create(user=user)
     client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Token {token}"})
     client.force_login(user)
+    return client
 
-    def once(page):
-        started = time.perf_counter()
-        response = client.get(page)
-        assert response.status_code == 200, (page, response.status_code)
-        return 1000 * (time.perf_counter() - started)
 
-    return {page: statistics.median([once(page) for _ in range(4)][1:]) for page in pages()}
+def time_page(client, page):
+    started = time.perf_counter()
+    response = client.get(page)
+    assert response.status_code == 200, (page, response.status_code)
+    return 1000 * (time.perf_counter() - started)
+
+
+def time_pages():
+    """Milliseconds for each page: the median of three, after one to warm the caches."""
+    client = logged_in()
+    return {
+        page: statistics.median([time_page(client, page) for _ in range(4)][1:]) for page in pages()
+    }

@@ -134,12 +134,15 @@ def good(shop, jobs, operations):
         "services/{id}/": [(service, directory)],
     }
     rows = {"orders": pending.pk, "providers": provider, "services": service, "tickets": job}
+    rows["reports"] = "service_request"
     found = {}
     for method, path in operations:
         route = path.removeprefix("/api/v1/")
         reads = {route: [(rows[route.partition("/")[0]], None)]}
         requests = {"GET": reads, "POST": posts, "PATCH": patches}[method][route]
-        found[method, path] = [({"id": pk, "name": "turn-down"}, body) for pk, body in requests]
+        found[method, path] = [
+            ({"id": pk, "type": pk, "name": "turn-down"}, body) for pk, body in requests
+        ]
     return found
 
 

@@ -15,6 +15,7 @@ from django.urls import URLPattern
 
 from tickets.desk import live
 from tickets.desk.checked import CheckedAdmin
+from tickets.desk.downloads import CsvAdmin
 from tickets.diagnosis.dashboard import count_up_to_limit
 from tickets.engine.transactions import limit_lock_waits
 from tickets.http.errors import with_lock_timeouts
@@ -31,7 +32,7 @@ class BoundedPaginator(Paginator):
         return count_up_to_limit(self.object_list)  # type: ignore[arg-type]
 
 
-class Page(CheckedAdmin, ThemedAdmin):
+class Page(CheckedAdmin, CsvAdmin, ThemedAdmin):
     paginator = BoundedPaginator
     show_full_result_count = False
     show_facets = admin.ShowFacets.NEVER

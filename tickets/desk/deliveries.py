@@ -36,6 +36,10 @@ class DeliveryAdmin(SubjectAdmin):
     def get_list_filter(self, request: HttpRequest) -> Any:
         return (*self.list_filter, "destination")
 
+    def get_csv_columns(self, request: HttpRequest) -> list[Any]:
+        listed = super().get_csv_columns(request)
+        return ["last_error" if name == "short_error" else name for name in listed]
+
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 

@@ -1,6 +1,9 @@
 """List filters, each of which an index can serve."""
 
+import operator
+from collections.abc import Callable, Iterable
 from datetime import timedelta
+from functools import reduce
 from typing import Any
 
 from django.contrib import admin
@@ -14,7 +17,10 @@ from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.diagnosis import LABELS, Codes
 from tickets.diagnosis.busy_lanes import MOST_LANES
+from tickets.diagnosis.words import clock
 from tickets.models import Lane
+from tickets.reporting.periods import TICK, BadPeriod, Period
+from tickets.reporting.selections import Selections
 
 AGES = {
     "5m": ("Over 5 minutes", timedelta(minutes=5)),
@@ -22,6 +28,8 @@ AGES = {
     "1d": ("Over a day", timedelta(days=1)),
     "1w": ("Over a week", timedelta(weeks=1)),
 }
+RECENT = {"1d": ("Today", 1), "7d": ("The last 7 days", 7), "30d": ("The last 30 days", 30)}
+ANY_OUTCOME = "*"
 
 
 class TicketFilter(admin.SimpleListFilter):
@@ -120,3 +128,112 @@ class AgeFilter(TicketFilter):
         names = {s.name for each in self.types for s in each.statuses.values() if not s.final}
         before = timezone.now() - AGES[value][1]
         return self.statuses(*sorted(names)) & self.field(status_entered_at__lte=before)
+
+
+def period_value(period: Period) -> str:
+    """The value of `PeriodFilter` for exactly this period."""
+    return "/".join(each.isoformat().replace("+00:00", "Z") for each in (period.start, period.end))
+
+
+def period_in_words(period: Period) -> str:
+    first, last = timezone.localtime(period.start), timezone.localtime(period.end - TICK)
+    first_day, last_day = first.date().isoformat(), last.date().isoformat()
+    if Period.read("", last_day, period.zone, (last.date() - first.date()).days + 1) != period:
+        return f"{clock(period.start)} to {clock(period.end)}"
+    return first_day if first_day == last_day else f"{first_day} to {last_day}"
+
+
+class ReportFilter(TicketFilter):
+    """These filters together select the tickets behind a figure of a report."""
+
+    def __init__(self, request: HttpRequest, params: Any, model: Any, model_admin: Any) -> None:
+        self.asked = request.GET
+        super().__init__(request, params, model, model_admin)
+
+    def chosen_types(self) -> list[TicketType]:
+        return [each for each in self.types if each.name == self.asked.get("type")] or self.types
+
+    def offer(self, names: Callable[[TicketType], Iterable[str]]) -> list[tuple[str, str]]:
+        """The `names(type)` of a list of one type. It takes any other too, as history may have one
+        that is no longer declared."""
+        types = self.chosen_types()
+        offered = names(types[0]) if len(types) == 1 else []
+        return [(name, name) for name in dict.fromkeys([*offered, self.value()]) if name]
+
+    def period(self) -> Period | None:
+        if not (value := self.asked.get("period")):
+            return None
+        zone = timezone.get_current_timezone()
+        if value in RECENT:
+            return Period.read("", "", zone, days=RECENT[value][1])
+        first, slash, last = value.partition("/")
+        try:
+            return Period.read(first, last if slash else first, zone)
+        except BadPeriod as error:
+            raise BadRequest(error.detail) from None
+
+    def select(self, condition: Callable[..., Q], *args: Any, **kwargs: Any) -> Q:
+        """The tickets of any chosen type that this method of `Selections` gives."""
+        chosen = Selections(self.period(), self.path)
+        each_type = (condition(chosen, each.name, *args, **kwargs) for each in self.chosen_types())
+        return reduce(operator.or_, each_type, Q(pk__in=[]))
+
+
+class EnteredFilter(ReportFilter):
+    title, parameter_name = "status entered", "entered"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return self.offer(lambda each: each.statuses)
+
+    def condition(self, value: str) -> Q:
+        is_open = {"open": True, "ended": False}.get(self.asked.get("stays", ""))
+        return self.select(Selections.entered, value, is_open=is_open)
+
+
+class StaysFilter(ReportFilter):
+    """It narrows `EnteredFilter`, which applies it."""
+
+    title, parameter_name = "stay in that status", "stays"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("open", "Still there"), ("ended", "Left since")] * bool(self.asked.get("entered"))
+
+    def condition(self, value: str) -> Q:
+        return Q()
+
+
+class OutcomeFilter(ReportFilter):
+    title = parameter_name = "outcome"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        def outcomes(ticket_type: TicketType) -> list[str]:
+            moves = (action.spec for action in ticket_type.actions.values())
+            ends = (m for m in moves if m.target and ticket_type.is_finished(m.target))
+            return sorted(each.outcome or str(each.target) for each in ends)
+
+        named = [each for each in self.offer(outcomes) if each[0] != ANY_OUTCOME]
+        return [(ANY_OUTCOME, "Finished in any way"), *named]
+
+    def condition(self, value: str) -> Q:
+        return self.select(Selections.finished, None if value == ANY_OUTCOME else value)
+
+
+class PeriodFilter(ReportFilter):
+    """When the status was entered or the outcome reached. Without either, when tickets arrived."""
+
+    title = parameter_name = "period"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        events = {"entered": "entry", "outcome": "outcome"}
+        self.events = [event for name, event in events.items() if self.asked.get(name)]
+        self.title = f"time of {' and '.join(self.events) or 'arrival'}"
+        choices = {value: label for value, (label, _) in RECENT.items()}
+        if period := self.period():
+            choices.setdefault(self.asked["period"], period_in_words(period))
+        return list(choices.items())
+
+    def condition(self, value: str) -> Q:
+        return Q() if self.events else self.select(Selections.arrived)
+
+
+FOR_REPORTS = (EnteredFilter, StaysFilter, OutcomeFilter, PeriodFilter)

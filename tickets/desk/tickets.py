@@ -41,6 +41,7 @@ class Desk(Page):
         filters.DiagnosisFilter,
         filters.AgeFilter,
         filters.LaneFilter,
+        *filters.FOR_REPORTS,
     )
     ordering = ("-pk",)
     # Any other order would sort the whole table.
@@ -64,6 +65,12 @@ class Desk(Page):
         if live.is_for_pulse(request):  # Building the diagnosis's SQL would be most of its cost.
             return rows.annotate(diagnosis_code=Value(""))
         return rows.annotate(diagnosis_code=Codes(self.ticket_path).expression())
+
+    def get_csv_columns(self, request: HttpRequest) -> list[Any]:
+        """With exact times, in place of an age in words."""
+        listed = [name for name in super().get_csv_columns(request) if name != "ticket_age"]
+        exact = ("id", "outcome", "created_at", "status_entered_at", "finished_at")
+        return [*listed, *(self.ticket_path + name for name in exact)]
 
     @admin.display(description="status")
     def ticket_status(self, obj: Any) -> str | None:

@@ -1,10 +1,12 @@
-"""The home page's map of a ticket type: its statuses in a row, and its moves as arcs.
+"""The map of a ticket type, for the home page and for reports: statuses in a row, moves as arcs.
 
 Final statuses stand below the row, and each card names those that it leads to: nearly every status
 leads to one, and their arcs would hide the rest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -48,25 +50,38 @@ def status_maps() -> list[dict[str, Any]]:
     states = queue_states(timezone.now())
     drafts = dict(Draft.objects.exclude(workspace="").values_list("queue", "author"))
 
-    def status_map(ticket_type: TicketType) -> dict[str, Any]:
-        moves = _moves(ticket_type)
-        row = [status.name for status in ticket_type.statuses if not status.final]
-        cards = []
-        for status in ticket_type.statuses:
-            name = queue_name(ticket_type.name, status.name)
-            count = shown_count(Ticket.objects.filter(type=ticket_type.name, status=status.name))
-            ends = [m for m in moves if m.source == status.name and m.target not in row]
-            cards.append(Card(status, states.get(name), count, drafts.get(name, ""), ends))
-        return {
-            "type": ticket_type,
-            "cards": [card for card in cards if not card.status.final],
-            "finals": [card for card in cards if card.status.final],
-            "width": PITCH * len(row),
-            "forward": _arcs(row, moves, forward=True),
-            "back": _arcs(row, moves, forward=False),
-        }
+    def card(ticket_type: TicketType, status: Status, ends: list[Move]) -> Card:
+        name = queue_name(ticket_type.name, status.name)
+        count = shown_count(Ticket.objects.filter(type=ticket_type.name, status=status.name))
+        return Card(status, states.get(name), count, drafts.get(name, ""), ends)
 
-    return [status_map(each) for each in sorted(registry.contract().types, key=_rank)]
+    return [status_map(each, partial(card, each)) for each in types_in_order()]
+
+
+def status_map(
+    ticket_type: TicketType, card: Callable[[Status, list[Move]], object]
+) -> dict[str, Any]:
+    """`card` makes what is shown for a status, given its moves to final statuses."""
+    moves = _moves(ticket_type)
+    row = [status.name for status in ticket_type.statuses if not status.final]
+    cards = {
+        status.name: card(
+            status, [m for m in moves if m.source == status.name and m.target not in row]
+        )
+        for status in ticket_type.statuses
+    }
+    return {
+        "type": ticket_type,
+        "cards": [cards[name] for name in row],
+        "finals": [each for name, each in cards.items() if name not in row],
+        "width": PITCH * len(row),
+        "forward": _arcs(row, moves, forward=True),
+        "back": _arcs(row, moves, forward=False),
+    }
+
+
+def types_in_order() -> list[TicketType]:
+    return sorted(registry.contract().types, key=_rank)
 
 
 def _rank(ticket_type: TicketType) -> tuple[bool, int]:

@@ -38,8 +38,15 @@ class Move(models.Model):
         return f"{self.source or 'new'} → {self.target}"
 
 
+class _NoRows(models.Manager):
+    def get_queryset(self) -> models.QuerySet:
+        return super().get_queryset().none()
+
+
 class Report(Move):
-    """It has no table. The admin's navigation lists only models, and reports belong there."""
+    """It has no rows. The admin's navigation lists only models, and reports belong there."""
+
+    objects = _NoRows()
 
     class Meta:
         proxy = True
