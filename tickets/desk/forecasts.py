@@ -36,6 +36,8 @@ def surprise(operation: Operation, stays: Mapping[int, int], user: Any, reason: 
     if (target and ticket_type.statuses[target].final) or operation.id == CANCEL:
         return ""  # The button says it all.
     found = forecast.forecast(ticket, replace(press, reason=reason, stay=stays[ticket.pk]), by=user)
+    if press.action and press.action.reopens and not found.known:
+        return ""  # It is pressed to have a call made again, whose answer is never known.
     is_news = (
         found.moved_on or not found.known if press.action else found.moved_on and found.finished
     )
