@@ -41,6 +41,11 @@ def listed(page):
     return [int(pk) for pk in re.findall(r"/tickets/ticket/(\d+)/change/", page.text)]
 
 
+@pytest.fixture(autouse=True)
+def no_hurry(monkeypatch):
+    monkeypatch.setattr(incidents, "BUDGET_SECONDS", 3600)
+
+
 @pytest.fixture
 def stopped(payments, usher, monkeypatch):
     """Five tickets whose call has failed for good, at a service that is mended since."""

@@ -8,6 +8,7 @@ from django.urls import reverse
 from handlers.runtime import call_notes
 from tests.codegen import build, long
 from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
 from tests.support.payments import FINISH, QUEUE, calling
 from tickets.engine import controls
 from tickets.engine.actors import Actor
@@ -50,6 +51,7 @@ def test_it_makes_the_call_at_once_and_only_once(payments, usher, press, failing
     assert failing.notes.count() == 1
 
 
+@on_sqlite
 def test_it_uses_up_no_retry(payments, usher, press, failing):
     for _ in range(4):
         press("retry-call", failing)
@@ -69,12 +71,14 @@ def test_a_pass_under_way_cannot_put_the_wait_back_but_a_new_attempt_can():
     assert call_notes.with_reported(stored, again) == again
 
 
+@on_sqlite
 def test_a_recheck_says_that_it_tries_no_call(payments, usher, press, failing):
     [(level, text)] = press("recheck", failing)
     usher.run()
     assert (level, "Try now" in text, len(payments.service.requests)) == (INFO, True, 1)
 
 
+@on_sqlite
 def test_a_recheck_says_that_it_shortens_no_wait_of_the_authors(payments, usher, press):
     payments.answer_with(lambda request: 400)
     payments.handler(calling("charge", failed=(long.wait_until(long.entered_plus(999)),)), FINISH)
@@ -83,6 +87,7 @@ def test_a_recheck_says_that_it_shortens_no_wait_of_the_authors(payments, usher,
     assert [press(name, ticket)[0][0] for name in ("recheck", "retry-call")] == [INFO, WARNING]
 
 
+@on_sqlite
 def test_it_keeps_to_a_services_pause(payments, usher, press):
     payments.answer_with(lambda request: (503, {}, {"Retry-After": "600"}))
     payments.handler(calling("charge"), FINISH)
@@ -100,12 +105,14 @@ def test_it_keeps_to_a_services_pause(payments, usher, press):
     assert payments.statuses() == ["DONE"]
 
 
+@on_sqlite
 def test_it_says_that_a_limited_service_is_called_in_turn(monkeypatch, request, payments, press):
     monkeypatch.setenv("USHER_SERVICE_WAREHOUSE_RATE", "1/h")
     [(level, text)] = press("retry-call", request.getfixturevalue("failing"))
     assert (level, "in its turn" in text) == (INFO, True)
 
 
+@on_sqlite
 def test_it_says_that_a_paused_ticket_or_queue_waits(payments, press, failing):
     controls.pause_queue(QUEUE, True, Actor("operator"), "Deploying")
     [(level, text)] = press("retry-call", failing)

@@ -28,7 +28,7 @@ from tickets.models import Incident, Ticket
 
 PAGE = 50
 CHUNK = 200
-BUDGET_SECONDS = 15
+BUDGET_SECONDS = 20
 """How long one request goes on retrying. Web servers commonly cut a request off at 30 s."""
 MAX_ID = 2**63 - 1
 

@@ -59,7 +59,7 @@ def stopping_call(ticket: Ticket, record: Record | None = None) -> StoppingCall 
 
     `record` is that of the stay's latest pass, if the caller has it.
     """
-    record = passes.failure(ticket, record)
+    record = passes.failure(ticket, record) if noted(ticket.stay_memory) else None
     if record is None or "result" not in (note := (ticket.stay_memory or {}).get(record.call, {})):
         return None
     other_arguments = record.error_code == ARGUMENTS_CHANGED

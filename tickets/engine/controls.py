@@ -57,6 +57,7 @@ def retry_troubled(cause: str, ids: Sequence[int], actor: Actor, reason: str) ->
     them. One that a call holds up gets "retry-call", and any other "recheck"."""
     actor.require(PERMISSIONS["recheck"])
     _check_reason(reason)
+    queues = set(registry.queues())
 
     def retry(ticket: Ticket | None, press: _Press) -> Outcome:
         now = press.changes.now
@@ -64,12 +65,12 @@ def retry_troubled(cause: str, ids: Sequence[int], actor: Actor, reason: str) ->
             return Refused("busy", "Something else was changing it just then.")
         if ticket.trouble != cause:
             return Stale("stale", "It has left the incident meanwhile.")
-        if calls.to_try(ticket, now):
+        if ticket.queue in queues and (call := calls.to_try(ticket, now)):
             try:
                 actor.require(PERMISSIONS["retry-call"])
             except Forbidden as error:
                 return error
-            return press.apply("retry-call", ticket, ticket.stay)
+            return press.try_call(ticket, call)
         if ticket.due_at and ticket.due_at <= now and not ticket.paused:
             return Refused("due", "It is due for another try already.")
         return press.apply("recheck", ticket, ticket.stay)
@@ -96,25 +97,29 @@ class _Press:
         if objection := _objection(name, ticket, stay, self.running):
             return objection
         assert ticket is not None
-        if name == "retry-call" and self.in_bulk and (objection := _only_alone(ticket)):
-            return objection
-        later = None
+        now, later = self.changes.now, None
         if name == "retry-call":
-            if not (call := calls.to_try(ticket, self.changes.now)):  # Its time has just come.
-                return _no_call(ticket)
-            operation = ticket.stay_memory[call]["operation"]
-            later = delays.of_call(ticket, operation, self.running, self.changes.now)
-            self.changes.wake(ticket, **calls.tried_again(ticket, call))
-        else:
-            if name == "recheck":
-                later = delays.of_recheck(ticket, self.changes.now)
-            elif name == "cancel" and registry.is_stop(ticket.type, ticket.status):
-                later = delays.Later("stopped", "Its handler gets the cancel once it is reopened.")
-            _apply(name, ticket, self.actor, self.changes)
-        _note(
-            ticket.pk, "" if name == "note" else name, None, self.actor, self.reason, self.changes
-        )
+            call = calls.to_try(ticket, now)
+            return self.try_call(ticket, call) if call else _no_call(ticket, now)
+        if name == "recheck":
+            later = delays.of_recheck(ticket, now)
+        elif name == "cancel" and registry.is_stop(ticket.type, ticket.status):
+            later = delays.Later("stopped", "Nothing is cancelled until it is reopened.")
+        _apply(name, ticket, self.actor, self.changes)
+        self._record(ticket, "" if name == "note" else name)
         return later
+
+    def try_call(self, ticket: Ticket, call: str) -> Outcome:
+        note = ticket.stay_memory[call]
+        # A call that has succeeded is repeated only by someone who has read why it stopped.
+        if self.in_bulk and note.get("result") == "ok":
+            return Refused("succeeded", "Its call has succeeded once, so decide on its own page.")
+        self.changes.wake(ticket, **calls.tried_again(ticket, call))
+        self._record(ticket, "retry-call")
+        return delays.of_call(ticket, note["operation"], self.running, self.changes.now)
+
+    def _record(self, ticket: Ticket, action: str) -> None:
+        _note(ticket.pk, action, None, self.actor, self.reason, self.changes)
 
 
 def set_aside(ticket_id: int, ids: Collection[int], actor: Actor, reason: str) -> int:
@@ -136,6 +141,8 @@ def set_aside(ticket_id: int, ids: Collection[int], actor: Actor, reason: str) -
 
 def applies(name: str, ticket: Ticket) -> bool:
     """Whether this control would do anything to the ticket now, so that the desk can offer it."""
+    if name == "retry-call" and not calls.to_try(ticket, timezone.now()):
+        return False
     return _objection(name, ticket, ticket.stay, Queue.objects.running_names()) is None
 
 
@@ -183,7 +190,7 @@ def _objection(
         paused = lines.paused_line(ticket)
         return None if paused else Refused("no_pause", "It waits for no paused service.")
     if name == "retry-call":
-        return None if calls.to_try(ticket, timezone.now()) else _no_call(ticket)
+        return None  # Finding its call reads a pass, so the caller does that, once.
     if name == "use-answer":
         if (stopping := calls.stopping_call(ticket)) is None:
             return Refused("no_call", "No outside call is stopping its handler.")
@@ -197,18 +204,10 @@ def _objection(
     return None
 
 
-def _no_call(ticket: Ticket) -> Refused:
-    if turn := delays.of_turn(ticket, timezone.now()):
+def _no_call(ticket: Ticket, now: datetime) -> Refused:
+    if turn := delays.of_turn(ticket, now):
         return Refused(turn.code, turn.detail)
     return Refused("no_call", "It has no call that waits for a retry or stops its handler.")
-
-
-def _only_alone(ticket: Ticket) -> TicketError | None:
-    """A call that has succeeded is repeated only by someone who has read why it stopped."""
-    stopping = calls.stopping_call(ticket)
-    if stopping and stopping.note["result"] == "ok":
-        return Refused("succeeded", "Its call has succeeded once, so decide on its own page.")
-    return None
 
 
 def _apply(name: str, ticket: Ticket, actor: Actor, changes: Changes) -> None:
