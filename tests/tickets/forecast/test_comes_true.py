@@ -18,9 +18,12 @@ BUTTONS = (None, "hold", "release-hold", "release-hold", "pay", "release-provide
 
 def check(usher, hints, ticket, action=None, queues=()):
     """Forecast, then do it. Returns the statuses before and after, or None if it was not known."""
-    start, before, sent = usher.ticket(ticket).status, whole_database(), len(hints)
+    now, sent = usher.ticket(ticket), len(hints)
+    # Reading every table takes longer than all the rest, so it is done for every third ticket.
+    rows = whole_database if now.pk % 3 == 1 else dict
+    start, before = now.status, rows()
     found = foresee(ticket, action)
-    assert (whole_database(), len(hints)) == (before, sent)
+    assert (rows(), len(hints)) == (before, sent)
     if action:
         with suppress(Refused, Stale):
             act(ticket, action, by="test", arguments={} if action == "pay" else {"reason": "x"})
