@@ -131,6 +131,6 @@ def test_the_desk_asks_staff_to_follow_up_a_failure_and_shows_only_what_is_known
         client.get(f"/admin/shipping/shipment/{ticket.shipment.pk}/change/").text
         for ticket in (unknown, sale.ticket)
     )
-    assert "See how the order stands at the warehouse." in failed
+    assert "Once its cause is mended, press “Take on”." in failed
     assert "Nothing needs doing" not in failed
     assert ("Amount in cents" in failed, "Amount in cents" in shipped) == (False, True)
