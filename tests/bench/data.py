@@ -92,6 +92,11 @@ def add_history(count, days):
     _insert(Move, moves, {"action": "move", "actor": "benchmark"}, at=at, **own)
 
 
+def close_late(pk, at):
+    Ticket.objects.filter(pk=pk).update(status_entered_at=at, finished_at=at)
+    Move.objects.filter(ticket=pk, target="CLOSED").update(at=at)
+
+
 def settle():
     """Do now what PostgreSQL would otherwise do during somebody's turn."""
     run("VACUUM ANALYZE")

@@ -28,7 +28,6 @@ def pages():
     return [
         "/admin/",
         "/editor/",
-        REPORT,
         f"{ORDERS}{order.pk}/change/",
         f"{TICKETS}{order.ticket_id}/change/",
         *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, *TERMS)),

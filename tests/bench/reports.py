@@ -49,6 +49,9 @@ def measure(days):
         used = 1000 * (processor_seconds() - before) / TIMES
         print(f"{what}: {median:,.0f} ms, {used:,.0f} ms of CPU, at load {os.getloadavg()[0]:.1f}")
 
+    # A list skips tickets by their ids, so each period gets one of the oldest.
+    for ticket, ago in ((1, 2), (2, days // 2 + 2)):
+        data.close_late(ticket, timezone.now() - timedelta(ago))
     for name, ago, length in (("week", 0, 7), ("old week", days // 2, 7), ("30 days", 0, 30)):
         first, last = today - timedelta(ago + length), today - timedelta(ago + 1)
         api = f"/api/v1/reports/service_request/?from={first}&to={last}"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import ClassVar
 
 import msgspec
 from django.db import models
@@ -46,7 +47,7 @@ class _NoRows(models.Manager):
 class Report(Move):
     """It has no rows. The admin's navigation lists only models, and reports belong there."""
 
-    objects = _NoRows()
+    objects: ClassVar[models.Manager] = _NoRows()
 
     class Meta:
         proxy = True

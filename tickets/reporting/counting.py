@@ -13,13 +13,20 @@ from django.db.models import Case, Count, Value, When
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.errors import TicketError
-from tickets.models import Ticket
 from tickets.reporting.periods import Period
 from tickets.reporting.selections import Selections
 from tickets.reporting.stays import Stays, stays_by_status
 
 STATEMENT_SECONDS = 20
 _CANCELLED = "57014"
+_PLANNING = (
+    # Look up each move's ticket. The planner would rather read every ticket, for each query.
+    "enable_hashjoin = off",
+    "enable_mergejoin = off",
+    "max_parallel_workers_per_gather = 0",  # The other cores are for handlers.
+    "jit = off",  # Compiling takes longer than it saves.
+    "work_mem = '64MB'",  # A week's sorts would spill to disk.
+)
 
 
 @dataclass
@@ -67,11 +74,10 @@ def figures(ticket_type: TicketType, period: Period) -> Figures:
     unit, periods = period.steps()
     steps = [Step(each) for each in periods]
     name, chosen = ticket_type.name, Selections(period)
+    arrived = chosen.moves_of(name).filter(stay=1).annotate(step=_step(periods))
+    ended = chosen.ends(name).annotate(step=_step(periods))
     with _one_moment():
         stays = stays_by_status(name, chosen)
-        arrived = Ticket.objects.filter(chosen.arrived(name))
-        arrived = arrived.annotate(step=_step("created_at", periods))
-        ended = chosen.ends(name).annotate(step=_step("at", periods))
         for step, count in arrived.values_list("step").annotate(n=Count("*")):
             steps[step].arrivals = count
         for step, outcome, count in ended.values_list("step", "outcome").annotate(n=Count("*")):
@@ -79,16 +85,15 @@ def figures(ticket_type: TicketType, period: Period) -> Figures:
     return Figures(period, dict.fromkeys(ticket_type.statuses, Stays()) | stays, unit, steps)
 
 
-def _step(column: str, periods: Sequence[Period], first: int = 0) -> Case | Value:
-    """The number of the period that a row's time is in, found by halving. The database's own
+def _step(periods: Sequence[Period], first: int = 0) -> Case | Value:
+    """The number of the period that a move is in, found by halving. The database's own
     truncation would merge the hour that a clock change repeats."""
     if len(periods) == 1:
         return Value(first)
     half = len(periods) // 2
-    earlier = {f"{column}__lt": periods[half].start}
     return Case(
-        When(**earlier, then=_step(column, periods[:half], first)),
-        default=_step(column, periods[half:], first + half),
+        When(at__lt=periods[half].start, then=_step(periods[:half], first)),
+        default=_step(periods[half:], first + half),
     )
 
 
@@ -103,9 +108,7 @@ def _one_moment() -> Iterator[None]:
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             cursor.execute(f"SET LOCAL statement_timeout = {int(STATEMENT_SECONDS * 1000)}")
-            # Compiling takes longer than it saves, and a week's sorts would spill to disk.
-            cursor.execute("SET LOCAL jit = off")
-            cursor.execute("SET LOCAL work_mem = '64MB'")
+            cursor.execute("; ".join(f"SET LOCAL {each}" for each in _PLANNING))
             yield
     except OperationalError as error:
         if getattr(error.__cause__, "sqlstate", None) != _CANCELLED:

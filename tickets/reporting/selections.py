@@ -21,10 +21,11 @@ class Selections:
         self.period, self._path = period, path
 
     def arrived(self, type_name: str) -> Q:
+        """A ticket's first move has the time of its creation."""
         return self._tickets(type_name, self._path, **self._within("created_at"))
 
     def finished(self, type_name: str, outcome: str | None = None) -> Q:
-        ends = self.ends(type_name)
+        ends = self.ends(type_name).filter(self._tickets(type_name, "ticket__"))
         ends = ends if outcome is None else ends.filter(outcome=outcome)
         return self._tickets(type_name, self._path, id__in=ends.values("ticket"))
 
@@ -40,7 +41,7 @@ class Selections:
         return self._tickets(type_name, path) & Q(Exists(moves))
 
     def moves_of(self, type_name: str) -> QuerySet[Move]:
-        return self._moves().filter(self._tickets(type_name, "ticket__"))
+        return Move.objects.filter(ticket__type=type_name, **self._within("at"))
 
     def ends(self, type_name: str) -> QuerySet[Any]:
         """The moves to a final or resting status, each with its `outcome`.
