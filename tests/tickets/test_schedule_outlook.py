@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from django.contrib.auth.models import User
 
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
@@ -41,6 +42,11 @@ def test_only_times_that_will_come_are_shown(kit, desk):  # noqa: F811
     assert (times(page(desk)), times(desk.get(LIST))) == (["11", "12", "13", "14", "15"], ["11"])
     kit.clock.advance(hours=3)
     assert times(desk.get(LIST)) == ["14"] and "3 runs have been missed" in page(desk).text
+
+    typed = {"cron": "soon", "time_zone": "Mars", "child": "report", "overlap": "wait"}
+    chief = logged_in(User.objects.create(username="chief", is_staff=True, is_superuser=True))
+    refused = chief.post(page(desk).request["PATH_INFO"], typed | {"missed": "all"})
+    assert refused.context["errors"] and times(refused) == times(page(desk))
 
     for paused in (True, False):
         controls.pause_queue("schedule:ACTIVE", paused, Actor("test"), "Because")

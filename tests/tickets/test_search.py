@@ -4,7 +4,8 @@ from django.contrib import admin
 from django.db import connection
 
 from backend.orders.models import Order, Provider, Service
-from tests.support.databases import on_postgres
+from tests.support.databases import on_postgres, on_sqlite
+from tickets.admin import CheckedAdmin
 from tickets.declaring import registry
 from tickets.desk import search as searching
 from tickets.desk.search import search
@@ -87,3 +88,11 @@ def test_the_index_serves_even_one_letter(orders, monkeypatch):
         cursor.execute("SET enable_seqscan = off")
     for term in ("z", "zq", "wind", "éclair ромашка"):
         assert "order_client_search" in listed(term).explain()
+
+
+@on_sqlite
+def test_the_search_fields_of_every_admin_can_be_searched(database):
+    for model, page in admin.site._registry.items():
+        if isinstance(page, CheckedAdmin) and page.get_search_fields(None):
+            rows, _ = page.get_search_results(None, model.objects.all(), "nö such")
+            assert not rows, model

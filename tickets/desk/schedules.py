@@ -33,14 +33,14 @@ def _missing_right(user: Any, child: str) -> str:
     return ""
 
 
-def _outlook(row: Any, count: int) -> str:
+def _outlook(row: Schedule, diagnosis: str, count: int) -> str:
     """Its next times, in its own zone, and what becomes of any that have gone by."""
     if row.ticket.status != ACTIVE:
         return "None: it is stopped."
     now, zone = timezone.now(), ZoneInfo(row.time_zone)
     number = outlook.gone_by(row, now)
     then = outlook.catching_up(row, number)
-    if row.ticket.paused or row.diagnosis_code == "paused":
+    if row.ticket.paused or diagnosis == "paused":
         return f"None: it is paused, and {outlook.missed(number)}. If it is resumed now, {then}."
     lines = [
         f"{at.astimezone(zone):%a %Y-%m-%d %H:%M:%S %Z}" for at in outlook.coming(row, now, count)
@@ -101,16 +101,18 @@ class NewScheduleForm(ScheduleForm):
 @admin.register(Schedule)
 class ScheduleAdmin(SubjectAdmin):
     form = ScheduleForm
-    fields = (*SETTINGS, "next_runs", "last_at")
+    fields = ("next_runs", "last_at", *SETTINGS)
     readonly_fields = ("next_runs", "last_at")
     list_display = ("__str__", "time_zone", "next_run", "ticket_status", "ticket_diagnosis")
     search_fields = ("child", "cron", "time_zone", "ticket__key")
 
-    def next_run(self, row: Schedule) -> str:
-        return _outlook(row, 1)
+    def next_run(self, row: Any) -> str:
+        return _outlook(row, row.diagnosis_code, 1)
 
-    def next_runs(self, row: Schedule) -> str:
-        return _outlook(row, SHOWN_RUNS)
+    def next_runs(self, row: Any) -> str:
+        # A form that is shown again has put what was typed, right or wrong, into the row.
+        stored = Schedule.objects.select_related("ticket").get(pk=row.pk)
+        return _outlook(stored, row.diagnosis_code, SHOWN_RUNS)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("tickets.add_schedule")

@@ -42,7 +42,7 @@ class _Among(Func):
         super().__init__(F("pk"), Value(ids, models.Field()))
 
     def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> Any:
-        key = self.source_expressions[0].output_field
+        key: Any = self.source_expressions[0].output_field
         return self.as_sql(compiler, connection, type=key.rel_db_type(connection))
 
 
