@@ -60,7 +60,8 @@ def test_orders_are_found_by_number_client_or_provider(shop, support):
         "acme-7": [first.pk],
         "pipes": [first.pk],
         "100%25_": [second.pk],
-        "%25": [],
+        "%25": [second.pk],
+        "a%257": [],
         "9" * 30: [],
     }.items():
         assert listed(support, f"q={term}") == found, term
@@ -255,7 +256,7 @@ def test_a_long_timeline_is_paged_with_nothing_left_out(shop, clock, monkeypatch
     order, seen, before = shop.booked(), [], None
     for number in range(7):
         clock.advance(seconds=1)
-        do(order, "hold", reason=str(number))
+        do(order, "release-hold" if number % 2 else "hold", reason=str(number))
     while not seen or before:
         entries, before = timeline.timeline(order.ticket, before)
         seen += [clock.now - entry.at for entry in entries]

@@ -1,6 +1,7 @@
 """A call is repeated only when its answer was lost, and a ticket fails only for what was tried."""
 
 import asyncio
+import time
 
 import pytest
 from django.contrib.auth.models import User
@@ -8,6 +9,7 @@ from django.db import transaction
 
 from handlers.record import Effects, Record
 from handlers.worker import batch
+from handlers.worker.batch import CALLING_SHARE
 from tests.codegen import build, long
 from tests.support.backend import member_of
 from tests.support.databases import on_postgres, on_sqlite
@@ -228,7 +230,7 @@ def test_a_report_of_answers_that_meets_a_lock_is_asked_for_again(payments, hand
 def test_an_answer_is_reported_while_the_backend_says_nothing_of_turns(
     payments, settings, monkeypatch, unheard
 ):
-    settings.USHER_LEASE_SECONDS = 3
+    settings.USHER_LEASE_SECONDS = lease = 600
     payments.handler(calling("charge"), calling("hold"), FINISH)
     [ticket] = payments.start()
 
@@ -246,6 +248,9 @@ def test_an_answer_is_reported_while_the_backend_says_nothing_of_turns(
         reported.set()
 
     async def turns_after_the_report(request):
+        # The silence lasts until the lease's time for calls is over.
+        loop = asyncio.get_running_loop()
+        monkeypatch.setattr(loop, "time", lambda: time.monotonic() + lease * CALLING_SHARE)
         await asyncio.wait_for(reported.wait(), 30)
         return await turns(request)
 
