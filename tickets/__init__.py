@@ -9,7 +9,8 @@ clashes.warn_of_hidden()
 
 from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
 from tickets.declaring.arguments import Money
-from tickets.declaring.types import Call, Explanation, TicketType
+from tickets.declaring.call import Call
+from tickets.declaring.types import Explanation, TicketType
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
 
 __all__ = [

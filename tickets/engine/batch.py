@@ -20,7 +20,8 @@ from blocks.contract import split_queue
 from handlers import tracing
 from handlers.record import Effects
 from tickets.declaring import arguments, registry
-from tickets.declaring.types import Call, DeclaredAction
+from tickets.declaring.call import Call
+from tickets.declaring.types import DeclaredAction
 from tickets.engine import (
     calls,
     creation,

@@ -9,7 +9,8 @@ from typing import Any
 from django.core.exceptions import EmptyResultSet
 from django.db.models import Model, QuerySet
 
-from tickets.declaring.types import Call, TicketType
+from tickets.declaring.call import Call
+from tickets.declaring.types import TicketType
 from tickets.engine import django_internals
 from tickets.engine.changes import Changes
 from tickets.engine.edits import Edit

@@ -1,0 +1,71 @@
+"""What an action's function is given, and may ask of the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from blocks.renames import names_of
+from handlers.record import Spawn
+from tickets.declaring.arguments import is_whole
+from tickets.declaring.types import TicketType, declarations
+from tickets.errors import BadArguments
+
+if TYPE_CHECKING:
+    from tickets.models import Ticket
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """What an action function is given beside its subject."""
+
+    ticket: Ticket
+    """The ticket as it is before the move. Read it, and never write it."""
+    arguments: Mapping[str, Any]
+    """The action's declared arguments, as Python values. One that was left out is None."""
+    actor: str
+    """Who calls the action, as history shows it."""
+    now: datetime
+    memory: Mapping[str, Any]
+    """The ticket's memory, with what the calling pass has just changed."""
+    user: Any = None
+    """The Django user who calls the action. None for a handler, or for a name."""
+    _spawns: list[Spawn] = field(default_factory=list)
+    _references: list[str | int] = field(default_factory=list)
+    _settings: Callable[[TicketType], Mapping[str, float]] = field(
+        default=lambda ticket_type: ticket_type.setting_values(), kw_only=True
+    )
+    """The engine gives the values in force. A call that a test has made needs no database."""
+    _unchanged: list[str] = field(default_factory=list, kw_only=True)
+
+    def nothing_to_do(self, why: str) -> None:
+        """Say that things are already as the action would leave them: "It is not on hold."
+
+        The call still succeeds, so a program may repeat it. But the timeline gets no line, and the
+        desk says why in place of "done". It has no effect on an action that moves the ticket.
+        """
+        self._unchanged.append(why or "There was nothing to do.")
+
+    def spawn(self, ticket_type: TicketType, key: str, **inputs: Any) -> None:
+        """Create a child if the action succeeds, unless the ticket has one with this key."""
+        self._spawns.append(Spawn(ticket_type.name, key, inputs))
+
+    def attach(self, reference: str | int) -> None:
+        """Give the ticket a reference, such as a payment's id, if the action succeeds. The action
+        fails if another ticket of the type has it."""
+        self._references.append(reference)
+
+    def whole_number(self, name: str) -> int:
+        """A required `number` argument that is an id or a count. Raises `BadArguments` for a
+        fraction, which Django would round down, and for a number that no database holds."""
+        if not is_whole(self.arguments[name]):
+            raise BadArguments("bad_arguments", f"{name}: Enter a whole number.")
+        return int(self.arguments[name])
+
+    def setting(self, name: str) -> float:
+        """The present value of one of the ticket type's settings."""
+        ticket_type = declarations.types[self.ticket.type]
+        named = (each.name for each in ticket_type.settings.values() if name in names_of(each))
+        return self._settings(ticket_type)[next(named, name)]
