@@ -11,7 +11,8 @@ from tests.support.databases import on_sqlite
 from tests.support.payments import GIVE_UP
 from tickets import CANCEL, Event, Field, Http, Message, Operation, Status, TicketType
 from tickets.declaring.types import declarations
-from tickets.engine import act, create, wakes
+from tickets.engine import act, controls, create, send_event, wakes
+from tickets.engine.actors import Actor
 from tickets.errors import Erased, Refused
 from tickets.models import Delivery, Ticket
 from tickets.operations import install, pruning
@@ -26,10 +27,10 @@ def trip(database, clock, service):
         statuses=[
             Status("OPEN", handled=True),
             Status("FAILED", resting=True),
-            Status("RESTING", resting=True),
+            Status("RESTING", resting=True, handled=True),
             Status("DONE", final=True),
         ],
-        events=[Event(CANCEL)],
+        events=[Event(CANCEL), Event("paid", statuses=("RESTING",))],
         messages=[Message("begun", "shop")],
         operations=[
             Operation(
@@ -155,3 +156,32 @@ def test_it_is_refused_without_notes_if_a_message_could_go_twice(trip):
 def test_only_a_resting_status_can_be_reopened(trip, source):
     with pytest.raises(ImproperlyConfigured):
         trip.reopen("again", source=source)
+
+
+@on_sqlite
+def test_a_call_that_failed_while_it_rested_is_made_again(trip, usher, service):
+    trip.move("break", source="RESTING", target="FAILED", capability="trip.move")
+    trip.move("settle", source="RESTING", target="DONE", capability="trip.move")
+    refund = long.outside("pay", ok=build.require("settle"), failed=build.require("break"), n=1)
+    waits = build.handler(long.wait_for("paid", refund), queue="trip:RESTING")
+    publishing.publish(waits, name="trip")
+    service.answer = lambda request: 503
+    do(ticket := create(trip, by="test"), "rest")
+    send_event(ticket, "paid", id="1", by="test")
+    usher.run("trip:RESTING")
+    do(ticket, "take-on")
+    service.answer = lambda request: (200, {}, {})
+    usher.run("trip:RESTING")
+    assert usher.statuses(ticket) == ["OPEN", "RESTING", "FAILED", "RESTING", "DONE"]
+
+
+@on_sqlite
+def test_a_cancel_that_still_waits_is_not_asked_for_again(trip):
+    ticket = create(trip, by="test")
+    first, second = (
+        controls.control("cancel", {ticket.pk: 1}, Actor("test"), "By phone")[0] for _ in range(2)
+    )
+    assert (first, getattr(second, "code", None)) == (None, "unchanged")
+    assert (ticket.events.count(), ticket.notes.count()) == (1, 1)
+    controls.set_aside(ticket.pk, [ticket.events.get().pk], Actor("test"), "A mistake")
+    assert controls.applies("cancel", ticket)

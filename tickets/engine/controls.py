@@ -45,7 +45,10 @@ def control(name: str, stays: Mapping[int, int], actor: Actor, reason: str) -> S
 
     def work() -> list[Outcome]:
         tickets, press = lock_tickets(stays), _Press(actor, reason, in_bulk=len(stays) > 1)
-        outcomes = [press.apply(name, tickets.get(pk), stay) for pk, stay in stays.items()]
+        # All are judged before any is changed, since one ticket ends a pause for its neighbours.
+        objections = [_objection(name, tickets.get(pk), stays[pk], press.running) for pk in stays]
+        pairs = zip(stays, objections, strict=True)
+        outcomes = [objection or press.apply(name, tickets[pk]) for pk, objection in pairs]
         press.changes.save()
         return outcomes
 
@@ -73,7 +76,8 @@ def retry_troubled(cause: str, ids: Sequence[int], actor: Actor, reason: str) ->
             return press.try_call(ticket, call)
         if ticket.due_at and ticket.due_at <= now and not ticket.paused:
             return Refused("due", "It is due for another try already.")
-        return press.apply("recheck", ticket, ticket.stay)
+        objection = _objection("recheck", ticket, ticket.stay, press.running)
+        return objection or press.apply("recheck", ticket)
 
     def work() -> list[Outcome]:
         tickets, press = lock_tickets(ids, wait=False), _Press(actor, reason, in_bulk=True)
@@ -93,10 +97,8 @@ class _Press:
         self.changes = Changes(timezone.now())
         self.running = set(Queue.objects.running_names())
 
-    def apply(self, name: str, ticket: Ticket | None, stay: int) -> Outcome:
-        if objection := _objection(name, ticket, stay, self.running):
-            return objection
-        assert ticket is not None
+    def apply(self, name: str, ticket: Ticket) -> Outcome:
+        """Apply a control to which there is no objection."""
         now, later = self.changes.now, None
         if name == "retry-call":
             call = calls.to_try(ticket, now)
@@ -182,8 +184,10 @@ def _objection(
     if ticket.queue not in registry.queues():
         return Refused("finished", "It is finished.")
     if name == "cancel":
-        cancellable = CANCEL in registry.get(ticket.type).events_ahead(ticket.status)
-        return None if cancellable else Refused("not_cancellable", "It cannot be cancelled now.")
+        if CANCEL not in registry.get(ticket.type).events_ahead(ticket.status):
+            return Refused("not_cancellable", "It cannot be cancelled now.")
+        asked = events.is_waiting(ticket, [CANCEL], timezone.now())
+        return Refused("unchanged", "A cancel is waiting in its inbox already.") if asked else None
     if registry.is_stop(ticket.type, ticket.status):
         return Refused("finished", "It has stopped, and no handler runs until it is reopened.")
     if name == "end-pause":

@@ -55,8 +55,14 @@ class Mover:
         ticket_type, changes = registry.get(ticket.type), self.changes
         final, finished = ticket_type.statuses[target].final, ticket_type.is_finished(target)
         quick_moves = ticket.quick_moves + 1 if self.actor.key and not final else 0
-        # In a resting status, only an event gives the handler anything to do.
-        idle = finished and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
+        # In a resting status, only an event gives the handler anything to do, or a reopening, which
+        # brings back the notes of one that it had taken.
+        resumes = notes is not None and ticket_type.statuses[target].handled
+        idle = (
+            finished
+            and not resumes
+            and not events.is_waiting(ticket, ticket_type.events_in(target), self.now)
+        )
         timing = self.timing
         if quick_moves >= timing.circle_moves:
             timing = timing.for_type(self.settings(ticket_type))
