@@ -18,7 +18,7 @@ from typing import Any
 import msgspec
 from django.core.exceptions import FieldError
 from django.db import DatabaseError
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from blocks.contract import CANCEL
@@ -136,6 +136,13 @@ def apply_to(ticket: int, type_name: str, applied: set[int]) -> None:
         row.pk, row.ticket_id = None, ticket
         row.save()
         _apply_locked(row, wait=False)
+
+
+def may_be_woken() -> Exists:
+    """A condition on tickets: a wake or an event that may be theirs is yet to be applied."""
+    of_family = Q(parent_id=None) | Q(parent_id=OuterRef("parent"))
+    wide = Q(ticket_id=None, type=OuterRef("type")) & of_family
+    return Exists(Wake.objects.filter(Q(ticket_id=OuterRef("pk")) | wide))
 
 
 def _enqueue(row: Wake) -> None:

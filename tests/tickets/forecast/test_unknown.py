@@ -20,8 +20,9 @@ from tests.support.waiting import wait_for
 from tests.tickets.forecast.support import foresee, whole_database
 from tickets import Event, Field, Http, Operation, Status, TicketType
 from tickets.declaring.types import declarations
-from tickets.engine import controls, create, post_event, rehearsal, watchdog
+from tickets.engine import act, controls, create, post_event, rehearsal, watchdog
 from tickets.engine.actors import Actor
+from tickets.models import Ticket
 from tickets.operations import install
 
 FINISH = build.require("finish")
@@ -34,6 +35,7 @@ class Errands:
             "errand",
             statuses=[Status("OPEN", handled=True), Status("DONE", final=True)],
             events=[Event("go")],
+            children=["errand"],
             operations=[Operation("ask", Http("warehouse", "GET", "/"))],
             forecast=True,
         )
@@ -44,6 +46,12 @@ class Errands:
         self.type.move("rate", source="OPEN", arguments=[Field("stars", "number")])
         self.type.action("nudge", source="OPEN")(
             lambda _, call: post_event(call.ticket, "go", id="1", by="test")
+        )
+        self.type.action("split", source="OPEN")(lambda _, call: call.spawn(self.type, "part"))
+        self.type.action("pass-on", source="OPEN")(
+            lambda _, call: post_event(
+                Ticket.objects.get(parent=call.ticket), "go", id="1", by="test"
+            )
         )
         install.prepare()
 
@@ -123,6 +131,21 @@ def test_an_event_that_follows_the_commit_is_foreseen(errands):
 
 
 @on_sqlite
+def test_a_child_that_the_button_would_wake_is_not_taken_to_sleep_on(errands, usher):
+    has_children = build.compare(build.context("children.spawned"), "GT", 0)
+    parent = errands.start(
+        build.if_(has_children, (long.wait_children(), FINISH)), long.wait_for("go", FINISH)
+    )
+    act(parent, "split", by="test")
+    usher.run("errand:OPEN")
+    assert foresee(parent).known
+    assert "depends on its children" in why_not(parent, "pass-on")
+    act(parent, "pass-on", by="test")
+    usher.run("errand:OPEN")
+    assert usher.statuses(parent) == ["OPEN", "DONE"]
+
+
+@on_sqlite
 def test_the_process_that_runs_blocks_is_replaced_when_it_has_gone(errands):
     ticket = errands.start(FINISH)
     assert foresee(ticket).known
@@ -190,6 +213,8 @@ def test_it_gives_up_on_sqlites_writer_and_leaves_the_usual_patience(shop, monke
 def test_it_leaves_a_leased_ticket_to_its_worker(shop, clock, handler_api):
     order = shop.declined()
     lease = Lease(handler_api)
+    live._stop_idle()
     assert "a worker is making a pass" in why_not(order)
+    assert live._idle  # Or a bulk count would start a process for each ticket that it passes over.
     assert lease.act("return-declined-to-booked") == [("ok", "")]
     assert status_of(order) == "BOOKED"

@@ -89,11 +89,13 @@ def _follow(
                     return str(error)
                 return ""
 
-            return course, rehearsal.run(ticket.pk, work)
-    except rehearsal.Leased:
-        why = "a worker is making a pass on it now"
-    except isolation.Busy:
-        why = "somebody else is changing it, or something that it needs, just now"
+            # These two are everyday answers, and caught here they do not cost the runner's process.
+            try:
+                return course, rehearsal.run(ticket.pk, work)
+            except rehearsal.Leased:
+                why = "a worker is making a pass on it now"
+            except isolation.Busy:
+                why = "somebody else is changing it, or something that it needs, just now"
     except rehearsal.TooSlow:
         why = "working it out took too long"
     except SimulationError as error:

@@ -17,7 +17,7 @@ from tickets.declaring import conf, registry
 from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState
-from tickets.engine import actions, controls, first_names, isolation
+from tickets.engine import actions, controls, first_names, isolation, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Request
 from tickets.engine.rehearsal import Rehearsal
@@ -55,8 +55,7 @@ class Press:
     @property
     def label(self) -> str:
         """Its label, in quotation marks."""
-        own = self.name.replace("-", " ").replace("_", " ").capitalize()
-        own = f"“{own if self.action else CONTROLS[self.name]}”"
+        own = f"“{words.button(self.name) if self.action else CONTROLS[self.name]}”"
         return f"{own} and {self.then.label}" if self.then else own
 
     def check(self, actor: Actor) -> None:
@@ -241,7 +240,7 @@ class Follower:
         busy = Q(due_at__lte=timezone.now()) | ~Q(lease="") | Q(children__isnull=False)
         handled = [queue for queue in self._queues.values() if queue.version]
         return Ticket.objects.filter(
-            busy,
+            busy | Q(wakes.may_be_woken()),  # A rehearsal applies only its own ticket's wakes.
             parent=ticket.pk,
             finished_at=None,
             status__in={queue.status.name for queue in handled},
