@@ -66,6 +66,8 @@ def test_it_shows_the_cause_and_pages_through_the_tickets(stopped, monkeypatch):
     second = support.get(address() + re.search(r'href="(\?after=\d+)"', first.text)[1])
     assert (listed(first), listed(second)) == (stopped[:3], stopped[3:])
     assert "failed with http_400" in first.text and "Next page" not in second.text
+    assert Incident.objects.get().example.startswith('block "')
+    assert "block &quot;" not in first.text + support.get("/admin/tickets/incident/").text
     assert listed(support.get(address(), {"after": "9" * 30})) == stopped[:3]
 
 

@@ -44,7 +44,7 @@ class RetryForm(forms.Form):
 class IncidentAdmin(ReadOnlyPage):
     _has_live_pages = True
     change_form_template = "usher/desk/incident.html"
-    list_display = ("__str__", "state", "opened_at", "closed_at", "example")
+    list_display = ("__str__", "state", "opened_at", "closed_at", "first_message")
     list_filter = (("closed_at", admin.EmptyFieldListFilter),)
     fields = ("cause", "opened_at", "closed_at")
     ordering = (F("closed_at").desc(nulls_first=True), "-pk")  # type: ignore[assignment]
@@ -52,6 +52,10 @@ class IncidentAdmin(ReadOnlyPage):
     def state(self, incident: Incident) -> str:
         style, label = ("finished", "Closed") if incident.closed_at else ("no_worker", "Open")
         return format_html('<span class="usher-badge {}">{}</span>', style, label)
+
+    @admin.display(ordering="example")
+    def first_message(self, incident: Incident) -> str:
+        return words.without_block(incident.example)
 
     def get_urls(self) -> list[URLPattern]:
         view = self.admin_site.admin_view(
@@ -66,6 +70,7 @@ class IncidentAdmin(ReadOnlyPage):
         tickets = _tickets_of(incident)
         context["incident"] = {
             "state": self.state(incident),
+            "first_message": self.first_message(incident),
             "count": shown_count(tickets),
             "may_retry": _may_retry(request) and tickets.exists(),
             "retry_url": self._page_url("retry", incident),

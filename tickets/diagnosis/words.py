@@ -84,9 +84,13 @@ def is_at_block(record: Record) -> bool:
 
 
 def plain_error(record: Record) -> str:
+    return sentence(without_block(record.error))
+
+
+def without_block(error: str) -> str:
     """A pass's error without the name of its block, which helps only the handler's author."""
-    named = _BLOCK.match(record.error)
-    return sentence(record.error[named.end() :] if named else record.error)
+    named = _BLOCK.match(error)
+    return error[named.end() :] if named else error
 
 
 def step_in_words(step: Step) -> str:
