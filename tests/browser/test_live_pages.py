@@ -23,15 +23,7 @@ def page(chromium, database):
         log_in(context, url, member_of("Support"))
         page, errors = context.new_page(), []
         page.on("pageerror", errors.append)
-        under_way = set()
-        page.on("framenavigated", lambda frame: under_way.clear())
-        page.on("request", lambda request: under_way.add(request))
-        for end in ("requestfinished", "requestfailed"):
-            page.on(end, lambda request: under_way.discard(request))
         yield page
-        # Or the server could still be answering when its database goes.
-        page.evaluate(HIDE)
-        wait_for(lambda: page.title() and not any(r.resource_type == "fetch" for r in under_way))
         context.close()
     assert errors == []
 

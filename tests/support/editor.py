@@ -1,7 +1,9 @@
 """The editor in Chromium: a server for it, and what an author does there."""
 
 import json
-from contextlib import contextmanager
+import threading
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -10,6 +12,7 @@ from django.test.testcases import LiveServerThread
 from playwright.sync_api import expect
 
 from tests.support.orders import DECLINED_QUEUE
+from tests.support.waiting import wait_for
 
 expect.set_options(timeout=30_000)
 
@@ -27,7 +30,20 @@ CONNECTION = """async (element, name) => {
 @contextmanager
 def serving():
     """The address of this process's Django, with its ticket types and with no worker."""
-    server = LiveServerThread("127.0.0.1", lambda application: application)
+    under_way, is_over = [], threading.Event()
+
+    def counted(application, environ, start_response):
+        under_way.append(None)
+        try:
+            if is_over.is_set():
+                start_response("503 Service Unavailable", [])
+                return
+            with closing(application(environ, start_response)) as response:
+                yield from response
+        finally:
+            under_way.pop()
+
+    server = LiveServerThread("127.0.0.1", lambda application: partial(counted, application))
     server.daemon = True
     server.start()
     server.is_ready.wait()
@@ -36,7 +52,11 @@ def serving():
     try:
         yield f"http://127.0.0.1:{server.port}"
     finally:
+        # An open page of the desk asks by itself. A request that outlived its database would fail,
+        # and Django's test client would raise that error in the next test.
+        is_over.set()
         server.terminate()
+        wait_for(lambda: not under_way, timeout=120)
 
 
 def log_in(context, url, user):
