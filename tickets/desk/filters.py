@@ -138,7 +138,7 @@ def period_value(period: Period) -> str:
 def period_in_words(period: Period) -> str:
     first, last = timezone.localtime(period.start), timezone.localtime(period.end - TICK)
     first_day, last_day = first.date().isoformat(), last.date().isoformat()
-    if Period.read("", last_day, period.zone, (last.date() - first.date()).days + 1) != period:
+    if not period.is_whole_days:
         return f"{clock(period.start)} to {clock(period.end)}"
     return first_day if first_day == last_day else f"{first_day} to {last_day}"
 

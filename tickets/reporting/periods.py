@@ -49,6 +49,11 @@ class Period:
             raise BadPeriod("“from” must come before “to”." if last else "“from” is in the future.")
         return cls(start, end, zone)
 
+    @property
+    def is_whole_days(self) -> bool:
+        ends = (self.start, self.end)
+        return all(at == _midnight(at.astimezone(self.zone).date(), self.zone) for at in ends)
+
     def lookups(self, field: str) -> dict[str, datetime]:
         return {f"{field}__gte": self.start, f"{field}__lt": self.end}
 

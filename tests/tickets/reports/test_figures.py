@@ -196,6 +196,13 @@ def test_bad_dates_are_refused_everywhere(api, support):
     assert support.get("/admin/tickets/ticket/?period=soon/later").status_code == 400
 
 
+@on_sqlite
+def test_a_period_may_reach_past_the_years_that_can_be_written(support):
+    assert "1899-12-28 to 1900-01-03" in support.get(f"{PAGE}?to=1900-01-03").text
+    late = "/admin/tickets/ticket/?period=2999-12-30/2999-12-31T23:00-12:00"
+    assert support.get(late).status_code == 200
+
+
 @on_postgres
 def test_a_report_that_takes_too_long_is_given_up(api, monkeypatch):
     monkeypatch.setattr(counting, "STATEMENT_SECONDS", 0.05)
