@@ -29,6 +29,7 @@ from django.views.decorators.http import require_GET
 from tickets.desk import spreadsheets
 
 CHUNK = 2000
+_NEWEST_FIRST = ("-pk", "-id", "-ticket_id")
 
 if TYPE_CHECKING:
     _Base = admin.ModelAdmin
@@ -91,24 +92,39 @@ def _download(model_admin: CsvAdmin, request: HttpRequest) -> StreamingHttpRespo
 def _chunks(
     rows: models.QuerySet[Any], columns: list["_Column"], zone: tzinfo, language: str | None
 ) -> Iterator[bytes]:
-    """Each chunk is a query of its own, so a slow reader holds no cursor and no transaction. They
-    go by id, which never changes, so that a row which changes meanwhile does not come twice."""
     with translation.override(language):
         headings = [each.heading(zone) for each in columns]
     # Without the mark, Excel reads the file in a local code page.
     yield codecs.BOM_UTF8 + spreadsheets.lines([headings], zone)
-    left = rows = rows.order_by("-pk")
+    order = rows.query.order_by
+    chunks = _by_id(rows) if not order or order[0] in _NEWEST_FIRST else _as_sorted(rows)
     while True:
         # The middleware that chose these has returned by now.
         with timezone.override(zone), translation.override(language):
-            chunk = list(left[:CHUNK])
+            if (chunk := next(chunks, None)) is None:
+                return
             values = ([each.value(row) for each in columns] for row in chunk)
             text = spreadsheets.lines(values, zone)
-        if chunk:
+        if text:
             yield text
-        if len(chunk) < CHUNK:
-            return
-        left = rows.filter(pk__lt=chunk[-1].pk)
+
+
+def _by_id(rows: models.QuerySet[Any]) -> Iterator[list[Any]]:
+    """Each chunk is a query of its own, so a slow reader holds no cursor and no transaction. An id
+    never changes, so a row which changes meanwhile does not come twice."""
+    rows = rows.order_by("-pk")
+    yield (chunk := list(rows[:CHUNK]))
+    while len(chunk) == CHUNK:
+        yield (chunk := list(rows.filter(pk__lt=chunk[-1].pk)[:CHUNK]))
+
+
+def _as_sorted(rows: models.QuerySet[Any]) -> Iterator[list[Any]]:
+    """What they are sorted by may change meanwhile, so their order is read once, as ids."""
+    ids = list(rows.values_list("pk", flat=True))
+    for start in range(0, len(ids), CHUNK):
+        wanted = ids[start : start + CHUNK]
+        found = {row.pk: row for row in rows.filter(pk__in=wanted).order_by()}
+        yield [found[pk] for pk in wanted if pk in found]
 
 
 async def _in_a_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -21,7 +21,7 @@ _FORMULA = re.compile(rf"[\t\r\n']|[\s\x00-\x1f\u200b\ufeff]*{_SIGN}")
 # Where the list separator is a semicolon, a cell may begin after one, whatever the quotes say.
 _FORMULA_WITHIN = re.compile(rf';(?=[\s"]*{_SIGN})')
 _VALUE = re.compile(
-    rf"\s*(true|false|#[a-z/0]+[!?]?|(?=\D*\d)([\d\s.,:/%()$€£¥+-]|{_MONTH}|[ap]m|(?<=\d)e)+)\s*",
+    rf"(true|false|#[a-z/0]+[!?]?|(?=\D*\d)([\d\s.,:/%()$€£¥+-]|{_MONTH}|[ap]m|(?<=\d)e)+)",
     re.IGNORECASE,
 )
 _LONGEST_VALUE = 400
@@ -62,6 +62,6 @@ def _text(text: str) -> str:
     """An apostrophe keeps text from being run as a formula, or turned into a number or a date."""
     if ";" in text:
         text = _FORMULA_WITHIN.sub(";'", text)
-    is_value = len(text) <= _LONGEST_VALUE and _VALUE.fullmatch(text)
+    is_value = len(text) <= _LONGEST_VALUE and _VALUE.fullmatch(text.strip())
     changes = _FORMULA.match(text) or (is_value and not _PLAIN_NUMBER.fullmatch(text))
     return f"'{text}" if changes else text

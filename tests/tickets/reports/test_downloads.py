@@ -17,6 +17,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils.html import format_html
 
+from backend.orders.models import Provider
 from tests.bench.data import add_orders
 from tests.support.backend import member_of
 from tests.support.databases import on_postgres, on_sqlite
@@ -109,6 +110,23 @@ def test_it_is_read_in_chunks_past_the_count_limit(support, monkeypatch):
     Ticket.objects.filter(pk=tickets[-1]).update(status="PROCESS")  # An offset would skip a row.
     add_orders(1, "ASSIGNED")
     assert [int(row["Ticket id"]) for row in rows_of([*begun, *chunks])] == list(tickets)[::-1]
+
+
+def test_rows_come_in_the_order_that_the_list_is_sorted_in(support, monkeypatch):
+    monkeypatch.setattr(downloads, "CHUNK", 2)
+    for name in "caebd":
+        Provider.objects.create(name=name)
+
+    def download(order):
+        link = link_on(support.get(f"/admin/orders/provider/?o={order}"))
+        return iter(support.get(link).streaming_content)
+
+    assert [row["Name"] for row in rows_of(download("-0"))] == list("edcba")
+    chunks = download("0")
+    begun = [next(chunks), next(chunks)]
+    Provider.objects.filter(name="a").update(name="z")
+    Provider.objects.filter(name__in="cd").delete()
+    assert [row["Name"] for row in rows_of([*begun, *chunks])] == list("abe")
 
 
 @on_sqlite
