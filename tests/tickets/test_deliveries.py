@@ -162,6 +162,8 @@ def test_the_list_has_the_latest_error_and_attempt_for_no_more_queries(
     service.answer = lambda request: 204
     usher.skip(hours=1)
     assert cells()[:2] == (7, "-")
+    searches = (desk.get("/admin/tickets/delivery/", {"q": term}) for term in ("ELL", "goodbye"))
+    assert [each.context["cl"].result_count for each in searches] == [4, 0]
 
 
 @on_sqlite

@@ -7,9 +7,12 @@ from backend.orders.models import Order, Provider, Service
 from tests.support.databases import on_postgres, on_sqlite
 from tickets.admin import CheckedAdmin
 from tickets.declaring import registry
+from tickets.desk import pages
 from tickets.desk import search as searching
 from tickets.desk.search import search
 from tickets.engine import create
+from tickets.models import Reference, Ticket
+from tickets.models.tickets import erased_key
 
 NORTHWIND, MULLER, DAISY = "Northwind Traders Ltd", "Müller Straße", "ООО Ромашка"
 ODD, GREEK, TURKISH = '100% a_b \\ "O\'Neil"', "Οδυσσέας", "İzmir"
@@ -79,6 +82,23 @@ def test_djangos_other_kinds_of_search_field_keep_their_meaning(orders):
     assert found(f"{orders[MULLER].pk} MÜ", "client", "id__exact") == [MULLER]
     assert found("BAK", "provider__services__name") == [DAISY]
     assert search(Provider.objects.all(), ["services__name"], "BAK").count() == 1
+
+
+def test_tickets_are_found_by_a_part_if_recent_and_always_by_the_whole(orders, monkeypatch):
+    old, new, referred, erased = (orders[n].ticket_id for n in (NORTHWIND, MULLER, DAISY, ODD))
+    for pk, key in ((old, "Northwind"), (new, "Northwind 2"), (erased, erased_key("Northwind 3"))):
+        Ticket.objects.filter(pk=pk).update(key=key)
+    Reference.objects.create(ticket_id=referred, type="service_request", value="pay-WIND-7")
+
+    def found(term):
+        page = admin.site.get_model_admin(Ticket)
+        return {row.pk for row in page.get_search_results(None, Ticket.objects.all(), term)[0]}
+
+    assert found("wind") == {old, new, referred}
+    assert (found("Northwind"), found("Northwind 3")) == ({old}, {erased})
+    assert not found(erased_key("Northwind 3")[-20:])
+    monkeypatch.setattr(pages, "SEARCHED_BY_PART", len(orders) - 1)
+    assert (found("wind"), found("Northwind")) == ({new, referred}, {old})
 
 
 @on_postgres

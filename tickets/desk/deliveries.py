@@ -22,6 +22,8 @@ class DeliveryAdmin(SubjectAdmin):
         *("__str__", "sender", "ticket_status", "attempts", "short_error"),
         *("ticket_diagnosis", "ticket_age"),
     )
+    search_fields = ("message", "destination")
+    search_help_text = "Any part of the message's name or of the destination"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:
         # The row is written only when its retries are over. Until then, only passes know of errors.

@@ -16,6 +16,7 @@ from blocks.contract import split_queue
 from tickets.declaring import registry
 from tickets.desk import filters, live
 from tickets.desk.base import ReadOnlyPage
+from tickets.desk.search import search
 from tickets.desk.tickets import Desk
 from tickets.diagnosis import words
 from tickets.diagnosis.busy_lanes import MOST_LANES, busy_lanes
@@ -23,7 +24,10 @@ from tickets.engine import controls
 from tickets.engine.actors import Actor
 from tickets.errors import TicketError
 from tickets.models import Queue, Reference, Ticket, Version, Worker
-from tickets.models.tickets import stored_keys
+from tickets.models.tickets import ERASED_KEY_PREFIX, stored_keys
+
+SEARCHED_BY_PART = 50_000
+"""Of the newest tickets, and references. An index of parts would be written at every claim."""
 
 
 @admin.register(Ticket)
@@ -32,7 +36,9 @@ class TicketAdmin(Desk, ReadOnlyPage):
     list_filter = (filters.TypeFilter, *Desk.list_filter)
     linked_lookups = ("trouble", "trouble__gt", "last_ending", "parent__id__exact")
     search_fields = ("key",)
-    search_help_text = "A ticket's id, key, reference or lane"
+    search_help_text = (
+        "A ticket's id, key, reference or lane, or a part of a recent key or reference"
+    )
     fields = ("type", "key", "status", "outcome", "stay", "created_at", "subject")
     readonly_fields = ("subject",)
 
@@ -53,7 +59,13 @@ class TicketAdmin(Desk, ReadOnlyPage):
         found |= Q(
             pk__in=list(Reference.objects.filter(value=term).values_list("ticket", flat=True))
         )
-        return queryset.filter(found), False
+        if Ticket.objects.filter(found).exists():
+            return queryset.filter(found), False
+        # An erased ticket has a digest for a key.
+        keyed = _newest(Ticket).filter(key__isnull=False).exclude(key__startswith=ERASED_KEY_PREFIX)
+        keys = search(keyed, ["key"], term).values("pk")
+        references = search(_newest(Reference), ["value"], term).values("ticket")
+        return queryset.filter(pk__in=keys.union(references)), False
 
     def subject(self, ticket: Ticket) -> str:
         ticket_type = registry.find(ticket.type)
@@ -144,3 +156,8 @@ class VersionAdmin(ReadOnlyPage):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Version]:
         return super().get_queryset(request).defer("workspace")
+
+
+def _newest(model: Any) -> QuerySet[Any]:
+    last = model.objects.order_by("-pk").values_list("pk", flat=True).first() or 0
+    return model.objects.filter(pk__gt=last - SEARCHED_BY_PART)
