@@ -11,6 +11,7 @@ class Report(models.Model):
     finished = models.IntegerField(null=True, blank=True, help_text="Tickets, reports aside.")
 
     class Meta:
+        verbose_name = "throughput report"
         default_permissions = ("view", "add")
 
     def __str__(self) -> str:
