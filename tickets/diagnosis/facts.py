@@ -15,7 +15,7 @@ from tickets.diagnosis import words
 from tickets.diagnosis.codes import Codes
 from tickets.diagnosis.failing_calls import FailingCall, failing_calls
 from tickets.diagnosis.queues import QueueState
-from tickets.engine import calls
+from tickets.engine import calls, delays
 from tickets.models import Delivery, Move, Pass, Schedule, Ticket
 
 logger = logging.getLogger(__name__)
@@ -152,11 +152,8 @@ class Facts:
     @cached_property
     def delivery_ahead(self) -> int | None:
         """For a delivery that is held back, the ticket of the first in its line."""
-        if not (row := self.delivery) or row.ended:
-            return None
-        line = Delivery.objects.filter(sender=row.sender_id, destination=row.destination)
-        ahead = line.filter(ended=False, pk__lt=row.pk).order_by("pk")
-        return ahead.values_list("ticket", flat=True).first()
+        row = self.delivery
+        return delays.first_ahead(row) if row and not row.ended else None
 
     @property
     def waits_for_children(self) -> bool:

@@ -38,14 +38,16 @@ def of_turn(ticket: Ticket, now: datetime) -> Later | None:
     if ticket.last_ending == lines.IN_LINE:
         line = Waiter.objects.filter(ticket=ticket).values_list("line", flat=True).first()
         return _at_line(line, now) or Later("in_line", "Its call is made in its turn.")
-    if own := _delivery(ticket):
-        same = Delivery.objects.filter(sender=own.sender_id, destination=own.destination)
-        if first := same.filter(ended=False, pk__lt=own.pk).order_by("pk").first():
-            detail = (
-                f"It is held behind the delivery of ticket {first.ticket_id}, which goes first."
-            )
-            return Later("held", detail)
+    if (own := _delivery(ticket)) and (first := first_ahead(own)):
+        return Later("held", f"It is held behind the delivery of ticket {first}, which goes first.")
     return None
+
+
+def first_ahead(delivery: Delivery) -> int | None:
+    """The ticket of the first unsent delivery that this one must follow, if there is one."""
+    line = Delivery.objects.filter(sender=delivery.sender_id, destination=delivery.destination)
+    ahead = line.filter(ended=False, pk__lt=delivery.pk).order_by("pk")
+    return ahead.values_list("ticket", flat=True).first()
 
 
 def of_recheck(ticket: Ticket, now: datetime) -> Later | None:
