@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from backend.orders import offers
 from backend.orders.models import Order
-from backend.orders.ticket_types import LIFETIME, MAX_ROUNDS, service_request
+from backend.orders.ticket_types import BOOKED, DECLINED, LIFETIME, MAX_ROUNDS, service_request
 from tickets import Explanation
 from tickets.diagnosis import words
 from tickets.engine import settings
@@ -27,13 +27,14 @@ def on_hold(order: Order) -> Explanation | None:
     )
 
 
-@explain("service_unavailable")
+@explain("service_unavailable", standing=True)
 def service_unavailable(order: Order) -> Explanation | None:
-    if order.service.is_active:
+    # Only the search for a provider needs the service.
+    if order.ticket.status not in (BOOKED, DECLINED) or order.service.is_active:
         return None
     return Explanation(
         f"the service “{order.service}” is not active",
-        "Have the service made active again, or cancel the order.",
+        "To keep the order, first have the service made active again. Or else cancel it.",
     )
 
 

@@ -102,7 +102,9 @@ def test_each_operation_works_in_bulk_and_is_recorded_with_who_and_why(
     assert "Nothing was changed" in said(operate(support, operation, *orders, reason=" "))[0]
     assert not any(done(fresh(order)) for order in orders)
 
-    assert "done for Order 1 and Order 2" in said(operate(support, operation, *orders))[0]
+    [told] = said(operate(support, operation, *orders))
+    assert "Order 1 and Order 2" in told and "not done" not in told
+    assert ("done for" in told) == (operation not in ("recheck", "action-release-provider"))
     for order in map(fresh, orders):
         newest = timeline.timeline(order.ticket, None)[0][0]
         assert done(order)

@@ -155,7 +155,7 @@ def test_refused_names_the_refusal_and_the_deadline(shop, order, worker):
     )
     assert (diagnosis.reason, diagnosis.status) == ("return_to_booked", "DECLINED")
     assert "not a result: the saved status is DECLINED" in evidence(diagnosis)["Its intent"]
-    assert "never a reason to repeat a write" in evidence(diagnosis)["Lost messages"]
+    assert "never a reason to repeat a write" in evidence(diagnosis)["If it seems slow"]
 
 
 def test_refused_at_the_payment_gate(shop, worker):

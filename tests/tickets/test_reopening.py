@@ -1,9 +1,11 @@
 """What reopening does to a stay's notes and keys, to a parent's counts, and to pruning."""
 
 from datetime import timedelta
+from itertools import permutations
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.utils import timezone
 
 from tests.codegen import build, long
 from tests.support import publishing
@@ -104,11 +106,12 @@ def test_a_parent_counts_a_reopened_child_once_by_its_last_end(family, clock):
 
 
 @on_sqlite
-def test_the_counts_do_not_depend_on_the_order_of_the_wakes(family):
-    parent, _ = family
-    for count in (-1, 1):
-        wakes.tell_parent(parent.pk, {"interrupted": count})
-    assert counts(parent) == (0, {})
+def test_the_counts_do_not_depend_on_the_order_of_the_wakes(trip):
+    for order in permutations([{"interrupted": 1}, {"interrupted": -1}, {"done": 1}]):
+        do(parent := create(trip, by="test"), "split")
+        for outcomes in order:
+            wakes.tell_parent(parent.pk, outcomes)
+        assert counts(parent) == (1, {"done": 1}), order
 
 
 @on_sqlite
@@ -184,4 +187,4 @@ def test_a_cancel_that_still_waits_is_not_asked_for_again(trip):
     assert (first, getattr(second, "code", None)) == (None, "unchanged")
     assert (ticket.events.count(), ticket.notes.count()) == (1, 1)
     controls.set_aside(ticket.pk, [ticket.events.get().pk], Actor("test"), "A mistake")
-    assert controls.applies("cancel", ticket)
+    assert controls.applies("cancel", ticket, timezone.now())

@@ -61,6 +61,12 @@ def test_it_uses_up_no_retry(payments, usher, press, failing):
     assert len(payments.service.requests) == 7
 
 
+@on_sqlite
+def test_it_is_not_called_done_since_the_call_may_fail_again(payments, press, failing):
+    [(level, text)] = press("retry-call", failing)
+    assert (level, "will be tried" in text, "done" in text) == (SUCCESS, True, False)
+
+
 def test_a_pass_under_way_cannot_put_the_wait_back_but_a_new_attempt_can():
     name = 'call "charge"'
     waiting = {"operation": "charge", "attempts": 1, "code": "http_503", "retry_at": "2030"}

@@ -59,6 +59,11 @@ class DeclaredAction:
     reopens: bool = False
     """It has no target of its own, but takes the ticket back to the status that it came from."""
 
+    @property
+    def label(self) -> str:
+        """That of its button."""
+        return self.spec.name.replace("-", " ").replace("_", " ").capitalize()
+
 
 class Declarations:
     """The ticket types that this process has declared. Read them through `registry`."""

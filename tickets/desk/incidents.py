@@ -16,8 +16,9 @@ from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
 from tickets.declaring.arguments import MAX_TEXT
-from tickets.desk import operations
+from tickets.desk import forecasts, operations
 from tickets.desk.base import ReadOnlyPage
+from tickets.desk.leads import Leads
 from tickets.diagnosis import diagnose, words
 from tickets.diagnosis.dashboard import shown_count
 from tickets.engine import controls
@@ -77,7 +78,7 @@ class IncidentAdmin(ReadOnlyPage):
             "done_to": _id(request.GET.get("done_to")),
         }
         if request.user.has_perm("tickets.view_ticket"):
-            context["incident"] |= _listing(incident, _id(request.GET.get("after")))
+            context["incident"] |= _listing(request, incident, Leads(self.admin_site, request))
         return super().render_change_form(request, context, *args, **kwargs)
 
     def _retry(self, request: HttpRequest, pk: int) -> HttpResponse:
@@ -107,13 +108,26 @@ def _tickets_of(incident: Incident) -> QuerySet[Ticket]:
     return tickets.none() if incident.closed_at else tickets
 
 
-def _listing(incident: Incident, after: int) -> dict[str, Any]:
+def _listing(request: HttpRequest, incident: Incident, leads: Leads) -> dict[str, Any]:
+    after = _id(request.GET.get("after"))
     tickets = _tickets_of(incident).filter(pk__gt=after)
     page = list(tickets.defer("inputs", "memory", "stay_memory")[: PAGE + 1])
-    now = timezone.now()
+    now, subjects, sample = timezone.now(), leads.subjects(page[:PAGE]), None
+    if page:
+        first, diagnosis = page[0], diagnose(page[0].pk, leads.may_see)
+        sample = {
+            "ticket": first,
+            "subject": subjects.get(first.pk),
+            "diagnosis": diagnosis,
+            "forecast": forecasts.of_advice(request, diagnosis, first),
+        }
     return {
-        "rows": [(each, words.span(each.status_entered_at, now)) for each in page[:PAGE]],
-        "sample": page and (page[0].pk, diagnose(page[0].pk)),
+        "rows": [
+            (each, subjects.get(each.pk), words.span(each.status_entered_at, now))
+            for each in page[:PAGE]
+        ],
+        "has_subjects": bool(subjects),
+        "sample": sample,
         "after": after,
         "next": page[PAGE - 1].pk if len(page) > PAGE else None,
         "list_query": urlencode({"trouble__gt": "", "trouble": incident.cause}),

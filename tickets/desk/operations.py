@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django import forms
@@ -23,15 +24,27 @@ from tickets.models import Ticket
 MAX_BULK = 500
 NAMED_IN_A_MESSAGE = 5
 
-CONTROLS = {
-    "recheck": ("Recheck now", "Have the handler look at it now. That shortens no wait."),
-    "pause": ("Pause", "Keep handlers from it, until it is resumed."),
-    "resume": ("Resume", "Let handlers look at it again."),
-    "cancel": ("Ask to cancel", "Have its handler cancel it, and its children."),
-    "retry-call": ("Try now", "Make the call that has failed again, without waiting for a retry."),
-    "use-answer": ("Use the kept answer", "Go on with the answer to the earlier arguments."),
-    "end-pause": ("End the service's pause", "Call it again, sooner than it asked."),
-    "note": ("Add note", "Write in its timeline."),
+HELP = {
+    "recheck": "Have the handler look at it now. That shortens no wait.",
+    "pause": "Keep handlers from it, until it is resumed.",
+    "resume": "Let handlers look at it again.",
+    "cancel": "Have its handler cancel it, and its children.",
+    "retry-call": "Make the call that has failed again, without waiting for a retry.",
+    "use-answer": "Go on with the answer to the earlier arguments.",
+    "end-pause": "Call it again, sooner than it asked.",
+    "note": "Write in its timeline.",
+}
+
+# A button that only sets a handler going must not say "done": the handler may yet fail, and may
+# have done so by the time that the message is read.
+DONE = "done for {}."
+SEE = "Its diagnosis tells how that went."
+ASKED = {
+    "recheck": f"asked for {{}}. Its handler will look as soon as a worker is free. {SEE}",
+    "retry-call": f"asked for {{}}. The call will be tried as soon as a worker is free. {SEE}",
+    "use-answer": f"asked for {{}}. Its handler will use that answer at its next look. {SEE}",
+    "cancel": f"asked for {{}}. It is up to its handler to cancel it. {SEE}",
+    "end-pause": f"ended for {{}}. The call will be tried in its turn. {SEE}",
 }
 
 
@@ -43,17 +56,19 @@ class Operation:
     label: str
     help: str
     action: DeclaredAction | None = None
+    success: str = DONE
+    """What is said when it has been applied, with a place for the tickets' names."""
 
     @property
     def id(self) -> str:
         return f"action-{self.name}" if self.action else self.name
 
-    def applies(self, ticket: Ticket) -> bool:
+    def applies(self, ticket: Ticket, now: datetime) -> bool:
         if self.action and self.action.for_orphans:
             return orphans.is_orphan(ticket)
         if self.action:
             return ticket.status in self.action.spec.sources and not ticket.erased_at
-        return controls.applies(self.name, ticket)
+        return controls.applies(self.name, ticket, now)
 
     def run(self, stays: Mapping[int, int], user: Any, reason: str) -> Sequence[object]:
         """For each ticket, a `TicketError` if it was not done."""
@@ -76,24 +91,33 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
     if not any(each.operations for each in types):
         useless |= {"retry-call", "use-answer", "end-pause"}
     found = [
-        Operation(name, *CONTROLS[name])
-        for name in CONTROLS
+        Operation(name, label, HELP[name], success=ASKED.get(name, DONE))
+        for name, label in controls.LABELS.items()
         if user.has_perm(controls.PERMISSIONS[name]) and name not in useless
     ]
-    for action in (action for each in types for action in each.actions.values()):
+    for owner, action in ((each, action) for each in types for action in each.actions.values()):
         spec = action.spec
         needed = {
             field.name for field in spec.arguments if field.name == "reason" or not field.optional
         }
         if needed == {"reason"} and action.permission and user.has_perm(action.permission):
-            label = words.button(spec.name)
-            found.append(Operation(spec.name, label, spec.help, action))
+            success = _success(owner, action)
+            found.append(Operation(spec.name, action.label, spec.help, action, success))
     if user.has_perm(orphans.PERMISSION):
         for name, ending in (pair for each in types for pair in orphans.endings(each).items()):
             found.append(
                 Operation(name, f"Abandon as {ending.spec.target}", ending.spec.help, ending)
             )
     return {operation.id: operation for operation in found}
+
+
+def _success(ticket_type: TicketType, action: DeclaredAction) -> str:
+    target = action.spec.target
+    if action.reopens:
+        return f"reopened {{}}. Its handler will go on from where it failed. {SEE}"
+    if target and ticket_type.statuses[target].handled and not ticket_type.is_finished(target):
+        return f"moved {{}} to {target}. Its handler will go on from there. {SEE}"
+    return DONE
 
 
 def encode_stays(stays: Iterable[tuple[int, int]]) -> str:
@@ -128,7 +152,7 @@ def tell(
         elif why_not:
             messages.warning(request, f"{operation.label}: not done for {whom}. {why_not}")
         else:
-            messages.success(request, f"{operation.label}: done for {whom}.")
+            messages.success(request, f"{operation.label}: {operation.success.format(whom)}")
 
 
 def tell_invalid(request: HttpRequest, form: forms.Form) -> None:

@@ -23,11 +23,13 @@ from tickets.desk.base import Page
 from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
 from tickets.desk.timeline import timeline
-from tickets.diagnosis import LABELS, Codes, diagnose, words
+from tickets.diagnosis import Codes, words
+from tickets.diagnosis.answer import diagnosis_of
+from tickets.diagnosis.codes import badge
+from tickets.diagnosis.facts import Facts
 from tickets.engine import controls, wake
 from tickets.http.errors import with_lock_timeouts
 from tickets.models import Ticket
-from tickets.simulation import forecast
 
 
 class Desk(Page):
@@ -79,8 +81,10 @@ class Desk(Page):
 
     @admin.display(description="diagnosis")
     def ticket_diagnosis(self, obj: Any) -> str | None:
-        code, badge = obj.diagnosis_code, '<span class="usher-badge {}">{}</span>'
-        return format_html(badge, code, LABELS[code]) if self.ticket_of(obj) else None
+        if not (ticket := self.ticket_of(obj)):
+            return None
+        shown = badge(obj.diagnosis_code, ticket.type, ticket.status)
+        return format_html('<span class="usher-badge {}">{}</span>', *shown)
 
     @admin.display(description="in status for")
     def ticket_age(self, obj: Any) -> str | None:
@@ -97,26 +101,26 @@ class Desk(Page):
         obj = context["original"]
         if obj is not None and (ticket := self.ticket_of(obj)):
             leads = Leads(self.admin_site, request)
-            diagnosis = diagnose(ticket.pk, leads.may_see)
+            # One reading serves the advice and the buttons, so that it names none that is missing.
+            facts = Facts.of(ticket.pk)
+            diagnosis = diagnosis_of(facts, leads.may_see)
             allowed = operations.operations_for(request.user, operations.types_of(ticket))
             entries, older = timeline(ticket, _time(request.GET.get("before")))
-            memory, is_asked = ticket.memory or {}, live.is_asked_for(request)
+            memory = ticket.memory or {}
             context["desk"] = {
                 "ticket": ticket,
                 "diagnosis": diagnosis,
-                "leads": leads.links(diagnosis),
-                "forecasts": is_asked and forecast.warnings(diagnosis, by=request.user),
-                "forecast_at": is_asked and words.clock(timezone.now()),
-                "forecast_left_out": not is_asked and forecast.may_warn(diagnosis, request.user),
-                "state": live.state_of(ticket, obj),
+                "leads": forecasts.of_leads(request, diagnosis, leads),
+                "forecast": forecasts.of_advice(request, diagnosis, ticket, obj),
                 "ask_first": True,
-                "label": LABELS[diagnosis.code],
+                "badge": badge(diagnosis.code, ticket.type, diagnosis.status),
                 "operations": [
                     each
                     for each in allowed.values()
-                    if each.applies(ticket) and (not each.action or self.offers(obj, each.name))
+                    if each.applies(facts.ticket, facts.now)
+                    and (not each.action or self.offers(obj, each.name))
                 ],
-                "stays": operations.encode_stays([(ticket.pk, ticket.stay)]),
+                "stays": operations.encode_stays([(ticket.pk, facts.ticket.stay)]),
                 "operate_url": self._url("operate"),
                 "inbox": inbox.listing(ticket),
                 "set_aside_url": self._url("set_aside"),
@@ -160,13 +164,14 @@ class Desk(Page):
         if not 0 < len(stays) <= MAX_BULK:
             messages.error(request, f"Choose from 1 to {MAX_BULK} at a time. Nothing was changed.")
             return None
+        links = partial(Leads(self.admin_site, request).pages, self.model)
         nouns = (str(self.opts.verbose_name), str(self.opts.verbose_name_plural))
         return self.render(
             request,
             "ask_why.html",
             title=f"{operation.label}: {words.count(len(stays), *nouns)}",
             desk={
-                "counts": forecasts.counts(operation, dict(stays), request.user),
+                "counts": forecasts.counts(operation, dict(stays), request.user, links),
                 "operations": [operation],
                 "stays": operations.encode_stays(stays),
                 "operate_url": self._url("operate"),

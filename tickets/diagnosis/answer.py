@@ -30,7 +30,10 @@ class Diagnosis(Struct):
 
 def diagnose(ticket_id: int, may_see: MaySee = lambda ticket: True) -> Diagnosis:
     """Of another ticket that the reader may not see, it tells only whether it needs attention."""
-    facts = Facts.of(ticket_id)
+    return diagnosis_of(Facts.of(ticket_id), may_see)
+
+
+def diagnosis_of(facts: Facts, may_see: MaySee) -> Diagnosis:
     (summary, next_step, outlook), leads = with_relatives(facts, judge(facts), may_see)
     if outlook is Outlook.CALM:
         next_step = f"{NOTHING} {next_step}"
@@ -39,7 +42,7 @@ def diagnose(ticket_id: int, may_see: MaySee = lambda ticket: True) -> Diagnosis
         summary=summary,
         next_step=next_step,
         evidence=evidence.gather(facts),
-        ticket=ticket_id,
+        ticket=facts.ticket.pk,
         status=facts.ticket.status,
         reason=facts.record.reason if facts.record else "",
         refusal=facts.refusals[-1].answer.code if facts.refusals else None,

@@ -28,6 +28,13 @@ LABELS = {
 }
 
 
+def badge(code: str, type_name: str, status: str) -> tuple[str, str]:
+    """A code's style and label. A ticket that has failed counts as finished, but is not well."""
+    if code == "finished" and registry.is_stop(type_name, status):
+        return "attention", "Stopped"
+    return code, LABELS[code]
+
+
 class Codes:
     """The codes at this moment. `path` leads from the queried model to its ticket: `ticket__`."""
 

@@ -106,7 +106,7 @@ def _next_look(facts: Facts) -> Iterator[Evidence]:
     workers = words.count(len(queue.workers), "live worker")
     yield Evidence("Queue", f"{queue.name} runs {queue.version}, with {workers}.")
     yield Evidence(
-        "Lost messages",
-        "A missing XMPP event is never a reason to repeat a write. "
-        "The due time is saved, and workers find it when they reconcile.",
+        "If it seems slow",
+        "Workers find it by themselves, even if the signal that wakes them (XMPP) is lost. "
+        "That is never a reason to repeat a write, as by pressing a button again.",
     )

@@ -82,8 +82,8 @@ def _refusals(facts: Facts) -> Verdict:
         why = f" because {cause.why}" if cause else ", for a cause that has gone since"
         said.append(f"{step.action} was refused ({step.answer.code}){why}.")
         advice.append(cause.next_step if cause else "")
-    # The last refusal is the one that stopped the pass.
-    return Verdict(" ".join(said), next(filter(None, reversed(advice)), ""))
+    # In the handler's order, since a later action is often its fallback for an earlier one.
+    return Verdict(" ".join(said), " ".join(filter(None, dict.fromkeys(advice))))
 
 
 def refused(facts: Facts) -> Verdict:

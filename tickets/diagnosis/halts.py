@@ -1,11 +1,17 @@
 """Verdicts on a ticket that no handler is working on: it is finished, or something is lacking."""
 
+from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
 from tickets.diagnosis.outlook import Outlook, Verdict
 from tickets.engine import adoption, reopening
 from tickets.errors import Refused
 from tickets.models import Note
+
+CANCEL_WAITS = (
+    "A cancel is waiting in its inbox, so once it is reopened its handler may cancel it. If that"
+    " is not wanted, first set the cancel aside, under Inbox."
+)
 
 
 def finished(facts: Facts) -> Verdict:
@@ -14,7 +20,8 @@ def finished(facts: Facts) -> Verdict:
     how = ". Its data has been erased" if ticket.erased_at else how
     reason = move and move.arguments and move.arguments.get("reason")
     outcome = f" as “{ticket.outcome}”" if ticket.outcome else ""
-    summary = f"{facts.stands} and finished{outcome}{how}{f' (“{reason}”)' if reason else ''}."
+    ended = "stopped" if registry.is_stop(ticket.type, ticket.status) else "finished"
+    summary = f"{facts.stands} and {ended}{outcome}{how}{f' (“{reason}”)' if reason else ''}."
     # Finished need not mean well, and only the type knows whether a person has more to do.
     status = facts.type.statuses.get(ticket.status) if facts.type else None
     about = status.help if status else ""
@@ -41,16 +48,13 @@ def _way_back(facts: Facts, about: str) -> str:
         status, _ = reopening.way_back(facts.ticket)
     except Refused as refusal:
         return f"It cannot be taken on from where it failed. {refusal.detail}"
-    action = next(
-        each
-        for each in facts.type.actions.values()
-        if each.reopens and facts.ticket.status in each.spec.sources
-    )
-    label, name = f"“{words.button(action.spec.name)}”", action.spec.name
-    if label in about:
-        return f"{about} It then goes on in {status}."
-    how = f"presses {label}" if action.permission else f"calls {name}"
-    return f"{about} It rests here until somebody {how}, and then goes on in {status}.".strip()
+    if f"“{reopening.action_of(facts.ticket).label}”" in about:
+        then = f"{about} It then"
+    else:
+        then = f"{about} It rests here until {reopening.how(facts.ticket)}, and then".strip()
+    if not reopening.meets_cancel(facts.ticket, facts.now):
+        return f"{then} goes on in {status}."
+    return f"{then} goes back to {status}. {CANCEL_WAITS}"
 
 
 def _obstacle(facts: Facts) -> str:
@@ -81,7 +85,10 @@ def paused(facts: Facts) -> Verdict:
     resume_queue = f"Ask an operator to resume {ticket.queue}."
     if not ticket.paused:
         return Verdict(f"{facts.stands}, and its whole queue was paused{who}.", resume_queue)
-    own = Verdict(f"{facts.stands} and was paused{who}, so no handler looks at it.", "Resume it.")
+    own = Verdict(
+        f"{facts.stands} and was paused{who}, so no handler looks at it.",
+        "Resume it, once the reason for the pause has gone.",
+    )
     if not note and ticket.moves.filter(stay=1, action=adoption.ACTION).exists():
         own = Verdict(
             f"{facts.stands} and has been paused since it was adopted, so no handler looks at it.",

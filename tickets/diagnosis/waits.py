@@ -105,7 +105,7 @@ def waiting_for_event(facts: Facts) -> Verdict:
     summary += f" until {words.when(due_at, facts.now)}." if due_at else ", with no deadline."
     if record and CHILDREN in record.awaiting:
         counts = facts.ticket.child_counts
-        summary += f" {counts['ended']} of {counts['spawned']} have."
+        summary += f" Finished so far: {counts['ended']} of {counts['spawned']}."
         advice = f"This {facts.noun} goes on when its children have finished."
         return Verdict(summary, advice, Outlook.CALM)
     when = "when that arrives, or at the deadline" if due_at else "only when that arrives"

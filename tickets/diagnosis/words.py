@@ -36,7 +36,7 @@ _BLOCK = re.compile(r'block ".*?"(?: \(.*?\))?: ')
 def span(start: datetime, end: datetime) -> str:
     seconds = int((end - start).total_seconds())
     if seconds < 60:
-        return count(max(seconds, 0), "second")
+        return count(seconds, "second") if seconds > 0 else "under a second"
     with translation.override(None):  # The sentence around it is in English.
         return timesince(start, end).replace("\N{NO-BREAK SPACE}", " ")
 
@@ -67,11 +67,6 @@ def listed(names: Iterable[str], last: str = "and") -> str:
 def sentence(text: str) -> str:
     text = text.strip()
     return text if not text or text.endswith((".", "?", "!")) else f"{text}."
-
-
-def button(action: str) -> str:
-    """The label of an action's button."""
-    return action.replace("-", " ").replace("_", " ").capitalize()
 
 
 def deadline(at: datetime | None, now: datetime) -> str:
@@ -153,16 +148,16 @@ def _call_in_words(step: Called) -> str:
 
 def _action_in_words(step: Acted) -> str:
     answer = step.answer
+    # Its words are in the present tense, and may have been untrue for days.
+    then = f" The answer at that time: “{sentence(answer.detail)}”" if answer.detail else ""
     match answer.result:
         case "ok":
             moved = f", and moved it to {answer.moved_to}" if answer.moved_to else ""
             return f"{step.action} was saved{moved}."
         case "refused":
-            return (
-                f"{step.action} was refused with {answer.code}. {sentence(answer.detail)}".strip()
-            )
+            return f"{step.action} was refused with {answer.code}.{then}"
         case "stale":
-            return f"{step.action} came too late, and changed nothing. {answer.detail}".strip()
+            return f"{step.action} came too late, and changed nothing.{then}"
     why = f", as {FAILURES[answer.code]}" if answer.code in FAILURES else ""
     return f"{step.action} failed with {answer.code}{why}. {sentence(answer.detail)}".strip()
 

@@ -227,8 +227,9 @@ class Batch:
         if key and ticket.queue not in key.queues:
             raise out_of_scope(request.ticket)
         if ticket.status not in action.spec.sources:
-            sources = " or ".join(action.spec.sources)
-            detail = f"It is {ticket.status} now, and {request.action} needs {sources}."
+            *most, last = action.spec.sources
+            sources = f"{', '.join(most)} or {last}" if most else last
+            detail = f"It is {ticket.status} now, and {request.action} works only in {sources}."
             raise Stale("stale" if key else "wrong_status", detail)
         if request.stay is not None and request.stay != ticket.stay:
             raise Stale("stale", f"It has moved since, and is {ticket.status} now.")

@@ -11,7 +11,7 @@ from blocks.contract import CANCEL, Field
 from handlers.wire import Hint
 from handlers.xmpp import publisher
 from tickets.declaring import arguments, registry
-from tickets.engine import calls, delays, due, events, lines
+from tickets.engine import calls, delays, due, events, lines, reopening
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, lock_tickets, sqlite_batch_lock, write
@@ -27,6 +27,16 @@ PERMISSIONS = {
     "retry-call": "tickets.settle_call",
     "use-answer": "tickets.settle_call",
     "end-pause": "tickets.pause_queue",
+}
+LABELS = {
+    "recheck": "Recheck now",
+    "pause": "Pause",
+    "resume": "Resume",
+    "cancel": "Ask to cancel",
+    "retry-call": "Try now",
+    "use-answer": "Use the kept answer",
+    "end-pause": "End the service's pause",
+    "note": "Add note",
 }
 MAY_SET_ASIDE = "tickets.set_aside_event"
 NAMED_IN_A_NOTE = 5
@@ -106,7 +116,7 @@ class _Press:
         if name == "recheck":
             later = delays.of_recheck(ticket, now)
         elif name == "cancel" and registry.is_stop(ticket.type, ticket.status):
-            later = delays.Later("stopped", "Nothing is cancelled until it is reopened.")
+            later = delays.Later("stopped", f"Nothing is cancelled until {reopening.how(ticket)}.")
         _apply(name, ticket, self.actor, self.changes)
         self._record(ticket, "" if name == "note" else name)
         return later
@@ -141,9 +151,9 @@ def set_aside(ticket_id: int, ids: Collection[int], actor: Actor, reason: str) -
     return write(work)
 
 
-def applies(name: str, ticket: Ticket) -> bool:
+def applies(name: str, ticket: Ticket, now: datetime) -> bool:
     """Whether this control would do anything to the ticket now, so that the desk can offer it."""
-    if name == "retry-call" and not calls.to_try(ticket, timezone.now()):
+    if name == "retry-call" and not calls.to_try(ticket, now):
         return False
     return _objection(name, ticket, ticket.stay, Queue.objects.running_names()) is None
 
@@ -189,7 +199,8 @@ def _objection(
         asked = events.is_waiting(ticket, [CANCEL], timezone.now())
         return Refused("unchanged", "A cancel is waiting in its inbox already.") if asked else None
     if registry.is_stop(ticket.type, ticket.status):
-        return Refused("finished", "It has stopped, and no handler runs until it is reopened.")
+        until = reopening.how(ticket)
+        return Refused("finished", f"It has stopped, and no handler runs until {until}.")
     if name == "end-pause":
         paused = lines.paused_line(ticket)
         return None if paused else Refused("no_pause", "It waits for no paused service.")

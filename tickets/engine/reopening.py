@@ -5,13 +5,15 @@ notes of the stay before it can wait in the ticket's own `stay_memory`.
 """
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
+from blocks.contract import CANCEL
 from handlers.record import KEY_STAY
 from handlers.runtime import call_notes
 from tickets.declaring import registry
-from tickets.declaring.types import TicketType
-from tickets.engine import calls
+from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.engine import calls, events
 from tickets.errors import Refused
 from tickets.models import Ticket
 from tickets.models.records import with_inputs
@@ -23,6 +25,32 @@ def notes_to_keep(ticket: Ticket, changed: Mapping[str, Any]) -> dict[str, Any]:
     return {KEY_STAY: {"stay": ticket.stay}} | (
         changed.get("stay_memory", ticket.stay_memory) or {}
     )
+
+
+def action_of(ticket: Ticket) -> DeclaredAction:
+    """The action that reopens a stopped ticket."""
+    actions = registry.get(ticket.type).actions.values()
+    return next(each for each in actions if each.reopens and ticket.status in each.spec.sources)
+
+
+def how(ticket: Ticket) -> str:
+    """What reopens a stopped ticket, as a clause that can follow "until"."""
+    action = action_of(ticket)
+    does = f"presses “{action.label}”" if action.permission else f"calls {action.spec.name}"
+    return f"somebody {does}"
+
+
+def meets_cancel(ticket: Ticket, now: datetime) -> bool:
+    """Whether the ticket is stopped, and its handlers would find a cancel once it was reopened."""
+    if not registry.is_stop(ticket.type, ticket.status):
+        return False
+    if not events.is_waiting(ticket, [CANCEL], now):
+        return False
+    try:
+        status, _ = way_back(ticket)
+    except Refused:
+        return False
+    return CANCEL in registry.get(ticket.type).events_ahead(status)
 
 
 def way_back(ticket: Ticket) -> tuple[str, dict[str, Any]]:

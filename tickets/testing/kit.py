@@ -14,6 +14,7 @@ from handlers.outside import Failure
 from tickets.diagnosis import Diagnosis, diagnose
 from tickets.models import Ticket
 from tickets.publishing import service
+from tickets.simulation import forecast
 from tickets.testing.fakes import Fake, OutsideCall, SentMessage
 from tickets.testing.worker import InProcessWorker
 
@@ -109,4 +110,4 @@ class Kit:
 
     def why(self, of: Any) -> Diagnosis:
         """The ticket's diagnosis, as the desk and `usher why` give it."""
-        return diagnose(self.ticket(of).pk)
+        return forecast.advised(diagnose(self.ticket(of).pk), by="test")

@@ -11,6 +11,7 @@ from tests.support.databases import on_postgres, on_sqlite
 from tests.support.orders import do, status_of
 from tests.tickets.forecast.support import foresee, whole_database
 from tickets import Refused, Stale
+from tickets.diagnosis import diagnose
 from tickets.engine import act, create, send_event
 
 BUTTONS = (None, "hold", "release-hold", "release-hold", "pay", "release-provider", "write-off")
@@ -30,7 +31,7 @@ def check(usher, hints, ticket, action=None, queues=()):
     usher.run(*queues)
     if not found.known:
         return None
-    real = usher.ticket(ticket).status, usher.why(ticket).code == "finished"
+    real = usher.ticket(ticket).status, diagnose(usher.ticket(ticket).pk).code == "finished"
     assert (found.status, found.finished) == real, found.summary
     assert found.status in found.summary
     return start, found.status

@@ -4,12 +4,13 @@
 finds the buttons that a diagnosis recommends.
 """
 
-from tickets.simulation.forecast.advice import advised, may_warn, warnings
+from tickets.simulation.forecast.advice import Advice, advised, may_warn, warnings
 from tickets.simulation.forecast.asking import Forecast, Tally, forecast, tally
 from tickets.simulation.forecast.course import CONTROLS, Press
 
 __all__ = [
     "CONTROLS",
+    "Advice",
     "Forecast",
     "Press",
     "Tally",

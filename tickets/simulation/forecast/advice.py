@@ -10,37 +10,46 @@ from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.diagnosis import Diagnosis
 from tickets.diagnosis.facts import Facts
+from tickets.diagnosis.relatives import Lead
+from tickets.engine import reopening
 from tickets.engine.actors import Actor
-from tickets.errors import Forbidden
+from tickets.errors import Forbidden, Refused
 from tickets.models import Ticket
 from tickets.simulation.forecast.asking import forecast
 from tickets.simulation.forecast.course import Press
 
+Advice = Diagnosis | Lead
+
 
 def advised(diagnosis: Diagnosis, *, by: Any) -> Diagnosis:
-    """The diagnosis, with its `warnings` after its next step."""
-    return replace(
-        diagnosis, next_step=" ".join([diagnosis.next_step, *warnings(diagnosis, by=by)])
-    )
+    """The diagnosis, with `warnings` after its next step and after those of its leads."""
+
+    def in_full(advice: Advice) -> str:
+        return " ".join([advice.next_step, *warnings(advice, by=by)])
+
+    leads = [replace(lead, next_step=in_full(lead)) for lead in diagnosis.leads]
+    return replace(diagnosis, next_step=in_full(diagnosis), leads=leads)
 
 
-def warnings(diagnosis: Diagnosis, *, by: Any) -> list[str]:
+def warnings(advice: Advice, *, by: Any) -> list[str]:
     """The forecast of each button that the next step recommends, and that `by` may press. Each
     costs a rehearsal, so ask only when a person has: not for a list, or at a page's refresh."""
-    return [forecast(*each, by=by).summary for each in _recommended(diagnosis, Actor.of(by))]
+    return [forecast(*each, by=by).summary for each in _recommended(advice, Actor.of(by))]
 
 
-def may_warn(diagnosis: Diagnosis, by: Any) -> bool:
+def may_warn(advice: Advice, by: Any) -> bool:
     """Whether `warnings` would have a forecast to make. This makes none."""
-    return bool(_recommended(diagnosis, Actor.of(by)))
+    return bool(_recommended(advice, Actor.of(by)))
 
 
-def _recommended(diagnosis: Diagnosis, actor: Actor) -> list[tuple[Ticket, Press]]:
-    ticket = Ticket.objects.filter(pk=diagnosis.ticket).first()
+def _recommended(advice: Advice, actor: Actor) -> list[tuple[Ticket, Press]]:
+    ticket = Ticket.objects.filter(pk=advice.ticket).first()
     ticket_type = registry.find(ticket.type) if ticket else None
     if not ticket or not ticket_type or not ticket_type.forecast:
         return []
-    presses = [each for each in _actions(diagnosis, ticket_type) if _may(each, actor)]
+    if ticket.status in ticket_type.stops:
+        return [(ticket, each) for each in _reopenings(ticket) if _may(each, actor)]
+    presses = [each for each in _actions(advice, ticket_type) if _may(each, actor)]
     resume = Press("resume")
     if ticket.paused and _may(resume, actor):
         # The advice is to do both, and either alone may look harmless.
@@ -48,14 +57,25 @@ def _recommended(diagnosis: Diagnosis, actor: Actor) -> list[tuple[Ticket, Press
     return [(ticket, press) for press in presses]
 
 
-def _actions(diagnosis: Diagnosis, ticket_type: TicketType) -> Iterator[Press]:
+def _reopenings(ticket: Ticket) -> Iterator[Press]:
+    """The advice for a stopped ticket is to reopen it, unless that cannot be done."""
+    try:
+        reopening.way_back(ticket)
+    except Refused:
+        return
+    if not ticket.erased_at:
+        action = reopening.action_of(ticket)
+        yield Press(action.spec.name, action)
+
+
+def _actions(advice: Advice, ticket_type: TicketType) -> Iterator[Press]:
     """The actions of the type's own explanations whose advice is in the next step."""
-    facts = Facts.of(diagnosis.ticket)
+    facts = Facts.of(advice.ticket)
     codes = dict.fromkeys([*ticket_type.standing, *(step.answer.code for step in facts.refusals)])
     causes = [cause for code in codes if (cause := facts.explain(code)) and cause.next_step]
-    for name in dict.fromkeys(c.action for c in causes if c.next_step in diagnosis.next_step):
+    for name in dict.fromkeys(c.action for c in causes if c.next_step in advice.next_step):
         action = ticket_type.actions.get(name)
-        if action and diagnosis.status in action.spec.sources:
+        if action and advice.status in action.spec.sources:
             yield Press(name, action)
 
 

@@ -1,10 +1,9 @@
 """Asking for the forecast of one ticket, or for counts over many."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db import connection
 from django.utils import timezone
@@ -29,8 +28,8 @@ class Forecast:
     summary: str
     moved_on: bool = False
     """Handlers would move it, beyond what the button itself does."""
-    refused: bool = False
-    """The button would do nothing."""
+    refused: str = ""
+    """Why the button would do nothing."""
     why_unknown: str = ""
 
 
@@ -63,7 +62,7 @@ def _forecast(
         known=not unknown,
         summary=wording.summary(ticket_type, ticket.status, press, course, unknown, timezone.now()),
         moved_on=bool(course.moves),
-        refused=bool(course.objection),
+        refused=(course.objection.detail or course.objection.code) if course.objection else "",
         why_unknown=unknown,
     )
 
@@ -105,14 +104,23 @@ def _follow(
     return Course(ticket), why
 
 
+class Group(NamedTuple):
+    """Tickets to which a button would do the same."""
+
+    kind: str
+    """They would `move` to a status, `stay` in one, be `refused`, or it is `unknown`."""
+    status: str = ""
+    why: str = ""
+    """The reason for a refusal, or why it is not known what follows."""
+
+
 @dataclass
 class Tally:
     """What one button would do to many tickets, each taken alone."""
 
-    groups: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """How many would `move` to a status, `stay` in one, be `refused`, or are `unknown`, and why."""
-    examples: dict[tuple[str, str], tuple[int, Forecast]] = field(default_factory=dict)
-    """Each group's first ticket, with its forecast."""
+    groups: dict[Group, list[int]] = field(default_factory=dict)
+    examples: dict[Group, Forecast] = field(default_factory=dict)
+    """The forecast of each group's first ticket."""
     unreached: int = 0
     """How many there was no time for."""
 
@@ -132,10 +140,10 @@ def tally(stays: Mapping[int, int], press_for: Callable[[Ticket], Press | None],
             one = _forecast(ticket, replace(press, stay=stays[ticket.pk]), actor, lambda: queues)
         else:
             summary = "It has no such action."
-            one = Forecast(ticket.status, bool(ticket.finished_at), True, summary, refused=True)
+            one = Forecast(ticket.status, bool(ticket.finished_at), True, summary, refused=summary)
         group = _group(ticket, one)
-        found.groups[group] += 1
-        found.examples.setdefault(group, (ticket.pk, one))
+        found.groups.setdefault(group, []).append(ticket.pk)
+        found.examples.setdefault(group, one)
         if costs and end is None:  # The first may have had to start a process.
             end = time.monotonic() + _tally_seconds()
         elif costs and connection.vendor == "sqlite":
@@ -148,9 +156,9 @@ def _tally_seconds() -> float:
     return conf.value(conf.FORECAST_SECONDS)
 
 
-def _group(ticket: Ticket, one: Forecast) -> tuple[str, str]:
+def _group(ticket: Ticket, one: Forecast) -> Group:
     if one.refused:
-        return "refused", ""
-    if not one.known:
-        return "unknown", one.why_unknown
-    return "stay" if one.status == ticket.status else "move", one.status
+        return Group("refused", why=one.refused)
+    if one.status != ticket.status:
+        return Group("move", one.status, one.why_unknown)
+    return Group("stay", one.status) if one.known else Group("unknown", why=one.why_unknown)

@@ -26,8 +26,8 @@ from tickets.models import HandlerKey, Ticket, Version
 
 logger = logging.getLogger(__name__)
 
-CONTROLS = {"recheck": "Recheck now", "resume": "Resume", "cancel": "Ask to cancel"}
-"""The engine's controls that set a handler going and touch only their ticket, with their labels."""
+CONTROLS = ("recheck", "resume", "cancel")
+"""The engine's controls that set a handler going and touch only their ticket."""
 ANY_REASON = "(a forecast)"
 
 
@@ -55,7 +55,7 @@ class Press:
     @property
     def label(self) -> str:
         """Its label, in quotation marks."""
-        own = f"“{words.button(self.name) if self.action else CONTROLS[self.name]}”"
+        own = f"“{self.action.label if self.action else controls.LABELS[self.name]}”"
         return f"{own} and {self.then.label}" if self.then else own
 
     def check(self, actor: Actor) -> None:

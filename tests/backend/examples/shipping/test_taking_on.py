@@ -96,3 +96,33 @@ def test_it_needs_the_permission_and_works_once(usher, sale, partners):
     assert act(sale.ticket, "take-on", by=member_of("Support")) == "SHIPPING"
     with pytest.raises(Stale):
         take_on(sale)
+
+
+@on_sqlite
+@pytest.mark.parametrize("allows_forecasts", [True, False])
+def test_the_desk_asks_first_only_if_a_cancel_waits(
+    usher, sale, partners, client, monkeypatch, allows_forecasts
+):
+    monkeypatch.setattr(shipping, "forecast", allows_forecasts)
+    partners.failures["remind"] = [503] * 6
+    sale.place("received")
+    client.force_login(member_of("Support"))
+
+    def press(operation):
+        stays = f"{sale.ticket.pk}:{usher.ticket(sale.ticket).stay}"
+        form = {"operation": operation, "tickets": stays, "reason": "Asked", "ask_first": "1"}
+        return client.post("/admin/tickets/ticket/operate/", form, follow=True).text
+
+    usher.skip(minutes=1)
+    assert "Take on: reopened" in press("action-take-on")
+    usher.skip(minutes=1)
+    assert "Nothing is cancelled until somebody presses “Take on”." in press("cancel")
+
+    page = client.get(f"/admin/tickets/ticket/{sale.ticket.pk}/change/").text
+    assert ">Stopped<" in page and ">Finished<" not in page
+    for shown in (page, usher.why(sale.ticket).next_step, press("action-take-on")):
+        assert "A cancel is waiting" in shown and "goes on in" not in shown
+        assert ("will be CANCELLING" in shown) == allows_forecasts
+    assert sale.status == "FAILED"
+    chosen = {"action": "action-take-on", "_selected_action": [sale.ticket.pk]}
+    assert "1 may then be cancelled" in client.post("/admin/tickets/ticket/", chosen).text
