@@ -39,6 +39,7 @@ class OrderAdmin(SubjectAdmin):
     )
     csv_fields = ("price", "currency", "paid", "closed_reason")
     search_fields = ("client", "provider__name")
+    search_name = "Order {pk}"
     search_help_text = "Order number, or any part of the client or provider"
     readonly_fields = (
         "service",
@@ -59,11 +60,14 @@ class OrderAdmin(SubjectAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Order], search_term: str
     ) -> tuple[QuerySet[Order], bool]:
-        found, _ = super().get_search_results(request, queryset, search_term)
         number = search_term.strip().lower().removeprefix("order").strip().removeprefix("#")
-        if number.isascii() and number.isdecimal() and len(number) < 19:
-            found |= queryset.filter(pk=int(number))
-        return found, False
+        is_number = number.isascii() and number.isdecimal() and len(number) < 19
+        numbered = queryset.filter(pk=int(number)) if is_number else queryset.none()
+        # Names have no index, so they are read only for what could be a part of one.
+        if (is_number or number in "order") and not numbered.exists():
+            return super().get_search_results(request, queryset, search_term)
+        found, _ = CheckedAdmin.get_search_results(self, request, queryset, search_term)
+        return found | numbered, False
 
     def offers(self, obj: Order, action: str) -> bool:
         return action != ("hold" if obj.on_hold else "release-hold")

@@ -143,6 +143,19 @@ def test_many_orders_are_held_at_once(site, shop):
     operate(page, "Hold", "Fraud check")
     expect(page.get_by_text("Hold: done")).to_be_visible()
     assert [fresh(order).hold_reason for order in orders] == ["Fraud check"] * 2
+    page.go_back()
+    expect(page.locator("#result_list")).to_be_visible()
+
+
+def test_a_note_is_not_added_again_after_back(site, shop):
+    page, order = site.page_for("Support"), shop.assigned()
+    page.goto(f"/admin/orders/order/{order.pk}/change/")
+    operate(page, "Add note", "Rang")
+    page.go_back()
+    operate(page, "Add note", "Rang")
+    expect(page.get_by_text("Nothing was done again")).to_be_visible()
+    operate(page, "Add note", "Rang")  # On purpose, from a fresh page.
+    assert ticket_of(order).notes.filter(text="Rang").count() == 2
 
 
 def test_the_api_docs_work_offline(site):

@@ -116,3 +116,9 @@ def test_the_search_fields_of_every_admin_can_be_searched(database):
         if isinstance(page, CheckedAdmin) and page.get_search_fields(None):
             rows, _ = page.get_search_results(None, model.objects.all(), "nö such")
             assert not rows, model
+
+
+def test_a_recent_order_is_found_by_a_part_of_its_name(orders, monkeypatch):
+    assert set(listed("rder")) == set(orders.values())
+    monkeypatch.setattr(searching, "SEARCHED_BY_PART", 1)
+    assert list(listed("rder")) == [max(orders.values(), key=lambda each: each.ticket_id)]

@@ -17,7 +17,7 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import do, fresh
 from tests.tickets.test_admin import ORDERS, QUEUE, logged_in, operate, said
-from tickets.desk import once
+from tickets.desk import once, operations
 from tickets.engine import controls
 from tickets.models import ApplicationToken, HandlerKey, Note, Receipt
 from tickets.operations.pruning import prune
@@ -194,3 +194,50 @@ def test_an_action_with_nothing_to_do_says_so_and_writes_no_line(shop, root):
         (held.ticket_id, "release-hold"),
         (free.ticket_id, "pay"),
     ]
+
+
+def reason_in(page):
+    return re.search(r'id="usher-reason"[^>]*>([^<]*)<', page.text)[1]
+
+
+@on_sqlite
+def test_a_confirmation_has_the_mark_of_its_list_and_acts_once_though_the_ticket_moved(shop, root):
+    order, mark = shop.booked(), mark_of(root, ORDERS)
+    asked = root.post(ORDERS, {"action": "note", "_selected_action": order.pk, **mark})
+    assert f'value="{mark[once.FIELD]}"' in asked.text
+    operate(root, "note", order, reason="Rang", **mark)
+    shop.by_provider(order, "take")
+    assert (
+        AGAIN
+        in said(
+            operate(root, "note", fresh(order), reason="Rang", next="/admin/orders/order/", **mark)
+        )[0]
+    )
+    assert notes().count("Rang") == 1
+
+
+@on_sqlite
+def test_the_reason_of_a_refused_form_comes_back_once_and_on_its_own_page(shop, root):
+    order, other = shop.booked(), shop.booked()
+    page, mark = f"{ORDERS}{order.pk}/change/", mark_of(root, ORDERS)
+    assert reason_in(operate(root, "resume", order, reason="<b>", next=page, **mark)) == "&lt;b&gt;"
+    assert reason_in(root.get(page)) == ""
+    assert (
+        reason_in(root.post(QUEUE, {"operation": "resume", "reason": "Over", **mark}, follow=True))
+        == "Over"
+    )
+
+    operate(root, "resume", order, other, reason="Both", next=ORDERS, **mark)
+    assert reason_in(root.get(page)) == ""
+    assert reason_in(root.post(ORDERS, {"action": "note", "_selected_action": other.pk})) == "Both"
+    assert reason_in(operate(root, "note", order, next=page, **mark)) == ""
+
+
+@on_sqlite
+def test_a_view_that_fails_after_a_commit_is_not_run_again(shop, root, monkeypatch):
+    order, mark = shop.booked(), mark_of(root, ORDERS)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(operations, "tell", lambda *given: 1 / 0)
+        operate(root, "note", order, reason="Rang", **mark)
+    assert "only part of it" in said(operate(root, "note", order, reason="Rang", **mark))[0]
+    assert notes() == ["Rang"]

@@ -3,7 +3,6 @@
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from django import forms
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.admin.utils import unquote
@@ -45,7 +44,6 @@ class Page(CheckedAdmin, CsvAdmin, ThemedAdmin):
 
     class Media:
         css = {"all": ("usher/desk.css",)}
-        js = (forms.Script("usher/desk/desk.js", type="module"),)
 
     @property
     def urls(self) -> list[URLPattern]:

@@ -23,6 +23,7 @@ class DeliveryAdmin(SubjectAdmin):
         *("ticket_diagnosis", "ticket_age"),
     )
     search_fields = ("message", "destination")
+    search_name = "{message} to {destination}"
     search_help_text = "Any part of the message's name or of the destination"
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Delivery]:

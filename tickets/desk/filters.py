@@ -207,9 +207,7 @@ class OutcomeFilter(ReportFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         def outcomes(ticket_type: TicketType) -> list[str]:
-            moves = (action.spec for action in ticket_type.actions.values())
-            ends = (m for m in moves if m.target and ticket_type.is_finished(m.target))
-            return sorted(each.outcome or str(each.target) for each in ends)
+            return sorted(each.outcome or each.target for each in _finishing_moves(ticket_type))
 
         named = [each for each in self.offer(outcomes) if each[0] != ANY_OUTCOME]
         return [(ANY_OUTCOME, "Finished in any way"), *named]
@@ -218,14 +216,45 @@ class OutcomeFilter(ReportFilter):
         return self.select(Selections.finished, None if value == ANY_OUTCOME else value)
 
 
+class EndedByFilter(ReportFilter):
+    title, parameter_name = "action that finished it", "ended_by"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return self.offer(lambda each: [move.name for move in _finishing_moves(each)])
+
+    def condition(self, value: str) -> Q:
+        source = self.asked.get("ended_from", "")
+        return self.select(Selections.finished, action=value, source=source)
+
+
+class EndedFromFilter(ReportFilter):
+    """With `EndedByFilter`, both must hold of one move, so that filter applies it."""
+
+    title, parameter_name = "status that it finished from", "ended_from"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        action = self.asked.get("ended_by")
+        return self.offer(
+            lambda each: [s for m in _finishing_moves(each) if m.name == action for s in m.sources]
+        )
+
+    def condition(self, value: str) -> Q:
+        return Q() if self.asked.get("ended_by") else self.select(Selections.finished, source=value)
+
+
+def _finishing_moves(ticket_type: TicketType) -> list[Any]:
+    moves = (action.spec for action in ticket_type.actions.values())
+    return [each for each in moves if each.target and ticket_type.is_finished(each.target)]
+
+
 class PeriodFilter(ReportFilter):
     """When the status was entered or the outcome reached. Without either, when tickets arrived."""
 
     title = parameter_name = "period"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        events = {"entered": "entry", "outcome": "outcome"}
-        self.events = [event for name, event in events.items() if self.asked.get(name)]
+        events = {"entry": ["entered"], "outcome": ["outcome", "ended_by", "ended_from"]}
+        self.events = [event for event, names in events.items() if any(map(self.asked.get, names))]
         self.title = f"time of {' and '.join(self.events) or 'arrival'}"
         choices = {value: label for value, (label, _) in RECENT.items()}
         if period := self.period():
@@ -236,4 +265,11 @@ class PeriodFilter(ReportFilter):
         return Q() if self.events else self.select(Selections.arrived)
 
 
-FOR_REPORTS = (EnteredFilter, StaysFilter, OutcomeFilter, PeriodFilter)
+FOR_REPORTS = (
+    EnteredFilter,
+    StaysFilter,
+    OutcomeFilter,
+    EndedByFilter,
+    EndedFromFilter,
+    PeriodFilter,
+)

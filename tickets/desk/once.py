@@ -2,12 +2,15 @@
 
 Each page that is served gets a random mark in all of its forms. A sending is known by that mark and
 by all else that it holds, so the same text from a fresh page, or other text from an old page, is a
-new one. The first to insert its receipt runs the view, and keeps it only if the view acted.
+new one. The first to insert its receipt runs the view, and keeps it only if the view acted. A page
+that asks for more, such as a confirmation, has the mark of the form that led to it. After Back,
+`static/usher/desk/once.js` sends the mark that the page had before.
 
 A view needs to do nothing for this, beyond telling the truth: see `_Sending.state`.
 """
 
 import hashlib
+import re
 import secrets
 import time
 from collections.abc import Callable
@@ -16,15 +19,18 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from django import forms
 from django.contrib import admin, messages
-from django.db import DatabaseError, IntegrityError
+from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import SimpleTemplateResponse
 from django.urls import URLPattern, reverse
 from django.utils import timezone
+from django.utils.html import escape
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from tickets.declaring import conf
+from tickets.desk import unsent
 from tickets.diagnosis import words
 from tickets.engine.transactions import is_busy, write
 from tickets.models import Receipt
@@ -34,6 +40,9 @@ LOOK_AGAIN_SECONDS = 0.05
 
 _CSRF_FIELD = "csrfmiddlewaretoken"
 _CSRF_INPUT = f'<input type="hidden" name="{_CSRF_FIELD}"'.encode()
+_NOT_WHAT_IS_ASKED = (_CSRF_FIELD, "next", "ask_first", "seen")
+"""They differ between a page, its confirmation, and the page as it is fetched again after Back."""
+_WRITES = re.compile(r"\s*(WITH\b.*\b)?(INSERT|UPDATE|DELETE|MERGE)\b", re.IGNORECASE | re.DOTALL)
 _ANSWERS = {
     Receipt.State.DONE: (
         messages.INFO,
@@ -59,6 +68,11 @@ else:
 
 class OnceAdmin(_Base):
     """A mixin for a `ModelAdmin`. It guards every form of every view in `get_urls`."""
+
+    @property
+    def media(self) -> forms.Media:
+        script: Any = forms.Script("usher/desk/desk.js", type="module")
+        return super().media + forms.Media(js=[script])
 
     @property
     def urls(self) -> list[URLPattern]:
@@ -106,7 +120,11 @@ class OnceAdmin(_Base):
                 text = f"{text.format(words.clock(earlier.at))} {self._advice_on_repeat(request)}"
                 messages.add_message(request, level, text.strip())
                 return self._back(request)
-            return _with_marks(sending.carry_out(lambda: view(request, *args, **kwargs)))
+            response = sending.carry_out(lambda: view(request, *args, **kwargs))
+            if sending.state(response):
+                return _with_marks(response)
+            unsent.keep(request, response)
+            return _with_marks(response, request.POST[FIELD])
 
         return answer
 
@@ -117,6 +135,7 @@ class _Sending:
         self.receipt = Receipt.objects.filter(digest=self.digest)
         self.levels: list[int] = []
         """Of the messages that the view has given."""
+        self.has_committed = False
 
     def begin(self) -> Receipt | None:
         """Take the right to run the view. If an earlier sending has it, return its receipt.
@@ -137,17 +156,28 @@ class _Sending:
     def carry_out(self, view: Callable[[], Any]) -> Any:
         self._listen()
         try:
-            response = view()
+            with connection.execute_wrapper(self._watch):
+                response = view()
         except Exception:
-            with suppress(DatabaseError):  # The view's error is the one to report.
-                self.receipt.delete()
+            self._settle(self._state_after_error())
             raise
-        # The person must get the answer, which may hold a secret. A receipt that stays begun
-        # still stops a repeat.
-        with suppress(DatabaseError):
-            state = self.state(response)
-            write(lambda: self.receipt.update(state=state) if state else self.receipt.delete())
+        self._settle(self.state(response))
         return response
+
+    def _settle(self, state: Receipt.State | None) -> None:
+        # The person must get the answer, which may hold a secret, or the view's own error. A
+        # receipt that stays begun still stops a repeat.
+        with suppress(DatabaseError):
+            write(lambda: self.receipt.update(state=state) if state else self.receipt.delete())
+
+    def _watch(self, execute: Callable[..., Any], sql: Any, *args: Any) -> Any:
+        result = execute(sql, *args)
+        if not self.has_committed and _WRITES.match(str(sql)):
+            transaction.on_commit(lambda: setattr(self, "has_committed", True))
+        return result
+
+    def _state_after_error(self) -> Receipt.State | None:
+        return Receipt.State.PARTLY_DONE if self.has_committed else None
 
     def state(self, response: HttpResponse) -> Receipt.State | None:
         """What the view has done. None lets the form be sent again.
@@ -156,7 +186,9 @@ class _Sending:
         redirects without a word. A file or JSON leaves the page in place, to be used again.
         """
         redirects = 300 <= response.status_code < 400
-        if response.status_code >= 400 or not (redirects or _is_page(response)):
+        if response.status_code >= 400:
+            return self._state_after_error()
+        if not (redirects or _is_page(response)):
             return None
         if not self.levels:
             return Receipt.State.DONE if redirects else None
@@ -198,7 +230,12 @@ def _is_marked(request: HttpRequest) -> bool:
 
 def _digest(request: HttpRequest) -> str:
     """The mark is in it and is stored nowhere, so nothing that was typed can be guessed from it."""
-    fields = sorted(pair for pair in request.POST.lists() if pair[0] != _CSRF_FIELD)
+    fields = sorted(
+        # The tickets, without their stays: the first sending may itself have moved them.
+        (name, [re.sub(r":[0-9]+", "", each) for each in values] if name == "tickets" else values)
+        for name, values in request.POST.lists()
+        if name not in _NOT_WHAT_IS_ASKED
+    )
     files = [(name, f.name, f.size) for name, chosen in request.FILES.lists() for f in chosen]
     whole = (str(request.user.pk), request.path, fields, files)
     return hashlib.sha256(msgspec.json.encode(whole)).hexdigest()
@@ -209,12 +246,13 @@ def _is_page(response: HttpResponse) -> bool:
     return is_html and not response.streaming and not response.has_header("Content-Disposition")
 
 
-def _with_marks(response: Any) -> Any:
+def _with_marks(response: Any, kept: str = "") -> Any:
     """Marks go into the finished page, since the templates of most forms are Django's, a theme's or
     a project's. Every form that posts has a CSRF field, and users' text has no bare `<`."""
 
     def mark(page: HttpResponse) -> None:
-        field = f'<input type="hidden" name="{FIELD}" value="{secrets.token_urlsafe(16)}">'
+        value = escape(kept or secrets.token_urlsafe(16))
+        field = f'<input type="hidden" name="{FIELD}" value="{value}">'
         page.content = page.content.replace(_CSRF_INPUT, field.encode() + _CSRF_INPUT)
 
     if not _is_page(response) or response.has_header("Content-Length"):

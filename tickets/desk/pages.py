@@ -16,7 +16,7 @@ from blocks.contract import split_queue
 from tickets.declaring import registry
 from tickets.desk import filters, live
 from tickets.desk.base import ReadOnlyPage
-from tickets.desk.search import search
+from tickets.desk.search import SEARCHED_BY_PART, search
 from tickets.desk.tickets import Desk
 from tickets.diagnosis import words
 from tickets.diagnosis.busy_lanes import MOST_LANES, busy_lanes
@@ -25,9 +25,6 @@ from tickets.engine.actors import Actor
 from tickets.errors import TicketError
 from tickets.models import Queue, Reference, Ticket, Version, Worker
 from tickets.models.tickets import ERASED_KEY_PREFIX, stored_keys
-
-SEARCHED_BY_PART = 50_000
-"""Of the newest tickets, and references. An index of parts would be written at every claim."""
 
 
 @admin.register(Ticket)

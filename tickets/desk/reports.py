@@ -1,5 +1,6 @@
 """The page of a type's report, on which each figure leads to its tickets."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -157,6 +158,7 @@ def _shown(ticket_type: TicketType, report: Figures, links: Links) -> dict[str, 
             (name, tones[name], links.figure(count, outcome=name), f"{count / finished:.0%}")
             for name, count in outcomes.items()
         ],
+        "endings": _ending_rows(ticket_type, report, links),
         "may_end_twice": any(each.resting for each in ticket_type.statuses.values()),
         "rows": rows.values(),
         "map": status_map(
@@ -164,6 +166,26 @@ def _shown(ticket_type: TicketType, report: Figures, links: Links) -> dict[str, 
         ),
         **_charts(report, links, tones),
     }
+
+
+def _ending_rows(ticket_type: TicketType, report: Figures, links: Links) -> list[dict[str, Any]]:
+    totals = Counter[str]()
+    for each in report.endings:
+        totals[each.action] += each.count
+    return [
+        {
+            "action": name,
+            "help": ticket_type.actions[name].spec.help if name in ticket_type.actions else "",
+            "total": links.figure(total, ended_by=name),
+            "share": f"{total / totals.total():.0%}",
+            "sources": [
+                (each.source, links.figure(each.count, ended_by=name, ended_from=each.source))
+                for each in report.endings
+                if each.action == name and each.source
+            ],
+        }
+        for name, total in totals.most_common()
+    ]
 
 
 def _status_row(

@@ -101,9 +101,14 @@ class NewScheduleForm(ScheduleForm):
 @admin.register(Schedule)
 class ScheduleAdmin(SubjectAdmin):
     form = ScheduleForm
-    fields = ("next_runs", "last_at", *SETTINGS)
-    readonly_fields = ("next_runs", "last_at")
-    list_display = ("__str__", "time_zone", "next_run", "ticket_status", "ticket_diagnosis")
+    change_form_template = "usher/desk/schedule.html"
+    fields = ("last_at", *SETTINGS)
+    readonly_fields = ("last_at",)
+    list_display = (
+        *("__str__", "ticket__key", "time_zone", "next_run"),
+        *("ticket_status", "ticket_diagnosis"),
+    )
+    search_name = "{child} at {cron}"
     search_fields = ("child", "cron", "time_zone", "ticket__key")
 
     def next_run(self, row: Any) -> str:
@@ -113,6 +118,13 @@ class ScheduleAdmin(SubjectAdmin):
         # A form that is shown again has put what was typed, right or wrong, into the row.
         stored = Schedule.objects.select_related("ticket").get(pk=row.pk)
         return _outlook(stored, row.diagnosis_code, SHOWN_RUNS)
+
+    def render_change_form(
+        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
+    ) -> Any:
+        if row := context["original"]:
+            context["next_runs"] = self.next_runs(row)
+        return super().render_change_form(request, context, *args, **kwargs)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("tickets.add_schedule")

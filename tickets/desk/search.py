@@ -2,12 +2,13 @@
 
 from functools import reduce
 from operator import and_, or_
+from string import Formatter
 from typing import Any
 
 from django.core.exceptions import FieldDoesNotExist
 from django.db import connections, models
 from django.db.models import Case, F, Func, Q, QuerySet, Value, When
-from django.db.models.functions import Cast
+from django.db.models.functions import Cast, Concat
 from django.db.models.lookups import Exact
 
 from tickets.models.search import MayHavePart, SearchIndex, has_part
@@ -17,6 +18,8 @@ MOST_SORTED = 10_000
 SAMPLE = 5000
 COMMON, RARE = 250, 15
 """How many of the `SAMPLE` newest rows a common search finds, and a rare one does not."""
+SEARCHED_BY_PART = 50_000
+"""Of the newest rows, where a part has no index. One of keys would be written at every claim."""
 
 _PREFIXES = {"^": "istartswith", "=": "iexact", "@": "search"}
 
@@ -76,6 +79,19 @@ def search(rows: QuerySet[Any], fields: Any, term: str) -> QuerySet[Any]:
         if len(ids) < MOST_SORTED:
             return rows.filter(_Among(ids))
     return rows.filter(_BySorting(by_reading, together()))
+
+
+def search_names(subjects: QuerySet[Any], name: str, term: str) -> QuerySet[Any]:
+    """The recent subjects with each word in their `name`, which is such as "Order {pk}"."""
+    pieces: list[Any] = []
+    for text, field, *_ in Formatter().parse(name):
+        pieces += [Value(text), Cast(field, models.TextField()) if field else Value("")]
+    every = subjects.model._base_manager.using(subjects.db).filter(ticket__isnull=False)
+    newest = every.order_by("-ticket_id").values_list("ticket_id", flat=True)
+    for oldest in newest[SEARCHED_BY_PART - 1 : SEARCHED_BY_PART]:
+        subjects = subjects.filter(ticket_id__gte=oldest)
+    named = subjects.alias(usher_name=Concat(*pieces, output_field=models.TextField()))
+    return named.filter(*(has_part("usher_name", word) for word in dict.fromkeys(term.split())))
 
 
 def _indexed(rows: QuerySet[Any]) -> set[str]:

@@ -22,6 +22,7 @@ from tickets.desk import filters, forecasts, inbox, live, missed_runs, operation
 from tickets.desk.base import Page
 from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm
+from tickets.desk.search import search_names
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import Codes, words
 from tickets.diagnosis.answer import diagnosis_of
@@ -239,6 +240,14 @@ class SubjectAdmin(Desk):
     # Filters are on the ticket. In any other order, each row passed over would cost a join.
     ordering = ("-ticket_id",)
     list_display: Any = ("__str__", "ticket_status", "ticket_diagnosis", "ticket_age")
+    search_name = ""
+    """A row's name, such as "Order {pk}". It is searched when `search_fields` find nothing."""
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
+        found, repeats = super().get_search_results(request, queryset, search_term)
+        if self.search_name and search_term.strip() and not found.exists():
+            return search_names(queryset, self.search_name, search_term), False
+        return found, repeats
 
     def ticket_types(self) -> list[TicketType]:
         every = registry.types()

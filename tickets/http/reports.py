@@ -66,8 +66,20 @@ class ReportStepSerializer(Dated):
     )
 
 
+class ReportEndingSerializer(FixedFormats):
+    action = serializers.CharField()
+    count = serializers.IntegerField()
+
+    def get_fields(self) -> dict[str, Any]:
+        # A serializer has a `source` of its own.
+        source = serializers.CharField(allow_null=True, help_text="The status that was left.")
+        self._declared_fields = self._declared_fields | {"source": source}
+        return super().get_fields()
+
+
 class TypeReportSerializer(ReportStepSerializer):
     time_zone = serializers.CharField(source="period.zone")
+    endings = ReportEndingSerializer(many=True, help_text="The moves behind the outcomes.")
     statuses = serializers.DictField(child=StaysSerializer())
     step = serializers.CharField(source="unit", help_text=f"One of: {', '.join(UNITS)}.")
     steps = ReportStepSerializer(many=True)

@@ -39,12 +39,22 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Ending:
+    action: str
+    source: str | None
+    """None for a ticket that was finished from its start, as an adopted one may be."""
+    count: int
+
+
+@dataclass(frozen=True)
 class Figures:
     period: Period
     statuses: dict[str, Stays]
     """Every declared status, in order, and then any other that history has."""
     unit: str
     steps: list[Step]
+    endings: list[Ending]
+    """The moves behind the outcomes, the commonest first."""
 
     @property
     def arrivals(self) -> int:
@@ -76,13 +86,21 @@ def figures(ticket_type: TicketType, period: Period) -> Figures:
     name, chosen = ticket_type.name, Selections(period)
     arrived = chosen.moves_of(name).filter(stay=1).annotate(step=_step(periods))
     ended = chosen.ends(name).annotate(step=_step(periods))
+    ends = ended.values_list("step", "outcome", "action", "source").annotate(n=Count("*"))
+    names, ways = registry.names(name), Counter[tuple[str, str]]()
     with _one_moment():
         stays = stays_by_status(name, chosen)
         for step, count in arrived.values_list("step").annotate(n=Count("*")):
             steps[step].arrivals = count
-        for step, outcome, count in ended.values_list("step", "outcome").annotate(n=Count("*")):
-            steps[step].outcomes[outcome] = count
-    return Figures(period, dict.fromkeys(ticket_type.statuses, Stays()) | stays, unit, steps)
+        for step, outcome, action, source, count in ends:
+            steps[step].outcomes[outcome] += count
+            ways[names.of("action", action), names.of("status", source or "")] += count
+    endings = [
+        Ending(action, source or None, count)
+        for (action, source), count in sorted(ways.items(), key=lambda each: (-each[1], each[0]))
+    ]
+    statuses = dict.fromkeys(ticket_type.statuses, Stays()) | stays
+    return Figures(period, statuses, unit, steps, endings)
 
 
 def _step(periods: Sequence[Period], first: int = 0) -> Case | Value:

@@ -24,9 +24,14 @@ class Selections:
         """A ticket's first move has the time of its creation."""
         return self._tickets(type_name, self._path, **self._within("created_at"))
 
-    def finished(self, type_name: str, outcome: str | None = None) -> Q:
+    def finished(
+        self, type_name: str, outcome: str | None = None, action: str = "", source: str = ""
+    ) -> Q:
         ends = self.ends(type_name).filter(self._tickets(type_name, "ticket__"))
         ends = ends if outcome is None else ends.filter(outcome=outcome)
+        names = registry.names(type_name)
+        ends = ends.filter(action__in=names.every("action", action)) if action else ends
+        ends = ends.filter(source__in=names.every("status", source)) if source else ends
         return self._tickets(type_name, self._path, id__in=ends.values("ticket"))
 
     def entered(self, type_name: str, status: str, *, is_open: bool | None = None) -> Q:

@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from tickets.desk import live
+from tickets.desk import live, unsent
 
 register = template.Library()
 
@@ -12,3 +12,8 @@ def usher_dashboard(context: template.Context) -> dict[str, Any]:
     """The dashboard, for those who may view queues."""
     request = context["request"]
     return {"figures": live.figures(request)} if request.user.has_perm("tickets.view_queue") else {}
+
+
+@register.simple_tag(takes_context=True)
+def usher_unsent_reason(context: Any, action: str) -> str:
+    return unsent.take(context["request"], action)

@@ -11,6 +11,11 @@ from tickets.admin import SubjectAdmin
 class ReadOnlyDesk(SubjectAdmin):
     """Staff who could edit an address could have someone else's link sent to themselves."""
 
+    def __init__(self, model: Any, admin_site: Any) -> None:
+        super().__init__(model, admin_site)
+        names = {SignUp: "Sign-up of {email}", EmailChange: "Change to {email}"}
+        self.search_name = names.get(model, "")
+
     def get_search_fields(self, request: HttpRequest) -> list[str]:
         return {
             SignUp: ["email", "nickname"],

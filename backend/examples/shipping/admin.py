@@ -11,7 +11,8 @@ from tickets.admin import SubjectAdmin
 class ShipmentAdmin(SubjectAdmin):
     list_display = (*SubjectAdmin.list_display, "ticket__outcome", "service")
     search_fields = ("ticket__key__exact",)
-    search_help_text = "The order's id"
+    search_name = "Order {ticket__key}"
+    search_help_text = "The order's id, or a part of a recent one"
     readonly_fields = ("member", "cents", "urgent", "service", "tracking")
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:

@@ -10,6 +10,8 @@ from tickets.admin import SubjectAdmin
 @admin.register(Report)
 class ReportAdmin(SubjectAdmin):
     list_display = ("__str__", "period_start", "finished", "ticket_status", "ticket_diagnosis")
+    search_fields = ("ticket__key__exact",)
+    search_name = "Throughput up to {period_end} UTC"
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False

@@ -40,6 +40,14 @@ class TournamentAdmin(SubjectAdmin):
 class PartAdmin(SubjectAdmin):
     """Only their handlers write the parts of a tournament."""
 
+    def __init__(self, model: Any, admin_site: Any) -> None:
+        super().__init__(model, admin_site)
+        self.search_name = {
+            League: "{tournament__name}, {stage} {format}",
+            Season: "{league__tournament__name}, {league__stage} {league__format}, season {number}",
+            Battle: "{players} v",  # Words are found in any order.
+        }[model]
+
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 

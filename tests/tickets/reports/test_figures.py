@@ -11,7 +11,7 @@ from django.test import Client
 
 from tests.support.backend import JsonClient, client_for, member_of
 from tests.support.databases import on_postgres, on_sqlite
-from tests.support.orders import RETURN, do
+from tests.support.orders import CLOSE, RETURN, do
 from tests.support.rentals import Rental, declare_rentals
 from tickets import Status, TicketType
 from tickets.declaring.types import declarations
@@ -213,3 +213,19 @@ def test_a_report_that_takes_too_long_is_given_up(api, monkeypatch):
     other.close()
     assert (answer.status_code, answer.json()["code"]) == (400, "period_too_long")
     assert not connection.in_atomic_block
+
+
+@on_sqlite
+def test_orders_are_told_apart_by_how_they_finished(shop, api, support):
+    early, late, declined = shop.booked(), shop.assigned(), shop.declined()
+    do(early, "cancel"), do(late, "cancel"), do(declined, CLOSE)
+    found = report(api, type_name="service_request")
+    assert found["outcomes"] == {"CLOSED": 3}
+    assert found["endings"] == [
+        {"action": "cancel", "source": "ASSIGNED", "count": 1},
+        {"action": "cancel", "source": "BOOKED", "count": 1},
+        {"action": CLOSE, "source": "DECLINED", "count": 1},
+    ]
+    page = support.get(f"{PAGE}?type=service_request&list=orders").text
+    links = re.findall(r'href="([^"]*ended_by=cancel[^"]*)"', page)
+    assert [listed(support, url) for url in links] == [{early.pk, late.pk}, {late.pk}, {early.pk}]

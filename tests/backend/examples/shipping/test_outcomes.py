@@ -1,8 +1,12 @@
 """The thirteen outcomes, in the order of the manual's table."""
 
 import pytest
+from django.contrib import admin
 
+from backend.examples.shipping.models import Shipment
+from backend.examples.shipping.ticket_types import shipping
 from tests.support.databases import on_sqlite
+from tickets.engine import create
 
 pytestmark = on_sqlite
 
@@ -174,3 +178,11 @@ def test_13_a_cancel_before_any_look_up_has_succeeded_tells_nobody(usher, sale, 
     sale.send("cancel")
     usher.run()
     assert (sale.outcome, sale.order.state, sale.calls) == ("cancelled", "paid", ["look_up"])
+
+
+@pytest.mark.parametrize("term", ["101", "PAID", "Order paid-101", "paid-101"])
+def test_a_shipment_is_found_by_any_part_of_its_name(usher, term):
+    wanted, _ = (create(shipping, by="shop", key=key) for key in ("paid-101", "received-102"))
+    page = admin.site.get_model_admin(Shipment)
+    found, _ = page.get_search_results(None, Shipment.objects.all(), term)
+    assert [each.ticket_id for each in found] == [wanted.pk]
