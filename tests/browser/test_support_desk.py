@@ -67,6 +67,8 @@ def test_support_finds_a_stuck_order_reads_why_fixes_it_and_sees_it_move(site, s
     expect(diagnosis).to_contain_text("CLOSED and finished")
     expect(page.get_by_label("Timeline")).to_contain_text("The bank confirmed the payment")
     expect(page.get_by_label("Timeline")).to_contain_text("DONE → CLOSED")
+    page.go_back()  # To where the confirmation was.
+    expect(diagnosis).to_contain_text("CLOSED and finished")
 
 
 def test_one_screen_answers_all_five_of_supports_questions(site, shop):
@@ -139,7 +141,8 @@ def test_many_orders_are_held_at_once(site, shop):
     page.goto("/admin/orders/order/?q=bulk")
     page.locator("#action-toggle").check()
     page.locator("select[name=action]").select_option(label="Hold")
-    page.locator("button[name=index]").click()
+    with page.expect_navigation():
+        page.locator("button[name=index]").click()
     operate(page, "Hold", "Fraud check")
     expect(page.get_by_text("Hold: done")).to_be_visible()
     assert [fresh(order).hold_reason for order in orders] == ["Fraud check"] * 2
