@@ -6,7 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from handlers.record import CHILDREN, Record
+from handlers.record import CHILDREN, Acted, Answer, Record
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
@@ -237,3 +237,12 @@ def test_the_api_and_the_command_say_the_same(shop, order, worker, api):
     for wrong in ("999", "abc", "9" * 30):
         with pytest.raises(CommandError, match="There is no order"):
             call_command("why", wrong)
+
+
+def test_an_old_answer_is_quoted_as_of_its_time():
+    step = Acted(action="close", answer=Answer("stale", detail="It is ASSIGNED now."))
+    assert words.step_in_words(step).endswith("at that time: “It is ASSIGNED now.”")
+
+
+def test_no_span_is_of_no_seconds(clock):
+    assert words.span(clock.now, clock.now) == "under a second"

@@ -10,6 +10,7 @@ from tests.codegen import build, long
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.payments import FINISH, QUEUE, calling
+from tickets.diagnosis.facts import Facts
 from tickets.engine import controls
 from tickets.engine.actors import Actor
 from tickets.models import Ticket
@@ -65,6 +66,21 @@ def test_it_uses_up_no_retry(payments, usher, press, failing):
 def test_it_is_not_called_done_since_the_call_may_fail_again(payments, press, failing):
     [(level, text)] = press("retry-call", failing)
     assert (level, "will be tried" in text, "done" in text) == (SUCCESS, True, False)
+
+
+@on_sqlite
+def test_the_button_is_there_if_the_advice_names_it(payments, usher, failing, client, monkeypatch):
+    read = Facts.of
+
+    def slowly(*args):
+        facts = read(*args)
+        usher.clock.advance(minutes=5)  # The retry's time comes while the page is being made.
+        return facts
+
+    monkeypatch.setattr(Facts, "of", slowly)
+    client.force_login(member_of("Support"))
+    page = client.get(reverse("admin:tickets_ticket_change", args=[failing.pk])).text
+    assert "press “Try now”" in page and ">Try now</button>" in page
 
 
 def test_a_pass_under_way_cannot_put_the_wait_back_but_a_new_attempt_can():
