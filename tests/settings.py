@@ -4,4 +4,5 @@ from backend.settings import *  # noqa: F403
 INSTALLED_APPS = list(dict.fromkeys([*settings.INSTALLED_APPS, *example_apps.APPS]))
 SECRET_KEY = "for tests alone"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-USHER_FORECAST_SECONDS = 120  # A busy machine must not turn a forecast into "not known".
+# A busy machine must not cut off an action, or turn a forecast into "not known".
+USHER_ACTION_TIMEOUT_SECONDS = USHER_FORECAST_SECONDS = 120

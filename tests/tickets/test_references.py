@@ -5,13 +5,12 @@ from urllib.parse import quote
 import msgspec
 import pytest
 from django.core.management import call_command
-from django.db import connection
 
 from handlers import wire
 from handlers.record import Effects
 from tests.codegen import build, long
 from tests.support.backend import member_of
-from tests.support.databases import on_sqlite
+from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import together
 from tests.support.publishing import publish
 from tests.tickets.editor.conftest import Author
@@ -91,9 +90,8 @@ def test_each_type_has_its_own_references(bill):
     assert (by_reference(bill, 7), by_reference(refund, "7")) == (first, second)
 
 
+@on_postgres
 def test_of_tickets_that_race_for_a_reference_one_has_it(bill):
-    if connection.vendor != "postgresql":
-        pytest.skip("SQLite has one writer at a time.")
     tickets = [new(bill) for _ in range(4)]
     outcomes = together(*(lambda each=each: charge(each, "p1") for each in tickets))
     assert sorted(outcomes) == ["OPEN", *["reference_taken"] * 3]

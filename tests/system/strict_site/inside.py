@@ -143,7 +143,7 @@ def test_only_the_stock_views_of_a_subjects_admin_run_in_the_requests_transactio
     assert atomic == {
         f"tickets_{subject}_{view}"
         for subject in ("delivery", "schedule")
-        for view in ("changelist", "add", "history", "delete", "change")
+        for view in ("changelist", "csv", "add", "history", "delete", "change")
     }
 
 
