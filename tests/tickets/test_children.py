@@ -64,9 +64,7 @@ def test_one_bad_child_spawns_none(jobs):
 
 def test_a_childs_end_wakes_its_parent_and_counts_once(jobs, parent, clock):
     first, second, _ = children(parent)
-    assert (
-        "waits for its children to finish, with no deadline. 0 of 3" in diagnose(parent.pk).summary
-    )
+    assert "to finish, with no deadline. Finished so far: 0 of 3" in diagnose(parent.pk).summary
     act(first, "finish", by="test")
     for action in ("rest", "again", "finish"):
         act(second, action, by="test")
