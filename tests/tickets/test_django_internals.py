@@ -7,7 +7,8 @@ from django.db import close_old_connections, connections, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
-from django.db.models import Count, Q
+from django.db.models import Count, Q, signals
+from django.db.models.query_utils import DeferredAttribute
 from django.test.utils import CaptureQueriesContext
 
 from tests.support.databases import on_postgres, on_sqlite
@@ -34,6 +35,59 @@ def test_django_sql_compiler_makes_objects_of_rows_that_it_did_not_fetch(connect
         seen = [(each.codename, each.content_type.model, repr(each.adds)) for each in found]
     assert seen == [("add_group", "group", "True"), ("change_group", "group", "False")]
     assert len(queries) == 0
+
+
+def compiled_first(queryset, connection):
+    compilation = internals.Compilation(queryset)
+    with connection.cursor() as cursor:
+        cursor.execute(compilation.sql, compilation.parameters)
+        return compilation.results(connection, cursor.fetchall())[0]
+
+
+def all_of(row):
+    own = {name: value for name, value in vars(row).items() if name != "_state"}
+    state = vars(row._state).copy()
+    related = {name: all_of(each) for name, each in state.pop("fields_cache", {}).items()}
+    return type(row), list(own.items()), state, related
+
+
+@on_sqlite
+@pytest.mark.parametrize("deferred", [(), ("name", "content_type__model")])
+def test_django_model_from_db_leaves_no_more_than_the_fields_and_the_state(connection, deferred):
+    queryset = Permission.objects.select_related("content_type").defer(*deferred)
+    assert internals._is_made_plainly(Permission)
+    assert all_of(compiled_first(queryset, connection)) == all_of(queryset[0])
+
+
+@on_sqlite
+@pytest.mark.parametrize("way", ["pre_init", "post_init", "__init__", "from_db", "descriptor"])
+def test_django_makes_an_instance_itself_where_a_project_takes_part(connection, way, request):
+    seen = []
+
+    class Noting(DeferredAttribute):
+        def __set__(self, row, value):
+            seen.append(way)
+
+    def note(**_):
+        seen.append(way)
+
+    def init(row, *values):
+        note(), models.Model.__init__(row, *values)
+
+    def from_db(model, db, names, values, **_):
+        return note() or model(*values)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if way in ("pre_init", "post_init"):
+            signal = getattr(signals, way)
+            signal.connect(note, Group)
+            request.addfinalizer(lambda: signal.disconnect(note, Group))
+        elif way == "descriptor":
+            patch.setattr(Group, "name", Noting(Group._meta.get_field("name")))
+        else:
+            patch.setattr(Group, way, init if way == "__init__" else classmethod(from_db))
+        compiled_first(Group.objects.filter(name="Support"), connection)
+    assert seen == [way]
 
 
 @on_sqlite

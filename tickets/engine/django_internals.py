@@ -11,8 +11,14 @@ from typing import Any
 from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, QuerySet
+from django.db.models.base import ModelState
+from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttribute
+from django.db.models.query_utils import DeferredAttribute
+from django.db.models.signals import post_init, pre_init
 
 Hook = Callable[[], object]
+_PLAIN_DESCRIPTORS = (DeferredAttribute, ForeignKeyDeferredAttribute)
+_MAKING = ("__new__", "__init__", "__setattr__", "from_db")
 
 
 class Compilation:
@@ -33,9 +39,50 @@ class Compilation:
         """What the queryset yields for these rows, with its related objects and annotations."""
         queryset, compiler = self._queryset.all(), copy.copy(self._compiler)
         compiler.connection = connection
+        compiler.klass_info = compiler.klass_info and _with_quick_makers(compiler.klass_info)
         compiler.execute_sql = lambda *_, **__: [rows]
         queryset.query.get_compiler = lambda *_, **__: compiler
         return list(queryset)
+
+
+def _with_quick_makers(info: dict[str, Any]) -> dict[str, Any]:
+    """The compiler's tree of the models to make. It is decided for each query anew, since a
+    receiver may have been connected since the last."""
+    model = info["model"]
+    related = [_with_quick_makers(each) for each in info.get("related_klass_infos", ())]
+    maker = _QuickMaker(model) if _is_made_plainly(model) else model
+    return info | {"model": maker, "related_klass_infos": related}
+
+
+def _is_made_plainly(model: type[Model]) -> bool:
+    """Whether no code of a project's would run as an instance is made of a row."""
+    own = [vars(each) for each in model.__mro__ if each not in Model.__mro__]
+    return not (
+        any(name in each for each in own for name in _MAKING)
+        or pre_init.has_listeners(model)
+        or post_init.has_listeners(model)
+    ) and all(
+        type(getattr(model, field.attname, None)) in _PLAIN_DESCRIPTORS
+        for field in model._meta.concrete_fields
+    )
+
+
+class _QuickMaker:
+    """Stands in for a model while rows are read. `Model.from_db` sets each field on its own, which
+    was a fifth of a batch's time in the web process."""
+
+    def __init__(self, model: type[Model]) -> None:
+        self._model, self._meta = model, model._meta
+
+    def from_db(self, db: str, names: list[str], values: Any, fetch_mode: Any = None) -> Model:
+        row = object.__new__(self._model)
+        state: Any = ModelState()
+        state.adding, state.db = False, db
+        if fetch_mode is not None:  # Django 6.1.
+            state.fetch_mode = fetch_mode
+        row._state = state
+        row.__dict__.update(zip(names, values, strict=True))
+        return row
 
 
 def is_annotated_or_distinct(queryset: QuerySet[Any]) -> bool:

@@ -8,7 +8,7 @@ from blocks.contract import Action
 from handlers import tracing
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.engine import due, events, incidents, reopening, wakes
+from tickets.engine import due, events, incidents, reopening, sql, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.models import Move, Ticket
@@ -97,7 +97,8 @@ class Mover:
         )
         changes.move(
             ticket,
-            Move(
+            sql.instance(
+                Move,
                 ticket_id=ticket.pk,
                 stay=ticket.stay + 1,
                 source=ticket.status,
