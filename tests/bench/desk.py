@@ -31,6 +31,7 @@ def pages():
         f"{ORDERS}{order.pk}/change/",
         f"{TICKETS}{order.ticket_id}/change/",
         *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, *TERMS)),
+        *(f"{TICKETS}?q={term}" for term in (order.ticket_id, "nobody")),
         *(f"{page}?{query}" for page in (ORDERS, TICKETS) for query in filters),
         *(f"/admin/tickets/{name}/" for name in ("queue", "incident")),
         *(f"/api/v1/orders/?status={status}" for status in statuses),

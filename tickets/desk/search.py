@@ -14,7 +14,7 @@ from django.db.models.lookups import Exact
 from tickets.models.search import MayHavePart, SearchIndex, has_part
 
 LISTED_IDS = 1000
-MOST_SORTED = 10_000
+MOST_SORTED = 50_000
 SAMPLE = 5000
 COMMON, RARE = 250, 15
 """How many of the `SAMPLE` newest rows a common search finds, and a rare one does not."""
