@@ -92,6 +92,7 @@ def test_a_released_pin_is_kept_as_it_is_and_new_or_accepted_ones_are_data(edito
         ann.press("Pin as an example")
 
     ann.import_file(extend_annex(ann.export(), "examples", released))
+    expect(ann.saved).to_have_text("Draft saved")  # Or the dialog would find nothing to publish.
     ann.press("Publish…")
     ann.press("Publish")
     expect(ann.notices).to_contain_text("Published v2")

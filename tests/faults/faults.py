@@ -172,8 +172,8 @@ class Faults:
                 ids = [each["id"] for each in leased(exchange)]
                 return ticket in ids and exchange.answer["lease"] != lease
 
-            # Its client may have moved it meanwhile, to where no handler runs.
-            idle = "SELECT 1 FROM tickets_ticket WHERE id = %s AND status = 'CLOSED'"
+            # The order or payment may have ended meanwhile, and is then never leased again.
+            idle = "SELECT 1 FROM tickets_ticket WHERE id = %s AND finished_at IS NOT NULL"
             with self.cluster.proxy.trap(leased_again) as again:
                 self.until(lambda: again.caught or query(idle, ticket))
                 late.release()
