@@ -1,4 +1,4 @@
-"""The editor's routes for drafts, files and publishing. They are no public API."""
+"""The editor's routes for checking and publishing. They are no public API."""
 
 from typing import Annotated, Any
 
@@ -8,13 +8,11 @@ from django.urls import reverse
 from msgspec import Meta, Struct
 
 from codegen.canonical import canonical
-from codegen.limits import MAX_BYTES
-from codegen.reading import workspace_text
 from tickets.diagnosis import words
 from tickets.editor import checking, dialog
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
 from tickets.errors import TicketError
-from tickets.models import Draft, Version
+from tickets.models import Version
 from tickets.publishing import drafts, service, versions
 
 
@@ -41,40 +39,9 @@ def token(request: HttpRequest) -> Any:
     return {"token": get_token(request)}
 
 
-@route("GET", DRAFT, PUBLISH)
-def draft(request: HttpRequest, queue: str) -> Any:
-    return drafts.opened(queue)
-
-
-@route("GET", DRAFT, PUBLISH)
-def published(request: HttpRequest, queue: str) -> Any:
-    """What is left once the draft is discarded."""
-    return drafts.opened(queue, Draft())
-
-
-@route("POST", DRAFT)
-def save(request: HttpRequest, queue: str) -> Any:
-    return drafts.save(queue, body(request, drafts.Save), author(request))
-
-
 @route("POST", DRAFT, PUBLISH)
 def check(request: HttpRequest, queue: str) -> Any:
     return checking.checked(queue, body(request, _Proposal).workspace)
-
-
-@route("POST", DRAFT)
-def read_file(request: HttpRequest, queue: str) -> Any:
-    """Only Blockly can read its XML, so that goes back to be converted."""
-    text = workspace_text(request.read(MAX_BYTES + 1))
-    if text.lstrip().startswith("<"):
-        return {"xml": text.lstrip()}
-    checking.check_loadable(text)
-    return {"workspace": canonical(versions.present(text))}
-
-
-@route("POST", DRAFT, PUBLISH)
-def write_file(request: HttpRequest, queue: str) -> Any:
-    return {"workspace": canonical(body(request, _Proposal).workspace)}
 
 
 @route("POST", DRAFT, PUBLISH)

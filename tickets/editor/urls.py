@@ -1,15 +1,15 @@
 from django.urls import include, path
 
-from tickets.editor import api, pages, simulation_api
+from tickets.editor import api, drafts_api, pages, simulation_api
 
 queue_routes = [
     path("", pages.edit, name="edit"),
-    path("draft/", api.draft),
-    path("published/", api.published),
-    path("save/", api.save),
+    path("draft/", drafts_api.draft),
+    path("published/", drafts_api.published),
+    path("save/", drafts_api.save),
     path("check/", api.check),
-    path("import/", api.read_file),
-    path("export/", api.write_file),
+    path("import/", drafts_api.read_file),
+    path("export/", drafts_api.write_file),
     path("tickets/", simulation_api.tickets),
     path("tickets/<int:pk>/", simulation_api.ticket),
     path("try/", simulation_api.try_out),
