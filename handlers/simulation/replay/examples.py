@@ -1,6 +1,6 @@
 """Pinned examples: the expectations that a workspace stores about its own blocks.
 
-docs/replay.md describes their format, which every later release must go on reading.
+docs/pins.md describes their format, which every later release must go on reading.
 """
 
 import asyncio

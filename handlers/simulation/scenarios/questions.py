@@ -1,7 +1,7 @@
 """What a scenario asks and is answered, as data, and how a pinned example's answers are found.
 
 Pinned examples store `Supposition`s, so kinds, answers and keys may only be added.
-docs/replay.md describes the form.
+docs/pins.md describes the form.
 """
 
 from collections.abc import Mapping, Sequence
