@@ -4,16 +4,13 @@ from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.middleware.csrf import get_token
-from django.urls import reverse
 from msgspec import Meta, Struct
 
 from codegen.canonical import canonical
-from tickets.diagnosis import words
 from tickets.editor import checking, dialog
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
 from tickets.errors import TicketError
-from tickets.models import Version
-from tickets.publishing import drafts, service, versions
+from tickets.publishing import drafts, service
 
 
 class _Proposal(Struct):
@@ -26,11 +23,6 @@ class _Publication(Struct):
     active: drafts.Id | None
     """The number of the version that the dialog compared the workspace with."""
     note: Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")] = ""
-
-
-class _Rollback(Struct):
-    number: drafts.Id
-    active: drafts.Id | None
 
 
 @route("GET", DRAFT, PUBLISH, VIEW)
@@ -62,30 +54,3 @@ def publish(request: HttpRequest, queue: str) -> Any:
     if found.version is None:
         raise TicketError("unchanged", "This is the active version already.")
     return {"number": found.version.number}
-
-
-@route("POST", PUBLISH)
-def roll_back(request: HttpRequest, queue: str) -> Any:
-    asked = body(request, _Rollback)
-    version = Version.objects.filter(queue=queue, number=asked.number).first()
-    if version is None:
-        raise TicketError("no_such_version", f"{queue} has no v{asked.number}.")
-    if obstacles := service.roll_back(version, author=author(request), seen=asked.active):
-        raise service.as_error(obstacles[0])
-    return drafts.opened(queue)
-
-
-@route("GET", DRAFT, PUBLISH)
-def history(request: HttpRequest, queue: str) -> Any:
-    active = versions.active(queue)
-    return [
-        {
-            "number": version.number,
-            "active": version == active,
-            "author": version.author,
-            "note": version.note,
-            "at": words.clock(version.created_at),
-            "url": reverse("tickets:editor:version", args=[version.pk]),
-        }
-        for version in versions.history(queue)
-    ]

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from tickets.editor import api, drafts_api, pages, simulation_api
+from tickets.editor import api, drafts_api, pages, simulation_api, versions_api
 
 queue_routes = [
     path("", pages.edit, name="edit"),
@@ -20,8 +20,8 @@ queue_routes = [
     path("replay/", simulation_api.replay_step),
     path("preview/", api.preview),
     path("publish/", api.publish),
-    path("roll-back/", api.roll_back),
-    path("history/", api.history),
+    path("roll-back/", versions_api.roll_back),
+    path("history/", versions_api.history),
 ]
 
 app_name = "editor"
