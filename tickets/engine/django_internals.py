@@ -4,9 +4,9 @@ tests/tickets/test_django_internals.py names the part when a release changes one
 """
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS
@@ -17,6 +17,7 @@ from django.db.models.query_utils import DeferredAttribute
 from django.db.models.signals import post_init, pre_init
 
 Hook = Callable[[], object]
+Row = TypeVar("Row", bound=Model)
 _PLAIN_DESCRIPTORS = (DeferredAttribute, ForeignKeyDeferredAttribute)
 _MAKING = ("__new__", "__init__", "__setattr__", "from_db")
 
@@ -75,14 +76,21 @@ class _QuickMaker:
         self._model, self._meta = model, model._meta
 
     def from_db(self, db: str, names: list[str], values: Any, fetch_mode: Any = None) -> Model:
-        row = object.__new__(self._model)
-        state: Any = ModelState()
+        row = bare_instance(self._model, zip(names, values, strict=True))
+        state: Any = row._state
         state.adding, state.db = False, db
         if fetch_mode is not None:  # Django 6.1.
             state.fetch_mode = fetch_mode
-        row._state = state
-        row.__dict__.update(zip(names, values, strict=True))
         return row
+
+
+def bare_instance(model: type[Row], values: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> Row:
+    """An unsaved row with these values, named by column. No `__init__` or signal runs, and a field
+    that is left out gets no default."""
+    row = object.__new__(model)
+    row._state = ModelState()
+    row.__dict__.update(values)
+    return row
 
 
 def is_annotated_or_distinct(queryset: QuerySet[Any]) -> bool:

@@ -7,20 +7,17 @@ bulk insert. These give the ORM's results without those costs.
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, F, Field, Lookup, Model, QuerySet
-from django.db.models.base import ModelState
 from psycopg.pq import Format
 
-from tickets.engine.django_internals import Compilation, writes_own_placeholder
+from tickets.engine.django_internals import Compilation, Row, bare_instance, writes_own_placeholder
 from tickets.models.fields import JsonText
-
-Row = TypeVar("Row", bound=Model)
 
 _TIMESTAMPTZ = psycopg.postgres.types["timestamptz"].oid
 
@@ -141,9 +138,7 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
 def instance(model: type[Row], **values: Any) -> Row:
     """An unsaved row of one of Usher's own models, as `model(**values)` gives, but with no signal.
     The values are named by column, and the model's defaults must be constants."""
-    row = model.__new__(model)
-    row.__dict__ = {"_state": ModelState(), **_defaults(model), **values}
-    return row
+    return bare_instance(model, _defaults(model) | values)
 
 
 def create(rows: Sequence[Model]) -> None:
