@@ -72,12 +72,6 @@ def save(queue: str, change: Save, author: str) -> Opened:
     return Opened("", draft.revision, change.base if kept else number, bool(kept), number)
 
 
-def authors(queue: str) -> list[str]:
-    """Who drew the draft's present changes, in the order in which they began."""
-    changed = Draft.objects.filter(queue=queue).exclude(workspace="")
-    return list(changed.values_list("author", flat=True))
-
-
 def pin_pass(row: Pass, name: str, author: str) -> None:
     """Add a real pass to its queue's draft, as an example. This counts as a save, so an editor that
     has the draft open will be told of a conflict."""
