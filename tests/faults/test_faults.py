@@ -13,10 +13,9 @@ ORDERS = 500
 
 
 @pytest.mark.timeout(480)
-def test_every_order_ends_rightly_through_every_fault(monkeypatch):
+def test_every_order_ends_rightly_through_every_fault():
     for server in (Postgres, Prosody, Redis):
         installed(server).close()
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     command = [sys.executable, "-m", "tests.faults", "--orders", str(ORDERS)]
     with subprocess.Popen(command, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as run:
         try:

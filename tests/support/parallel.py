@@ -23,6 +23,11 @@ def pytest_cmdline_main(config):
     return (yield)
 
 
+def pytest_configure():
+    """Tests start many processes, and with this set each would compile Usher afresh."""
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
 def pytest_collection_finish():
     """The modules and the tests last for the whole run, so the collector need not walk them."""
     gc.freeze()

@@ -21,7 +21,6 @@ def running(tmp_path_factory):
     with Partners() as partners:
         variables = {"USHER_EXAMPLES": "true", "INTERVAL_TIME_BD_REQ": "0.5"}
         sandbox = Sandbox(tmp_path_factory.mktemp("shipping"), variables | partners.variables())
-        sandbox.env.pop("PYTHONDONTWRITEBYTECODE", None)
         with sandbox.run("--no-demo") as api:
             yield SimpleNamespace(sandbox=sandbox, api=api, partners=partners)
 
