@@ -10,7 +10,7 @@ from tickets.declaring import registry
 from tickets.desk import pages
 from tickets.desk import search as searching
 from tickets.desk.search import search
-from tickets.engine import create
+from tickets.engine import create, create_many
 from tickets.models import Reference, Ticket
 from tickets.models.tickets import erased_key
 
@@ -67,7 +67,7 @@ def test_any_part_is_found_in_any_case_by_each_route(orders, monkeypatch):
     assert clients(listed(f" Order #{orders[GREEK].pk} ")) == [GREEK]
 
     monkeypatch.setattr(searching, "SAMPLE", 3)
-    for limit in ("LISTED_IDS", "MOST_SORTED", "COMMON"):
+    for limit in ("LISTED_IDS", "MOST_SORTED", "RARE"):
         monkeypatch.setattr(searching, limit, 0)
         assert {term: clients(listed(term).order_by("pk")) for term in FOUND} == FOUND
         assert listed("wind").count() == 1
@@ -108,6 +108,19 @@ def test_the_index_serves_even_one_letter(orders, monkeypatch):
         cursor.execute("SET enable_seqscan = off")
     for term in ("z", "zq", "wind", "éclair ромашка"):
         assert "order_client_search" in listed(term).explain()
+
+
+@on_postgres
+def test_the_index_counts_a_client_who_has_most_of_the_newest_orders(orders):
+    like = {"service": orders[GREEK].service, "price": 1, "currency": "EUR"}
+    rows = [Order(client="Newcomer", **like) for _ in range(300)]
+    create_many(registry.get("service_request"), rows, by="test")
+    with connection.cursor() as cursor:
+        cursor.execute("SET enable_seqscan = off")
+    found = listed("comer")
+    assert found.count() == 300
+    assert "order_client_search" in found.order_by().explain()
+    assert "order_client_search" not in found.order_by("-ticket_id")[:50].explain()
 
 
 @on_sqlite

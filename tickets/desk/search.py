@@ -16,8 +16,8 @@ from tickets.models.search import MayHavePart, SearchIndex, has_part
 LISTED_IDS = 1000
 MOST_SORTED = 50_000
 SAMPLE = 5000
-COMMON, RARE = 250, 15
-"""How many of the `SAMPLE` newest rows a common search finds, and a rare one does not."""
+RARE = 15
+"""A rare search finds fewer than this many of the `SAMPLE` newest rows."""
 SEARCHED_BY_PART = 50_000
 """Of the newest rows, where a part has no index. One of keys would be written at every claim."""
 
@@ -66,10 +66,9 @@ def search(rows: QuerySet[Any], fields: Any, term: str) -> QuerySet[Any]:
     # The index gives all its matches, unsorted, and the planner cannot tell how many those are. So
     # a sample chooses the way. Unless matches are rare, reading from the newest row on fills a page
     # far sooner, and the planner does that for a CASE, which it takes to fit every second row.
+    # A count always takes the index: the sample says nothing of the older rows that it would read.
     by_reading = Case(When(together(), then=True), default=False)
     sampled = _among_newest(rows.filter(together()))
-    if sampled >= COMMON:
-        return rows.filter(by_reading)
     for name, word in parts:
         if name in indexed:
             parts[name, word] &= Q(MayHavePart(name, word))
