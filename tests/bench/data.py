@@ -70,6 +70,18 @@ def add_crowd(count):
     settle()
 
 
+def name_clients(crowd):
+    """Give runs of the oldest orders, and of the newest, to one client each, for searches."""
+    oldest = (("Northwind", 0.015), ("Globex", 0.045), ("Initech", 0.08))
+    newest = (("Umbrella", 0.0003), ("Hooli", 0.06))
+    for direction, clients in (("ASC", oldest), ("DESC", newest)):
+        for name, share in clients:
+            unnamed = "SELECT id FROM orders_order WHERE client LIKE 'client-%' ORDER BY id"
+            chosen = f"{unnamed} {direction} LIMIT {round(share * crowd)}"
+            run(f"UPDATE orders_order SET client = '{name}' WHERE id IN ({chosen})")
+    settle()
+
+
 def add_history(count, days):
     """Into empty tables, closed orders that arrived evenly over these days. Each has six moves, a
     few minutes apart, and every tenth has been declined on its way, which makes ten."""

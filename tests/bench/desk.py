@@ -13,6 +13,7 @@ from tickets.diagnosis import LABELS
 ORDERS, TICKETS = "/admin/orders/order/", "/admin/tickets/ticket/"
 REPORT = "/admin/tickets/report/"
 TERMS = ("client-", "pipes", "nobody", "NT-12", "777", "77", "7", "zq", "z")
+NAMED_CLIENTS = ("umbrella", "hooli", "wind", "globex", "initech")
 
 
 def pages():
@@ -30,7 +31,7 @@ def pages():
         "/editor/",
         f"{ORDERS}{order.pk}/change/",
         f"{TICKETS}{order.ticket_id}/change/",
-        *(f"{ORDERS}?q={term}" for term in (order.pk, order.client, *TERMS)),
+        *(f"{ORDERS}?q={term}" for term in (order.pk, order.client)),
         *(f"{TICKETS}?q={term}" for term in (order.ticket_id, "nobody")),
         *(f"{page}?{query}" for page in (ORDERS, TICKETS) for query in filters),
         *(f"/admin/tickets/{name}/" for name in ("queue", "incident")),
@@ -54,9 +55,13 @@ def time_page(client, page):
     return 1000 * (time.perf_counter() - started)
 
 
-def time_pages():
+def searches():
+    return [f"{ORDERS}?q={term}" for term in (*TERMS, *NAMED_CLIENTS)]
+
+
+def time_pages(paths):
     """Milliseconds for each page: the median of three, after one to warm the caches."""
     client = logged_in()
     return {
-        page: statistics.median([time_page(client, page) for _ in range(4)][1:]) for page in pages()
+        page: statistics.median([time_page(client, page) for _ in range(4)][1:]) for page in paths
     }

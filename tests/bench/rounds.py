@@ -85,8 +85,12 @@ def measure(names, options, say):
                 for _ in range(2 + 2 * crowded):
                     speeds(name, contender)
                 if crowded:
-                    page, slowest = max(desk.time_pages().items(), key=lambda each: each[1])
-                    note(page, slowest_page_ms=slowest)
+                    times = desk.time_pages(desk.pages())
+                    slowest = max(times, key=times.get)
+                    note(slowest, slowest_page_ms=times[slowest])
+                    data.name_clients(options.crowd)
+                    for page, taken in desk.time_pages(desk.searches()).items():
+                        note(page, search_ms=taken)
     return {
         figure: {name: round(statistics.median(values), 2) for name, values in by_name.items()}
         for figure, by_name in samples.items()
