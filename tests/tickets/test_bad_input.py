@@ -221,6 +221,21 @@ def test_no_address_in_the_admin_is_a_server_error(shop, root):
         assert root.get(address).status_code < 500, address[:200]
 
 
+def test_the_admin_says_why_it_refuses(root):
+    too_long = "A search is up to 400 characters, none of them NUL."
+    for address, reason in {
+        f"orders/order/?q={'a' * 401}": too_long,
+        f"orders/order/csv/?q={'a' * 401}": too_long,
+        f"auth/group/?q={'a' * 401}": too_long,
+        "orders/order/?o=2": "The list cannot be put in that order.",
+        "orders/order/?status=BOOKED&status=DONE": "A filter takes one value.",
+        "orders/provider/add/?services=x": "That is not an id.",
+    }.items():
+        answer = root.get(f"/admin/{address}")
+        assert (answer.status_code, answer.text) == (400, reason)
+        assert answer["Content-Type"].startswith("text/plain")
+
+
 def test_the_admin_refuses_what_it_would_misread(shop, root):
     shop.booked()
     complete = "autocomplete/?app_label=orders&model_name=provider&field_name=services&term="

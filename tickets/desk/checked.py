@@ -7,14 +7,16 @@ from typing import Any
 from django import forms
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ORDER_VAR, SEARCH_VAR
-from django.core.exceptions import BadRequest, ValidationError
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
+from django.urls import URLPattern
 from django.utils import timezone
 
 from tickets.declaring.arguments import is_storable_time, is_whole, require_usable
 from tickets.desk.once import OnceAdmin
+from tickets.desk.refusals import Unusable, with_reasons
 from tickets.desk.search import follow, search
 from tickets.errors import BadArguments
 
@@ -50,6 +52,14 @@ class CheckedAdmin(OnceAdmin):
     for an id, or hand the database a value on which it fails. Its forms act once, and its search
     ignores case in any alphabet."""
 
+    @property
+    def urls(self) -> list[URLPattern]:
+        patterns = super().urls
+        for each in patterns:
+            if isinstance(each, URLPattern):
+                each.callback = with_reasons(each.callback)
+        return patterns
+
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         field = self.opts.get_field(from_field) if from_field else self.opts.pk
         fits = _fits(field, str(object_id))
@@ -61,7 +71,7 @@ class CheckedAdmin(OnceAdmin):
         columns = request.GET.get(ORDER_VAR, "")
         # Django hides the links of columns that are not sortable, but still obeys their addresses.
         if not _COLUMNS.fullmatch(columns) or (columns and not self.get_sortable_by(request)):
-            raise BadRequest("The list cannot be put in that order.")
+            raise Unusable("The list cannot be put in that order.")
         _check_ids(self.opts.pk, request.POST.getlist(ACTION_CHECKBOX_NAME))
         return super().changelist_view(request, extra_context)
 
@@ -121,14 +131,14 @@ def _fits(field: Any, text: str) -> bool:
 
 def _check_ids(field: Any, ids: list[str]) -> None:
     if not all(_fits(field, pk) for pk in ids):
-        raise BadRequest("That is not an id.")
+        raise Unusable("That is not an id.")
 
 
 def _check_search(term: str) -> None:
     if len(term) > MAX_SEARCH or "\0" in term:
-        raise BadRequest(f"A search is up to {MAX_SEARCH} characters, none of them NUL.")
+        raise Unusable(f"A search is up to {MAX_SEARCH} characters, none of them NUL.")
 
 
 def _refuse_nul(request: HttpRequest) -> None:
     if any("\0" in each for name, values in request.GET.lists() for each in (name, *values)):
-        raise BadRequest("The address has a NUL character.")
+        raise Unusable("The address has a NUL character.")

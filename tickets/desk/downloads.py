@@ -16,7 +16,7 @@ from django.contrib.admin.utils import (
     lookup_field,
 )
 from django.contrib.admin.views.main import ALL_VAR, PAGE_VAR
-from django.core.exceptions import BadRequest, FieldDoesNotExist, ObjectDoesNotExist
+from django.core.exceptions import FieldDoesNotExist, ObjectDoesNotExist
 from django.core.handlers.asgi import ASGIRequest
 from django.db import models
 from django.http import Http404, HttpRequest, StreamingHttpResponse
@@ -27,6 +27,7 @@ from django.utils.text import capfirst, slugify
 from django.views.decorators.http import require_GET
 
 from tickets.desk import spreadsheets
+from tickets.desk.refusals import Unusable
 
 CHUNK = 2000
 _NEWEST_FIRST = ("-pk", "-id", "-ticket_id")
@@ -75,7 +76,7 @@ def _download(model_admin: CsvAdmin, request: HttpRequest) -> StreamingHttpRespo
         first_page.GET.pop(paging, None)
     page = model_admin.changelist_view(first_page)
     if (listing := _listing(page)) is None:
-        raise Http404 if page.status_code == 200 else BadRequest("The list has no such filter.")
+        raise Http404 if page.status_code == 200 else Unusable("The list has no such filter.")
     columns = [_Column(model_admin, n) for n in dict.fromkeys(model_admin.get_csv_columns(request))]
     zone, language = timezone.get_current_timezone(), translation.get_language()
     chunks = _chunks(listing.queryset, columns, zone, language)

@@ -8,13 +8,13 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.core.exceptions import BadRequest
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
+from tickets.desk.refusals import Unusable
 from tickets.diagnosis import LABELS, Codes
 from tickets.diagnosis.busy_lanes import MOST_LANES
 from tickets.diagnosis.words import clock
@@ -40,7 +40,7 @@ class TicketFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         if len(request.GET.getlist(str(self.parameter_name))) > 1:
-            raise BadRequest("A filter takes one value.")
+            raise Unusable("A filter takes one value.")
         value = self.value()
         if not value:
             return queryset
@@ -170,7 +170,7 @@ class ReportFilter(TicketFilter):
         try:
             return Period.read(first, last if slash else first, zone)
         except BadPeriod as error:
-            raise BadRequest(error.detail) from None
+            raise Unusable(error.detail) from None
 
     def select(self, condition: Callable[..., Q], *args: Any, **kwargs: Any) -> Q:
         """The tickets of any chosen type that this method of `Selections` gives."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import BadRequest, PermissionDenied
+from django.core.exceptions import PermissionDenied
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import NoReverseMatch, reverse
@@ -16,6 +16,7 @@ from blocks.contract import split_queue
 from tickets.declaring import registry
 from tickets.desk import filters, live
 from tickets.desk.base import ReadOnlyPage
+from tickets.desk.refusals import Unusable
 from tickets.desk.search import SEARCHED_BY_PART, search
 from tickets.desk.tickets import Desk
 from tickets.diagnosis import words
@@ -102,7 +103,7 @@ class QueueAdmin(ReadOnlyPage):
         if queue is None or not request.user.has_perm("tickets.pause_queue"):
             raise PermissionDenied
         if request.POST.get("operation") not in ("pause", "resume"):
-            raise BadRequest("A queue can be paused or resumed.")
+            raise Unusable("A queue can be paused or resumed.")
         paused, reason = request.POST["operation"] == "pause", request.POST.get("reason", "")
         try:
             controls.pause_queue(queue.name, paused, Actor.of(request.user), reason)
