@@ -5,4 +5,5 @@ INSTALLED_APPS = list(dict.fromkeys([*settings.INSTALLED_APPS, *example_apps.APP
 SECRET_KEY = "for tests alone"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 # A busy machine must not cut off an action, or turn a forecast into "not known".
+# An action still gets no more than a third of the lease.
 USHER_ACTION_TIMEOUT_SECONDS = USHER_FORECAST_SECONDS = 120

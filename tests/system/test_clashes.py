@@ -73,6 +73,7 @@ def test_a_worker_loads_the_examples_operations_beside_a_projects_backend(projec
 
 def test_another_checkout_of_usher_is_no_clash(project, tmp_path):
     for name in ("backend", "blocks", "handlers"):
-        shutil.copytree(CHECKOUT / name, tmp_path / name)
+        # Other tests' processes may be writing bytecode there.
+        shutil.copytree(CHECKOUT / name, tmp_path / name, ignore=lambda *_: ["__pycache__"])
     done = project({}, USHER, "diffsettings")
     assert (done.returncode, done.stderr) == (0, "")
