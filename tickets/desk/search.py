@@ -66,7 +66,7 @@ def search(rows: QuerySet[Any], fields: Any, term: str) -> QuerySet[Any]:
     # The index gives all its matches, unsorted, and the planner cannot tell how many those are. So
     # a sample chooses the way. Unless matches are rare, reading from the newest row on fills a page
     # far sooner, and the planner does that for a CASE, which it takes to fit every second row.
-    # A count always takes the index: the sample says nothing of the older rows that it would read.
+    # A count is left free to use the index, since the sample says nothing of the older rows.
     by_reading = Case(When(together(), then=True), default=False)
     sampled = _among_newest(rows.filter(together()))
     for name, word in parts:
