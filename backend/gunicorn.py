@@ -4,6 +4,7 @@ import gc
 import os
 from typing import Any
 
+from handlers import collector
 from handlers.xmpp import publisher
 
 wsgi_app = "backend.wsgi"
@@ -25,9 +26,7 @@ def when_ready(server: Any) -> None:
     # Django would import every view at the first request, and so once in each process.
     _ = get_resolver().reverse_dict
     gc.freeze()  # The collector would touch, and so copy, every page that they share.
-    # A batch holds thousands of objects for a moment, and at the default of 700 the collector
-    # walks them again and again, to find no garbage.
-    gc.set_threshold(20_000)
+    collector.suit_batches()
 
 
 def post_fork(server: Any, worker: Any) -> None:

@@ -20,7 +20,7 @@ from billiard.connection import Connection
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
-from handlers import tracing
+from handlers import collector, tracing
 from handlers.outside import functions
 from handlers.worker import celery_internals, logs
 from handlers.worker.api import HandlerApi
@@ -96,6 +96,7 @@ def _start_pool_process(**_: Any) -> None:
     _drainer = Drainer(Broker(settings), Runner(api, settings.name), tell_listener)
     signals.worker_process_shutdown.connect(_stop_pool_process)
     celery_internals.exit_without_waiting_for_results()
+    collector.suit_batches()
     # Last, since it imports users' code, and Celery would carry on after an exception here.
     _set_up_process(settings)
 
