@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import Group, Permission
 from django.core.exceptions import EmptyResultSet
-from django.db import close_old_connections, connections, models, transaction
+from django.db import DataError, close_old_connections, connections, models, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
@@ -94,6 +94,26 @@ def test_django_makes_an_instance_itself_where_a_project_takes_part(connection, 
 def test_django_sql_compiler_as_sql_raises_for_an_empty_queryset(database):
     with pytest.raises(EmptyResultSet):
         internals.Compilation(Group.objects.none())
+
+
+@on_postgres
+def test_django_cursor_wrapper_cursor_can_be_one_that_binds_on_the_server(connection):
+    text, watched = "it's a \\ and 100%s Grüße", []
+
+    def watch(execute, statement, *rest):
+        watched.append(statement)
+        return execute(statement, *rest)
+
+    with (
+        CaptureQueriesContext(connection) as queries,
+        connection.execute_wrapper(watch),
+        internals.binding_cursor(connection) as cursor,
+    ):
+        cursor.execute("SELECT current_query(), %s::text", [text])
+        assert cursor.fetchall() == [("SELECT current_query(), $1::text", text)]
+        with pytest.raises(DataError):
+            cursor.execute("SELECT %s::int", [text])
+    assert len(watched) == len(queries) == 2
 
 
 def test_django_query_annotations_and_query_distinct():

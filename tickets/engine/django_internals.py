@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
+import psycopg
 from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, QuerySet
@@ -126,6 +127,15 @@ def loaded_relations(row: Model) -> Mapping[str, Model | None]:
 def writes_own_placeholder(field: Any) -> bool:
     """Whether a field wraps its value in SQL of its own, as binary and geometry fields do."""
     return hasattr(field, "get_placeholder") or hasattr(field, "get_placeholder_sql")  # Django 6.1.
+
+
+def binding_cursor(connection: Any) -> Any:
+    """A cursor for PostgreSQL that sends parameters beside the statement. Django's own quotes them
+    into it, which is slow for long ones, and so is the server's reading of them."""
+    wrapper = connection.cursor()
+    wrapper.cursor.close()
+    wrapper.cursor = psycopg.Cursor(connection.connection)
+    return wrapper
 
 
 def count_commit_hooks(connection: Any) -> int:

@@ -16,7 +16,13 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, F, Field, Lookup, Model, QuerySet
 from psycopg.pq import Format
 
-from tickets.engine.django_internals import Compilation, Row, bare_instance, writes_own_placeholder
+from tickets.engine.django_internals import (
+    Compilation,
+    Row,
+    bare_instance,
+    binding_cursor,
+    writes_own_placeholder,
+)
 from tickets.models.fields import JsonText
 
 _TIMESTAMPTZ = psycopg.postgres.types["timestamptz"].oid
@@ -131,7 +137,7 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create([model(**row) for row in rows])
         return
-    with connection.cursor() as cursor:
+    with binding_cursor(connection) as cursor:
         cursor.execute(*_insertion(model, rows))
 
 
@@ -158,9 +164,10 @@ def create(rows: Sequence[Model]) -> None:
         for each in values:
             each[field.attname] = field.get_prep_value(each[field.attname])
     statement, parameters = _insertion(model, values)
-    for row, [pk] in zip(
-        rows, _fetch(connection, f"{statement} RETURNING id", parameters), strict=True
-    ):
+    with binding_cursor(connection) as cursor:
+        cursor.execute(f"{statement} RETURNING id", parameters)
+        ids = cursor.fetchall()
+    for row, [pk] in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
 
 
