@@ -1,5 +1,6 @@
 """What the admin pages share."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,6 @@ from django.core.paginator import Paginator
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
-from django.urls import URLPattern
 
 from tickets.desk import live
 from tickets.desk.checked import CheckedAdmin
@@ -45,13 +45,9 @@ class Page(CheckedAdmin, CsvAdmin, ThemedAdmin):
     class Media:
         css = {"all": ("usher/desk.css",)}
 
-    @property
-    def urls(self) -> list[URLPattern]:
-        patterns = super().urls
-        if not self.has_project_views:
-            for pattern in patterns:
-                pattern.callback = with_lock_timeouts(pattern.callback)
-        return patterns
+    def _guarded(self, view: Callable[..., Any]) -> Callable[..., Any]:
+        guarded = super()._guarded(view)
+        return guarded if self.has_project_views else with_lock_timeouts(guarded)
 
     def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
         view = partial(super().change_view, request, object_id, *args, **kwargs)

@@ -1,6 +1,7 @@
 """Checks of the ids, filters, searches and JSON that a request to the admin holds."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -11,7 +12,6 @@ from django.core.exceptions import ValidationError
 from django.db import models
 from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
-from django.urls import URLPattern
 from django.utils import timezone
 
 from tickets.declaring.arguments import is_storable_time, is_whole, require_usable
@@ -52,13 +52,8 @@ class CheckedAdmin(OnceAdmin):
     for an id, or hand the database a value on which it fails. Its forms act once, and its search
     ignores case in any alphabet."""
 
-    @property
-    def urls(self) -> list[URLPattern]:
-        patterns = super().urls
-        for each in patterns:
-            if isinstance(each, URLPattern):
-                each.callback = with_reasons(each.callback)
-        return patterns
+    def _guarded(self, view: Callable[..., Any]) -> Callable[..., Any]:
+        return with_reasons(super()._guarded(view))
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
         field = self.opts.get_field(from_field) if from_field else self.opts.pk
