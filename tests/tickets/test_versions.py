@@ -7,7 +7,7 @@ from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, passes_of
 from tickets.models import Queue, Version
 from tickets.operations import install
-from tickets.publishing import service
+from tickets.publishing import reverting
 from tickets.publishing.sources import Shipped
 
 
@@ -64,7 +64,7 @@ def test_migrate_never_replaces_a_users_own(upgrade):
 def test_migrate_never_undoes_a_rollback(upgrade):
     first = active()
     upgrade(with_reason("changed"))
-    assert service.roll_back(first, author="test") == []
+    assert reverting.roll_back(first, author="test") == []
     upgrade(with_reason("changed"))
     assert active() == first
 

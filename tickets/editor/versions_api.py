@@ -10,7 +10,7 @@ from tickets.diagnosis import words
 from tickets.editor.access import DRAFT, PUBLISH, author, body, route
 from tickets.errors import TicketError
 from tickets.models import Version
-from tickets.publishing import drafts, service, versions
+from tickets.publishing import drafts, reverting, service, versions
 
 
 class _Rollback(Struct):
@@ -24,7 +24,7 @@ def roll_back(request: HttpRequest, queue: str) -> Any:
     version = Version.objects.filter(queue=queue, number=asked.number).first()
     if version is None:
         raise TicketError("no_such_version", f"{queue} has no v{asked.number}.")
-    if obstacles := service.roll_back(version, author=author(request), seen=asked.active):
+    if obstacles := reverting.roll_back(version, author=author(request), seen=asked.active):
         raise service.as_error(obstacles[0])
     return drafts.opened(queue)
 

@@ -1,6 +1,7 @@
 """How a workspace becomes the version that its queue runs.
 
-- `service`: publishing and rolling back, and all that can stop either. Start there.
+- `service`: publishing, and all that can stop it. Start there.
+- `reverting`: going back to an earlier version.
 - `review`: what a publish would change, for the person who is about to do it.
 - `drafts`: what authors have drawn and not yet published.
 - `versions`: reading and locking a queue's published versions.

@@ -1,5 +1,5 @@
-"""Publishing a workspace, and rolling back. The editor, `usher publish`, `migrate` and the test
-kit all come through here.
+"""Publishing a workspace. The editor, `usher publish`, `migrate` and the test kit all come through
+here. Rolling back is in `reverting`.
 
 What can stop a publish is an `Obstacle`:
 
@@ -155,7 +155,7 @@ def publish(
         # Queues are locked in the order of their names, so that two publishes cannot deadlock.
         locked = [(versions.lock(name), each) for name, each in sorted(by_queue.items())]
         for queue, each in locked:
-            each.obstacles += _replaced(queue, each.submission.seen)
+            each.obstacles += replaced(queue, each.submission.seen)
         if not any(each.obstacles for each in found):
             for queue, each in locked:
                 each.version = _make_version(queue, each, channel, author, note)
@@ -180,25 +180,6 @@ def examine(submission: Submission, channel: Channel) -> Findings:
             found.obstacles.append(ExamplesUnchecked(error))
         found.obstacles += (BrokenExample(each) for each in found.examples if each.difference)
     return found
-
-
-def roll_back(version: Version, *, author: str, seen: Seen = "any") -> list[Obstacle]:
-    """Make an earlier or later version active again, unless this returns an obstacle.
-
-    Its examples are not checked, since going back is how people get out of trouble.
-    """
-    with transaction.atomic():
-        queue = versions.lock(version.queue_id)
-        if obstacles := _replaced(queue, seen):
-            return obstacles
-        try:
-            # The ticket type may have changed since the version was published.
-            compile_workspace(version.workspace, registry.contract())
-        except CompileError as error:
-            return [HasErrors(error)]
-        _activate(queue, version, "activate", author, "")
-        drafts.clear_if_same(version)
-    return []
 
 
 def as_error(obstacle: Obstacle) -> Exception:
@@ -244,7 +225,8 @@ def _require_handler_of(queue: str, root: Node | None) -> None:
         )
 
 
-def _replaced(queue: Queue, seen: Seen) -> list[Obstacle]:
+def replaced(queue: Queue, seen: Seen) -> list[Obstacle]:
+    """The obstacle, if any, that a locked queue's active version is not the one that was seen."""
     number = queue.active.number if queue.active else None
     return [] if seen in ("any", number) else [Replaced(queue.active)]
 
@@ -281,13 +263,14 @@ def _make_version(
         note=note,
         created_at=timezone.now(),
     )
-    _activate(queue, version, "publish", author, note)
+    activate(queue, version, "publish", author, note)
     if channel.from_draft:
         drafts.clear_if_same(version)
     return version
 
 
-def _activate(queue: Queue, version: Version, action: str, author: str, note: str) -> None:
+def activate(queue: Queue, version: Version, action: str, author: str, note: str) -> None:
+    """Make this the version that a locked queue runs, record why, and wake its tickets."""
     queue.active = version
     queue.save(update_fields=("active",))
     Note.objects.create(

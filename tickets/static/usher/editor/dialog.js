@@ -1,0 +1,100 @@
+// The dialog in which a person sees what a change to the active version would do, and confirms it.
+// The server decides its sections.
+
+import { button, el, messageOf } from "./dom.js";
+
+/**
+ * @typedef {object} Confirmation
+ * @property {string} label The button's text.
+ * @property {boolean} [blocked]
+ * @property {(note: string) => Promise<unknown>} action The dialog closes when this resolves. If
+ *   it rejects, the dialog stays, and shows why.
+ */
+
+/**
+ * @param {object} parts
+ * @param {string} parts.name What a screen reader calls the dialog.
+ * @param {string} parts.title
+ * @param {Preview["sections"]} parts.sections
+ * @param {HTMLElement | false} [parts.replay] From `replaySection`.
+ * @param {Confirmation[]} parts.confirmations The last is the main one. With none, the dialog only
+ *   informs.
+ * @param {string} [parts.placeholder] Of the note.
+ * @param {string} [parts.hint] Shown in the footer.
+ * @param {(error: unknown) => (() => unknown) | false} [parts.lookAgain] For a failure which means
+ *   that the dialog is out of date, what opens a fresh one.
+ */
+export function showDialog({ name, title, sections, replay, confirmations, ...more }) {
+  const note = el("input", { maxLength: 2000, placeholder: more.placeholder ?? "" });
+  const failure = el("p", { className: "line error", role: "alert", hidden: true });
+  const close = button(confirmations.length ? "Cancel" : "Close", () => dialog.close());
+  const buttons = confirmations.map((each) => button(each.label, () => confirm(each)));
+  const main = buttons.at(-1);
+  // Enter in the note then presses it.
+  if (main) Object.assign(main, { type: "submit", className: "primary" });
+
+  /** @param {boolean} on */
+  function enable(on) {
+    for (const [n, each] of buttons.entries()) each.disabled = !on || !!confirmations[n].blocked;
+  }
+
+  /** @param {Confirmation} confirmation */
+  async function confirm({ action }) {
+    enable(false);
+    try {
+      await action(note.value);
+      dialog.close();
+    } catch (error) {
+      const reopen = more.lookAgain?.(error);
+      failure.replaceChildren(`${messageOf(error)} `);
+      failure.hidden = false;
+      if (!reopen) return enable(true);
+      const again = button("Look again", () => {
+        dialog.close();
+        reopen();
+      });
+      failure.append(again);
+    }
+  }
+
+  const form = el(
+    "form",
+    { onsubmit: (event) => event.preventDefault() },
+    el("h2", {}, title),
+    el("div", { className: "sections", tabIndex: 0 }, ...sectionsWith(sections, replay)),
+    failure,
+    el(
+      "footer",
+      {},
+      more.hint && el("p", { className: "hint" }, more.hint),
+      main && el("label", {}, "Note", note),
+      close,
+      ...buttons,
+    ),
+  );
+  const onclose = () => dialog.remove();
+  const dialog = el("dialog", { className: "confirming", ariaLabel: name, onclose }, form);
+  enable(true);
+  document.body.append(dialog);
+  dialog.showModal();
+  note.focus();
+}
+
+/**
+ * The sections as elements, with the replay before the first that shows code.
+ * @param {Preview["sections"]} sections
+ * @param {HTMLElement | false} [replay]
+ */
+export function sectionsWith(sections, replay) {
+  const shown = sections.map(section);
+  const code = sections.findIndex((each) => each.code);
+  if (replay) shown.splice(code < 0 ? shown.length : code, 0, replay);
+  return shown;
+}
+
+/** @param {Preview["sections"][number]} section */
+function section({ title, lines, code }) {
+  const shown = lines.map((line) => el("p", { className: `line ${line.tone}` }, line.text));
+  const body = el("div", { className: code ? "diff" : "" }, ...shown);
+  return el("section", {}, el("h3", {}, title), body);
+}
