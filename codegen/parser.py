@@ -81,8 +81,21 @@ def _text(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _disabled(block: Json) -> bool:
+def is_disabled(block: Json) -> bool:
     return block.get("enabled") is False or bool(block.get("disabledReasons"))
+
+
+class BlockReader:
+    """Reads the blocks of a decoded workspace one by one, disabled ones too."""
+
+    def __init__(self, workspace: Json) -> None:
+        self._variables = _variables(workspace.get("variables") or [])
+        self._problems = Problems()
+
+    def read(self, block: Json) -> Node:
+        """The block's own fields and sockets, without the blocks that it holds."""
+        own = {key: value for key, value in block.items() if key not in ("inputs", "next")}
+        return _Parser(self._variables, self._problems)._node(own, 0)
 
 
 class _Parser:
@@ -135,7 +148,7 @@ class _Parser:
             {
                 _text(top["fields"].get("NAME")) or ""
                 for top in definitions
-                if _disabled(top) and isinstance(top.get("fields"), dict)
+                if is_disabled(top) and isinstance(top.get("fields"), dict)
             },
             on_cancel=clauses.get("cancel"),
             on_failure=clauses.get("failure"),
@@ -172,7 +185,7 @@ class _Parser:
         stack: list[Node] = []
         while block is not None:
             node = self._node(block, depth)
-            if not _disabled(block):
+            if not is_disabled(block):
                 if node.spec.top and not top:
                     self._damaged(node, "This block must stand alone, not in a stack.")
                 elif node.output and not top and not node.broken:
@@ -190,7 +203,7 @@ class _Parser:
         spec = CATALOGUE.get(name) or BlockType("", printable(name) or "?", "", output="any")
         # Ids go into diagnostics and records, which cannot hold half of a surrogate pair.
         node = Node(spec, printable(_text(block.get("id")) or ""), spec.output)
-        if _disabled(block):
+        if is_disabled(block):
             return node
         if depth >= limits.MAX_DEPTH:
             self._damaged(
@@ -334,7 +347,7 @@ class _Parser:
                 elif not part.when or node.fields[part.when[0]] in part.when[1:]:
                     node.sockets[name] = part
                     block = self._connected(node, inputs, name)
-                    if block is not None and not _disabled(block):
+                    if block is not None and not is_disabled(block):
                         node.values[name] = self._value(block, depth)
         if not node.broken:
             for name in sorted(inputs.keys() - known):

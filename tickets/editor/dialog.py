@@ -3,28 +3,20 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from difflib import unified_diff
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
 from codegen import Compiled, CompileError, Diagnostic
 from tickets.diagnosis import words
 from tickets.editor.checking import in_words
+from tickets.editor.differences import Line, difference
 from tickets.models import Version
 from tickets.publishing import service, versions
 from tickets.publishing.review import Review, review
 from tickets.simulation import SimulationError
 
 MAX_PROBLEMS = 50
-
-Tone = Literal["plain", "good", "warning", "error", "added", "removed"]
-_DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed"}
-
-
-class Line(Struct):
-    text: str
-    tone: Tone = "plain"
 
 
 class Section(Struct):
@@ -49,6 +41,8 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
         same = Line(f"The draft is the same as the active version, {active}.")
         return answer | {"sections": [Section("Nothing to publish", [same])]}
     changes = review(draft, active)
+    before = active.workspace if active else ""
+    python = difference(before, workspace, ("The active version", "The draft")).python
     sections = [
         Section("Take care", list(_cautions(draft, active, base))),
         Section(
@@ -56,7 +50,7 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
             [Line(text, "warning") for text in _type_warnings(changes)],
         ),
         Section("Examples", list(_examples(found, changes))),
-        Section("Python", _diff(draft, changes), code=True),
+        Section("Python", python, code=True),
         Section("Capabilities", list(_capabilities(draft, changes))),
     ]
     return answer | {
@@ -112,20 +106,6 @@ def _examples(found: service.Findings, changes: Review) -> Iterator[Line]:
 
 def _problem(diagnostic: Diagnostic) -> Line:
     return Line(in_words(diagnostic), diagnostic.severity)
-
-
-def _diff(draft: Compiled, changes: Review) -> list[Line]:
-    lines = []
-    if changes.old_python is None:
-        lines.append(Line("The active version no longer compiles.", "warning"))
-    old, new = (changes.old_python or "").splitlines(), draft.python.splitlines()
-    # The first three lines name two files and the first place.
-    for text in list(unified_diff(old, new, n=4))[3:]:
-        if text.startswith("@"):
-            lines.append(Line("  ⋮"))
-        else:
-            lines.append(Line(text, _DIFF_TONES.get(text[0], "plain")))
-    return lines or [Line("No change: only the drawing differs.")]
 
 
 def _capabilities(draft: Compiled, changes: Review) -> Iterator[Line]:

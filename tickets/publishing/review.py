@@ -10,13 +10,10 @@ from codegen import Compiled, CompileError
 from tickets import simulation
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.models import Version
-from tickets.publishing.service import compile_for
 
 
 @dataclass(frozen=True)
 class Review:
-    old_python: str | None
-    """The active version's Python: empty if there is none, and None if it no longer compiles."""
     dropped_examples: list[str]
     """The names of the active version's examples that the draft has changed or removed."""
     survey: simulation.Survey | CompileError | simulation.SimulationError
@@ -32,20 +29,12 @@ def review(draft: Compiled, active: Version | None) -> Review:
     assert draft.queue is not None
     before = set(active.capabilities if active else ())
     return Review(
-        old_python=_python_of(active),
         dropped_examples=_dropped_examples(draft, active),
         survey=_survey(draft),
         gained=sorted(draft.capabilities - before),
         lost=sorted(before - draft.capabilities),
         queue=queue_states(timezone.now())[draft.queue],
     )
-
-
-def _python_of(version: Version | None) -> str | None:
-    try:
-        return compile_for(None, version.workspace).python if version else ""
-    except CompileError:
-        return None
 
 
 def _dropped_examples(draft: Compiled, active: Version | None) -> list[str]:

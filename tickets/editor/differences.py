@@ -1,0 +1,75 @@
+"""How two workspaces differ, in the lines that the editor's dialogs and pages show."""
+
+from contextlib import suppress
+from difflib import unified_diff
+from typing import Literal
+
+from msgspec import Struct
+
+from codegen import CompileError
+from codegen.changes import Change, changes
+from tickets.editor.checking import in_words
+from tickets.publishing import versions
+from tickets.publishing.service import compile_for
+
+MAX_LISTED = 50
+
+Tone = Literal["plain", "good", "warning", "error", "added", "removed"]
+_DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed"}
+_CHANGE_TONES: dict[str, Tone] = {"added": "added", "removed": "removed"}
+
+
+class Line(Struct):
+    text: str
+    tone: Tone = "plain"
+
+
+class Difference(Struct):
+    python: list[Line]
+    """Never empty. If either workspace does not compile, it says why, lists the blocks, and
+    ends with all the Python that the new one has."""
+    blocks: list[Change]
+
+
+def difference(old: str, new: str, names: tuple[str, str]) -> Difference:
+    """What `new` changes in `old`. An empty text stands for no workspace, and neither need compile.
+
+    `names` begin a sentence about each, such as "The active version" and "Your draft".
+    """
+    blocks: list[Change] = []
+    with suppress(CompileError):  # One of them is no workspace at all, which is said below.
+        blocks = changes(old and versions.present(old), new and versions.present(new))
+    pythons, faults = [], []
+    for name, workspace in zip(names, (old, new), strict=True):
+        try:
+            pythons.append(compile_for(None, workspace).python if workspace else "")
+        except CompileError as error:
+            why = in_words(error.diagnostics[0])
+            faults.append(Line(f"{name} does not compile, so it has no Python. {why}", "warning"))
+            pythons.append("")
+    if faults:
+        whole = [Line(f" {text}") for text in pythons[1].splitlines()]
+        return Difference(faults + listed(blocks) + whole, blocks)
+    same = "only the drawing differs" if old != new else "the two are the same"
+    return Difference(_diff(*pythons) or [Line(f"No change: {same}.")], blocks)
+
+
+def listed(blocks: list[Change]) -> list[Line]:
+    """A line for each block, but for those that came or went with the block that holds them."""
+    outer = [each for each in blocks if not each.inner]
+    lines = [
+        Line(f"{each.kind.capitalize()}: “{each.label}”", _CHANGE_TONES.get(each.kind, "plain"))
+        for each in outer[:MAX_LISTED]
+    ]
+    if len(outer) > MAX_LISTED:
+        lines.append(Line(f"And {len(outer) - MAX_LISTED:,} more."))
+    return lines
+
+
+def _diff(old: str, new: str) -> list[Line]:
+    # The first three lines name two files and the first place.
+    texts = list(unified_diff(old.splitlines(), new.splitlines(), n=4))[3:]
+    return [
+        Line("  ⋮") if text.startswith("@") else Line(text, _DIFF_TONES.get(text[0], "plain"))
+        for text in texts
+    ]
