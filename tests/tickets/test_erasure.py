@@ -57,11 +57,15 @@ LEFT = {
     "Tally": "minute queue ending count",
     "Line": "name flow slowed advance_at",
     "Queue": "name active paused swept_to",
-    "Version": "queue number name workspace digest capabilities shipped author note created_at",
+    "Version": """queue number name workspace digest capabilities shipped author drawn_by note
+        created_at""",
+    "ReviewRequest": """state note from_command submitted_by submitted_at closed_by closed_at
+        comment""",
+    "RequestedChange": "request queue name workspace base drawn_by",
     "Draft": "queue workspace base revision tab author saved_at",
     "HandlerKey": "prefix hashed_key created name revoked expiry_date queues capabilities",
     "ApplicationToken": "prefix hashed_key created name revoked expiry_date user",
-    "Installation": "uuid",
+    "Installation": "uuid second_person",
     "Role": "name group given_name",
     "Worker": "name key queues release seen_at live_until",
     "TypeSettings": "type state",

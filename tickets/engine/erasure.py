@@ -37,6 +37,7 @@ from tickets.models import (
     Pass,
     Queue,
     Reference,
+    RequestedChange,
     Schedule,
     Snapshot,
     Ticket,
@@ -268,6 +269,10 @@ def _pins(tickets: Sequence[Ticket]) -> Iterator[str]:
     places: list[tuple[str, Any]] = [
         ("version {0.number} of {0.queue_id}", versions),
         ("the draft of {0.queue_id}", Draft.objects.filter(with_examples).order_by("queue")),
+        (
+            "request {0.request_id} for {0.queue_id}",
+            RequestedChange.objects.filter(with_examples).order_by("pk"),
+        ),
     ]
     for place, rows in places:
         for row in rows.iterator(chunk_size=20):

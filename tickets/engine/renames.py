@@ -21,7 +21,7 @@ from tickets.declaring.types import TicketType
 from tickets.engine import lanes
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, sqlite_batch_lock, write
-from tickets.models import Draft, Lane, Note, Queue, Ticket, Version
+from tickets.models import Draft, Lane, Note, Queue, RequestedChange, Ticket, Version
 
 CHUNK = 1000
 CHUNKS_TO_A_LINE = 50
@@ -72,6 +72,7 @@ def _move_queue(old: str, new: str) -> None:
     Draft.objects.filter(queue=new, workspace="").delete()
     if not Draft.objects.filter(queue=new).exists():
         Draft.objects.filter(queue=old).update(queue=new)
+    RequestedChange.objects.filter(queue=old).update(queue=new)
     Note.objects.filter(queue=old).update(queue=new)
     entered = Lane.objects.filter(queue=new).values("name")
     Lane.objects.filter(queue=old).exclude(name__in=entered).update(queue=new)

@@ -7,6 +7,7 @@ from tickets.models.lines import Line, Waiter
 from tickets.models.receipts import Receipt
 from tickets.models.records import Incident, Move, Note, Pass, Report, Tally
 from tickets.models.references import Reference
+from tickets.models.reviews import RequestedChange, ReviewRequest
 from tickets.models.schedules import Schedule
 from tickets.models.search import SearchIndex
 from tickets.models.settings import SettingChange, TypeSettings
@@ -31,6 +32,8 @@ __all__ = [
     "Receipt",
     "Reference",
     "Report",
+    "RequestedChange",
+    "ReviewRequest",
     "Role",
     "Schedule",
     "SearchIndex",

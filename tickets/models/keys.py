@@ -56,6 +56,8 @@ class Installation(models.Model):
     database's tickets may have the same ids."""
 
     uuid = models.UUIDField(default=uuid4)
+    # Kept here so that it binds a process whose own environment lacks the setting.
+    second_person = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         default_permissions = ()

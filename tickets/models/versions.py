@@ -51,7 +51,12 @@ class Version(models.Model):
     digest = models.CharField(max_length=64, help_text="Of its Python, when it was published.")
     capabilities = models.JSONField()
     shipped = models.BooleanField(default=False, help_text="An app ships it; migrate published it.")
-    author = models.CharField(max_length=200)
+    author = models.CharField("published by", max_length=200)
+    drawn_by = models.JSONField(
+        default=list,
+        db_default=models.Value([], models.JSONField()),
+        help_text="Empty if that is not known, as for a file.",
+    )
     note = models.TextField(blank=True)
     created_at = models.DateTimeField()
 
@@ -73,3 +78,12 @@ class Version(models.Model):
         if not self._state.adding:
             raise ValueError("A published version never changes. Publish another.")
         super().save(*args, **kwargs)
+
+    @property
+    def credit(self) -> str:
+        """Who drew it and who published it, as far as that is known."""
+        if not self.drawn_by:
+            return f"published by {self.author}"
+        if self.drawn_by == [self.author]:
+            return f"drawn and published by {self.author}"
+        return f"drawn by {', '.join(self.drawn_by)}; published by {self.author}"
