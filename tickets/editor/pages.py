@@ -1,6 +1,8 @@
 """The editor's pages. They use nothing of the admin but its login, so any admin theme will do."""
 
 import secrets
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,11 +21,13 @@ from django.utils.safestring import mark_safe
 
 from blocks import toolbox
 from blocks.catalogue import definitions
+from codegen import CompileError
 from codegen.canonical import with_ids
 from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.editor import checking, maps
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
+from tickets.editor.differences import difference
 from tickets.models import Pass, Version
 from tickets.publishing import drafts, versions
 from tickets.simulation import samples
@@ -65,6 +69,42 @@ def drawn_pass(request: HttpRequest, pk: int) -> HttpResponse:
     return _view(request, row.version, row)
 
 
+@dataclass(frozen=True)
+class Side:
+    """One of two workspaces that are compared."""
+
+    name: str
+    """It may begin a sentence: "v2", or "The draft"."""
+    workspace: str
+    """Empty if there is none. It need not compile."""
+    about: str = ""
+    url: str = ""
+
+
+def comparison(
+    request: HttpRequest,
+    queue: str,
+    old: Side,
+    new: Side,
+    template: str = "compare.html",
+    data: dict[str, Any] | None = None,
+    **context: Any,
+) -> HttpResponse:
+    """The page of what `new` changes in `old`. A `template` that extends compare.html may add to
+    it, and `data` is for that template's own script."""
+    sides = {"old": _drawable(old), "new": _drawable(new)}
+    found = difference(sides["old"].workspace, sides["new"].workspace, (old.name, new.name))
+    shown = _data(request, queue, {**sides, "difference": found, **(data or {})})
+    return _render(request, template, queue=queue, sides=sides, data=shown, **sides, **context)
+
+
+def _drawable(side: Side) -> Side:
+    """With the ids by which `codegen.changes` names its blocks."""
+    with suppress(CompileError):  # There is no workspace.
+        return replace(side, workspace=with_ids(versions.present(side.workspace)))
+    return side
+
+
 def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> HttpResponse:
     queue, workspace = shown.queue_id, with_ids(versions.present(shown.workspace))
     editable = queue in registry.queues() and _may_edit(request)
@@ -79,6 +119,8 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
         "view.html",
         queue=queue,
         version=shown,
+        is_declared=queue in registry.queues(),
+        other=_to_compare_with(shown),
         is_active=shown.queue.active_id == shown.pk,
         edit_url=editable and reverse("tickets:editor:edit", args=[queue]),
         row=row,
@@ -86,6 +128,13 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
         inputs=row and row.inputs_text,
         data=_data(request, queue, data),
     )
+
+
+def _to_compare_with(shown: Version) -> int | None:
+    """The number of the active version or, if that is this one or none, of the one before."""
+    if (active := shown.queue.active) and active != shown:
+        return active.number
+    return shown.number - 1 or None
 
 
 def _may_edit(request: HttpRequest) -> bool:

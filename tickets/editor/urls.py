@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from tickets.editor import api, drafts_api, pages, simulation_api, versions_api
+from tickets.editor import api, drafts_api, pages, simulation_api, version_pages, versions_api
 
 queue_routes = [
     path("", pages.edit, name="edit"),
@@ -30,6 +30,8 @@ urlpatterns = [
     path("token/", api.token, name="token"),
     path("handlers/<str:queue>/", include(queue_routes)),
     path("versions/<int:pk>/", pages.version, name="version"),
+    path("versions/<int:pk>/export/", version_pages.export, name="export-version"),
+    path("handlers/<str:queue>/compare/", version_pages.compare, name="compare"),
     path("passes/<int:pk>/", pages.drawn_pass, name="pass"),
     path("passes/<int:pk>/path/", simulation_api.path, name="path"),
     path("passes/<int:pk>/pin/", simulation_api.pin_pass),

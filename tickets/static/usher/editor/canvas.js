@@ -27,11 +27,13 @@ export class Canvas {
    * @param {PageData} page
    * @param {EditData["toolbox"]} [toolbox] With none, the canvas is read-only.
    */
-  constructor(page, toolbox) {
-    defineBlocks(page);
+  constructor(page, toolbox, host = byId("canvas")) {
+    // Blockly refuses to register anything twice.
+    const isFirst = !Blockly.getMainWorkspace();
+    if (isFirst) defineBlocks(page);
     this.#root = page.root;
     const search = { kind: "search", name: "Search", contents: [] };
-    this.workspace = Blockly.inject(byId("canvas"), {
+    this.workspace = Blockly.inject(host, {
       toolbox: toolbox && { ...toolbox, contents: [search, ...toolbox.contents] },
       readOnly: !toolbox,
       media: page.media,
@@ -52,7 +54,7 @@ export class Canvas {
     });
     new WorkspaceSearch(this.workspace).init();
     onTheme((dark) => this.workspace.setTheme(blocklyTheme(dark)));
-    new ResizeObserver(() => Blockly.svgResize(this.workspace)).observe(byId("canvas"));
+    new ResizeObserver(() => Blockly.svgResize(this.workspace)).observe(host);
     this.workspace.addChangeListener((event) => {
       // In the middle of a drag, the block is neither here nor there.
       const settled = !event.isUiEvent || event.type === Blockly.Events.BLOCK_DRAG;

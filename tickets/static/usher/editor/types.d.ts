@@ -38,6 +38,24 @@ interface ViewData extends PageData {
   mayPin: boolean;
 }
 
+interface CompareData extends PageData {
+  old: { name: string; workspace: string };
+  new: { name: string; workspace: string };
+  difference: { python: Preview["sections"][number]["lines"]; blocks: BlockChange[] };
+}
+
+/** A `Change` of codegen/changes.py. */
+interface BlockChange {
+  kind: "added" | "removed" | "changed" | "moved" | "disabled" | "enabled";
+  label: string;
+  old: string | null;
+  new: string | null;
+  old_statement: string | null;
+  new_statement: string | null;
+  inner: boolean;
+  place: { parent: string | null; after: string | null } | null;
+}
+
 interface Opened {
   workspace: string;
   revision: number;
