@@ -47,7 +47,9 @@ def chromium():
     """
     from playwright.sync_api import sync_playwright  # Here, as `.ci/short` does not install it.
 
-    program = installed(find_program, "chromium", "chromium-browser", "google-chrome")
+    # The build that has no window starts in under half the time.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    program = installed(find_program, *names)
     with sync_playwright() as playwright, pytest.MonkeyPatch.context() as patch:
         # That loop only runs inside Playwright's own calls, so the test may use the ORM.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
