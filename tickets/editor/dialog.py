@@ -1,6 +1,6 @@
 """The words of the publish dialog. `tickets.publishing` finds the facts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -34,17 +34,33 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
         unchanged = versions.holds(active, workspace)
     channel = replace(service.EDITOR, checks_examples=not unchanged)
     found = service.examine(service.Submission(workspace, queue=queue), channel)
-    if (draft := found.compiled) is None:
-        lines = list(_obstacles(found))[:MAX_PROBLEMS]
-        return answer | {"sections": [Section("Fix these first", lines)]}
+    if found.compiled is None:
+        return answer | {"sections": [Section("Fix these first", problems(found))]}
     if unchanged:
         same = Line(f"The draft is the same as the active version, {active}.")
         return answer | {"sections": [Section("Nothing to publish", [same])]}
+    return answer | {
+        "blocked": bool(found.obstacles),
+        "sections": impact(found, active, "The draft", _undoing(active, base)),
+        "replayable": True,
+    }
+
+
+def problems(found: service.Findings) -> list[Line]:
+    return list(_obstacles(found))[:MAX_PROBLEMS]
+
+
+def impact(
+    found: service.Findings, active: Version | None, name: str, cautions: Iterable[Line]
+) -> list[Section]:
+    """What a workspace that compiles would change. `name` begins a sentence about it."""
+    draft = found.compiled
+    assert draft is not None
     changes = review(draft, active)
     before = active.workspace if active else ""
-    python = difference(before, workspace, ("The active version", "The draft")).python
+    python = difference(before, draft.text, ("The active version", name)).python
     sections = [
-        Section("Take care", list(_cautions(draft, active, base))),
+        Section("Take care", [*cautions, *map(_problem, draft.warnings[:MAX_PROBLEMS])]),
         Section(
             "Checks of the ticket type: see the Scenarios tab",
             [Line(text, "warning") for text in _type_warnings(changes)],
@@ -53,11 +69,7 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
         Section("Python", python, code=True),
         Section("Capabilities", list(_capabilities(draft, changes))),
     ]
-    return answer | {
-        "blocked": bool(found.obstacles),
-        "sections": [each for each in sections if each.lines],
-        "replayable": True,
-    }
+    return [each for each in sections if each.lines]
 
 
 def _obstacles(found: service.Findings) -> Iterator[Line]:
@@ -71,14 +83,13 @@ def _obstacles(found: service.Findings) -> Iterator[Line]:
                 yield Line(example.complaint, "error")
 
 
-def _cautions(draft: Compiled, active: Version | None, base: int | None) -> Iterator[Line]:
+def _undoing(active: Version | None, base: int | None) -> Iterator[Line]:
     if active and active.number != base:
         yield Line(
             f"This draft was not made from the active version, v{active.number} by"
             f" {active.author}. Publishing it undoes whatever that version changed.",
             "warning",
         )
-    yield from map(_problem, draft.warnings[:MAX_PROBLEMS])
 
 
 def _type_warnings(changes: Review) -> Iterator[str]:
@@ -97,7 +108,7 @@ def _type_warnings(changes: Review) -> Iterator[str]:
 def _examples(found: service.Findings, changes: Review) -> Iterator[Line]:
     yield from _obstacles(found)
     if any(each.difference for each in found.examples):
-        yield Line("Change the blocks, or accept the new results in the Examples tab.")
+        yield Line("In a draft, change the blocks, or accept the new results in the Examples tab.")
     elif count := len(found.examples):
         yield Line(f"All {count} examples hold." if count > 1 else "The example holds.", "good")
     if names := [f"“{name}”" for name in changes.dropped_examples]:
