@@ -22,7 +22,7 @@ _LINES_IN_A_TASK = 3
 
 # Any action or call can end the pass in these ways, so each is drawn once, beside the handler.
 _MISHAPS: dict[str, tuple[str, str, Tone]] = {
-    "stale": ("An action is stale", "Stops, and changes nothing", "stale"),
+    "stale": ("An action is stale", "Stops, and commits no more", "stale"),
     "error": ("An action fails", "Ends in an error", "error"),
     "refused": ("A required action is refused", "Ends in an error", "error"),
     "retry": ("A call fails, with a retry left", "Deferred, to try again", "deferred"),

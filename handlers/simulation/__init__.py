@@ -34,7 +34,7 @@ from handlers.simulation.replay.examples import (
     with_example,
 )
 from handlers.simulation.scenarios import text as wording
-from handlers.simulation.scenarios.model import Exploration, Leg, Scenario, Survey
+from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths
 from handlers.simulation.scenarios.survey import read_acknowledgements
 from handlers.simulation.trials import Tried
@@ -43,6 +43,7 @@ __all__ = [
     "Case",
     "Change",
     "CompareJob",
+    "EndingGroup",
     "Example",
     "ExampleName",
     "ExampleResult",

@@ -25,7 +25,7 @@ def test_the_scenarios_follow_the_draft_and_light_their_paths(editor_for):
     page.set_viewport_size({"width": 1440, "height": 700})
     ann.tab("Scenarios")
     expect(ann.field("Search")).to_contain_text("A pass can go 8 ways.")
-    expect(scenarios(ann)).to_have_count(4)
+    expect(scenarios(ann)).to_have_count(3)
     scenarios(ann).filter(has_text="close-declined succeeds").click()
     expect(ann.field("Story").get_by_role("listitem").last).to_have_text("it moves to CLOSED")
     expect(ann.block("close")).to_have_class(re.compile("usher-last"))
@@ -37,7 +37,7 @@ def test_the_scenarios_follow_the_draft_and_light_their_paths(editor_for):
     ann.tab("Scenarios")
     assert "recheck" in ann.dimmed()
     page.get_by_text("When an action is stale or fails (4)").click()
-    expect(scenarios(ann)).to_have_count(8)
+    expect(scenarios(ann)).to_have_count(7)
 
     ann.block("return").get_by_text("attempt").first.click()
     page.keyboard.press("Delete")

@@ -151,7 +151,10 @@ def _draft(request: HttpRequest, queue: str) -> Compiled:
 
 
 def _shown(scenario: simulation.Scenario) -> dict[str, Any]:
-    return asdict(scenario) | {"mishap": scenario.is_mishap}
+    return asdict(scenario) | {
+        "label": scenario.label,
+        "lines": simulation.wording.story_in_words(scenario),
+    }
 
 
 def _require_ticket_data(request: HttpRequest) -> None:

@@ -14,7 +14,10 @@ from codegen import Compiled
 from codegen.diagnostics import printable
 from codegen.diagrams import Move, flow_graph, status_map_to_svg, to_svg
 from codegen.diagrams.statuses import arrow_name
-from handlers.simulation import Exploration, Leg, Path, Paths, Survey, wording
+from handlers.simulation import EndingGroup, Exploration, Leg, Path, Paths, Survey, wording
+from tickets.declaring import registry
+from tickets.engine import settings
+from tickets.simulation.setting_values import SettingValues
 
 
 def moves(legs: Iterable[Leg]) -> list[Move]:
@@ -25,8 +28,21 @@ def moves(legs: Iterable[Leg]) -> list[Move]:
     ]
 
 
-def render(ticket_type: TicketType, found: Survey, named: Sequence[tuple[str, Compiled]]) -> str:
-    """The page of a type that was surveyed with these handlers, each given with its name."""
+def render(
+    ticket_type: TicketType,
+    found: Survey,
+    named: Sequence[tuple[str, Compiled]],
+    *,
+    live: bool = False,
+) -> str:
+    """The page of a type that was surveyed with these handlers, each given with its name.
+
+    With `live`, settings have the values that passes get now, which only the database knows.
+    """
+    declared = registry.get(ticket_type.name)
+    values = SettingValues(
+        ticket_type, settings.values(declared) if live else declared.setting_values()
+    )
     by_status = {handler.analysis.status: (name, handler) for name, handler in named}
     static = files("tickets") / "static/usher/diagram"
     style, script = ((static / name).read_text("utf-8") for name in ("page.css", "page.js"))
@@ -36,8 +52,11 @@ def render(ticket_type: TicketType, found: Survey, named: Sequence[tuple[str, Co
         "map": status_map_to_svg(ticket_type, moves(found.moves)),
         "journeys": [(each, _journey(each.legs)) for each in found.scenarios],
         "handlers": [
-            _handler(status, each, *by_status[status]) for status, each in found.handlers.items()
+            _handler(status, each, *by_status[status], values)
+            for status, each in found.handlers.items()
         ],
+        "settings": values,
+        "live": live,
         "type_digest": Contract((ticket_type,)).digest(),
         "style": style,
         "script": script,
@@ -49,7 +68,9 @@ def render(ticket_type: TicketType, found: Survey, named: Sequence[tuple[str, Co
     return "\n".join(map(printable, html.split("\n")))
 
 
-def _handler(status: str, found: Exploration, name: str, handler: Compiled) -> dict[str, Any]:
+def _handler(
+    status: str, found: Exploration, name: str, handler: Compiled, values: SettingValues
+) -> dict[str, Any]:
     parts = flow_graph(handler.analysis)
     paths = Paths(parts)
     possible = {
@@ -57,20 +78,39 @@ def _handler(status: str, found: Exploration, name: str, handler: Compiled) -> d
         for block, values in found.possible.items()
         if block in paths.by_block
     }
+    here = "In the listed scenarios, here" if found.cuts else "Here"
     for shape in paths.part_of:
-        shape.step.notes += (f"Here {each}." for each in possible.get(shape.id, ()))
+        shape.step.notes += values.notes_on(shape.step.text, *shape.step.notes)
+        shape.step.notes += (f"{here} {each}." for each in possible.get(shape.id, ()))
+
+    def row(n: int) -> dict[str, Any]:
+        each = found.scenarios[n]
+        return {
+            "number": n + 1,
+            "scenario": each,
+            "label": values.within(each.label),
+            "path": _json(paths.of(each)),
+            "story": list(map(values.within, wording.story_in_words(each))),
+            "possible": wording.possible_in_words(each.possible),
+        }
+
+    def group(each: EndingGroup) -> tuple[str, str, list[dict[str, Any]]]:
+        return values.within(each.summary), each.ending, list(map(row, each.scenarios))
+
+    order = [each.summary for chapter in found.outline for each in chapter.groups]
     return {
         "status": status,
         "name": name,
         "found": found,
         "svg": to_svg(parts),
         "python": handler.python,
-        "scenarios": [
-            (each, _json(paths.of(each)), wording.possible_in_words(each.possible))
-            for each in found.scenarios
+        "outline": [(chapter, list(map(group, chapter.groups))) for chapter in found.outline],
+        "folded": sum(chapter.size for chapter in found.outline if chapter.title),
+        "endings": [
+            (values.within(each.summary), each.scenarios, wording.possible_in_words(each.possible))
+            for each in sorted(found.endings, key=lambda each: order.index(each.summary))
         ],
-        "endings": [(each, wording.possible_in_words(each.possible)) for each in found.endings],
-        "calls": [(each, wording.limits_in_words(each)) for each in found.calls],
+        "calls": [(each, values.within(wording.limits_in_words(each))) for each in found.calls],
     }
 
 

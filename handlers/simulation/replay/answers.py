@@ -7,7 +7,7 @@ from blocks.contract import Field, TicketType
 from handlers.record import Acted, Answer, Called, Reply
 from handlers.runtime.secrets import with_field_hidden
 from handlers.simulation.replay.decisions import Ask, comparable_json
-from handlers.simulation.scenarios.passes import PAUSED
+from handlers.simulation.scenarios.answers import refusals_of
 
 
 class Question(NamedTuple):
@@ -105,7 +105,7 @@ def _of_action(action: Any) -> list[Option]:
         Option(f"{action.name} succeeds", Answer("ok", moved_to=action.target)),
         *(
             Option(f"{action.name} is refused", Answer("refused", code))
-            for code in (*action.refusals, PAUSED)
+            for code in refusals_of(action)
         ),
     ]
 

@@ -70,6 +70,11 @@ class Scenario(Struct):
     """No block ended the pass: the handler ran off its end."""
 
     @property
+    def label(self) -> str:
+        """The name without the ending, for a list whose heading says that."""
+        return self.name.removesuffix(f": it {self.summary}")
+
+    @property
     def given(self) -> list[Supposition]:
         """All that the scenario supposes, which is what a pin of it stores."""
         return [fact.supposition for fact in self.story if fact.supposition]
@@ -91,6 +96,8 @@ class CallRow(Struct):
     on_error: str
     """Where a declared error goes, and the endings that it can lead to."""
     on_failure: str
+    block_key: str = ""
+    """What is in the block's key socket, in words. It is a part of the idempotency key."""
 
 
 class EndingRow(Struct):
@@ -101,6 +108,26 @@ class EndingRow(Struct):
     scenarios: list[int]
     """The indexes in `Exploration.scenarios` of the scenarios that end this way."""
     possible: Possible
+
+
+class EndingGroup(Struct):
+    """Those of a chapter's scenarios that end alike."""
+
+    summary: str
+    ending: Ending
+    scenarios: list[int]
+
+
+class Chapter(Struct):
+    """A part of a handler's outline."""
+
+    title: str
+    """Empty for the business paths. A chapter that has a title is shown folded."""
+    groups: list[EndingGroup]
+
+    @property
+    def size(self) -> int:
+        return sum(len(group.scenarios) for group in self.groups)
 
 
 class Exploration(Struct):
@@ -115,6 +142,7 @@ class Exploration(Struct):
     endings: list[EndingRow]
     possible: dict[str, Possible]
     """By block id, the values that fields can have when a pass enters that block."""
+    outline: list[Chapter] = []
 
 
 class Leg(Struct):

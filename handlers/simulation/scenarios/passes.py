@@ -9,15 +9,14 @@ from handlers.record import Ending
 from handlers.runtime.passes import MAX_ACTIONS, PassEnded
 from handlers.runtime.protocol import PassProtocol
 from handlers.runtime.values import to_date
+from handlers.simulation.scenarios import phrases
+from handlers.simulation.scenarios.answers import refusals_of
 from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.model import ActionStep
 from handlers.simulation.scenarios.operations import Operations
 from handlers.simulation.scenarios.questions import Question
 from handlers.simulation.scenarios.terms import Term, name, term
 from handlers.simulation.scenarios.unknowns import Unknown, World
-
-PAUSED = "paused"
-"""The engine's own refusal, which any action can get."""
 
 
 class SymbolicPass(PassProtocol):
@@ -88,18 +87,18 @@ class SymbolicPass(PassProtocol):
             )
         declared = self._type.action(action)
         assert declared is not None
-        question = Question("action", name(action), names=declared.refusals)
+        question = Question("action", name(action), names=refusals_of(declared))
         result: Any = self._choices.choose(question, about=action).said
         self.steps.append(ActionStep(action, result))
         self.refusal = ""
         if result == "refused":
             times = sum(step == self.steps[-1] for step in self.steps)
             code = term("later_refusal", action, times) if times > 1 else term("refusal", action)
-            self.refusal = self._world.unknown(code, (*declared.refusals, PAUSED), plain=True)
+            self.refusal = self._world.unknown(code, refusals_of(declared), plain=True)
         elif result == "stale":
-            self._end("stale", "stops, and changes nothing")
+            self._end("stale", "stops, as the action came too late")
         elif result == "error":
-            self._end("processing_error", "ends in an error")
+            self._end("processing_error", phrases.IN_ERROR)
         elif declared.target:
             self.details |= {"target": declared.target, "outcome": declared.outcome}
             outcome = f", with the outcome {declared.outcome}" if declared.outcome else ""
@@ -108,7 +107,7 @@ class SymbolicPass(PassProtocol):
     async def require(self, action: str, arguments: dict[str, Any] | None = None) -> None:
         await self.attempt(action, arguments)
         if self.steps[-1].result == "refused":
-            self._end("processing_error", "ends in an error")
+            self._end("processing_error", phrases.IN_ERROR)
 
     def defer(self, seconds: Any) -> NoReturn:
         self.details["at_once"] = type(seconds) in (int, float) and seconds <= 0

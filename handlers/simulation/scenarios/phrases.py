@@ -11,6 +11,9 @@ from datetime import datetime
 from codegen.diagnostics import printable
 
 MAX_CHARACTERS = 160
+IN_ERROR = "ends in an error"
+NO_CANCEL = "no cancel has arrived"
+"""A story leaves this unsaid. A name says it only where nothing else would do."""
 
 TERMS = {
     "now": "now",
@@ -110,6 +113,11 @@ def term(kind: str, operands: Sequence[str]) -> str:
     return f"[{', '.join(operands)}]" if kind == "list" else f"{kind}({', '.join(operands)})"
 
 
+def any_of(words: Sequence[str]) -> str:
+    *most, last = words
+    return f"{', '.join(most)} or {last}" if most else last
+
+
 def literal(value: object) -> str:
     """The words for a known value that is not a list."""
     if isinstance(value, str | bool | None):
@@ -136,7 +144,7 @@ def fact(
 ) -> str:
     """One of `FACTS`, filled in. `names` are an action's refusals, or the events of a wait."""
     keyed = "" if key is None else term("keyed", ("", key))
-    codes = f" ({' or '.join(names)})" if names else ""
+    codes = f" ({any_of(names)})" if names else ""
     words = template.format(
         *operands,
         about=about + keyed,

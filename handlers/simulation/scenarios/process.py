@@ -9,6 +9,7 @@ from handlers.runtime.calls import MAX_CALLS, CallFailed
 from handlers.runtime.meter import METER
 from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.simulation.scenarios import terms
+from handlers.simulation.scenarios.answers import answers_to
 from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.passes import SymbolicPass
 from handlers.simulation.scenarios.questions import Answer, Identity, Question
@@ -152,10 +153,7 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         if self._calls > MAX_CALLS:
             raise SearchCut(f"Paths were followed through {MAX_CALLS} calls, the most for a pass.")
         declared = next(each for each in self._type.operations if each.name == operation)
-        answers = [Answer("ok"), *(Answer("error", code) for code in declared.errors)]
-        if declared.retries:
-            answers.append(Answer("retry"))
-        result, code = self._choices.choose(question, [*answers, Answer("failed")], operation)
+        result, code = self._choices.choose(question, answers_to(declared), operation)
         if result == "retry":
             self._end("deferred", f"is deferred, to try {operation} again")
         if result == "failed":

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -16,16 +16,17 @@ from handlers.runtime.calls import CallFailed
 from handlers.runtime.loader import build, locate, namespace
 from handlers.runtime.meter import METER, PASS, Meter
 from handlers.runtime.passes import PassEnded
-from handlers.simulation.scenarios import tables
+from handlers.simulation.scenarios import phrases, tables
 from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, SearchCut
 from handlers.simulation.scenarios.model import Exploration, Fact, Possible, Scenario
+from handlers.simulation.scenarios.names import name_all
 from handlers.simulation.scenarios.operations import Operations, rewrite
+from handlers.simulation.scenarios.outline import outline
 from handlers.simulation.scenarios.process import SymbolicLongPass
 from handlers.simulation.scenarios.questions import Given, PinnedAnswers
 from handlers.simulation.scenarios.unknowns import World
 
 MAX_SCENARIOS = 1000
-FACTS_IN_A_NAME = 3
 
 # A step takes longer on unknowns, and a runaway loop should still meet the limit on steps first.
 _LIMITS = replace(PASS, seconds=4 * PASS.seconds)
@@ -36,7 +37,7 @@ def explore(compiled: Compiled, given: Given | None = None) -> Exploration:
     pinned example. Raises `CompileError`."""
     search = _Search(compiled, PinnedAnswers(given or []))
     scenarios = asyncio.run(search.run())
-    _name(scenarios)
+    name_all(scenarios, is_whole=not search.cuts)
     return Exploration(
         search.handler.queue,
         search.handler.digest,
@@ -44,7 +45,8 @@ def explore(compiled: Compiled, given: Given | None = None) -> Exploration:
         list(search.cuts),
         tables.calls(search.analysis, scenarios),
         tables.endings(scenarios),
-        dict(search.possible),
+        {block: values for block, values in search.possible.items() if values},
+        outline(scenarios),
     )
 
 
@@ -60,7 +62,7 @@ class _Search:
         nodes = self.analysis.workspace.nodes()
         self._read = list(dict.fromkeys(name for node in nodes for name in node.picked("context")))
         self.cuts: dict[str, None] = {}
-        self.possible: dict[str, Possible] = defaultdict(dict)
+        self.possible: dict[str, Possible] = {}
 
     async def run(self) -> list[Scenario]:
         """Follows every route. It goes breadth first, so that even a search that is cut has tried
@@ -97,8 +99,7 @@ class _Search:
         def visit(block: str) -> None:
             choices.block = block
             path[block] += 1
-            if possible := world.possible():
-                tables.merge(self.possible[block], possible)
+            self.possible[block] = tables.either(self.possible.get(block), world.possible())
 
         names: dict[str, Any] = namespace(**Operations(world).hooks(), __visit=visit)
         exec(self._code, names)
@@ -113,13 +114,13 @@ class _Search:
             self.cuts[str(cut)] = None
             return None
         except CallFailed:
-            ticket.summary = "ends in an error"
+            ticket.summary = phrases.IN_ERROR
         except Exception as error:
             problem = locate(error, self.handler.compiled)
             if problem.code == "too_slow":  # A real pass is faster, and might have finished.
                 self.cuts["A path took too long to follow."] = None
                 return None
-            ticket.summary = f"ends in an error: {problem.message.removesuffix('.')}"
+            ticket.summary = f"{phrases.IN_ERROR}: {problem.message.removesuffix('.')}"
         finally:
             METER.reset(token)
         told = (ticket.steps, ending, ticket.summary, choices.story, dict(path), choices.block)
@@ -133,16 +134,3 @@ def _answered_in_onces(analysis: Analysis) -> set[str]:
     if any(node.type in CALLS for node in inside):
         inside += walk(workspace.functions.values())
     return {name for node in inside for name in node.picked("events") + node.picked("operations")}
-
-
-def _name(scenarios: list[Scenario]) -> None:
-    """Names each scenario by its last few facts: as many as tell it from the others."""
-    facts = [[f.words for f in each.story if f.supposition and f.words] for each in scenarios]
-    unnamed, size = list(range(len(scenarios))), FACTS_IN_A_NAME
-    while unnamed:
-        for n in unnamed:
-            story = "… " * (len(facts[n]) > size) + "; ".join(facts[n][-size:])
-            scenarios[n].name = f"{story or 'always'}: it {scenarios[n].summary}"
-        uses = Counter(each.name for each in scenarios)
-        unnamed = [n for n in unnamed if uses[scenarios[n].name] > 1 and len(facts[n]) > size]
-        size += 1

@@ -1,18 +1,28 @@
 """Scenarios and findings as lines for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import msgspec
 
-from handlers.simulation.scenarios.model import CallRow, Exploration, Finding, Possible, Survey
+from handlers.simulation.scenarios.model import (
+    CallRow,
+    Exploration,
+    Finding,
+    Possible,
+    Scenario,
+    Survey,
+)
 
 
 def of_handler(found: Exploration) -> Iterator[str]:
     yield f"{found.queue} has {_count(found.scenarios, 'scenario')}."
-    yield ""
-    for n, each in enumerate(found.scenarios, 1):
-        rounds = max(each.path.values(), default=0)
-        yield f"{n:3}. {each.name}" + (f" (a block runs {rounds} times)" if rounds > 1 else "")
+    for chapter in found.outline:
+        yield from ("", chapter.title) if chapter.title else ("",)
+        for n in (n for group in chapter.groups for n in group.scenarios):
+            each = found.scenarios[n]
+            rounds = max(each.path.values(), default=0)
+            yield f"{n + 1:3}. {each.name}" + f" (a block runs {rounds} times)" * (rounds > 1)
     yield from ("", "Endings")
     for row in found.endings:
         yield f"  It {row.summary}: {', '.join(str(n + 1) for n in row.scenarios)}"
@@ -54,10 +64,28 @@ def of_findings(found: Survey) -> Iterator[str]:
 
 
 def limits_in_words(call: CallRow) -> str:
-    waits = ", ".join(each if isinstance(each, str) else f"{each:g} s" for each in call.retries)
-    retries = f"retries after {waits}" if waits else "no retry"
-    key = f"one key for the {call.key}" if call.key else "no key"
+    waits = []
+    for wait, run in groupby(call.retries):
+        times = len(list(run))
+        words = wait if isinstance(wait, str) else f"{wait:g} s"
+        waits.append(f"{words} \N{MULTIPLICATION SIGN}{times}" if times > 1 else words)
+    retries = f"retries after {', '.join(waits)}" if waits else "no retry"
+    key = "no idempotency key"
+    if call.key:
+        parts = f"and the block's key ({call.block_key})" if call.block_key else "alone"
+        key = f"its idempotency key is made of the {call.key} {parts}"
     return f"times out at {call.timeout:g} s; {retries}; {key}"
+
+
+def story_in_words(scenario: Scenario) -> list[str]:
+    """What a scenario supposes and does. An effect that the pass never commits says so."""
+    lines = []
+    is_dropped = scenario.ending in ("stale", "processing_error")
+    for fact in reversed(scenario.story):
+        is_dropped = is_dropped and not fact.supposes("action", "ok")
+        if fact.words:
+            lines.append(fact.words + " (not committed)" * (is_dropped and fact.kind == "effect"))
+    return lines[::-1]
 
 
 def possible_in_words(possible: Possible) -> list[str]:

@@ -43,7 +43,7 @@ def test_declined_shows_its_decisions_and_each_way_that_an_action_can_go():
         ("close_at has come?", "yes", close),
         ("close_at has come?", "no", "Deferred by SERVICE_REQUEST_DECLINED_RECHECK_SECONDS"),
         (close, "", "Moves to CLOSED"),
-        ("An action is stale", "", "Stops, and changes nothing"),
+        ("An action is stale", "", "Stops, and commits no more"),
         ("An action fails", "", "Ends in an error"),
         ("A required action is refused", "", "Ends in an error"),
     }

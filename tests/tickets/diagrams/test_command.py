@@ -109,7 +109,16 @@ def test_the_page_lights_journeys_and_scenarios_with_counts_and_values(open_page
 
     handler.locator("[data-path][aria-pressed=true]").click()
     expect(handler.locator(".lit")).to_have_count(0)
-    expect(handler.get_by_role("row", name="remind times out at 10 s")).to_be_visible()
+    remind = handler.get_by_role("row", name="remind times out at 10 s")
+    expect(remind).to_contain_text("after SHIPPING_REMIND_RETRY_SECONDS [5 s]")
+    expect(remind).to_contain_text("is made of the ticket and the block's key (reminder)")
+    expect(page.get_by_role("row", name="SHIPPING_PAYMENT_WAIT_SECONDS 1 day")).to_be_visible()
+
+    expect(handler).to_contain_text("89 scenarios 66 of them folded")
+    expect(handler.locator("[data-path]:visible")).to_have_count(23)
+    handler.get_by_role("link", name="3", exact=True).click()
+    expect(handler.locator("[data-path][aria-pressed=true]")).to_be_visible()
+    expect(handler.locator("[data-path]:visible")).to_have_count(63)
     source = sources.shipped()["shipping:AWAITING_PAYMENT"]
     compiled = compile_workspace(source.text, registry.contract())
     assert handler.locator("pre").text_content() == compiled.python

@@ -27,8 +27,9 @@ def warnings(author, workspace):
 
 def test_the_draft_is_explored_and_checked_in_another_process(publisher, monkeypatch):
     monkeypatch.setattr("handlers.simulation.scenarios.search._Search", None)
-    found = publisher.post("scenarios", workspace=declined()).json()["scenarios"]
-    assert [each["mishap"] for each in found].count(False) == 4 and len(found) == 8
+    explored = publisher.post("scenarios", workspace=declined()).json()
+    found, lead = explored["scenarios"], explored["outline"][0]
+    assert (len(found), lead["title"], len(lead["groups"])) == (8, "", 3)
     assert found[0]["steps"] == [{"action": RETURN, "result": "ok"}]
 
     findings = publisher.post("checks", workspace=RESTLESS).json()["findings"]

@@ -73,7 +73,8 @@ class Command(BaseCommand):
         own = [each for each in handlers if each.type == name]
         found = survey(ticket_type, [each.compiled for each in own], apart=False)
         if form == "html":
-            return page.render(ticket_type, found, [(each.name, each.compiled) for each in own])
+            named = [(each.name, each.compiled) for each in own]
+            return page.render(ticket_type, found, named, live=published)
         for cut in found.cuts:
             self.stderr.write(f"The search was cut, so a move may be missing. {cut}")
         return status_map_to_mermaid(ticket_type, page.moves(found.moves))

@@ -43,6 +43,7 @@ function follow(hash) {
     (each) => each.id && new URL(`#${each.id}`, location.href).hash === hash,
   );
   if (!button) return;
+  button.closest("details")?.setAttribute("open", "");
   choose(button, true);
   requestAnimationFrame(() => {
     button.scrollIntoView({ block: "nearest" });

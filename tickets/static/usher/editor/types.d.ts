@@ -141,8 +141,10 @@ interface Scenario {
   last: string;
   target: string | null;
   possible: Possible;
-  /** An action was stale or failed. */
-  mishap: boolean;
+  /** The name without the ending. */
+  label: string;
+  /** The story in words. */
+  lines: string[];
 }
 
 interface Exploration {
@@ -151,6 +153,8 @@ interface Exploration {
   calls: Record<"block" | "operation" | "limits" | "on_error" | "on_failure", string>[];
   endings: { summary: string; scenarios: number[]; possible: Possible }[];
   possible: Record<string, Possible>;
+  /** A chapter that has a title is folded. */
+  outline: { title: string; groups: { scenarios: number[] }[] }[];
 }
 
 interface Finding {

@@ -66,7 +66,7 @@ export function scenariosPanel(canvas, page) {
       const text = ["The search was cut short, so there are more than these.", ...cuts].join("\n");
       state.append(el("p", { className: "line warning" }, text));
     }
-    list.show(scenarios);
+    list.show(exploration);
     block.show(exploration);
     tables.replaceChildren(endingsTable(exploration), callsTable(exploration, canvas.workspace));
     found.hidden = found.inert = false;

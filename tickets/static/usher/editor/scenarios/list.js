@@ -1,4 +1,4 @@
-// The scenarios, grouped by ending. The chosen one unfolds its story.
+// The scenarios, in the outline that the server gives them. The chosen one unfolds its story.
 
 import { button, el } from "../dom.js";
 import { possibleValues, wrapped } from "./words.js";
@@ -6,7 +6,6 @@ import { possibleValues, wrapped } from "./words.js";
 const FIRST_ROWS = 6;
 const MORE_ROWS = 50;
 const LONGEST_NAME = 220;
-const ENDINGS = ["moved", "deferred", "waiting", "stale", "processing_error"];
 
 export class ScenarioList {
   element = el("div", { role: "group", ariaLabel: "By ending" });
@@ -14,7 +13,8 @@ export class ScenarioList {
   #actions = [];
   /** @type {{ scenario: Scenario, name: HTMLElement, story: HTMLElement } | null} */
   #chosen = null;
-  #mishaps = el("details");
+  /** @type {Map<string, HTMLDetailsElement>} By title. A fold stays open through edits. */
+  #folds = new Map();
   #light;
 
   /** @param {(scenario: Scenario | null) => void} light */
@@ -35,18 +35,20 @@ export class ScenarioList {
     this.#light(this.#chosen?.scenario ?? null);
   }
 
-  /** @param {Scenario[]} scenarios The chosen one stays chosen if it is still among them. */
-  show(scenarios) {
+  /** @param {Exploration} exploration The chosen scenario stays chosen if it is still there. */
+  show({ scenarios, outline }) {
     const before = this.#chosen?.scenario.name;
     this.#chosen = null;
-    const mishaps = scenarios.filter((each) => each.mishap);
-    const usual = scenarios.filter((each) => !each.mishap);
-    this.#mishaps.hidden = !mishaps.length;
-    this.#mishaps.replaceChildren(
-      el("summary", {}, `When an action is stale or fails (${mishaps.length})`),
-      ...this.#groups(mishaps, before),
-    );
-    this.element.replaceChildren(...this.#groups(usual, before), this.#mishaps);
+    const chapters = outline.flatMap(({ title, groups }) => {
+      const members = groups.map((group) => group.scenarios.map((n) => scenarios[n]));
+      const sections = members.map((group) => this.#group(group, before));
+      if (!title) return sections;
+      const fold = this.#folds.get(title) ?? el("details");
+      this.#folds.set(title, fold);
+      fold.replaceChildren(el("summary", {}, `${title} (${members.flat().length})`), ...sections);
+      return [fold];
+    });
+    this.element.replaceChildren(...chapters);
     this.light();
   }
 
@@ -66,25 +68,8 @@ export class ScenarioList {
   }
 
   /**
-   * @param {Scenario[]} scenarios
-   * @param {string} [chosen] A name.
-   */
-  #groups(scenarios, chosen) {
-    /** @type {Map<string, Scenario[]>} */
-    const groups = new Map();
-    for (const each of scenarios) {
-      groups.set(each.summary, [...(groups.get(each.summary) ?? []), each]);
-    }
-    /** @param {Scenario[]} group */
-    const rank = ([first]) => ENDINGS.indexOf(first.ending);
-    return [...groups.values()]
-      .sort((a, b) => rank(a) - rank(b))
-      .map((group) => this.#group(group, chosen));
-  }
-
-  /**
    * @param {Scenario[]} scenarios They all end alike.
-   * @param {string} [chosen]
+   * @param {string} [chosen] A name.
    */
   #group(scenarios, chosen) {
     const [{ summary, ending }] = scenarios;
@@ -93,8 +78,7 @@ export class ScenarioList {
     const add = (count) => {
       const from = rows.children.length;
       for (const each of scenarios.slice(from, from + count)) {
-        // The heading says how it ends.
-        rows.append(this.row(each, each.name.replace(`: it ${summary}`, ""), each.name === chosen));
+        rows.append(this.row(each, each.label, each.name === chosen));
       }
       const left = scenarios.length - rows.children.length;
       more.textContent = `Show ${left > MORE_ROWS ? `${MORE_ROWS} of ` : ""}${left} more`;
@@ -126,8 +110,8 @@ export class ScenarioList {
 
   /** @param {Scenario} scenario */
   #story(scenario) {
-    const { story, summary, ending, possible } = scenario;
-    const lines = [...story.map((fact) => fact.words).filter(Boolean), `it ${summary}`];
+    const { summary, ending, possible } = scenario;
+    const lines = [...scenario.lines, `it ${summary}`];
     const buttons = this.#actions.map(({ label, act }) => button(label, () => act(scenario)));
     return el(
       "section",
