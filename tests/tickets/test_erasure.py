@@ -63,6 +63,8 @@ LEFT = {
         comment""",
     "RequestedChange": "request queue name workspace base drawn_by",
     "Draft": "queue workspace base revision tab author saved_at",
+    "Revision": "id queue number workspace base kind author at authors published passing shown",
+    "Presence": "tab queue user seen_at",
     "HandlerKey": "prefix hashed_key created name revoked expiry_date queues capabilities",
     "ApplicationToken": "prefix hashed_key created name revoked expiry_date user",
     "Installation": "uuid second_person",

@@ -281,7 +281,8 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
             pin = {"kind": "scenario", "name": "A way", "given": given}
             pin |= {"steps": scenario.steps, "ending": scenario.ending}
             workspace = simulation.with_example(workspace, pin)
-    drafts.save(loans.queue, drafts.Save(workspace, 0, 1, "tab", overwrite=True), "author")
+    seen = drafts.opened(loans.queue).revision
+    drafts.save(loans.queue, drafts.Save(workspace, seen, 1, "tab"), "author")
 
     loans.deploy(FIRST, SECOND, THIRD)
     opened = drafts.opened(loans.queue)

@@ -12,7 +12,7 @@ from tickets.diagnosis import words
 from tickets.editor.checking import in_words
 from tickets.editor.differences import Line, difference
 from tickets.models import Version
-from tickets.publishing import service, versions
+from tickets.publishing import lineage, service, versions
 from tickets.publishing.review import Review, review
 from tickets.simulation import SimulationError
 
@@ -41,7 +41,7 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
         return answer | {"sections": [Section("Nothing to publish", [same])]}
     return answer | {
         "blocked": bool(found.obstacles),
-        "sections": impact(found, active, "The draft", _undoing(active, base)),
+        "sections": impact(found, active, "The draft", _undoing(workspace, active, base)),
         "replayable": True,
     }
 
@@ -83,13 +83,21 @@ def _obstacles(found: service.Findings) -> Iterator[Line]:
                 yield Line(example.complaint, "error")
 
 
-def _undoing(active: Version | None, base: int | None) -> Iterator[Line]:
-    if active and active.number != base:
+def _undoing(workspace: str, active: Version | None, base: int | None) -> Iterator[Line]:
+    if active is None or active.number == base:
+        return
+    made_from = Version.objects.filter(queue=active.queue_id, number=base or 0).first()
+    which = f"the active version, v{active.number} by {active.author}"
+    if made_from is None:
         yield Line(
-            f"This draft was not made from the active version, v{active.number} by"
-            f" {active.author}. Publishing it undoes whatever that version changed.",
+            f"This draft may not have been made from {which}."
+            " If it was not, publishing it undoes whatever that version changed.",
             "warning",
         )
+    elif lineage.undoes(workspace, made_from, active):
+        lost = "the rollback" if made_from.number > active.number else "changes made since then"
+        text = f"This draft was not made from {which}, but from v{base}."
+        yield Line(f"{text} Publishing it undoes {lost}.", "warning")
 
 
 def _type_warnings(changes: Review) -> Iterator[str]:

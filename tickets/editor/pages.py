@@ -44,7 +44,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, queue: str) -> HttpResponse:
     data = {
         "toolbox": toolbox.toolbox(registry.contract(), queue),
-        "draft": drafts.opened(queue),
+        "draft": drafts.shown(queue),
         "form": samples.form(queue),
         "name": versions.handler_name(queue, versions.active(queue)),
         "user": str(request.user.pk),

@@ -21,7 +21,7 @@ from tickets.declaring.types import TicketType
 from tickets.engine import lanes
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import after_commit, sqlite_batch_lock, write
-from tickets.models import Draft, Lane, Note, Queue, RequestedChange, Ticket, Version
+from tickets.models import Draft, Lane, Note, Queue, RequestedChange, Revision, Ticket, Version
 
 CHUNK = 1000
 CHUNKS_TO_A_LINE = 50
@@ -70,9 +70,13 @@ def _move_queue(old: str, new: str) -> None:
     present.paused |= former.paused
     present.save()
     Draft.objects.filter(queue=new, workspace="").delete()
-    if not Draft.objects.filter(queue=new).exists():
+    stays = Draft.objects.filter(queue=new).exists()
+    if not stays:
         Draft.objects.filter(queue=old).update(queue=new)
     RequestedChange.objects.filter(queue=old).update(queue=new)
+    # Both queues' revisions are kept, but only those of the draft that goes on keep their numbers.
+    Revision.objects.filter(queue=old if stays else new).update(number=None)
+    Revision.objects.filter(queue=old).update(queue=new)
     Note.objects.filter(queue=old).update(queue=new)
     entered = Lane.objects.filter(queue=new).values("name")
     Lane.objects.filter(queue=old).exclude(name__in=entered).update(queue=new)

@@ -1,5 +1,5 @@
 from tickets.models.deliveries import Delivery
-from tickets.models.drafts import Draft
+from tickets.models.drafts import Draft, Presence, Revision
 from tickets.models.events import Event
 from tickets.models.keys import ApplicationToken, HandlerKey, Installation, Role, Worker
 from tickets.models.lanes import Lane
@@ -28,12 +28,14 @@ __all__ = [
     "Move",
     "Note",
     "Pass",
+    "Presence",
     "Queue",
     "Receipt",
     "Reference",
     "Report",
     "RequestedChange",
     "ReviewRequest",
+    "Revision",
     "Role",
     "Schedule",
     "SearchIndex",

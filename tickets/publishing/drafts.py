@@ -1,7 +1,8 @@
-"""Opening and saving a queue's draft."""
+"""Opening and writing a queue's draft. Each write names the revision that its user saw, and leaves
+a revision of its own."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Literal
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,10 +13,12 @@ from codegen.canonical import canonical
 from tickets import simulation
 from tickets.diagnosis import words
 from tickets.errors import Stale, TicketError
-from tickets.models import Draft, Pass, Version
-from tickets.publishing import versions
+from tickets.models import Draft, Pass, Revision, Version
+from tickets.publishing import lineage, revisions, versions
 
 Id = Annotated[int, Meta(ge=0, lt=2**31)]
+Tab = Annotated[str, Meta(pattern=r"\A[\w-]{1,64}\Z")]
+Kind = Revision.Kind
 
 
 class Opened(Struct):
@@ -29,61 +32,226 @@ class Opened(Struct):
     """The active version's number. `base` is that of the version that the draft was begun from."""
 
 
+class Replaced(Struct):
+    draft: Opened
+    replaced: bool
+    """False if the draft was the same already."""
+    back: int | None
+    """The id of the revision that has the changes that the draft had before, if it had any."""
+
+
 class Save(Struct):
+    """An edit of the revision numbered `revision`."""
+
     workspace: str
     revision: Id
     base: Id | None
-    tab: Annotated[str, Meta(pattern=r"\A[\w-]{1,64}\Z")]
-    overwrite: bool = False
+    tab: Tab
+    over: Id | None = None
+    """A later revision, which its author was shown in a conflict and chose to save over."""
+
+
+class Replacement(Struct):
+    """Something else to put in place of the revision numbered `revision`."""
+
+    kind: Literal["import", "version", "restore", "discard"]
+    revision: Id
+    tab: Tab
+    workspace: str = ""
+    """The file to import."""
+    source: Id = 0
+    """The number of the version to start from, or the id of the revision to restore."""
+
+
+def current(queue: str) -> Draft:
+    return Draft.objects.filter(queue=queue).first() or Draft(queue_id=queue)
 
 
 def opened(queue: str, draft: Draft | None = None) -> Opened:
-    draft = draft or Draft.objects.filter(queue=queue).first() or Draft()
+    draft = draft or current(queue)
     active = versions.active(queue)
-    number = active.number if active else None
     if draft.workspace:
-        base = draft.base.number if draft.base else None
-        return Opened(versions.present(draft.workspace), draft.revision, base, True, number)
+        text = versions.present(draft.workspace)
+        return Opened(text, draft.revision, _number(draft.base), True, _number(active))
     empty = {"blocks": {"languageVersion": 0, "blocks": [toolbox.root(queue)]}}
     text = canonical(versions.present(active.workspace)) if active else json.dumps(empty)
-    return Opened(text, draft.revision, number, False, number)
+    return Opened(text, draft.revision, _number(active), False, _number(active))
+
+
+def shown(queue: str, draft: Draft | None = None) -> Opened:
+    """Like `opened`, for a person to see. That revision is then kept for good."""
+    found = opened(queue, draft)
+    revisions.keep(revisions.of(queue).filter(number=found.revision))
+    return found
+
+
+def authors(queue: str) -> list[str]:
+    """Everyone whose work is in the draft, in the order in which they joined in."""
+    draft = current(queue)
+    head = revisions.head(draft) if draft.workspace else None
+    return head.authors if head else []
+
+
+def last_change(draft: Draft, reader: str) -> str:
+    """Who last wrote the draft, and how, as a sentence."""
+    if (head := revisions.head(draft)) is None:
+        return "The draft is no longer there."
+    who = "You, in another tab," if head.author == reader else head.author
+    did = {Kind.DISCARD: "discarded", Kind.PIN: "pinned a pass in", Kind.PUBLISH: "published"}
+    version = f" as v{head.published.number}" if head.published else ""
+    verb = did.get(Kind(head.kind), "changed")
+    return f"{who} {verb} this draft{version} at {words.clock(head.at)}."
 
 
 def save(queue: str, change: Save, author: str) -> Opened:
-    """A draft may have errors. Raises `Stale` if someone else saved since `change.revision`."""
-    text = canonical(change.workspace)
-    if not text.startswith("{"):
-        raise TicketError("not_a_workspace", "A workspace is a JSON object.")
+    """A draft may have errors. Raises `Stale` if it has changes that the author has not seen."""
+    text = _checked(change.workspace)
     with transaction.atomic():
-        active = versions.lock(queue).active
-        draft = Draft.objects.get_or_create(queue_id=queue)[0]
-        kept = "" if versions.means(active, text) else text
-        # An editor that missed the answer to its own save is in conflict with nobody.
-        behind = draft.revision != change.revision and draft.tab != change.tab
-        if behind and draft.workspace not in ("", kept) and not change.overwrite:
-            who = "You, in another tab," if draft.author == author else draft.author
-            when = words.clock(draft.saved_at or timezone.now())
-            raise Stale("conflict", f"{who} changed this draft at {when}.")
-        draft.workspace, draft.revision = kept, draft.revision + 1
-        draft.base = Version.objects.filter(queue=queue, number=change.base or 0).first()
-        draft.tab, draft.author, draft.saved_at = change.tab, author, timezone.now()
-        draft.save()
-    number = active.number if active else None
-    return Opened("", draft.revision, change.base if kept else number, bool(kept), number)
+        draft, head, active = _lock(queue)
+        new = _edited(queue, change, text, author, active)
+        if versions.means(active, text):
+            new.workspace = ""
+        seen = change.revision if change.over is None else change.over
+        _require_seen(draft, seen, change.tab, new)
+        if change.over is not None:
+            new.kind = Kind.KEEP_MINE
+        goes_on = (draft.tab, draft.revision) == (change.tab, change.revision)
+        if _write(draft, new, change.tab) and head and goes_on:
+            revisions.pass_over(head, new.at)
+    base = draft.base if draft.workspace else active
+    return Opened("", draft.revision, _number(base), bool(draft.workspace), _number(active))
+
+
+def replace(queue: str, change: Replacement, author: str) -> Replaced:
+    """Raises `Stale` if the draft has changes that the author has not seen."""
+    new = Revision(queue_id=queue, kind=change.kind, author=author, authors=[author])
+    if change.kind == "import":
+        new.workspace = _checked(change.workspace)
+        if same := revisions.of(queue).filter(workspace=new.workspace).first():
+            new.base = same.published or same.base
+            new.authors = revisions.credited(same.authors, author)
+        else:
+            new.base = lineage.likeliest_base(new.workspace, versions.active(queue))
+    elif change.kind == "version":
+        new.base = Version.objects.filter(queue=queue, number=change.source).first()
+        if new.base is None:
+            raise TicketError("no_such_version", f"{queue} has no v{change.source}.")
+        new.workspace = canonical(versions.present(new.base.workspace))
+    elif change.kind == "restore":
+        source = revisions.get(queue, change.source)
+        new.workspace, new.base = source.workspace, source.published or source.base
+        new.authors = revisions.credited(source.authors, author)
+    with transaction.atomic():
+        draft, head, active = _lock(queue)
+        if new.workspace and versions.means(active, new.workspace):
+            new.workspace = ""
+        _require_seen(draft, change.revision, change.tab, new)
+        back = head.pk if head and draft.workspace else None
+        replaced = _write(draft, new, change.tab)
+        return Replaced(opened(queue, draft), replaced, back)
+
+
+def set_aside(queue: str, change: Save, author: str) -> int:
+    """Keep work as a revision, and leave the draft alone. Returns the revision's id."""
+    text = _checked(change.workspace)
+    with transaction.atomic():
+        new = _edited(queue, change, text, author, _lock(queue)[2])
+        aside = revisions.of(queue).filter(kind=Kind.ASIDE, author=author, workspace=text)
+        if again := aside.first():
+            return again.pk
+        new.kind, new.at = Kind.ASIDE, timezone.now()
+        new.save()
+    return new.pk
+
+
+def record(queue: str) -> None:
+    """See that the draft has its revision, which release 0.1.0 did not give it."""
+    if (head := revisions.head(current(queue))) and head.pk is None:
+        with transaction.atomic():
+            _lock(queue)
 
 
 def pin_pass(row: Pass, name: str, author: str) -> None:
-    """Add a real pass to its queue's draft, as an example. This counts as a save, so an editor that
-    has the draft open will be told of a conflict."""
+    """Add a real pass to its queue's draft, as an example. It is added to whatever the draft holds
+    by then, and so replaces nothing. Editors that have the draft open are told, as of any save."""
     queue, example = row.version.queue_id, simulation.example_of_pass(row, name)
     with transaction.atomic():
-        versions.lock(queue)
-        draft = opened(queue)
-        text = simulation.with_example(draft.workspace, example)
-        save(queue, Save(text, draft.revision, draft.base, "pin"), author)
+        draft, _, active = _lock(queue)
+        new = Revision(queue_id=queue, kind=Kind.PIN, author=author)
+        new.workspace = canonical(simulation.with_example(opened(queue, draft).workspace, example))
+        new.base = draft.base if draft.workspace else active
+        new.authors = revisions.credited(authors(queue), author)
+        _write(draft, new, "")
 
 
-def clear_if_same(active: Version) -> None:
-    """Empty the queue's draft if it is what has just become active, since it has no changes."""
-    same = Draft.objects.filter(queue=active.queue_id, workspace=canonical(active.workspace))
-    same.update(workspace="")
+def clear_if_same(active: Version, author: str) -> None:
+    """Empty the locked queue's draft if it is what `author` has just made active."""
+    draft = current(active.queue_id)
+    if draft.workspace and versions.means(active, draft.workspace):
+        if head := revisions.head(draft):
+            head.published = active
+            head.save()
+        new = Revision(queue_id=draft.queue_id, kind=Kind.PUBLISH, author=author, published=active)
+        _write(draft, new, "")
+
+
+def _number(version: Version | None) -> int | None:
+    return version.number if version else None
+
+
+def _checked(workspace: str) -> str:
+    text = canonical(workspace)
+    if not text.startswith("{"):
+        raise TicketError("not_a_workspace", "A workspace is a JSON object.")
+    return text
+
+
+def _lock(queue: str) -> tuple[Draft, Revision | None, Version | None]:
+    """The draft, its revision and the active version, none of which anybody else can now change."""
+    active = versions.lock(queue).active
+    draft = current(queue)
+    return draft, revisions.stored_head(draft), active
+
+
+def _edited(queue: str, change: Save, text: str, author: str, active: Version | None) -> Revision:
+    """The revision that an edit makes. What was edited may have become a version since its editor
+    last heard, and the edit is then one of that version."""
+    new = Revision(queue_id=queue, kind=Kind.EDIT, workspace=text, author=author, authors=[author])
+    new.base = Version.objects.filter(queue=queue, number=change.base or 0).first()
+    origin = revisions.numbered(queue, change.revision)
+    if origin is None or not origin.workspace:
+        return new
+    if origin.published:
+        new.base = origin.published
+    elif new.base != active and versions.means(active, origin.workspace):
+        new.base = active
+    else:
+        new.authors = revisions.credited(origin.authors, author)
+    return new
+
+
+def _require_seen(draft: Draft, seen: int, tab: str, new: Revision) -> None:
+    # An editor that missed the answer to its own save is in conflict with nobody.
+    own = (draft.tab, draft.author) == (tab, new.author)
+    if draft.revision == seen or own or draft.workspace == new.workspace:
+        return
+    # Nor is there a conflict if the draft has come back to what the author saw.
+    saw = revisions.numbered(draft.queue_id, seen)
+    if saw and draft.workspace == ("" if saw.published_id else saw.workspace):
+        return
+    if seen or draft.workspace:
+        raise Stale("conflict", last_change(draft, new.author))
+
+
+def _write(draft: Draft, new: Revision, tab: str) -> bool:
+    """Make `new` the draft, unless it is the same. Returns whether it did."""
+    if draft.workspace == new.workspace:
+        return False
+    if not new.workspace:
+        new.base, new.authors = None, []
+    new.number, new.at = draft.revision + 1, timezone.now()
+    new.save()
+    draft.workspace, draft.base, draft.revision = new.workspace, new.base, new.number
+    draft.tab, draft.author, draft.saved_at = tab, new.author, new.at
+    draft.save()
+    return True

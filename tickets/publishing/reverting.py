@@ -24,5 +24,5 @@ def roll_back(version: Version, *, author: str, seen: Seen = "any") -> list[Obst
         except CompileError as error:
             return [HasErrors(error)]
         activate(queue, version, "activate", author, "")
-        drafts.clear_if_same(version)
+        drafts.clear_if_same(version, author)
     return []

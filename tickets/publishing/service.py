@@ -265,7 +265,7 @@ def _make_version(
     )
     activate(queue, version, "publish", author, note)
     if channel.from_draft:
-        drafts.clear_if_same(version)
+        drafts.clear_if_same(version, author)
     return version
 
 

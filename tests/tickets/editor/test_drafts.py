@@ -49,7 +49,7 @@ def test_a_tab_that_missed_its_answer_saves_again_and_another_tab_must_choose(pu
     assert save(publisher, declined("two")).json()["revision"] == 2
     refused = save(publisher, declined("three"), tab="b")
     assert refused.status_code == 409 and "You, in another tab" in refused.json()["detail"]
-    assert save(publisher, declined("three"), tab="b", overwrite=True).status_code == 200
+    assert save(publisher, declined("three"), tab="b", over=2).status_code == 200
     assert "Draft by user:publisher" in publisher.client.get("/editor/").text
 
 

@@ -100,12 +100,22 @@ export class Canvas {
     this.#announce();
   }
 
+  /** @param {string} text Throws if `load` would, and leaves the canvas alone. */
+  check(text) {
+    const state = stateOf(text);
+    const scratch = new Blockly.Workspace();
+    try {
+      quietly(() => Blockly.serialization.workspaces.load(state, scratch));
+    } catch (error) {
+      throw new Error(`Blockly cannot draw it. ${messageOf(error)}`);
+    } finally {
+      quietly(() => scratch.dispose());
+    }
+  }
+
   /** @param {string} text If Blockly cannot draw it, this throws and the canvas is as it was. */
   load(text) {
-    const state = JSON.parse(text.replace(/^\ufeff/, ""));
-    if (longestChain(state.blocks) > MAX_CHAIN) {
-      throw new Error(`The editor draws at most ${MAX_CHAIN} blocks in one stack. Use functions.`);
-    }
+    const state = stateOf(text);
     const before = Blockly.serialization.workspaces.save(this.workspace);
     try {
       this.#draw(state);
@@ -167,6 +177,15 @@ export function quietly(work) {
     Blockly.Events.setGroup(false);
     Blockly.Events.setRecordUndo(recording);
   }
+}
+
+/** @param {string} text */
+function stateOf(text) {
+  const state = JSON.parse(text.replace(/^\ufeff/, ""));
+  if (longestChain(state.blocks) > MAX_CHAIN) {
+    throw new Error(`The editor draws at most ${MAX_CHAIN} blocks in one stack. Use functions.`);
+  }
+  return state;
 }
 
 /** @param {Block[]} blocks */

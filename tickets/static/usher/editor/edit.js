@@ -9,12 +9,13 @@ import { reporting } from "./notices.js";
 import { examplesPanel } from "./panels/examples.js";
 import { historyPanel } from "./panels/history.js";
 import { pythonPanel } from "./panels/python.js";
+import { revisionsPanel } from "./panels/revisions.js";
 import { scenariosPanel } from "./panels/scenarios.js";
 import { tryPanel } from "./panels/try.js";
 import { PIN, pinScenario } from "./pins.js";
+import { keepPresent } from "./presence.js";
 import { showProblems } from "./problems.js";
 import { review } from "./publish.js";
-import { get } from "./server.js";
 import { showPanels } from "./sidebar.js";
 
 /** @type {EditData} */
@@ -29,8 +30,10 @@ const refreshPanel = showPanels([
   tryPanel(canvas, page),
   scenarios,
   examplesPanel(canvas, page),
+  revisionsPanel(draft, page),
   historyPanel(draft, page),
 ]);
+keepPresent(draft, canvas);
 
 keepChecked(canvas, (checked) => {
   python.show(checked);
@@ -46,7 +49,7 @@ publish.onclick = reporting("Nothing was published.", async () => {
     publish.ariaDisabled = null;
   });
 });
-byId("export").onclick = reporting("Nothing was exported.", () =>
+byId("export").onclick = reporting("Nothing was exported.", async () =>
   download(canvas.text(), page.name),
 );
 
@@ -58,15 +61,16 @@ if (page.mayDraft) {
       const [file] = chooser.files ?? [];
       // Otherwise choosing the same file again, once it is mended, would be no change.
       chooser.value = "";
-      if (file) draft.replace(await readFile(file), `Imported ${file.name}.`);
+      if (!file) return;
+      const workspace = await readFile(file);
+      const same = `The draft is the same as ${file.name} already.`;
+      await draft.replace({ kind: "import", workspace }, `Imported ${file.name}.`, same);
     },
   );
   byId("import").onclick = () => chooser.click();
   byId("undo").onclick = () => canvas.workspace.undo(false);
   byId("redo").onclick = () => canvas.workspace.undo(true);
-  byId("discard").onclick = reporting("The draft is as it was.", async () => {
-    /** @type {Opened} */
-    const { workspace, base } = await get("published/");
-    draft.replace(workspace, "The draft is discarded.", base);
-  });
+  byId("discard").onclick = reporting("Nothing was discarded.", () =>
+    draft.replace({ kind: "discard" }, "The draft is discarded.", "There is no draft to discard."),
+  );
 }

@@ -2,6 +2,7 @@
 
 import { quietly } from "./canvas.js";
 import { el } from "./dom.js";
+import { canonical } from "./layout.js";
 import { post } from "./server.js";
 
 /**
@@ -18,9 +19,8 @@ export async function readFile(file) {
  * @param {string} workspace
  * @param {string} name
  */
-export async function download(workspace, name) {
-  const written = await post("export/", { workspace });
-  const href = URL.createObjectURL(new Blob([written.workspace], { type: "application/json" }));
+export function download(workspace, name) {
+  const href = URL.createObjectURL(new Blob([canonical(workspace)], { type: "application/json" }));
   el("a", { href, download: `${name}.json` }).click();
   URL.revokeObjectURL(href);
 }

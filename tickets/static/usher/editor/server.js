@@ -25,12 +25,13 @@ export async function get(url) {
 /**
  * @param {string} url
  * @param {Blob | object} value
+ * @param {RequestInit} [options]
  */
-export async function post(url, value) {
+export async function post(url, value, options) {
   const body = value instanceof Blob ? value : JSON.stringify(value);
   const attempt = () => {
     const headers = { [page.tokenHeader]: page.token, "Content-Type": "application/json" };
-    return send(url, { method: "POST", body, headers });
+    return send(url, { ...options, method: "POST", body, headers });
   };
   const response = await attempt();
   if (response.status !== 403 || isJson(response)) return read(response);

@@ -64,6 +64,18 @@ interface Opened {
   active: number | null;
 }
 
+/** As in tickets/publishing/drafts.py. `source` is a version's number, or a revision's id. */
+type Replacement =
+  | { kind: "discard" }
+  | { kind: "import"; workspace: string }
+  | { kind: "version" | "restore"; source: number };
+
+/** The draft as someone else has left it, and a sentence that says who. */
+interface Theirs {
+  draft: Opened;
+  news: string;
+}
+
 interface Diagnostic {
   severity: "error" | "warning";
   message: string;

@@ -1,0 +1,56 @@
+"""Which version a workspace was made from, and whether it has what a later one changed.
+
+A file does not say where it came from, so both are told from how far apart the workspaces are.
+"""
+
+from codegen import CompileError
+from codegen.annex import KEY
+from codegen.canonical import write
+from codegen.changes import changes
+from codegen.reading import decode
+from tickets.models import Version
+from tickets.publishing import versions
+
+CANDIDATES = 20
+"""A file is compared with this many of the latest versions, and with the active one."""
+
+
+def likeliest_base(workspace: str, active: Version | None) -> Version | None:
+    """The version that the workspace is most like. There is none if it is as like the active
+    version as another, as when all three differ in the same field."""
+    if active is None:
+        return None
+    best: Version | None = active
+    least = _distance(active.workspace, workspace)
+    others = Version.objects.filter(queue=active.queue_id).exclude(pk=active.pk)
+    for version in others.order_by("-number")[:CANDIDATES].iterator(chunk_size=5):
+        distance = _distance(version.workspace, workspace)
+        if distance < least:
+            best, least = version, distance
+        elif (
+            distance == least and best == active and _distance(version.workspace, active.workspace)
+        ):
+            best = None
+    return best
+
+
+def undoes(workspace: str, base: Version, active: Version) -> bool:
+    """Whether the workspace lacks any of the changes that lead from `base` to `active`. If it has
+    them all, the way to it from `base` is no longer for leading through `active`."""
+    through = _distance(base.workspace, active.workspace) + _distance(active.workspace, workspace)
+    return _distance(base.workspace, workspace) < through
+
+
+def _distance(old: str, new: str) -> int:
+    """How many blocks, pins and acknowledgements differ."""
+    try:
+        blocks = changes(versions.present(old), versions.present(new))
+    except CompileError:  # A draft may be any JSON object.
+        return len(old) + len(new)
+    return len(blocks) + len(_annexed(old) ^ _annexed(new))
+
+
+def _annexed(workspace: str) -> set[str]:
+    annex = decode(versions.present(workspace)).get(KEY)
+    parts = annex.values() if isinstance(annex, dict) else ()
+    return {write(entry) for part in parts if isinstance(part, list) for entry in part}
