@@ -4,7 +4,7 @@ from blocks.model import BlockType, Choice, Pick, Stack, Text, Value
 
 SECONDS_IN = {"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 
-_ACTION = (Pick("ACTION", "actions"), Value("ARGUMENTS", ("arguments",)))
+_ACTION = (Pick("ACTION", "actions"), Value("ARGUMENTS", ("arguments",), optional=True))
 _SECONDS = Value("SECONDS", ("number",), required=True)
 _TIME = Value("TIME", ("datetime",), required=True)
 
@@ -58,7 +58,11 @@ _DECISIONS = (
         "usher_argument",
         "argument",
         "Decisions",
-        (Pick("NAME", "arguments"), Value("VALUE", required=True), Value("MORE", ("arguments",))),
+        (
+            Pick("NAME", "arguments"),
+            Value("VALUE", required=True),
+            Value("MORE", ("arguments",), optional=True),
+        ),
         "arguments",
         needs_pass=True,
         message="with %1 = %2 and %3",
@@ -72,6 +76,7 @@ _DECISIONS = (
         (Pick("CODE", "refusals"),),
         "boolean",
         needs_pass=True,
+        changed_by="action",
         message="the last action was refused with %1",
         help="True if the last action of this pass was refused with this code.",
     ),
@@ -84,6 +89,7 @@ _DECISIONS = (
         needs_pass=True,
         needs="refusals",
         one_of="refusals",
+        changed_by="action",
         message="the last action's refusal code",
         help="The code with which the last action was refused, or empty text if it was not.",
     ),
@@ -122,6 +128,7 @@ _DATA = (
         (Pick("FIELD", "context"),),
         "any",
         needs_pass=True,
+        changed_by="nothing",
         message="%1",
         help="A fact about the ticket or its subject, as it was when the pass began.",
     ),
@@ -132,6 +139,7 @@ _DATA = (
         (Pick("NAME", "settings"),),
         "number",
         needs_pass=True,
+        changed_by="nothing",
         message="setting %1",
         wording="{NAME}",
         help="A number that operators set on the backend.",
@@ -175,6 +183,7 @@ _TIMES = (
         "datetime",
         needs_pass=True,
         varies=True,
+        changed_by="nothing",
         message="now",
         help="The backend's clock when the pass began. It stands still during the pass.",
     ),
@@ -185,6 +194,7 @@ _TIMES = (
         (_SECONDS,),
         "datetime",
         needs_pass=True,
+        changed_by="nothing",
         message="the time it entered this status + %1",
         wording="the stay's start + {SECONDS}",
         help="A deadline, this many seconds into the stay. A negative number counts as 0.",
@@ -196,6 +206,7 @@ _TIMES = (
         (_TIME,),
         "boolean",
         needs_pass=True,
+        changed_by="nothing",
         message="%1 has come",
         help="True from this time on. A missing or invalid date never comes.",
     ),

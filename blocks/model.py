@@ -119,6 +119,9 @@ class Value:
     """The kinds of value that fit. If it is empty, every kind does."""
     required: bool = False
     """Leaving the socket empty is an error, since the block has no default for it."""
+    optional: bool = field(default=False, kw_only=True)
+    """An author may mean to leave the socket empty. Without this or `required`, that is a mistake:
+    the block runs with Blockly's default, but the editor does not publish it."""
     when: tuple[str, ...] = ()
     """For a socket that comes and goes: a dropdown's name, then the options that show it."""
     repeated: bool = False
@@ -173,6 +176,10 @@ class BlockType:
     """The block's text is empty or one of these names. Comparing it with another is an error."""
     varies: bool = False
     """The block's value comes from the clock or from chance, so each pass may get another."""
+    changed_by: Effect | Literal["answer", "nothing"] | None = field(default=None, kw_only=True)
+    """What can change the block's value during a pass, apart from its sockets: a block with this
+    effect, or for `answer` one that `keeps_result`. If a block that `needs_pass` does not say, the
+    checks suppose that it may give another value each time."""
 
     # Where it may be used.
     needs_pass: bool = False

@@ -10,9 +10,9 @@ from functools import partial
 from blocks.contract import CANCEL, Event, Field, TicketType
 from blocks.model import BlockType, Pick, Stack, Text, Value
 
-_KEY = Value("KEY", ("text", "number", "datetime"))
-_DEADLINE = Value("DEADLINE", ("datetime",))
-_ARGUMENTS = Value("ARGUMENTS", ("arguments",))
+_KEY = Value("KEY", ("text", "number", "datetime"), optional=True)
+_DEADLINE = Value("DEADLINE", ("datetime",), optional=True)
+_ARGUMENTS = Value("ARGUMENTS", ("arguments",), optional=True)
 _EVENT = Pick("EVENT", "events")
 _NAME = Text("NAME", "name", holds="name")
 
@@ -94,6 +94,7 @@ _WAITS = (
         (_EVENT, _KEY),
         "boolean",
         keeps_result=True,
+        changed_by="nothing",
         message="%1 has arrived (take it) key %2",
         wording="{EVENT} has arrived",
         help="Takes the event if it is in the inbox, and is then true for the rest of the stay, "
@@ -105,6 +106,7 @@ _WAITS = (
         "Waiting",
         (Pick("FIELD", "payloads"),),
         "any",
+        changed_by="answer",
         message="event's %1",
         help="A field of the last such event that a block above took, or null if none did.",
     ),
@@ -134,8 +136,9 @@ _MEMORY = (
         "usher_recall",
         "recall",
         "Memory",
-        (_NAME, Value("DEFAULT")),
+        (_NAME, Value("DEFAULT", optional=True)),
         "any",
+        changed_by="memory",
         message="recall %1 or else %2",
         wording="recall {NAME}[ or else {DEFAULT}]",
         help="What any handler of this ticket last remembered under this name.",
@@ -158,6 +161,7 @@ _MEMORY = (
         "any",
         passes_on="VALUE",
         keeps_result=True,
+        changed_by="nothing",
         message="first value of %1 named %2 key %3",
         wording="first value of {VALUE}",
         help="The value as it was when a pass of this stay first got here. "
@@ -167,7 +171,7 @@ _MEMORY = (
         "usher_progress",
         "progress",
         "Memory",
-        (Value("PERCENT", ("number",), required=True), Value("TEXT", ("text",))),
+        (Value("PERCENT", ("number",), required=True), Value("TEXT", ("text",), optional=True)),
         effect="progress",
         message="show progress %1 percent, saying %2",
         wording="show progress {PERCENT} percent[, saying {TEXT}]",
@@ -213,6 +217,7 @@ _OUTSIDE = (
         "Outside",
         (Pick("FIELD", "results"),),
         "any",
+        changed_by="answer",
         message="result's %1",
         help="A field of the last such call above that succeeded, or null if none did.",
     ),
@@ -222,6 +227,7 @@ _OUTSIDE = (
         "Outside",
         (Pick("CODE", "errors"),),
         "boolean",
+        changed_by="answer",
         message="the last call's error is %1",
         help="True if the last call gave this declared error.",
     ),
@@ -232,6 +238,7 @@ _OUTSIDE = (
         (),
         "text",
         needs="operations",
+        changed_by="answer",
         message="the last call's error code",
         help="The last call's declared error or kind of failure, or empty text if it succeeded.",
     ),
@@ -243,6 +250,7 @@ _OUTSIDE = (
         "text",
         needs="operations",
         one_of="operations",
+        changed_by="answer",
         message="the last call's operation",
         help="The name of the operation that was called last.",
     ),

@@ -136,7 +136,7 @@ _LOOPS = (
         _VAR,
         _number("FROM"),
         _number("TO"),
-        _number("BY"),
+        Value("BY", ("number",), optional=True),
         wording="count with {VAR} from {FROM} to {TO}[ by {BY}]",
     ),
     _loop(
@@ -413,15 +413,23 @@ _VARIABLES = (
 )
 
 _DEFINITION = (Text("NAME", "unnamed"), Stack("STACK"))
+# Empty, it is a mistake only if a pass gets there and a call uses the function's value.
+_RETURN = Value("RETURN", optional=True)
 _FUNCTIONS = (
     replace(_block("procedures_defnoreturn", "function", None, *_DEFINITION), starts="function"),
     replace(
-        _block("procedures_defreturn", "function", None, *_DEFINITION, Value("RETURN")),
+        _block("procedures_defreturn", "function", None, *_DEFINITION, _RETURN),
         starts="function",
     ),
     replace(_block("procedures_callnoreturn", "call", None, _ARG), items=Items("params")),
     replace(_block("procedures_callreturn", "call", "any", _ARG), items=Items("params")),
-    _block("procedures_ifreturn", "if return", None, _boolean("CONDITION"), Value("VALUE")),
+    _block(
+        "procedures_ifreturn",
+        "if return",
+        None,
+        _boolean("CONDITION"),
+        replace(_RETURN, name="VALUE"),
+    ),
 )
 
 STANDARD = (*_LOGIC, *_LOOPS, *_MATH, *_TEXT, *_LISTS, *_VARIABLES, *_FUNCTIONS)

@@ -1,11 +1,13 @@
 """Compiling a workspace: parse, check, emit."""
 
 import hashlib
+from functools import cached_property
 
 from blocks.contract import Contract, split_queue
 from codegen.analysis import Analysis
 from codegen.checks import check
-from codegen.diagnostics import Problems
+from codegen.checks.paths import check_paths
+from codegen.diagnostics import Diagnostic, Problems
 from codegen.emit import emit
 from codegen.parser import parse
 from codegen.renames import respelled
@@ -24,7 +26,7 @@ class Compiled:
         self.contract = contract
         self.analysis = analyse(text, contract, problems)
         self.python, self.source_map = emit(self.analysis, problems)
-        self.warnings = tuple(problems.warnings)
+        self._problems = problems
         workspace = self.analysis.workspace
         self.queue: str | None = workspace.root.fields["QUEUE"] if workspace.root else None
         """The queue that it handles. A plain program has none."""
@@ -33,6 +35,18 @@ class Compiled:
         """What a handler key needs to run it."""
         self.long = workspace.long
         """Whether it has a block of long processes."""
+
+    @cached_property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        """Its mistakes, and then its other warnings. The paths are followed only now, since a
+        worker has no use for what they show."""
+        first = self._problems
+        then = check_paths(self.analysis, first.unreached)
+        return (*first.mistakes, *then.mistakes, *first.warnings, *then.warnings)
+
+    @property
+    def mistakes(self) -> list[Diagnostic]:
+        return [each for each in self.warnings if each.severity == "mistake"]
 
     @property
     def digest(self) -> str:

@@ -1,13 +1,15 @@
 """What the compiler tells an author: where, what, and what next."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal
 
 from codegen.tree import Node
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "mistake", "warning"]
+"""An error stops the compilation. A mistake is one that released workspaces may have: it compiles
+and runs, commands warn of it, and the editor treats it as an error."""
 
 _MAX_SUGGESTIONS = 100
 
@@ -42,9 +44,14 @@ class Diagnostic:
     block_label: str = ""
     """Empty when the problem is with the whole file."""
     block_type: str = ""
+    never_runs: bool = False
+    """It warns of a block in the handler that no pass can reach."""
+
+    def for_editor(self) -> "Diagnostic":
+        return replace(self, severity="error") if self.severity == "mistake" else self
 
     def __str__(self) -> str:
-        parts = ["warning"] if self.severity == "warning" else []
+        parts = [] if self.severity == "error" else ["warning"]
         if self.block_label:
             parts.append(name_block(self.block_label, self.block_type, self.block_id))
         return ": ".join([*parts, f"{self.message} {self.suggestion}".rstrip()])
@@ -75,7 +82,10 @@ class Problems:
 
     def __init__(self) -> None:
         self.errors: list[Diagnostic] = []
+        self.mistakes: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
+        self.unreached: set[Node] = set()
+        """The blocks that are reported as never running. Two checks may find the same one."""
 
     def error(self, node: Node, message: str, suggestion: str = "") -> None:
         self.errors.append(Diagnostic("error", message, suggestion, node.id, node.label, node.type))
@@ -84,6 +94,19 @@ class Problems:
         self.warnings.append(
             Diagnostic("warning", message, suggestion, node.id, node.label, node.type)
         )
+
+    def mistake(self, node: Node, message: str, suggestion: str) -> None:
+        self.mistakes.append(
+            Diagnostic("mistake", message, suggestion, node.id, node.label, node.type)
+        )
+
+    def never_runs(self, node: Node, why: str, suggestion: str) -> None:
+        if node not in self.unreached:
+            message = f"This never runs, because {why}."
+            self.warnings.append(
+                Diagnostic("warning", message, suggestion, node.id, node.label, node.type, True)
+            )
+            self.unreached.add(node)
 
     def did_you_mean(self, wrong: str, known: Iterable[str]) -> str:
         """A suggestion for a wrong name: the closest known one, or all of them if they are few."""
@@ -99,4 +122,4 @@ class Problems:
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise CompileError([*self.errors, *self.warnings])
+            raise CompileError([*self.errors, *self.mistakes, *self.warnings])

@@ -68,9 +68,9 @@ class Control:
     def check(self, stack: list[Node], place: _Place) -> None:
         ender = next((node for node in stack[:-1] if self.ends(node)), None)
         if ender:
-            self.problems.warn(
+            self.problems.never_runs(
                 stack[stack.index(ender) + 1],
-                f"This never runs, because nothing gets past {quoted(ender.label)} above it.",
+                f"nothing gets past {quoted(ender.label)} above it",
                 "Move or delete it.",
             )
         for node in stack:

@@ -65,10 +65,8 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
     if len(events := node.picked("events")) > len(set(events)):
         problems.error(node, "It names the same event twice.", "Pick two different events.")
     if node.stacks.get("TIMEOUT") and "DEADLINE" not in node.values:
-        problems.warn(
-            node.stacks["TIMEOUT"][0],
-            "This never runs, because the wait has no deadline.",
-            "Plug a date into the wait.",
+        problems.never_runs(
+            node.stacks["TIMEOUT"][0], "the wait has no deadline", "Plug a date into the wait."
         )
     if node.spec.waits and not node.spec.ends and _counts_from_now(node):
         problems.warn(

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from blocks.model import KIND_WORDS, Kind
 from codegen.analysis import Analysis, constant
+from codegen.checks.sockets import wanted
 from codegen.diagnostics import Problems, quoted
 from codegen.limits import MAX_NAME
 from codegen.tree import CALLS, GETS, Node
@@ -48,12 +49,7 @@ def _rule(*types: str) -> Callable[[Rule], Rule]:
 def _sockets(node: Node, analysis: Analysis, problems: Problems) -> None:
     for name, socket in node.sockets.items():
         value = node.values.get(name)
-        wanted = " or ".join(KIND_WORDS[kind] for kind in socket.accepts) or "a value"
-        if value is None:
-            if socket.required:
-                problems.error(node, f"Its {name.lower()} socket is empty.", f"Plug in {wanted}.")
-            continue
-        if value.broken:
+        if value is None or value.broken:
             continue
         kind = analysis.kind(value)
         if "arguments" in socket.accepts or kind == "arguments":
@@ -66,7 +62,8 @@ def _sockets(node: Node, analysis: Analysis, problems: Problems) -> None:
         if not fits:
             problems.error(
                 value,
-                f"This gives {KIND_WORDS[kind]}, but {quoted(node.label)} needs {wanted} here.",
+                f"This gives {KIND_WORDS[kind]}, "
+                f"but {quoted(node.label)} needs {wanted(socket)} here.",
                 _ADVICE.get((kind, socket.accepts[0]), "") if socket.accepts else "",
             )
 
@@ -105,6 +102,9 @@ def _comparison(node: Node, analysis: Analysis, problems: Problems) -> None:
         return
     message = f"This compares {KIND_WORDS[a]} with {KIND_WORDS[b]}."
     suggestion = _ADVICE.get((a, b)) or _ADVICE.get((b, a), "")
+    if len(node.values) == 1:
+        other = KIND_WORDS[a if "A" in node.values else b]
+        message, suggestion = f"This compares {other} with an empty socket, which counts as 0.", ""
     if analysis.workspace.root or _OWN_KINDS & {a, b}:
         problems.error(node, message, suggestion)
     else:

@@ -29,6 +29,7 @@ from tests.codegen.build import (
 
 BREAK = block("controls_flow_statements", {"FLOW": "BREAK"})
 NOW = block("usher_now")
+FRAGILE = context("parcel.fragile")
 
 
 def warnings(text):
@@ -110,7 +111,7 @@ def test_a_loop_does_not_reach_into_a_function_that_it_calls():
 
 
 def test_a_path_without_a_decision_is_a_warning_at_its_last_block():
-    text = handler(if_(True, require("send"), attempt("send", id="open")))
+    text = handler(if_(FRAGILE, require("send"), attempt("send", id="open")))
     ((block_id, message),) = warnings(text)
     assert block_id == "open"
     assert "without a decision" in message
@@ -119,13 +120,13 @@ def test_a_path_without_a_decision_is_a_warning_at_its_last_block():
 
 def test_a_decision_may_be_made_in_a_function_unless_it_can_return_first():
     assert not warnings(handler(call("a"), beside=[define("a", call("b")), define("b", defer(1))]))
-    early = define("a", block("procedures_ifreturn"), defer(1))
+    early = define("a", block("procedures_ifreturn", CONDITION=FRAGILE), defer(1))
     assert warnings(handler(call("a", id="call"), beside=[early]))[0][0] == "call"
 
 
 def test_blocks_that_never_run_are_warnings():
     text = handler(
-        if_(True, defer(1), require("send")),
+        if_(FRAGILE, defer(1), require("send")),
         say(1, id="after"),
         beside=[say(2, id="loose"), define("f", id="uncalled")],
     )

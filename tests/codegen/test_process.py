@@ -149,7 +149,7 @@ def test_a_likely_mistake_is_a_warning(statements, message):
     "statements",
     [
         [send(), END],
-        [if_(True, (send(), END)), defer(5)],
+        [if_(recall("paid"), (send(), END)), defer(5)],
         [once("a", send()), wait_for("reserved", (END,))],
         [wait_until(first_value("a", now_plus(5))), END],
         [outside("ship", ok=(END,))],

@@ -21,6 +21,7 @@ WORKSPACES = {
     "sound": lambda: declined("mine"),
     "misspelt": lambda: declined().replace('"close-declined"', '"close-decline"'),
     "program": lambda: build.program(build.say(1)),
+    "mistake": lambda: build.handler(build.forever(), queue=DECLINED_QUEUE),
     "broken example": broken,
     "unreadable example": lambda: extend_annex(declined(), "examples", {"kind": "other"}),
 }
@@ -37,6 +38,9 @@ def publish(*submissions, channel=COMMAND):
         ("sound", [EDITOR], []),
         ("misspelt", [EDITOR, COMMAND, MIGRATE, KIT], ["HasErrors"]),
         ("program", [EDITOR, COMMAND, MIGRATE, KIT], ["NotAHandler"]),
+        ("mistake", [EDITOR], ["HasMistakes"]),
+        ("mistake", [COMMAND], []),
+        ("mistake", [MIGRATE], []),
         ("broken example", [EDITOR, COMMAND], ["BrokenExample"]),
         ("broken example", [MIGRATE], []),
         ("broken example", [KIT], []),

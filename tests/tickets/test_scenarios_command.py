@@ -4,11 +4,18 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from tests.codegen.build import defer, handler, program, say
+from codegen.annex import extend_annex
+from tests.codegen.build import block, calc, compare, defer, get, handler, if_, program, put, say
+from tests.codegen.long import entered_plus
+from tests.codegen.test_mistakes import BREAK, change, until, while_
+from tests.codegen.test_never_runs import chain
 from tests.support import publishing
 from tests.support.databases import on_sqlite
 from tests.system.support import CHECKOUT
 from tickets.declaring import registry
+from tickets.operations import install
+from tickets.publishing import versions
+from tickets.publishing.sources import Shipped
 
 DECLINED = CHECKOUT / "blocks/workspaces/open_service_request_declined.json"
 RETURN, CLOSE = "return-declined-to-booked", "close-declined"
@@ -80,3 +87,59 @@ def test_mistakes_get_a_message(tmp_path):
     }.items():
         with pytest.raises(CommandError, match=words):
             scenarios(*arguments)
+
+
+def done(tmp_path, *statements, acknowledged=()):
+    text = handler(*statements, defer(60), queue="service_request:DONE")
+    for check in acknowledged:
+        text = extend_annex(
+            text, "acknowledged", {"check": check, "about": "DONE it", "reason": "r"}
+        )
+    (path := tmp_path / "done.json").write_text(text)
+    return path
+
+
+def has_come(seconds):
+    return block("usher_is_due", TIME=entered_plus(seconds))
+
+
+IN_TWOS = put("n", 0), until(compare(get("n"), "EQ", 5), change("n", 2))
+
+
+@pytest.mark.parametrize(
+    ("statements", "check", "words"),
+    [
+        ([if_((), (say(1),), id="it")], "mistake", "condition socket is empty"),
+        ([while_(True, BREAK | {"enabled": False})], "mistake", "no way out"),
+        ([if_(False, (say(1, id="it"),))], "never_runs", "never true"),
+        ([chain(has_come(60), has_come(120))], "never_runs", "no scenario takes"),
+        (IN_TWOS, "block_fails", "always ends in an error"),
+        ([if_(has_come(60), (say(calc(1, "DIVIDE", 0, id="it")),))], "block_fails", "can end in"),
+    ],
+)
+def test_the_check_fails_on_a_block_and_only_a_mistake_cannot_be_acknowledged(
+    tmp_path, statements, check, words
+):
+    def findings(*acknowledged):
+        path, out = done(tmp_path, *statements, acknowledged=acknowledged), StringIO()
+        try:
+            call_command("scenarios", str(path), "--check", "--json", stdout=out)
+        except CommandError:
+            return json.loads(out.getvalue())["findings"]["service_request"]
+        return []
+
+    [found] = [each for each in findings() if each["about"] == "DONE it"]
+    assert found["check"] == check and words in found["message"]
+    assert bool(findings(check)) == (check == "mistake")
+
+
+@on_sqlite
+def test_other_commands_only_warn_of_a_mistake(usher, tmp_path, monkeypatch, capsys):
+    path = done(tmp_path, if_((), (say(1),), id="it"))
+    warning = f'{path}: warning: block "if" (controls_if, id it): Its condition socket is empty.'
+    shipped = Shipped("done", path, tmp_path / "done.py")
+    monkeypatch.setattr(install, "shipped_workspaces", lambda: [shipped])
+    for command in (["migrate"], ["codegen", str(path)], ["publish", str(path)]):
+        call_command(*command)
+        assert warning in capsys.readouterr().err
+    assert versions.active("service_request:DONE").workspace == path.read_text()

@@ -1,5 +1,6 @@
 """A workspace's Python and problems, as the editor shows them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from blocks.model import Pick
@@ -15,15 +16,19 @@ def checked(queue: str, workspace: str) -> dict[str, Any]:
     try:
         compiled = compile_for(queue, workspace)
     except CompileError as error:
-        return {"python": None, "spans": [], "diagnostics": error.diagnostics[:MAX_DIAGNOSTICS]}
+        return {"python": None, "spans": [], "diagnostics": _shown(error.diagnostics)}
     return {
         "python": compiled.python,
         "spans": [
             {"block": s.block_id, "first": s.start[0], "last": s.end[0], "statement": s.statement}
             for s in compiled.source_map.spans
         ],
-        "diagnostics": compiled.warnings[:MAX_DIAGNOSTICS],
+        "diagnostics": _shown(compiled.warnings),
     }
+
+
+def _shown(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
+    return [each.for_editor() for each in diagnostics[:MAX_DIAGNOSTICS]]
 
 
 def in_words(diagnostic: Diagnostic) -> str:

@@ -34,7 +34,7 @@ def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
         unchanged = versions.holds(active, workspace)
     channel = replace(service.EDITOR, checks_examples=not unchanged)
     found = service.examine(service.Submission(workspace, queue=queue), channel)
-    if found.compiled is None:
+    if found.compiled is None or (found.compiled.mistakes and not unchanged):
         return answer | {"sections": [Section("Fix these first", problems(found))]}
     if unchanged:
         same = Line(f"The draft is the same as the active version, {active}.")
@@ -59,8 +59,10 @@ def impact(
     changes = review(draft, active)
     before = active.workspace if active else ""
     python = difference(before, draft.text, ("The active version", name)).python
+    # Blocks that never run are among the checks, unless they are acknowledged.
+    warnings = [each for each in draft.warnings if not each.never_runs][:MAX_PROBLEMS]
     sections = [
-        Section("Take care", [*cautions, *map(_problem, draft.warnings[:MAX_PROBLEMS])]),
+        Section("Take care", [*cautions, *map(_problem, warnings)]),
         Section(
             "Checks of the ticket type: see the Scenarios tab",
             [Line(text, "warning") for text in _type_warnings(changes)],
@@ -124,7 +126,7 @@ def _examples(found: service.Findings, changes: Review) -> Iterator[Line]:
 
 
 def _problem(diagnostic: Diagnostic) -> Line:
-    return Line(in_words(diagnostic), diagnostic.severity)
+    return Line(in_words(diagnostic), "warning" if diagnostic.severity == "warning" else "error")
 
 
 def _capabilities(draft: Compiled, changes: Review) -> Iterator[Line]:

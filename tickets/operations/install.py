@@ -25,11 +25,14 @@ def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_:
         if verbosity:
             stdout.write(f"{line}\n")
 
-    for version in prepare(say):
+    for version in prepare(say, warn=lambda line: print(line, file=sys.stderr)):
         say(f"Published {version} for {version.queue_id}.")
 
 
-def prepare(say: Callable[[str], object] = lambda line: None) -> list[Version]:
+def prepare(
+    say: Callable[[str], object] = lambda line: None,
+    warn: Callable[[str], object] = lambda line: None,
+) -> list[Version]:
     """Follow renamed statuses, and make the groups, queues and shipped versions that are missing.
     Returns the new versions."""
     for remark in groups.grant():
@@ -50,6 +53,8 @@ def prepare(say: Callable[[str], object] = lambda line: None) -> list[Version]:
         if found.obstacles:
             why = service.as_error(found.obstacles[0])
             raise CommandError(f"{shipped.path} was not published.\n{why}")
+        for warning in found.compiled.warnings if found.compiled else ():
+            warn(f"{shipped.path}: {warning}")
         if found.version:
             published.append(found.version)
     return published

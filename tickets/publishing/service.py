@@ -6,6 +6,7 @@ What can stop a publish is an `Obstacle`:
 | Obstacle            | Stops                                                  |
 |---------------------|--------------------------------------------------------|
 | `HasErrors`         | every publish, and a rollback                          |
+| `HasMistakes`       | a publish from the editor                              |
 | `NotAHandler`       | every publish                                          |
 | `BrokenExample`     | a publish from the editor or the command               |
 | `ExamplesUnchecked` | a publish from the editor or the command               |
@@ -52,6 +53,8 @@ class Channel:
     """Where a publish comes from, which decides the rules that it is held to."""
 
     checks_examples: bool = False
+    refuses_mistakes: bool = False
+    """Other channels only warn of them, since they must install workspaces of earlier releases."""
     in_web_server: bool = False
     """The examples must then run in a process of their own."""
     from_draft: bool = False
@@ -60,7 +63,7 @@ class Channel:
     """The workspace comes with an app, and gives way to whatever a user has chosen."""
 
 
-EDITOR = Channel(checks_examples=True, in_web_server=True, from_draft=True)
+EDITOR = Channel(checks_examples=True, refuses_mistakes=True, in_web_server=True, from_draft=True)
 COMMAND = Channel(checks_examples=True)
 # A broken example must not stop a deployment. `usher codegen --check` finds it beforehand.
 MIGRATE = Channel(shipped=True)
@@ -86,6 +89,11 @@ class HasErrors:
     """The file cannot be read, or the workspace does not compile."""
 
     error: CompileError
+
+
+@dataclass(frozen=True)
+class HasMistakes(HasErrors):
+    """The workspace compiles, but has mistakes such as an empty socket. `error` lists them."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +181,8 @@ def examine(submission: Submission, channel: Channel) -> Findings:
         return found
     if found.compiled.queue is None:
         found.obstacles.append(NotAHandler())
+    elif channel.refuses_mistakes and (mistakes := found.compiled.mistakes):
+        found.obstacles.append(HasMistakes(CompileError(each.for_editor() for each in mistakes)))
     elif channel.checks_examples:
         try:
             found.examples = simulation.check_examples(found.compiled, apart=channel.in_web_server)

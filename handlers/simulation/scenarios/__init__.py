@@ -10,7 +10,7 @@ runs the pass again for each other answer.
 - `terms` and `questions` say, as data, what is asked. Pinned examples store that data.
 - `phrases` words it for people, and is free to change. `released` words it as the pins of release
   0.1.0 stored it, and never changes.
-- `survey`, `journeys` and `checks` put a type's handlers together.
+- `survey`, `journeys` and `checks` put a type's handlers together, and `faults` checks each alone.
 - `model` is the result, which `names` and `outline` make readable, and `tables`, `text` and `paths`
   sum up, print and draw.
 """

@@ -68,6 +68,8 @@ class Scenario(Struct):
     possible: Possible = {}
     ran_out: bool = False
     """No block ended the pass: the handler ran off its end."""
+    block_failed: str = ""
+    """The id of the block that met a limit or a value that it cannot use, if the pass ends so."""
 
     @property
     def label(self) -> str:
@@ -169,7 +171,15 @@ class Journey(Struct):
 
 
 Check = Literal[
-    "dead_end", "unreachable", "no_deadline", "untaken_event", "circle", "unkeyed_retry"
+    "dead_end",
+    "unreachable",
+    "no_deadline",
+    "untaken_event",
+    "circle",
+    "unkeyed_retry",
+    "mistake",
+    "never_runs",
+    "block_fails",
 ]
 
 

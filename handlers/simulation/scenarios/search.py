@@ -120,6 +120,7 @@ class _Search:
             if problem.code == "too_slow":  # A real pass is faster, and might have finished.
                 self.cuts["A path took too long to follow."] = None
                 return None
+            ticket.details["block_failed"] = problem.block or choices.block
             ticket.summary = f"{phrases.IN_ERROR}: {problem.message.removesuffix('.')}"
         finally:
             METER.reset(token)

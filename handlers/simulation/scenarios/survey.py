@@ -9,7 +9,7 @@ from blocks.contract import Contract, TicketType, split_queue
 from blocks.renames import Kind, Names
 from codegen import Compiled
 from codegen.annex import read_annex
-from handlers.simulation.scenarios import checks
+from handlers.simulation.scenarios import checks, faults
 from handlers.simulation.scenarios.journeys import StatusMap
 from handlers.simulation.scenarios.model import Check, Survey
 from handlers.simulation.scenarios.search import explore
@@ -30,6 +30,9 @@ def read_acknowledgements(workspace: str) -> list[Acknowledgement]:
 
 def _present(names: Names, acknowledged: Acknowledgement) -> str:
     """What an acknowledgement is about, in present names. A circle is about several statuses."""
+    if acknowledged.check in ("never_runs", "block_fails"):
+        status, _, block = acknowledged.about.partition(" ")
+        return f"{names.of('status', status)} {block}"
     kinds: dict[str, Kind] = {"untaken_event": "event", "unkeyed_retry": "operation"}
     kind = kinds.get(acknowledged.check, "status")
     return ", ".join(sorted(names.of(kind, each) for each in acknowledged.about.split(", ")))
@@ -37,7 +40,7 @@ def _present(names: Names, acknowledged: Acknowledgement) -> str:
 
 def survey(ticket_type: TicketType, compiled: Iterable[Compiled]) -> Survey:
     """Surveys a type that has these handlers, one for each status. Raises `CompileError`."""
-    handlers, reasons = {}, {}
+    handlers, reasons, compiled = {}, {}, list(compiled)
     names = Names(Contract((ticket_type,)), ticket_type.name)
     for handler in compiled:
         found = explore(handler)
@@ -49,8 +52,11 @@ def survey(ticket_type: TicketType, compiled: Iterable[Compiled]) -> Survey:
     journeys, cuts = statuses.journeys()
     cuts += (f"{status}: {cut}" for status, each in handlers.items() for cut in each.cuts)
     findings = checks.findings(statuses)
+    for handler in compiled:
+        findings += faults.findings(statuses, handler, handlers[handler.analysis.status])
     for finding in findings:
-        finding.acknowledged = reasons.get((finding.check, finding.about), "")
+        if finding.check != "mistake":
+            finding.acknowledged = reasons.get((finding.check, finding.about), "")
     outcomes = list(dict.fromkeys(each.outcome for each in journeys if each.outcome))
     moves = [leg for legs in statuses.moves.values() for leg in legs]
     return Survey(ticket_type.name, journeys, outcomes, findings, cuts, moves, handlers)

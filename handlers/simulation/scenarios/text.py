@@ -58,6 +58,8 @@ def of_findings(found: Survey) -> Iterator[str]:
     for each in found.findings:
         if each.acknowledged:
             yield f"{found.type}: acknowledged: {each.message} {each.acknowledged}"
+        elif each.check == "mistake":
+            yield f"{found.type}: mistake: {each.message}"
         else:
             yield f"{found.type}: warning: {each.message}"
             yield from _evidence(each)

@@ -26,7 +26,7 @@ class Command(BaseCommand):
         parser.add_argument(
             "--check",
             action="store_true",
-            help="print only the checks, of every type if none is named, and fail on a warning",
+            help="print only the checks, of every type if none is named, and fail on a finding",
         )
         parser.add_argument(
             "--published", action="store_true", help="use active versions, not shipped workspaces"
@@ -53,8 +53,14 @@ class Command(BaseCommand):
         findings = {each.type: each.findings for each in surveys}
         lines = (line for each in surveys for line in wording.of_findings(each))
         self._print({"findings": findings} if options["json"] else None, lines)
-        if count := sum(not each.acknowledged for some in findings.values() for each in some):
-            raise CommandError(f"Warnings that no workspace acknowledges: {count}.")
+        unsettled = [each for some in findings.values() for each in some if not each.acknowledged]
+        mistakes = sum(each.check == "mistake" for each in unsettled)
+        counts = {
+            "Mistakes": mistakes,
+            "Warnings that no workspace acknowledges": len(unsettled) - mistakes,
+        }
+        if unsettled:
+            raise CommandError(" ".join(f"{what}: {n}." for what, n in counts.items() if n))
 
     def _surveys(self, draft: sources.Source | None, name: str, published: bool) -> list[Survey]:
         contract = registry.contract()

@@ -73,7 +73,7 @@ export function checksSection(canvas, page, list) {
       el("h4", {}, message),
       el("ol", { ariaLabel: "A journey that shows it" }, ...legs),
       acknowledged && el("p", {}, el("b", {}, "Acknowledged: "), acknowledged),
-      acknowledged ? settled : asking(finding),
+      acknowledged ? settled : finding.check !== "mistake" && asking(finding),
     );
   }
 
