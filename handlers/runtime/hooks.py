@@ -4,11 +4,12 @@ The Python that people review thus has no trace of limits or tracing, and is sti
 """
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
 
 from blocks.catalogue import CATALOGUE
 from codegen import Compiled
+from codegen.sourcemap import Position
 
 N = TypeVar("N", bound=ast.AST)
 Rewrite = Callable[[ast.AST], ast.AST | None]
@@ -20,9 +21,12 @@ _LOOPS = (ast.For, ast.While)
 _NODES_PER_STEP = 8
 
 
-def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = None) -> ast.Module:
+def instrument(
+    compiled: Compiled, *, traced: bool | Collection[str], rewrite: Rewrite | None = None
+) -> ast.Module:
     """The syntax tree of a compiled workspace, with hooks for the limits and, if `traced`, for each
-    statement block. Its imports are removed, since the loader provides those names.
+    statement block. `traced` may instead name the `traceable` blocks to trace, values among them.
+    The tree's imports are removed, since the loader provides those names.
 
     `rewrite` is offered each node first. If it returns a node, that replaces the original, which
     then gets no hooks.
@@ -43,6 +47,12 @@ def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = No
     steps = {node: 1 + cost // _NODES_PER_STEP for node, cost in costs.items()}
     functions = {node.name: cost for node, cost in steps.items() if isinstance(node, _FUNCTIONS)}
     spans = [span for span in compiled.source_map.spans if span.statement] if traced else []
+    values: dict[ast.AST, list[str]] = {}
+    if not isinstance(traced, bool):
+        spans = [span for span in spans if span.block_id in traced]
+        for block_id, expression in _expressions(compiled, module):
+            if block_id in traced:
+                values.setdefault(expression, []).append(block_id)
     # Every pass runs the first line of a clause such as "on cancel", so its visit goes in its body.
     clauses = {s.start[0]: s.block_id for s in spans if CATALOGUE[s.block_type].clause}
     blocks = {s.start[0]: s.block_id for s in spans if not CATALOGUE[s.block_type].clause}
@@ -66,7 +76,45 @@ def instrument(compiled: Compiled, *, traced: bool, rewrite: Rewrite | None = No
             node.body.insert(0, _statement(node, "visit", clauses[node.lineno]))
         elif guarded := _guarded(node, functions):
             replaced[node] = guarded
+        if node in values:
+            # A visit gives None, so the whole has the expression's own value.
+            parts: list[Any] = [hook(node, "visit", block_id) for block_id in values[node]]
+            parts.append(replaced.get(node, node))
+            replaced[node] = _at(node, ast.BoolOp(ast.Or(), parts))
     return module
+
+
+def traceable(compiled: Compiled) -> set[str]:
+    """The ids of the blocks that can be traced: statements, and values with Python of their own."""
+    values = (block_id for block_id, _ in _expressions(compiled, ast.parse(compiled.python)))
+    return {*values, *(span.block_id for span in compiled.source_map.spans if span.statement)}
+
+
+def _expressions(compiled: Compiled, module: ast.Module) -> Iterator[tuple[str, ast.expr]]:
+    """Each value block's id, with the expression that runs whenever the block does."""
+    lines = compiled.python.split("\n")
+
+    def position(line: int | None, offset: int | None) -> Position:
+        assert line and offset is not None
+        text = lines[line - 1]
+        return line, offset if text.isascii() else len(text.encode()[:offset].decode())
+
+    starting: dict[Position, list[ast.expr]] = {}
+    nodes: list[ast.AST] = [module]
+    for node in nodes:
+        if isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
+            starting.setdefault(position(node.lineno, node.col_offset), []).append(node)
+        # The positions inside an f-string are not reliable, and a callee must stay as it is.
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            nodes += (node.func.value, *node.args, *node.keywords)
+        elif not isinstance(node, ast.JoinedStr):
+            nodes += _children(node)
+    for span in compiled.source_map.spans:
+        # The outermost that fits. Of `a and b and c`, the block `a and b` has only its `a`.
+        for node in () if span.statement else starting.get(span.start, ()):
+            if position(node.end_lineno, node.end_col_offset) <= span.end:
+                yield span.block_id, node
+                break
 
 
 def _children(node: ast.AST) -> Iterator[ast.AST]:

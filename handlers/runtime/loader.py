@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import cached_property
 from itertools import islice
 from types import CodeType, TracebackType
@@ -30,7 +30,9 @@ _RUNAWAYS = ("too_many_steps", "too_slow")
 Handle = Callable[[Pass], Awaitable[None]]
 
 
-def build(compiled: Compiled, *, traced: bool = False, rewrite: Rewrite | None = None) -> CodeType:
+def build(
+    compiled: Compiled, *, traced: bool | Collection[str] = False, rewrite: Rewrite | None = None
+) -> CodeType:
     """The code object of a compiled workspace, with its hooks. Raises `CompileError`."""
     with warnings.catch_warnings():
         # Python warns of things that authors may well draw, such as comparing 1 with null.
@@ -80,7 +82,7 @@ class Handler:
     def traced_handle(self) -> Handle:
         return self._function(traced=True)
 
-    def _function(self, *, traced: bool) -> Handle:
+    def _function(self, *, traced: bool | Collection[str]) -> Handle:
         names = namespace()
         exec(build(self.compiled, traced=traced), names)
         return names["handle"]

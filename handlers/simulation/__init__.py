@@ -12,6 +12,7 @@ A forecast's passes need real answers as they go, so they are no job: see `live_
 The other names here are the data that jobs take and give.
 """
 
+from handlers.simulation.carrying import carried_by
 from handlers.simulation.jobs import (
     CompareJob,
     ExamplesJob,
@@ -25,6 +26,7 @@ from handlers.simulation.live import Halted, LiveRunner, Unloadable, live_runner
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, simulate
 from handlers.simulation.replay.comparing import Case, Change, Verdict
+from handlers.simulation.replay.coverage import ChangedBlock, Versions
 from handlers.simulation.replay.examples import (
     Example,
     ExampleName,
@@ -33,6 +35,7 @@ from handlers.simulation.replay.examples import (
     read_examples,
     with_example,
 )
+from handlers.simulation.replay.following import MAX_PASSES, MAX_STEPS, Ahead, Cut
 from handlers.simulation.scenarios import text as wording
 from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths
@@ -40,9 +43,14 @@ from handlers.simulation.scenarios.survey import read_acknowledgements
 from handlers.simulation.trials import Tried
 
 __all__ = [
+    "MAX_PASSES",
+    "MAX_STEPS",
+    "Ahead",
     "Case",
     "Change",
+    "ChangedBlock",
     "CompareJob",
+    "Cut",
     "EndingGroup",
     "Example",
     "ExampleName",
@@ -68,6 +76,8 @@ __all__ = [
     "Tried",
     "Unloadable",
     "Verdict",
+    "Versions",
+    "carried_by",
     "live_runner",
     "read_acknowledgements",
     "read_examples",

@@ -52,7 +52,7 @@ def test_an_author_pins_breaks_and_accepts_examples_and_sees_the_replay(editor_f
     expect(row("<b>Real</b>")).to_contain_text("It would now not ask for return-declined-to-booked")
     ann.press("Publish…")
     dialog = page.get_by_role("dialog")
-    expect(dialog).to_contain_text("4 tickets would be treated differently")
+    expect(dialog).to_contain_text("5 tickets would or might be treated differently")
     expect(dialog.get_by_role("link", name=str(orders.overdue), exact=True)).to_be_visible()
     expect(dialog.get_by_role("button", name="Publish")).to_be_disabled()
     ann.press("Cancel")

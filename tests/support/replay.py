@@ -1,6 +1,10 @@
-"""Declined orders with a past, and drafts of their handler."""
+"""`usher replay`, declined orders with a past, and drafts of their handler."""
 
+import json
+from io import StringIO
 from types import SimpleNamespace
+
+from django.core.management import call_command
 
 from tests.codegen import build
 from tests.support.orders import CLOSE, DECLINED_QUEUE, RETURN
@@ -43,3 +47,18 @@ def declined_orders(shop, usher):
         overdue=overdue.ticket_id,
         fresh=fresh.ticket_id,
     )
+
+
+def replay_command(tmp_path):
+    """A function that replays a workspace, and keeps its last `status` and `progress`."""
+
+    def run(workspace, *options):
+        (file := tmp_path / "draft.json").write_text(workspace)
+        out, run.progress, run.status = StringIO(), StringIO(), 0
+        try:
+            call_command("replay", str(file), *options, stdout=out, stderr=run.progress)
+        except SystemExit as end:
+            run.status = end.code
+        return json.loads(out.getvalue()) if "--json" in options else out.getvalue()
+
+    return run

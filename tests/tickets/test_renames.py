@@ -298,7 +298,7 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
     state = simulation.replay.begin(loans.queue, 100, None)
     while state.done < state.total:
         simulation.replay.advance(state, loans.queue, draft, apart=False)
-    summary = simulation.replay.report(loans.queue, state).summary
+    summary = simulation.replay.report(loans.queue, state, draft).summary
     assert "3 recent passes" in summary and summary.endswith("no decision changes.")
 
 

@@ -109,10 +109,10 @@ def replay_step(request: HttpRequest, queue: str) -> Any:
     replay.advance(state, queue, draft)
     if state.done < state.total:
         return {"state": state, "done": state.done, "total": state.total}
-    found = replay.report(queue, state)
+    found = replay.report(queue, state, draft)
     changes = [
         {
-            "title": replay.TITLES[each.source],
+            "title": each.title,
             "verdict": each.verdict,
             "summary": each.summary,
             "links": [{"id": pk, "url": _ticket_url(pk)} for pk in each.tickets[:_LINKS]],
@@ -120,7 +120,15 @@ def replay_step(request: HttpRequest, queue: str) -> Any:
         }
         for each in found.changes
     ]
-    return {"report": {"summary": found.summary, "changes": changes, "notes": found.notes}}
+    blocks = [
+        {"title": title, "meaning": meaning, "blocks": each}
+        for title, meaning, each in found.block_lists()
+    ]
+    tone = (
+        "warning" if changes or found.not_reached or found.cut_short else "" if blocks else "good"
+    )
+    shown = {"summary": found.summary, "tone": tone, "notes": found.notes}
+    return {"report": shown | {"changes": changes, "blocks": blocks}}
 
 
 @route("POST", DRAFT, PUBLISH)

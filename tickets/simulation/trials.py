@@ -6,14 +6,12 @@ from datetime import datetime
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from blocks.contract import split_queue
 from codegen import Compiled, compile_workspace
 from codegen.canonical import with_ids
 from handlers.record import Acted, Effects, Inputs, Record
-from handlers.runtime import call_notes
-from handlers.simulation import Recording, Script, TrialJob, Tried, simulate
+from handlers.simulation import Recording, Script, TrialJob, carried_by, simulate
 from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.engine.passes import in_present_names
@@ -22,25 +20,15 @@ from tickets.models import Pass
 _SHOWN = 200
 
 
-class Carried(Struct):
-    """What a pass leaves for the next one of its stay."""
-
-    due_at: datetime | None
-    awaiting: list[str]
-    taken: list[int] = []
-    spawned: int = 0
-    kept: dict[str, Any] = {}
-    """The context's `memory` and `stay_memory`, where they changed."""
-
-
 def try_out(handler: Compiled, inputs: Inputs, script: Script) -> dict[str, Any]:
     """What a pass would do on made-up inputs, with its actions and calls answered by a script."""
     result = simulate(TrialJob(handler, inputs, script))
+    stays = result.record.ending not in ("moved", "stale")
     return _in_words(result.record, inputs.now) | {
         "path": result.path,
         "last": result.last,
         "effects": list(_effects_in_words(result.effects, inputs.context.get("memory"))),
-        "carried": None if result.record.ending in ("moved", "stale") else _carried(result, inputs),
+        "carried": carried_by(result.record, result.effects, inputs) if stays else None,
     }
 
 
@@ -82,20 +70,6 @@ def _in_words(record: Record, now: datetime) -> dict[str, Any]:
 
 def _gist(record: Record) -> tuple[Any, ...]:
     return record.ending, record.reason, record.error_code, list(map(type, record.steps))
-
-
-def _carried(result: Tried, inputs: Inputs) -> Carried:
-    carried = Carried(result.record.due_at, result.record.awaiting)
-    for effects in result.effects:
-        carried.taken += effects.taken
-        carried.spawned += len({(each.type, each.key) for each in effects.spawns})
-        kept = {"memory": effects.memory, "stay_memory": effects.stay_memory}
-        carried.kept |= {name: value for name, value in kept.items() if value is not None}
-    if result.record.calls:
-        notes = carried.kept.get("stay_memory", inputs.context.get("stay_memory"))
-        notes = notes if isinstance(notes, dict) else {}
-        carried.kept["stay_memory"] = call_notes.with_reported(notes, result.record.facts)
-    return carried
 
 
 def _effects_in_words(committed: list[Effects], memory: Any) -> Iterator[str]:

@@ -13,7 +13,7 @@ from handlers.simulation.scenarios.answers import refusals_of
 class Question(NamedTuple):
     """Something that a replayed pass needs from outside, and that its record may lack."""
 
-    kind: Literal["action", "call", "field", "setting", "secret"]
+    kind: Literal["action", "call", "event", "field", "setting", "secret"]
     name: str
     detail: str = ""
     """An action's or a call's arguments and key."""
@@ -35,6 +35,8 @@ class Option(NamedTuple):
 
     words: str
     value: Any
+    recorded: bool = False
+    """It is the answer that the ticket last got."""
 
 
 class Unrecorded(BaseException):
@@ -67,15 +69,9 @@ class KnownAnswers:
         answer. The first of them gets it.
         """
         if question not in self._recorded and question not in self.supposed:
-            declared = self._declared(ask)
-            arguments = ask.arguments
-            for field in declared.arguments:
-                if field.secret:
-                    arguments = with_field_hidden(arguments, field.name)
-            step = next((each for each in self._unused if _fits(each, ask, arguments)), None)
+            step = next((each for each in self._unused if self.fits(each, ask)), None)
             if step is None:
-                options = _of_action if ask.kind == "action" else _of_call
-                raise Unrecorded(question, options(declared))
+                raise Unrecorded(question, self.options_for(ask))
             self._unused.remove(step)
             self._recorded[question] = step.answer if isinstance(step, Acted) else step.reply
         return self._recorded.get(question) or self.supposed[question].value
@@ -86,16 +82,24 @@ class KnownAnswers:
             raise Unrecorded(question, _of_field(question.name, field) if field else ())
         return self.supposed[question].value
 
+    def fits(self, step: Acted | Called, ask: Ask) -> bool:
+        """Whether a recorded step is the same request, as far as a record shows."""
+        asked = ("action", step.action) if isinstance(step, Acted) else ("call", step.operation)
+        if asked != (ask.kind, ask.name):
+            return False
+        arguments = ask.arguments
+        for field in self._declared(ask).arguments:
+            if field.secret:
+                arguments = with_field_hidden(arguments, field.name)
+        return comparable_json(step.arguments) == comparable_json(arguments)
+
+    def options_for(self, ask: Ask) -> list[Option]:
+        """The answers that a request could get. The first is success."""
+        return (_of_action if ask.kind == "action" else _of_call)(self._declared(ask))
+
     def _declared(self, ask: Ask) -> Any:
         every = self._type.actions if ask.kind == "action" else self._type.operations
         return next(each for each in every if each.name == ask.name)
-
-
-def _fits(step: Acted | Called, ask: Ask, arguments: dict[str, Any]) -> bool:
-    asked = ("action", step.action) if isinstance(step, Acted) else ("call", step.operation)
-    return asked == (ask.kind, ask.name) and comparable_json(step.arguments) == comparable_json(
-        arguments
-    )
 
 
 def _of_action(action: Any) -> list[Option]:
@@ -121,7 +125,10 @@ def _of_call(operation: Any) -> list[Option]:
 
 
 def _of_field(name: str, field: Field) -> list[Option]:
+    return [Option(f"{name} is {comparable_json(value)}", value) for value in listed_values(field)]
+
+
+def listed_values(field: Field) -> tuple[Any, ...]:
+    """Every value that a field can have, or none if they cannot be listed."""
     values: tuple[Any, ...] = (True, False) if field.type == "boolean" else field.values
-    if values and field.optional:
-        values += (None,)
-    return [Option(f"{name} is {comparable_json(value)}", value) for value in values]
+    return (*values, None) if values and field.optional else values

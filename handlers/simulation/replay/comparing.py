@@ -12,10 +12,14 @@ from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
 from handlers.runtime.protocol import READING, TELLING
 from handlers.simulation.replay.answers import KnownAnswers, Option, Question
+from handlers.simulation.replay.coverage import Versions
 from handlers.simulation.replay.decisions import comparable_json, differences, ending_in_words
+from handlers.simulation.replay.following import Ahead, Cut, Follower, Parting
 from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
 
 MAX_BRANCHES = 200
+MAX_LATER = 5
+"""The most changes that following one ticket reports."""
 SECONDS = 3
 
 Verdict = Literal["changed", "depends", "unknown"]
@@ -26,6 +30,8 @@ class Case(Struct):
 
     inputs: Inputs
     steps: list[Acted | Called] = []
+    ahead: Ahead | None = None
+    """For a waiting ticket."""
 
 
 class Change(Struct, frozen=True):
@@ -38,19 +44,29 @@ class Change(Struct, frozen=True):
     after: str
     """Completes "… would now …"."""
     remark: str = ""
+    later: bool = False
+    """It comes after a waiting ticket's next pass."""
 
 
 class Compared(Struct, omit_defaults=True):
-    """The result for one case. `change` is None if both versions decide the same."""
+    """The result for one case. Blocks are given as positions in `Versions.blocks`."""
 
     change: Change | None = None
+    """In the case's own pass. It is None if both versions decide the same there."""
     read_secret: bool = False
+    later: list[Change] = []
+    """In the passes after it, if the case was followed ahead."""
+    reached: set[int] = set()
+    """The changed blocks that some pass reached."""
+    differed: set[int] = set()
+    """Those of them that were reached in a pass whose decision differs, or might."""
+    cuts: set[Cut] = set()
 
 
 def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> list[Compared]:
     """Compares the cases in order, and returns the results of as many as `SECONDS` allow. The first
     case is always compared."""
-    pair = _Pair(ReplayHandler(active) if active else None, ReplayHandler(draft))
+    pair = _Pair(Versions(draft, active))
 
     async def each() -> list[Compared]:
         deadline, results = time.monotonic() + SECONDS, []
@@ -66,18 +82,44 @@ def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> 
 class _Pair:
     """The two versions that are compared. A queue may have no active version."""
 
-    def __init__(self, active: ReplayHandler | None, draft: ReplayHandler) -> None:
+    def __init__(self, versions: Versions) -> None:
+        draft = ReplayHandler(versions.draft, versions.signs["draft"])
+        active = None
+        if versions.active:
+            active = ReplayHandler(versions.active, versions.signs["active"])
         self._active, self._draft = active, draft
         self._same_logic = active is not None and _logic(active) == _logic(draft)
+        differs = versions.blocks or not self._same_logic
+        self._follower = Follower(active, draft) if active and differs else None
 
     async def compare(self, case: Case, deadline: float) -> Compared:
+        result = await self._one_pass(case, deadline)
+        if not (case.ahead and self._follower):
+            return result
+        followed = await self._follower.follow(case.inputs, case.ahead, deadline)
+        result.reached |= followed.reached
+        result.read_secret |= followed.read_secret
+        if self._same_logic:
+            return result
+        result.differed |= followed.differed
+        result.cuts = followed.cuts
+        changes = list(dict.fromkeys(map(_change_ahead, followed.partings.values())))
+        result.later = [each for each in changes if each.later][:MAX_LATER]
+        if result.change is None or result.change.verdict == "unknown":
+            # What stopped the one pass has been supposed here.
+            shown = (each for each in changes if not each.later and each.verdict != "unknown")
+            result.change = next(shown, result.change)
+        return result
+
+    async def _one_pass(self, case: Case, deadline: float) -> Compared:
         """Runs both versions on a case. Where both stop at the same unrecorded question, it runs
         them again for each possible answer."""
         answers = KnownAnswers(self._draft.type, case.steps)
         if self._active is None:
             new = await self._draft.replay(case.inputs, answers)
             after = f"be {ending_in_words(new.decision)}" if new.decision else stop_in_words(new)
-            return Compared(Change("changed", "without a handler", after), bool(new.secrets))
+            change = Change("changed", "without a handler", after)
+            return Compared(change, bool(new.secrets), [], new.reached, new.reached)
         result = Compared()
         ends: list[tuple[dict[Question, Option], Change | None]] = []
         branches: list[dict[Question, Option]] = [{}]
@@ -85,8 +127,10 @@ class _Pair:
             old = await self._active.replay(case.inputs, answers)
             new = await self._draft.replay(case.inputs, answers, old.secrets)
             result.read_secret |= bool(old.secrets)
+            result.reached |= (reached := old.reached | new.reached)
             if not (old.stopped_by and new.stopped_by and _stop_together(old, new)):
                 ends.append((answers.supposed, _change(old, new)))
+                result.differed |= reached if ends[-1][1] else set()
                 continue
             if self._same_logic:
                 continue
@@ -98,6 +142,7 @@ class _Pair:
                 why = "has too many ways to follow" if options else "was never recorded"
                 remark = f"It depends on {question.words}, which {why}."
                 ends.append(({}, Change("unknown", "", "perhaps be treated differently", remark)))
+                result.differed |= reached
         result.change = _overall(ends)
         return result
 
@@ -118,6 +163,24 @@ def _overall(ends: list[tuple[dict[Question, Option], Change | None]]) -> Change
         verdict = "unknown" if change.verdict == "unknown" else "depends"
         remark = f"It depends on {next(iter(supposed)).words}."
     return Change(verdict, change.before, after, f"{change.remark} {remark}".strip())
+
+
+def _change_ahead(parting: Parting) -> Change:
+    """The change in a pass that is still to come, with all that was taken as given on the way."""
+    old, new, later, found, story = parting
+    verdict: Verdict
+    if old.decision and found:
+        before, after, remarks = ending_in_words(old.decision), listed(found), []
+        verdict = "depends" if story else "changed"
+    else:
+        before, after, verdict = "", "perhaps be treated differently", "unknown"
+        stop = new.stopped_by or old.stopped_by
+        assert stop
+        remarks = [f"It depends on {stop.question.words}, which was never recorded."]
+    for title, recorded in (("As last recorded", True), ("Supposed", False)):
+        if said := [each.words for each in story if each.words and each.recorded == recorded]:
+            remarks.append(f"{title}: {listed(said)}.")
+    return Change(verdict, before, after, " ".join(remarks), later)
 
 
 def _stop_together(old: ReplayedPass, new: ReplayedPass) -> bool:

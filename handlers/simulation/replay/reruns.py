@@ -1,16 +1,19 @@
 """Runs a pass again on the workers' runtime, and stops it where its record has no answer."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
 from blocks.contract import Field
 from codegen import Compiled
-from handlers.record import Answer, Effects, Inputs, Port, Reply
+from handlers.record import Answer, Effects, Inputs, Port, Record, Reply
 from handlers.runtime import Handler, LongPass, Pass, run_pass
+from handlers.runtime.memory import note_name
 from handlers.runtime.passes import MISSING
 from handlers.runtime.secrets import HIDDEN
+from handlers.runtime.values import to_date, to_money
 from handlers.simulation.replay.answers import KnownAnswers, Question, Unrecorded
 from handlers.simulation.replay.decisions import Ask, Decision, comparable_json, decision_of
 
@@ -34,8 +37,13 @@ class ReplayedPass:
     decision: Decision | None = None
     stopped_by: Unrecorded | None = None
     """The question that had no answer."""
-    supposed_calls: dict[str, Question] = field(default_factory=dict)
-    """By operation, each latest successful call that is only supposed, and so has no result."""
+    record: Record | None = None
+    """It is set along with `decision`."""
+    unknown: dict[str, Question] = field(default_factory=dict)
+    """By the name of its note, each call and event that is only supposed. Its note has no value,
+    so each field that the blocks read of it is a further question."""
+    reached: set[int] = field(default_factory=set)
+    """The changed blocks that the pass reached, as positions in `Versions.blocks`."""
     _times: Counter[Question] = field(default_factory=Counter)
 
     async def act(
@@ -52,10 +60,8 @@ class ReplayedPass:
         ask = Ask("call", operation, arguments, key)
         question = self._question(ask)
         reply: Reply = self.answers.for_request(question, ask)
-        if reply.result == "ok":
-            self.supposed_calls.pop(operation, None)
-            if question in self.answers.supposed:
-                self.supposed_calls[operation] = question
+        if reply.result == "ok" and question in self.answers.supposed:
+            self.unknown[note_name("call", operation, key)] = question
         return reply
 
     def screen_secret(self, name: str, value: Any) -> Any:
@@ -102,11 +108,23 @@ class _StrictPass(Pass):
 class _StrictLongPass(_StrictPass, LongPass):
     """A `_StrictPass` for a long process, which also reads results, payloads and memory."""
 
+    def _take(self, events: Sequence[str], note: str) -> bool:
+        taken = super()._take(events, note)
+        if taken and (id := self._pending.taken[-1]) < 0:  # No real event has such an id.
+            self.replayed.unknown[note] = Question("event", self._notes.get(note)["event"], str(id))
+        return taken
+
+    def _read(self, owner: str, fields: tuple[Field, ...], name: str) -> Any:
+        if not (source := self.replayed.unknown.get(self._latest_notes.get(owner, ""))):
+            return super()._read(owner, fields, name)
+        declared = next(each for each in fields if each.name == name)
+        question = source._replace(kind="field", name=f"{source.name}.{name}")
+        value = self.replayed.answers.for_read(question, declared)
+        if declared.type == "datetime":
+            return to_date(value)
+        return to_money(value) if declared.type == "money" else deepcopy(value)
+
     def result(self, operation: str, name: str) -> Any:
-        if call := self.replayed.supposed_calls.get(operation):
-            declared = next(f for f in self._operation(operation).result if f.name == name)
-            question = call._replace(kind="field", name=f"{operation}.{name}")
-            return self.replayed.answers.for_read(question, declared)
         return self.replayed.screen_secret(f"{operation}.{name}", super().result(operation, name))
 
     def payload(self, event: str, name: str) -> Any:
@@ -119,8 +137,12 @@ class _StrictLongPass(_StrictPass, LongPass):
 class ReplayHandler(Handler):
     """A handler whose passes are replays: see `replay`."""
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: Compiled, signs: Mapping[str, set[int]] | None = None) -> None:
+        """With `signs`, from `Versions`, each replay notes the changed blocks that it reaches."""
         super().__init__(compiled)
+        self._signs = signs
+        if signs:
+            self.traced_handle = self._function(traced=signs)
         self._fields = {each.name: each for each in self.type.context}
 
     def begin(self, inputs: Inputs, port: Port) -> Pass:
@@ -139,14 +161,20 @@ class ReplayHandler(Handler):
         answers: KnownAnswers,
         may_read: Collection[str] | None = None,
         trace: list[str] | None = None,
+        unknown: Mapping[str, Question] | None = None,
     ) -> ReplayedPass:
-        """Runs one pass on these inputs and answers, as far as the answers reach."""
-        run = ReplayedPass(answers, may_read)
+        """Runs one pass on these inputs and answers, as far as the answers reach. `unknown` is that
+        of the replayed pass before it, if there was one."""
+        run = ReplayedPass(answers, may_read, unknown=dict(unknown or {}))
+        trace = [] if self._signs else trace
         try:
-            record = await run_pass(self, inputs, run, trace)
+            record = run.record = await run_pass(self, inputs, run, trace)
         except Unrecorded as unrecorded:
             run.stopped_by = unrecorded.with_traceback(None)
             return run
+        finally:
+            if self._signs and trace:
+                run.reached.update(*map(self._signs.__getitem__, set(trace)))
         run.committed += filter(None, [record.effects])
         memory = inputs.context.get("memory")
         run.decision = decision_of(record, run.asked, run.target, run.committed, memory)

@@ -1,11 +1,10 @@
 """`usher replay`, and the publish dialog's route."""
 
 import json
-from io import StringIO
 
 import pytest
 from django.contrib.auth.models import Permission
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -14,7 +13,7 @@ from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE, RETURN
-from tests.support.replay import closes_first, declined_orders
+from tests.support.replay import closes_first, declined_orders, replay_command
 from tests.support.sales import SALE_QUEUE, sales
 from tests.tickets.editor.conftest import Author, declined
 from tickets.engine import create
@@ -23,23 +22,16 @@ from tickets.models import Pass, Version
 
 @pytest.fixture
 def replay(tmp_path):
-    def run(workspace, *options):
-        (file := tmp_path / "draft.json").write_text(workspace)
-        out, run.progress, run.status = StringIO(), StringIO(), 0
-        try:
-            call_command("replay", str(file), *options, stdout=out, stderr=run.progress)
-        except SystemExit as end:
-            run.status = end.code
-        return json.loads(out.getvalue()) if "--json" in options else out.getvalue()
-
-    return run
+    return replay_command(tmp_path)
 
 
 def publish(workspace):
     return publishing.publish(workspace, name="mine")
 
 
-def test_a_draft_that_closes_first_changes_exactly_the_overdue(shop, usher, hints, replay):
+def test_a_draft_that_closes_first_changes_the_overdue_now_and_the_fresh_later(
+    shop, usher, hints, replay
+):
     orders = declined_orders(shop, usher)
     hints.clear()
     with CaptureQueriesContext(connection) as queries:
@@ -51,7 +43,10 @@ def test_a_draft_that_closes_first_changes_exactly_the_overdue(shop, usher, hint
         ("passes", orders.returned_late),
         ("passes", [orders.closed]),
         ("waiting", [orders.overdue]),
+        ("waiting", [orders.fresh]),
     ]
+    assert [each["later"] for each in found["changes"]] == [False, False, False, True]
+    assert found["changes"][-1]["verdict"] == "depends"
     assert [each["summary"] for each in found["changes"][:2]] == [
         "2 tickets that were moved to BOOKED would now ask for close-declined (a move to CLOSED)."
         " That was never recorded, so the result is unknown.",
@@ -80,7 +75,7 @@ def test_the_active_version_changes_nothing_whatever_the_passes_were(shop, usher
     for workspace in (shipped, declined("another_reason")):
         found = replay(workspace, "--json")
         assert (replay.status, found["changes"], found["passes"]) == (0, [], 6)
-        assert found["notes"] == ["Left out: 1 pass in which no block ran."]
+        assert found["notes"][0] == "Left out: 1 pass in which no block ran."
 
 
 @pytest.mark.parametrize("seconds", [3, 0])
@@ -93,7 +88,7 @@ def test_chunks_take_each_row_once_across_versions(shop, usher, replay, monkeypa
     draft = build.handler(build.defer(5), queue=DECLINED_QUEUE)
 
     def changed(*options, source="passes"):
-        changes = replay(draft, "--json", *options)["changes"]
+        changes = [c for c in replay(draft, "--json", *options)["changes"] if not c["later"]]
         assert not any(" passes" in each["summary"] for each in changes)
         return sorted(pk for each in changes if each["source"] == source for pk in each["tickets"])
 
@@ -137,7 +132,7 @@ def test_the_dialog_replays_in_steps_and_only_for_those_who_may_see_tickets(shop
     assert (first["done"], first["total"]) == (5, 7)
     last = Author(user).post("replay", workspace=closes_first(), state=first["state"]).json()
     link = {"id": orders.overdue, "url": f"/admin/tickets/ticket/{orders.overdue}/change/"}
-    assert last["report"]["changes"][-1]["links"] == [link]
+    assert last["report"]["changes"][2]["links"] == [link]
     assert Version.objects.count() == count
 
     user.groups.get().permissions.remove(Permission.objects.get(codename="view_ticket"))

@@ -3,6 +3,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -18,7 +19,9 @@ from tickets.simulation import replay
 
 CHANGED = 3
 """The exit status. 1 and 2 mean that there was no replay."""
+NOT_REACHED = 4
 _IDS_SHOWN = 20
+_BLOCKS_SHOWN = 30
 _MAX_LIMIT = 10**9
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
@@ -42,6 +45,11 @@ class Command(BaseCommand):
             help="only passes since then: 30m, 12h, 7d, or a date or time in ISO 8601",
         )
         parser.add_argument("--json", action="store_true", help="print JSON, with every ticket")
+        parser.add_argument(
+            "--require-reached",
+            action="store_true",
+            help=f"exit {NOT_REACHED} if no decision changes but a changed block was not reached",
+        )
 
     def handle(self, *args: Any, file: Path, limit: int, **options: Any) -> None:
         if not 1 <= limit <= _MAX_LIMIT:
@@ -56,27 +64,36 @@ class Command(BaseCommand):
             ending = "\r" if self.stderr.isatty() and state.done < state.total else "\n"
             self.stderr.write(f"Replayed {state.done:,} of {state.total:,}", str, ending)
             self.stderr.flush()
-        found = replay.report(draft.queue, state)
+        found = replay.report(draft.queue, state, draft.compiled)
         if options["json"]:
             self.stdout.write(msgspec.json.encode(found).decode())
         else:
             self.stdout.write("\n".join(_lines(found)))
+        self.stdout.flush()
         if found.changes:
-            self.stdout.flush()
             sys.exit(CHANGED)
+        if found.not_reached and options["require_reached"]:
+            sys.exit(NOT_REACHED)
 
 
 def _lines(found: replay.Report) -> Iterator[str]:
     yield f"{found.queue}. {found.summary}"
-    for source, title in replay.TITLES.items():
-        if changes := [each for each in found.changes if each.source == source]:
-            yield f"\n{title}"
+    for title, changes in groupby(found.changes, lambda each: each.title):
+        yield f"\n{title}"
         for each in changes:
             more = len(each.tickets) - _IDS_SHOWN
             ids = ", ".join(map(str, each.tickets[:_IDS_SHOWN]))
             ids += f" and {more:,} more, which --json lists" * (more > 0)
             yield f"  {printable(each.summary)}"
             yield fill(f"Tickets: {ids}", 100, initial_indent=" " * 4, subsequent_indent=" " * 6)
+    for title, meaning, blocks in found.block_lists():
+        yield from (f"\n{title}", f"  {meaning}")
+        for block in blocks[:_BLOCKS_SHOWN]:
+            yield f"  {block.kind.capitalize()}: {block.words} [{block.id}]"
+            version = "the draft" if block.version == "draft" else f"v{found.active}"
+            yield f"    Line {block.line} of {version}: {block.code}"
+        if len(blocks) > _BLOCKS_SHOWN:
+            yield f"  And {len(blocks) - _BLOCKS_SHOWN:,} more, which --json lists."
     if found.notes:
         yield from ("", *found.notes)
 

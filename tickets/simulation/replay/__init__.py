@@ -2,6 +2,6 @@
 version. Call `begin`, then `advance` until all is done, then `report`."""
 
 from tickets.simulation.replay.replays import DEFAULT_LIMIT, Replay, advance, begin
-from tickets.simulation.replay.reports import TITLES, Report, report
+from tickets.simulation.replay.reports import Report, report
 
-__all__ = ["DEFAULT_LIMIT", "TITLES", "Replay", "Report", "advance", "begin", "report"]
+__all__ = ["DEFAULT_LIMIT", "Replay", "Report", "advance", "begin", "report"]

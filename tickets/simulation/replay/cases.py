@@ -1,15 +1,18 @@
 """Reading a queue's passes and waiting tickets a chunk at a time, each along an index."""
 
+from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery, Window
+from django.db.models.functions import RowNumber
 from django.utils import timezone
 
 from blocks.contract import split_queue
+from handlers import renames
 from handlers.record import Acted, Called, Inputs, Record
-from handlers.simulation import Case
+from handlers.simulation import Ahead, Case
 from tickets.declaring import registry
 from tickets.declaring.secrets import context_has_secrets, shown_context
 from tickets.engine import contexts, settings
@@ -17,6 +20,9 @@ from tickets.engine.passes import in_present_names
 from tickets.errors import TicketError
 from tickets.models import Pass, Ticket, Version
 from tickets.models.records import with_inputs
+
+LAST_PASSES = 10
+"""How many of a waiting ticket's passes are searched for the answers that it last got."""
 
 Place = tuple[datetime, int]
 """A row's time and id. Neither changes, so work that goes on meanwhile moves no row past it."""
@@ -66,14 +72,30 @@ def count_waiting(queue: str, most: int) -> int:
 
 
 def waiting(queue: str, after: Place | None, size: int) -> list[Row]:
-    """The queue's tickets, oldest first, with their present contexts and their secrets hidden."""
+    """The queue's tickets, oldest first, as they are and with the answers that they last got."""
     left = _tickets(queue).order_by("status_entered_at", "pk")
     if after:
         at, pk = after
         left = left.filter(status_entered_at__gte=at).exclude(status_entered_at=at, pk__lte=pk)
     if not (tickets := list(left[:size])):
         return []
-    return as_they_are(tickets)
+    rows, latest = as_they_are(tickets), _latest_answers(tickets)
+    for row in rows:
+        if row.case:
+            row.case.ahead = Ahead(latest[row.ticket])
+    return rows
+
+
+def _latest_answers(tickets: list[Ticket]) -> dict[int, list[Acted | Called]]:
+    """Each ticket's answers, newest first. Earlier stays count: a look-up may have been there."""
+    age = Window(RowNumber(), partition_by="ticket", order_by="-pk")
+    rows = Pass.objects.filter(ticket__in=tickets).annotate(age=age).filter(age__lte=LAST_PASSES)
+    names = registry.names(tickets[0].type)
+    found: dict[int, list[Acted | Called]] = defaultdict(list)
+    for row in rows.order_by("-pk").only("ticket", "record_json"):
+        record = renames.record(names, row.record) if names else row.record
+        found[row.ticket_id] += reversed(answers_in(record))
+    return found
 
 
 def as_they_are(tickets: list[Ticket]) -> list[Row]:

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from codegen import Compiled, CompileError, compile_workspace
 from handlers.record import Instant
-from handlers.simulation import Change, CompareJob, simulate
+from handlers.simulation import Change, CompareJob, Cut, simulate
 from handlers.wire import Id
 from tickets.declaring import registry
 from tickets.models import Version
@@ -15,6 +15,8 @@ from tickets.simulation.replay import cases
 
 DEFAULT_LIMIT = 10_000
 CHUNK = 1000
+THOROUGH = 100
+"""So many waiting tickets are followed on all their ways. The rest share work with their kind."""
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
 
@@ -35,6 +37,8 @@ class Part(Struct):
     read_secret: Count = 0
     after: tuple[Instant, Id] | None = None
     groups: list[Group] = []
+    cuts: dict[Cut, Count] = {}
+    """For how many cases each bound left something out."""
 
 
 class Replay(Struct):
@@ -42,6 +46,9 @@ class Replay(Struct):
     """The number of the version that the draft is compared with."""
     since: Instant | None
     parts: tuple[Part, Part]
+    reached: set[Count] = set()
+    differed: set[Count] = set()
+    """These two are as in `Compared`, for all cases together."""
 
     @property
     def done(self) -> int:
@@ -83,10 +90,10 @@ def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) 
     if not rows:  # They have moved on, or been deleted, since they were counted.
         part.total = part.done
         return
-    versions = Version.objects.filter(queue=queue, number=replay.active or 0)
-    workspace = versions.values_list("workspace", flat=True).first()
-    active = compile_workspace(workspace, registry.contract()) if workspace else None
-    job = CompareJob(draft, active, [row.case for row in rows if row.case])
+    for n, row in enumerate(rows, part.done):
+        if row.case and row.case.ahead:
+            row.case.ahead.thorough = n < THOROUGH
+    job = CompareJob(draft, active_in(replay, queue), [row.case for row in rows if row.case])
     results = iter(simulate(job, apart=apart))
     groups = {group.change: group for group in part.groups}
     for row in rows:
@@ -96,9 +103,19 @@ def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) 
             break  # The job's time was up. The next chunk starts here.
         else:
             part.read_secret += result.read_secret
-            if result.change:
-                group = groups.setdefault(result.change, Group(result.change))
+            replay.reached |= result.reached
+            replay.differed |= result.differed
+            part.cuts |= {cut: part.cuts.get(cut, 0) + 1 for cut in result.cuts}
+            for change in filter(None, (result.change, *result.later)):
+                group = groups.setdefault(change, Group(change))
                 group.tickets.add(row.ticket)
                 group.cases += 1
         part.done, part.after = part.done + 1, row.place
     part.groups = list(groups.values())
+
+
+def active_in(replay: Replay, queue: str) -> Compiled | None:
+    """The version that was active when the replay began."""
+    versions = Version.objects.filter(queue=queue, number=replay.active or 0)
+    workspace = versions.values_list("workspace", flat=True).first()
+    return compile_workspace(workspace, registry.contract()) if workspace else None

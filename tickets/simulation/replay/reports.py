@@ -5,10 +5,19 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from handlers.simulation import Verdict
-from tickets.simulation.replay.replays import Group, Part, Replay
+from codegen import Compiled
+from handlers.simulation import MAX_PASSES, MAX_STEPS, ChangedBlock, Verdict, Versions
+from tickets.simulation.replay.replays import Group, Part, Replay, active_in
 
-TITLES = {"passes": "Recent passes", "waiting": "Tickets waiting now"}
+_CUTS = {
+    "passes": f"Cut short for {{}}: a way was still going on after {MAX_PASSES} passes.",
+    "ways": f"Cut short for {{}}: not every way fits in {MAX_STEPS} passes, or in the time.",
+    "shared": "Cut short for {}: only the ways that mattered for similar tickets were followed.",
+}
+_HOW_FAR = (
+    "Waiting tickets are followed as far as their next move, and no further: a replay runs no"
+    " action. Their contexts and the settings are taken to stay as they are."
+)
 
 
 class Finding(Struct):
@@ -16,6 +25,14 @@ class Finding(Struct):
     verdict: Verdict
     summary: str
     tickets: list[int]
+    later: bool = False
+    """It comes after the waiting tickets' next pass."""
+
+    @property
+    def title(self) -> str:
+        if self.source == "passes":
+            return "Recent passes"
+        return "Waiting tickets, at a later pass" if self.later else "Tickets waiting now"
 
 
 class Report(Struct):
@@ -26,11 +43,45 @@ class Report(Struct):
     summary: str
     changes: list[Finding]
     notes: list[str]
+    not_reached: list[ChangedBlock]
+    """The changed blocks that no replayed pass reached."""
+    no_difference: list[ChangedBlock]
+    """Those that were reached, but only in passes that both versions decide alike."""
+    cut_short: bool
+    """A bound left out some passes, tickets or ways, as `notes` says."""
+
+    def block_lists(self) -> Iterator[tuple[str, str, list[ChangedBlock]]]:
+        """Each list of blocks that is not empty, after its title and what it means. A block that
+        came or went together with another in the list is left out, as a part of that one."""
+        for title, meaning, blocks in (
+            (
+                "Not tested: changed blocks that no replayed pass reached",
+                "This replay says nothing about them.",
+                self.not_reached,
+            ),
+            (
+                "Changed blocks that were reached, with no different decision",
+                "The versions agree on the values that were replayed, and may differ on others.",
+                self.no_difference,
+            ),
+        ):
+            ids = {(each.version, each.id) for each in blocks}
+            if outer := [each for each in blocks if (each.version, each.within) not in ids]:
+                yield title, meaning, outer
 
 
-def report(queue: str, replay: Replay) -> Report:
+def report(queue: str, replay: Replay, draft: Compiled) -> Report:
+    blocks = list(enumerate(Versions(draft, active_in(replay, queue)).blocks))
+    not_reached = [block for n, block in blocks if n not in replay.reached]
+    agreed = replay.reached - replay.differed
     changes = [
-        Finding(part.source, group.change.verdict, _sentence(part, group), sorted(group.tickets))
+        Finding(
+            part.source,
+            group.change.verdict,
+            _sentence(part, group),
+            sorted(group.tickets),
+            group.change.later,
+        )
         for part in replay.parts
         for group in sorted(part.groups, key=_order)
     ]
@@ -44,15 +95,39 @@ def report(queue: str, replay: Replay) -> Report:
         how = "would" if all(each.verdict == "changed" for each in changes) else "would or might"
         summary = f"{beside}, on {ran}: {tickets} {how} be treated differently."
     elif passes or waiting:
-        summary = f"{beside}, on {ran}: no decision changes."
+        summary = f"{beside}, on {ran}: no decision changes{' for these' * bool(blocks)}."
     else:
         summary = "There is nothing to replay: no recent pass, and no ticket waiting."
     notes = [note for part in replay.parts for note in _notes(part)]
-    return Report(queue, replay.active, passes, waiting, summary, changes, notes)
+    if waiting and blocks and replay.active:
+        notes.append(_HOW_FAR)
+    if not_reached:
+        was = (
+            "was not reached, so it is"
+            if len(not_reached) == 1
+            else "were not reached, so they are"
+        )
+        summary += f" {_count(len(not_reached), 'changed block')} {was} not tested."
+    if cut_short := any(part.limited or part.cuts for part in replay.parts):
+        summary += " The replay was cut short, as its notes say."
+    return Report(
+        queue,
+        replay.active,
+        passes,
+        waiting,
+        summary,
+        changes,
+        notes,
+        not_reached,
+        [block for n, block in blocks if n in agreed],
+        cut_short,
+    )
 
 
-def _order(group: Group) -> tuple[int, int, str]:
-    return get_args(Verdict).index(group.change.verdict), -len(group.tickets), group.change.after
+def _order(group: Group) -> tuple[bool, int, int]:
+    """Among equals the first that was found comes first, and that is the likeliest."""
+    change = group.change
+    return change.later, get_args(Verdict).index(change.verdict), -len(group.tickets)
 
 
 def _sentence(part: Part, group: Group) -> str:
@@ -73,6 +148,8 @@ def _notes(part: Part) -> Iterator[str]:
     if part.skipped:
         why = "in which no block ran" if passes else "whose context cannot be read"
         yield f"Left out: {_count(part.skipped, *nouns)} {why}."
+    for cut, count in sorted(part.cuts.items()):
+        yield _CUTS[cut].format(_count(count, *nouns))
     if part.read_secret:
         yield (
             f"For {_count(part.read_secret, *nouns)}, the blocks read a secret, and got the word"

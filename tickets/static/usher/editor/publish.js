@@ -2,6 +2,7 @@
 
 import { showDialog } from "./dialog.js";
 import { report } from "./notices.js";
+import { showBlock } from "./paths.js";
 import { replaySection } from "./replay.js";
 import { post } from "./server.js";
 
@@ -32,7 +33,9 @@ export async function review(canvas, draft, page, published) {
     name: "Publish",
     title: `${page.mayPublish ? "Publish" : "Review"} ${page.queue}`,
     sections: preview.sections,
-    replay: preview.replayable && replaySection(workspace),
+    replay:
+      preview.replayable &&
+      replaySection(workspace, { show: (id) => showBlock(canvas.workspace, id) }),
     placeholder: "What changes, and why",
     hint: page.mayPublish ? "" : "Your draft is saved. Ask a publisher to publish it.",
     confirmations: page.mayPublish

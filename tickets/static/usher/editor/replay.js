@@ -1,6 +1,6 @@
 // The publish dialog's replay. The server does a chunk for each call, and keeps nothing between.
 
-import { button, el, messageOf } from "./dom.js";
+import { button, el, messageOf, pageData } from "./dom.js";
 import { post } from "./server.js";
 
 /**
@@ -13,10 +13,36 @@ import { post } from "./server.js";
  */
 
 /**
- * It stops when it leaves the page.
- * @param {string} workspace
+ * @typedef {object} ChangedBlock
+ * @property {string} id
+ * @property {string} kind
+ * @property {"draft" | "active"} version
+ * @property {string} words
+ * @property {string} code
  */
-export function replaySection(workspace) {
+
+/**
+ * @typedef {object} Report
+ * @property {string} summary
+ * @property {string} tone
+ * @property {Change[]} changes
+ * @property {{ title: string, meaning: string, blocks: ChangedBlock[] }[]} blocks
+ * @property {string[]} notes
+ */
+
+/** @typedef {((id: string) => void) | undefined} Show */
+
+/**
+ * Replays a workspace beside its queue's active version. It stops when it leaves the page.
+ * @param {string} workspace
+ * @param {object} [options]
+ * @param {string} [options.queue] If it is not the page's own.
+ * @param {Show} [options.show] Selects a block of the workspace, if that is on the canvas. The
+ *   dialog closes first.
+ */
+export function replaySection(workspace, { queue, show } = {}) {
+  const editor = new URL("..", new URL(pageData().tokenUrl, location.href));
+  const url = `${editor}handlers/${encodeURIComponent(queue ?? pageData().queue)}/replay/`;
   const body = el("div", { role: "status", ariaLabel: "Replay" });
   /** @type {Json | undefined} */
   let state;
@@ -27,8 +53,8 @@ export function replaySection(workspace) {
     body.replaceChildren(el("p", { className: "line replaying" }, bar, count));
     try {
       do {
-        const step = await post("replay/", { workspace, state });
-        if (step.report) return body.replaceChildren(...reported(step.report));
+        const step = await post(url, { workspace, state });
+        if (step.report) return body.replaceChildren(...reported(step.report, show));
         state = step.state;
         Object.assign(bar, { max: step.total, value: step.done });
         count.textContent = `Replayed ${number(step.done)} of ${number(step.total)}`;
@@ -45,13 +71,21 @@ export function replaySection(workspace) {
   return el("section", { className: "replay" }, el("h3", {}, "Replay"), body);
 }
 
-/** @param {{ summary: string, changes: Change[], notes: string[] }} report */
-function reported({ summary, changes, notes }) {
+/**
+ * @param {Report} report
+ * @param {Show} show
+ */
+function reported({ summary, tone, changes, blocks, notes }, show) {
   return [
-    el("p", { className: `line ${changes.length ? "warning" : "good"}` }, summary),
+    el("p", { className: `line ${tone}` }, summary),
     ...changes.flatMap((change, n) => [
       ...(change.title === changes[n - 1]?.title ? [] : [el("h4", {}, change.title)]),
       group(change),
+    ]),
+    ...blocks.flatMap((list) => [
+      el("h4", {}, list.title),
+      el("p", { className: "hint" }, list.meaning),
+      el("ul", { ariaLabel: list.title }, ...list.blocks.map((each) => changedBlock(each, show))),
     ]),
     ...notes.map((note) => el("p", { className: "line hint" }, note)),
   ];
@@ -73,6 +107,25 @@ function group({ verdict, summary, links, others }) {
     el("p", {}, summary),
     el("p", { className: "ids hint" }, "Tickets", ...ids, others.length > 0 && more),
   );
+}
+
+/**
+ * @param {ChangedBlock} block
+ * @param {Show} show
+ */
+function changedBlock({ id, kind, version, words, code }, show) {
+  const select = () => {
+    row.closest("dialog")?.close();
+    show?.(id);
+  };
+  const row = el(
+    "li",
+    { className: "change" },
+    el("span", { className: "badge" }, kind),
+    el("p", {}, `${words} `, show && version === "draft" && button("Show", select, "quiet")),
+    el("code", { className: "ids hint" }, code),
+  );
+  return row;
 }
 
 /** @param {number} value */

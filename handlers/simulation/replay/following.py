@@ -1,0 +1,308 @@
+"""Follows a waiting ticket through its next passes, under two versions side by side.
+
+A *way* is one course that the stay could take: an answer to each question, and for each wait what
+ends it. Both versions get the same answers and events. Each carries its own memory, inbox, children
+and clock. A way ends when either version moves the ticket, since no action is really run, and so
+nothing is known of the ticket after it. It also ends at an error, which needs a person.
+
+The first way takes the likeliest answers, and lets each wait run out. Ways that leave it once come
+next, then those that leave it twice, and so on.
+"""
+
+import time
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from blocks.contract import CANCEL
+from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Inputs, Looked, Reply
+from handlers.runtime.memory import find
+from handlers.simulation.carrying import carried_by
+from handlers.simulation.replay.answers import Option, Question
+from handlers.simulation.replay.decisions import differences, ending_in_words
+from handlers.simulation.replay.guesses import Guesses, Thresholds
+from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
+
+MAX_PASSES = 25
+"""On one way."""
+MAX_STEPS = 400
+"""The passes on all of a ticket's ways together."""
+
+Cut = Literal["passes", "ways", "shared"]
+"""What left something out: `MAX_PASSES`; `MAX_STEPS` or the time; or `Ahead.thorough`."""
+
+Turn = tuple[int, str, int, str]
+"""Where a way leaves the likeliest course: the pass, the question's name and time, the answer."""
+
+
+class Ahead(msgspec.Struct):
+    """Asks for a case to be followed through its next passes."""
+
+    latest: list[Acted | Called] = []
+    """The answers in the ticket's last passes, newest first."""
+    thorough: bool = True
+    """If not, and a ticket of the same kind has been followed in this job, this one takes only the
+    ways on which that one reached a changed block or met a difference."""
+
+
+class Parting(NamedTuple):
+    """A pass in which the versions decide differently."""
+
+    old: ReplayedPass
+    new: ReplayedPass
+    later: bool
+    """It is not the ticket's next pass."""
+    differences: list[str]
+    """They are empty if a version stopped at something that cannot be supposed."""
+    story: tuple[Option, ...]
+    """The answers and events that led to it."""
+
+
+@dataclass
+class Followed:
+    partings: dict[tuple[str | None, frozenset[int]], Parting] = field(default_factory=dict)
+    """The first for each new ending and set of changed blocks."""
+    reached: set[int] = field(default_factory=set)
+    differed: set[int] = field(default_factory=set)
+    """The changed blocks that were reached in a pass that differs."""
+    cuts: set[Cut] = field(default_factory=set)
+    read_secret: bool = False
+
+
+class _Side(NamedTuple):
+    """The ticket under one version, between two passes."""
+
+    context: dict[str, Any]
+    now: datetime
+    unknown: dict[str, Question]
+    """As `ReplayedPass.unknown`."""
+    children: frozenset[tuple[str, str]] = frozenset()
+    """The types and keys of the children that it has spawned on this way."""
+
+    def after(self, run: ReplayedPass, inputs: Inputs) -> "_Side":
+        assert run.record
+        carried = carried_by(run.record, run.committed, inputs)
+        context = self.context | carried.kept
+        if carried.taken:
+            context["events"] = [e for e in context["events"] if e["id"] not in carried.taken]
+        children = self.children | {(s.type, s.key) for e in run.committed for s in e.spawns}
+        if new := len(children - self.children):
+            counts = {"spawned": 0, "ended": 0, "outcomes": {}} | context.get("children", {})
+            context["children"] = counts | {"spawned": counts["spawned"] + new}
+        return _Side(context, self.now, run.unknown, children)
+
+    def woken_by(self, event: str, id: int) -> "_Side":
+        if event == CHILDREN:
+            ended = {"ended": find(self.context, "children.spawned") or 0}
+            change: Any = {"children": self.context.get("children", {}) | ended}
+        else:
+            arrived = {"id": id, "name": event, "payload": {}, "at": self.now.isoformat()}
+            change = {"events": [*self.context.get("events", ()), arrived]}
+        return self._replace(context=self.context | change)
+
+
+@dataclass(frozen=True)
+class _Way:
+    """A way, just before one of its passes."""
+
+    sides: tuple[_Side, ...]
+    """Under the active version, and under the draft."""
+    answers: dict[Question, Option]
+    number: int = 1
+    story: tuple[Option, ...] = ()
+    turns: tuple[Turn, ...] = ()
+    idle: bool = False
+    """Its last pass left the ticket as it found it."""
+    retried: bool = False
+    """A call has failed on it, and is to be tried again. It forks no further: a retry leads to the
+    same answers as a first try, and matters only as one more pass from the top."""
+
+
+class Follower:
+    """Follows the tickets of one job, and learns which ways matter for each kind of ticket."""
+
+    def __init__(self, active: ReplayHandler, draft: ReplayHandler) -> None:
+        self.active, self.draft = active, draft
+        both = active.compiled, draft.compiled
+        self.thresholds = Thresholds.in_handlers(both)
+        self.cancellable = any(each.analysis.workspace.on_cancel for each in both)
+        self._listed_fields = [
+            each.name
+            for each in draft.type.context
+            if each.values or each.type == "boolean"
+            if any(f'"{each.name}"' in handler.python for handler in both)
+        ]
+        self._leads: dict[Hashable, set[tuple[Turn, ...]]] = {}
+
+    async def follow(self, inputs: Inputs, ahead: Ahead, deadline: float) -> Followed:
+        search = _Search(self, inputs, ahead.latest, deadline)
+        await search.walk(search.ways.popleft())
+        # Tickets are of one kind if their likeliest ways go alike.
+        listed = (str(find(inputs.context, name)) for name in self._listed_fields)
+        kind = *listed, *search.course
+        leads = None if ahead.thorough else self._leads.get(kind)
+        while search.ways:
+            way = search.ways.popleft()
+            if leads is None or way.turns in leads:
+                await search.walk(way)
+            else:
+                search.found.cuts.add("shared")
+        if leads is None:
+            self._leads.setdefault(kind, set()).update(search.leads)
+        return search.found
+
+
+class _Search:
+    """The ways of one ticket."""
+
+    def __init__(
+        self, follower: Follower, inputs: Inputs, latest: Sequence[Acted | Called], deadline: float
+    ) -> None:
+        self._follower, self._inputs, self._deadline = follower, inputs, deadline
+        self._guesses = Guesses(follower.draft.type, inputs, latest, follower.thresholds)
+        self._seen: set[bytes] = set()
+        self.found = Followed()
+        side = _Side(inputs.context, inputs.now, {})
+        self.ways = deque([_Way((side, side), {})])
+        self.course: list[Hashable] = []
+        """The outline of each pass so far."""
+        self.leads: set[tuple[Turn, ...]] = set()
+        """The turns that led to something new, and their beginnings."""
+
+    async def walk(self, way: _Way | None) -> None:
+        """Follows a way to its end, and queues the ways that leave it."""
+        while way:
+            if len(self.course) >= MAX_STEPS or time.monotonic() > self._deadline:
+                self.found.cuts.add("ways")
+                return self.ways.clear()
+            if way.number > MAX_PASSES:
+                return self.found.cuts.add("passes")
+            way = await self._step(way)
+        return None
+
+    async def _step(self, way: _Way) -> _Way | None:
+        """Makes a way's next pass under both versions."""
+        guesses, follower = self._guesses, self._follower
+        settings, seed = self._inputs.settings, self._inputs.seed + way.number - 1
+        inputs = [Inputs(side.context, settings, side.now, seed) for side in way.sides]
+        guesses.begin(way.answers)
+        old = await follower.active.replay(inputs[0], guesses, unknown=way.sides[0].unknown)
+        new = await follower.draft.replay(
+            inputs[1], guesses, old.secrets, unknown=way.sides[1].unknown
+        )
+        for before, question, others in () if way.retried else guesses.forks:
+            for option in others:
+                turn = way.number, question.name, question.time, f"{option.words} {option.value}"
+                answers = before | {question: option}
+                self.ways.append(replace(way, answers=answers, turns=(*way.turns, turn)))
+        told = {(o.words, o.recorded): o for o in (*way.story, *guesses.supposed.values())}
+        story = tuple(told.values())
+        self._note(way, old, new, story)
+        if not (_waits(old) and _waits(new)):
+            return None
+        sides = tuple(map(_Side.after, way.sides, (old, new), inputs))
+        # An action is asked anew in each pass, and so is a call that is to be tried again.
+        retries = [q for q, option in guesses.supposed.items() if _is_retried(option)]
+        answers = {
+            question: option
+            for question, option in guesses.supposed.items()
+            if question.kind != "action" and question not in retries
+        }
+        idle = all(a.context == b.context for a, b in zip(sides, way.sides, strict=True))
+        retried = way.retried or bool(retries)
+        after = _Way(sides, answers, way.number + 1, story, way.turns, idle, retried)
+        onward = [each for each in self._wakes(after, (old, new), way.idle) if self._is_new(each)]
+        likeliest = onward.pop(0) if onward and onward[0].turns == way.turns else None
+        self.ways += () if retried else onward
+        return likeliest
+
+    def _note(
+        self, way: _Way, old: ReplayedPass, new: ReplayedPass, story: tuple[Option, ...]
+    ) -> None:
+        found, reached = self.found, frozenset(old.reached | new.reached)
+        known = len(found.reached), len(found.partings)
+        before, after = (run.decision and ending_in_words(run.decision) for run in (old, new))
+        self.course.append((before, after, reached, *(each.words for each in story)))
+        found.reached |= reached
+        found.read_secret |= bool(old.secrets)
+        differing = []
+        if old.decision and new.decision:
+            # Once the clocks have parted, which is reported, each later due time differs too.
+            due_at = (new if way.sides[0].now == way.sides[1].now else old).decision
+            assert due_at
+            decision = msgspec.structs.replace(new.decision, due_at=due_at.due_at)
+            differing = differences(old.decision, decision)
+        if differing or not (before and after):
+            found.differed |= reached
+            parting = Parting(old, new, way.number > 1, differing, story)
+            # Any action can be refused, which says nothing more of blocks that are known to differ.
+            told = any(blocks == reached for _, blocks in found.partings)
+            if not (told and (_fails_on_refusal(old) or _fails_on_refusal(new))):
+                found.partings.setdefault((after if after != before else "", reached), parting)
+        if known != (len(found.reached), len(found.partings)):
+            self.leads.update(way.turns[: n + 1] for n in range(len(way.turns)))
+
+    def _wakes(self, way: _Way, runs: Sequence[ReplayedPass], was_idle: bool) -> Iterator[_Way]:
+        """The way at its next pass, for each thing that could bring that about."""
+        records = [run.record for run in runs if run.record]
+        steps = [step for record in records for step in record.steps]
+        awaited = list(dict.fromkeys(name for record in records for name in record.awaiting))
+        times = [record.due_at for record in records]
+        soonest = min(filter(None, times), default=None)
+        if way.idle and was_idle:
+            # The ticket only polls. Nothing is new until a deadline that it checks has come.
+            checked = (step for step in steps if isinstance(step, CheckedDeadline))
+            soonest = min((step.at for step in checked if step.at and not step.due), default=None)
+        if soonest:
+            sides = tuple(
+                side._replace(now=max(side.now, soonest, due_at or soonest))
+                for side, due_at in zip(way.sides, times, strict=True)
+            )
+            missed = (Option(_wake_in_words(name, comes=False), None) for name in awaited)
+            yield replace(way, sides=sides, story=(*way.story, *missed))
+        absent = (s.event for s in steps if isinstance(s, Looked) and s.found is None)
+        events = dict.fromkeys((*awaited, *absent, *[CANCEL] * self._follower.cancellable))
+        for n, event in enumerate(events):
+            words = _wake_in_words(event, comes=True)
+            likeliest = n == 0 and not soonest and event in awaited
+            yield replace(
+                way,
+                sides=tuple(side.woken_by(event, -way.number) for side in way.sides),
+                story=(*way.story, Option(words, None)),
+                turns=way.turns if likeliest else (*way.turns, (way.number, event, 1, words)),
+            )
+
+    def _is_new(self, way: _Way) -> bool:
+        """Whether no other way has brought the ticket to the same state."""
+        values = [option.value for option in way.answers.values()]
+        states = [(side.context, side.now) for side in way.sides]
+        state = msgspec.json.encode((states, values, way.retried))
+        is_new = state not in self._seen
+        self._seen.add(state)
+        return is_new
+
+
+def _waits(run: ReplayedPass) -> bool:
+    return run.record is not None and run.record.ending in ("deferred", "waiting")
+
+
+def _fails_on_refusal(run: ReplayedPass) -> bool:
+    if not (run.record and run.record.error_code):
+        return False
+    codes = (step.answer.code for step in run.record.steps if isinstance(step, Acted))
+    return run.record.error_code in codes
+
+
+def _is_retried(option: Option) -> bool:
+    reply = option.value
+    return isinstance(reply, Reply) and reply.result == "failed" and not reply.permanent
+
+
+def _wake_in_words(event: str, *, comes: bool) -> str:
+    if event == CHILDREN:
+        return "its children end" if comes else "its children do not end in time"
+    return f"{event} arrives" if comes else f"{event} does not arrive in time"
