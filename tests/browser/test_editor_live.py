@@ -68,8 +68,9 @@ def test_an_author_changes_a_rule_tries_it_publishes_it_and_rolls_it_back(site, 
     wait_for(lambda: passes_of(waiting)[-1].version.number == 2)  # Its report follows its move.
 
     editor.tab("History")
-    expect(page.get_by_role("tabpanel")).to_contain_text("when the service is goneuser:publisher")
-    editor.press("Roll back to v1")
+    expect(page.get_by_role("tabpanel")).to_contain_text("when the service is gone")
+    editor.press("Roll back to v1…")
+    editor.press("Roll back")
     expect(editor.python).not_to_contain_text("service_unavailable")
     later = declined_and_deferred(shop, api)
     assert (status_of(later), passes_of(later)[-1].version.number) == ("DECLINED", 1)

@@ -64,7 +64,7 @@ def test_paused_with_its_queue(order, worker):
 def test_no_handler(order, worker):
     Queue.objects.filter(name=DECLINED_QUEUE).update(active=None)
     worker.drain()
-    check(order, "no_handler", "none is published", f"publish a handler for {DECLINED_QUEUE}")
+    check(order, "no_handler", "none is active", f"publish a handler for {DECLINED_QUEUE}")
 
 
 def test_a_status_that_is_no_longer_declared(order):

@@ -9,6 +9,7 @@ from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
 from tickets.engine import calls, erasure
+from tickets.models import Note
 
 
 class Evidence(Struct, frozen=True):
@@ -95,7 +96,13 @@ def _last_pass(facts: Facts) -> Iterator[Evidence]:
 
 def _next_look(facts: Facts) -> Iterator[Evidence]:
     queue, ticket = facts.queue, facts.ticket
-    if not queue or not queue.version:
+    if not queue:
+        return
+    if not queue.version:
+        withdrawals = Note.objects.filter(queue=queue.name, action="withdraw")
+        if note := withdrawals.order_by("pk").last():
+            text = f"{note.actor} withdrew its handler at {words.clock(note.at)}. {note.text}"
+            yield Evidence("Queue", text.strip())
         return
     # In a line, the due time is only a fallback until the turn is known.
     if ticket.due_at and facts.code not in ("paused", "waiting_for_turn"):

@@ -106,7 +106,7 @@ def no_handler(facts: Facts) -> Verdict:
             "Ask a developer to bring that type or status back.",
         )
     return Verdict(
-        f"{facts.stands}, which needs a handler, but none is published.",
+        f"{facts.stands}, which needs a handler, but none is active.",
         f"Ask a publisher to publish a handler for {facts.ticket.queue}.",
     )
 

@@ -35,6 +35,9 @@ queue_routes = [
     path("preview/", api.preview),
     path("publish/", api.publish),
     path("roll-back/", versions_api.roll_back),
+    path("roll-back/preview/", versions_api.preview_rollback),
+    path("withdraw/", versions_api.withdraw),
+    path("withdraw/preview/", versions_api.preview_withdrawal),
     path("history/", versions_api.history),
 ]
 

@@ -46,7 +46,7 @@ def _numbered(queue: str, number: str) -> Version:
 
 
 def _side(version: Version, active: Version | None) -> pages.Side:
-    about = f"By {version.author}, {words.clock(version.created_at)}. {version.note}"
+    about = f"{words.clock(version.created_at)}, {version.credit}. {version.note}"
     return pages.Side(
         f"v{version.number}",
         version.workspace,

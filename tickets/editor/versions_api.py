@@ -1,45 +1,95 @@
 """The editor's routes for a queue's history, and for going back in it. They are no public API."""
 
-from typing import Any
+from typing import Annotated, Any
 
 from django.http import HttpRequest
 from django.urls import reverse
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from tickets.diagnosis import words
+from tickets.editor import reverting_dialogs
 from tickets.editor.access import DRAFT, PUBLISH, author, body, route
 from tickets.errors import TicketError
-from tickets.models import Version
+from tickets.models import Note, Version
 from tickets.publishing import drafts, reverting, service, versions
 
 
-class _Rollback(Struct):
+class _Choice(Struct):
     number: drafts.Id
+
+
+class _Withdrawal(Struct, kw_only=True):
     active: drafts.Id | None
+    """The number of the version that the dialog showed as active."""
+    note: Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")] = ""
+
+
+class _Rollback(_Withdrawal):
+    number: drafts.Id
+
+
+@route("POST", PUBLISH)
+def preview_rollback(request: HttpRequest, queue: str) -> Any:
+    return reverting_dialogs.rollback(_version(queue, body(request, _Choice).number))
 
 
 @route("POST", PUBLISH)
 def roll_back(request: HttpRequest, queue: str) -> Any:
     asked = body(request, _Rollback)
-    version = Version.objects.filter(queue=queue, number=asked.number).first()
-    if version is None:
-        raise TicketError("no_such_version", f"{queue} has no v{asked.number}.")
-    if obstacles := reverting.roll_back(version, author=author(request), seen=asked.active):
+    version, who = _version(queue, asked.number), author(request)
+    if obstacles := reverting.roll_back(version, author=who, note=asked.note, seen=asked.active):
+        raise service.as_error(obstacles[0])
+    return drafts.opened(queue)
+
+
+@route("GET", PUBLISH)
+def preview_withdrawal(request: HttpRequest, queue: str) -> Any:
+    return reverting_dialogs.withdrawal(queue)
+
+
+@route("POST", PUBLISH)
+def withdraw(request: HttpRequest, queue: str) -> Any:
+    asked, who = body(request, _Withdrawal), author(request)
+    if obstacles := reverting.withdraw(queue, author=who, note=asked.note, seen=asked.active):
         raise service.as_error(obstacles[0])
     return drafts.opened(queue)
 
 
 @route("GET", DRAFT, PUBLISH)
 def history(request: HttpRequest, queue: str) -> Any:
-    active = versions.active(queue)
+    active, may_withdraw = versions.active(queue), reverting.may_withdraw(queue)
     return [
-        {
-            "number": version.number,
-            "active": version == active,
-            "author": version.author,
-            "note": version.note,
-            "at": words.clock(version.created_at),
-            "url": reverse("tickets:editor:version", args=[version.pk]),
-        }
-        for version in versions.history(queue)
+        _reversal(each) if isinstance(each, Note) else _published(each, active, may_withdraw)
+        for each in versions.history(queue)
     ]
+
+
+def _published(version: Version, active: Version | None, may_withdraw: bool) -> dict[str, Any]:
+    return {
+        "kind": "publish",
+        "number": version.number,
+        "credit": version.credit,
+        "note": version.note,
+        "at": words.clock(version.created_at),
+        "active": version == active,
+        "withdrawable": version == active and may_withdraw,
+        "url": reverse("tickets:editor:version", args=[version.pk]),
+        "exportUrl": reverse("tickets:editor:export-version", args=[version.pk]),
+    }
+
+
+def _reversal(note: Note) -> dict[str, Any]:
+    return {
+        "kind": note.action,
+        "number": note.arguments["version"],
+        "credit": f"by {note.actor}",
+        "note": note.text,
+        "at": words.clock(note.at),
+    }
+
+
+def _version(queue: str, number: int) -> Version:
+    version = Version.objects.filter(queue=queue, number=number).first()
+    if version is None:
+        raise TicketError("no_such_version", f"{queue} has no v{number}.")
+    return version

@@ -77,6 +77,9 @@ def _move_queue(old: str, new: str) -> None:
     # Both queues' revisions are kept, but only those of the draft that goes on keep their numbers.
     Revision.objects.filter(queue=old if stays else new).update(number=None)
     Revision.objects.filter(queue=old).update(queue=new)
+    for note in Note.objects.filter(queue=old, arguments__has_key="version") if taken else ():
+        note.arguments["version"] += taken
+        note.save()
     Note.objects.filter(queue=old).update(queue=new)
     entered = Lane.objects.filter(queue=new).values("name")
     Lane.objects.filter(queue=old).exclude(name__in=entered).update(queue=new)

@@ -89,9 +89,10 @@ def _present(batch: Reports) -> _Present:
     # The queue may have moved to its next name, and a refused report would lose its answers.
     queues = registry.queue_names(batch.queue)
     rows = [row for q in queues for row in _serving(queue=q, version=batch.version, type=type_name)]
-    active, text = rows[0] if rows else (None, None)
-    if active is None:
+    if not rows:
         raise TicketError("bad_request", f"{batch.queue} has no version {batch.version}.")
+    # There is no active version if the handler was withdrawn during these passes.
+    active, text = rows[0]
     replaced, timing = active != batch.version, due.Timing.from_settings()
     if ticket_type := registry.find(type_name):
         state = settings.decode(text)

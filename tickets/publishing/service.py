@@ -205,6 +205,8 @@ def as_error(obstacle: Obstacle) -> Exception:
             return TicketError("broken_example", example.complaint)
         case SameQueue():
             return TicketError("same_queue", "Another of the workspaces handles this queue too.")
+        case Replaced(None):
+            return Stale("replaced", "The handler was withdrawn meanwhile. Look at it again first.")
         case Replaced(active):
             return Stale("replaced", f"{active} became active meanwhile. Look at it again first.")
 
@@ -247,7 +249,7 @@ def _make_version(
     """Store and activate a new version of a locked queue.
 
     There is none if the workspace is the active version already. Nor is there if it is shipped, and
-    a user has published their own or rolled back: an upgrade must not undo their choice.
+    a user has published their own, rolled back or withdrawn: an upgrade must not undo that.
     """
     compiled, submission = found.compiled, found.submission
     assert compiled is not None
@@ -257,7 +259,8 @@ def _make_version(
     if channel.shipped and versions.means(queue.active, compiled.text):
         return None
     latest_shipped = queue.versions.filter(shipped=True).order_by("id")
-    if channel.shipped and queue.active != latest_shipped.last():
+    is_withdrawn = queue.active is None and queue.versions.exists()
+    if channel.shipped and (is_withdrawn or queue.active != latest_shipped.last()):
         return None
     stem = submission.workspace.stem if isinstance(submission.workspace, Path) else ""
     name = submission.name or stem or versions.handler_name(queue.name, queue.active)

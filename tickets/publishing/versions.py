@@ -3,23 +3,43 @@
 from codegen import respelled
 from codegen.canonical import canonical
 from tickets.declaring import registry
-from tickets.models import Queue, Version
+from tickets.models import Note, Queue, Version
 
 HISTORY = 200
+REVERSALS = ("activate", "withdraw")
+"""The actions of the notes that a rollback and a withdrawal leave."""
 
 
 def active(queue: str) -> Version | None:
     return Version.objects.active().filter(queue=queue).first()
 
 
-def history(queue: str) -> list[Version]:
-    """The queue's latest versions, newest first."""
-    return list(Version.objects.filter(queue=queue).defer("workspace").order_by("-pk")[:HISTORY])
+def history(queue: str) -> list[Version | Note]:
+    """The queue's latest versions, and the notes of the rollbacks and withdrawals among them,
+    newest first. The active version is there however old it is."""
+    every = Version.objects.filter(queue=queue).defer("workspace").order_by("-number")
+    shown = list(every[:HISTORY])
+    notes = Note.objects.filter(queue=queue).order_by("-pk")
+    # Notes are written under the queue's lock, so unlike clocks their ids give the true order.
+    published = notes.filter(action="publish").values_list("arguments__version", "pk")
+    places = dict(published[:HISTORY])
+    entries: list[Version | Note] = [*shown, *notes.filter(action__in=REVERSALS)[:HISTORY]]
+    entries.sort(
+        key=lambda e: e.pk if isinstance(e, Note) else places.get(e.number, 0), reverse=True
+    )
+    return entries + [each for each in every.active() if each not in shown]
+
+
+def withdrawn() -> list[Version]:
+    """The latest version of each queue whose handler has been withdrawn."""
+    without = Version.objects.filter(queue__active=None).defer("workspace")
+    return list({each.queue_id: each for each in without.order_by("queue", "number")}.values())
 
 
 def handler_name(queue: str, active: Version | None) -> str:
     """The name for a version that comes from no file, and so has no file's name to take."""
-    return active.name if active else queue.replace(":", "_").lower()
+    named = active or Version.objects.filter(queue=queue).order_by("number").last()
+    return named.name if named else queue.replace(":", "_").lower()
 
 
 def holds(version: Version | None, workspace: str) -> bool:

@@ -24,6 +24,7 @@ def test_an_author_without_the_right_cannot_publish_by_any_route(database):
     body |= {"revision": 0, "base": 2, "tab": "a"}
     statuses = {route: author.post(route, **body).status_code for route in ROUTES}
     assert (statuses["save"], statuses["publish"], statuses["roll-back"]) == (200, 403, 403)
+    assert statuses["withdraw"] == 403
     for page in ("version/add", f"version/{second.pk}/change", f"version/{second.pk}/delete"):
         assert author.client.post(f"/admin/tickets/{page}/", body).status_code == 403
     assert author.client.post(f"/admin/tickets/queue/{DECLINED_QUEUE}/change/").status_code == 403

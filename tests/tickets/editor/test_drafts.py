@@ -87,8 +87,8 @@ def test_publishing_and_rolling_back_each_wake_the_waiting_tickets(publisher, sh
     assert publisher.post("roll-back", number=1, active=2).json()["active"] == 1
     worker.drain()
     assert [row.version.number for row in passes_of(order)[-3:]] == [1, 2, 1]
-    history = [(v["active"], v["author"], v["note"]) for v in publisher.get("history").json()]
-    assert history == [(False, "user:publisher", "Why"), (True, "migrate", "")]
+    history = [(v["active"], v["note"]) for v in publisher.get("history").json()[1:]]
+    assert history == [(False, "Why"), (True, "")]
 
 
 @on_sqlite

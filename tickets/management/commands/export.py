@@ -28,6 +28,12 @@ class Command(BaseCommand):
                 self._write(version, folder / f"{name}.json")
         except OSError as error:
             raise CommandError(f"{error.filename} cannot be written: {error.strerror}.") from None
+        for version in versions.withdrawn():
+            path = folder / f"{version.name}.json"
+            # Publishing the folder would bring the handler back.
+            if path.exists() and version.name.casefold() not in names:
+                gone = f"the handler of {version.queue_id} is withdrawn"
+                self.stdout.write(f"{path} is left as it is, but {gone}.")
 
     def _write(self, version: Version, path: Path) -> None:
         try:

@@ -73,7 +73,7 @@ function row(change) {
     el(
       "div",
       {},
-      button(words, () => reveal(change), "quiet"),
+      button(words, () => reveal(change)),
       was && el("p", { className: "hint" }, `Was: ${was.toString(70)}`),
     ),
   );

@@ -201,12 +201,20 @@ interface Preview {
 }
 
 interface Version {
+  kind: "publish";
   number: number;
-  active: boolean;
-  author: string;
+  credit: string;
   note: string;
   at: string;
+  active: boolean;
+  withdrawable: boolean;
   url: string;
+  exportUrl: string;
+}
+
+/** A rollback to the version of this number, or a withdrawal of it. */
+interface Reversal extends Pick<Version, "number" | "credit" | "note" | "at"> {
+  kind: "activate" | "withdraw";
 }
 
 /** One tab of the side bar. */

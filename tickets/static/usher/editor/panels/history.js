@@ -1,8 +1,9 @@
-// The published versions, and going back to one.
+// The published versions, with the rollbacks and withdrawals among them.
 
 import { button, el } from "../dom.js";
-import { report, reporting } from "../notices.js";
-import { get, post } from "../server.js";
+import { dismiss, notify, reporting } from "../notices.js";
+import { goingBack, reverting } from "../reverting.js";
+import { get } from "../server.js";
 
 /**
  * @param {import("../draft.js").Draft} draft
@@ -11,51 +12,97 @@ import { get, post } from "../server.js";
  */
 export function historyPanel(draft, page) {
   const list = el("ol", { className: "versions" });
+  let isOpening = false;
 
   const shown = reporting("The history was not loaded.", async () => {
-    /** @type {Version[]} */
-    const versions = await get("history/");
-    const active = versions.find((each) => each.active)?.number ?? draft.state.active;
+    /** @type {(Version | Reversal)[]} */
+    const entries = await get("history/");
+    const active = entries.find((each) => each.kind === "publish" && each.active)?.number ?? null;
     draft.learn({ active });
-    list.replaceChildren(...versions.map((each) => row(each, active)));
-    if (!versions.length) list.append(el("li", { className: "hint" }, "Nothing is published yet."));
+    const rows = entries.map((each) => (each.kind === "publish" ? row(each, active) : told(each)));
+    list.replaceChildren(...rows);
+    if (!rows.length) list.append(el("li", { className: "hint" }, "Nothing is published yet."));
   });
+  const { rollBack, withdraw } = reverting(draft, page, shown);
+
+  /**
+   * @param {string} label
+   * @param {() => Promise<void>} open
+   */
+  function opener(label, open) {
+    const click = reporting("Nothing was changed.", async () => {
+      // The checks take a moment, in which a second click would open a second dialog.
+      if (isOpening) return;
+      isOpening = true;
+      await open().finally(() => {
+        isOpening = false;
+      });
+    });
+    return page.mayPublish && button(label, click);
+  }
+
+  /** @param {number} number */
+  function starter(number) {
+    const start = reporting("The draft is as it was.", async () => {
+      await draft.replace({ kind: "version", source: number }, `The draft starts from v${number}.`);
+      dismiss("start");
+    });
+    return button(`Start a draft from v${number}`, start);
+  }
 
   /**
    * @param {Version} version
    * @param {number | null} active
    */
-  function row({ number, url, author, at, note }, active) {
-    const go = reporting("Nothing was changed.", () => activate(number, active).finally(shown));
-    const label = `${number < (active ?? 0) ? "Roll back" : "Return"} to v${number}`;
-    const badge = el("span", { className: "badge good" }, "active");
+  function row(version, active) {
+    const { number } = version;
+    const other = version.active || !active ? number - 1 : active;
+    const comparison = `compare/?old=${Math.min(number, other)}&new=${Math.max(number, other)}`;
+    const buttons = el(
+      "div",
+      { className: "buttons" },
+      !version.active &&
+        opener(`${goingBack(number, active)} to v${number}…`, () => rollBack(number)),
+      version.withdrawable && opener("Withdraw…", withdraw),
+      page.mayDraft && !version.active && starter(number),
+      other > 0 &&
+        el("a", { className: "button quiet", href: comparison }, `Compare with v${other}`),
+      el("a", { className: "button quiet", href: version.exportUrl, download: "" }, "Export"),
+    );
     return el(
       "li",
       {},
-      el("a", { href: url }, `v${number}`),
-      el(
-        "div",
-        {},
-        el("p", {}, note || "No note"),
-        el("p", { className: "hint" }, `${author}, ${at}`),
-      ),
-      number === active ? badge : page.mayPublish && button(label, go),
+      el("a", { href: version.url }, `v${number}`),
+      el("div", {}, el("p", {}, version.note || "No note"), byline(version), buttons),
+      version.active && el("span", { className: "badge good" }, "active"),
     );
   }
 
-  /**
-   * @param {number} number
-   * @param {number | null} active
-   */
-  async function activate(number, active) {
-    await draft.save();
-    /** @type {Opened} */
-    const opened = await post("roll-back/", { number, active });
-    const keep = draft.hasChanges() && opened.changed;
-    report("good", `v${number} is active again.${keep ? " Your draft is kept." : ""}`);
-    if (keep || !(await draft.save())) draft.learn({ active: number });
-    else draft.open(opened);
+  // A version's page links here. A link must not replace a draft that its user has yet to see.
+  const offered = Number(location.hash.match(/^#start-from-(\d+)$/)?.[1]);
+  if (offered && page.mayDraft) {
+    history.replaceState(null, "", location.pathname);
+    const text = `This is the draft as it stands. Put v${offered} in its place?`;
+    const cancel = button("Cancel", () => dismiss("start"), "quiet");
+    notify("start", "warning", text, starter(offered), cancel);
   }
 
   return { title: "History", element: el("div", {}, list), shown };
+}
+
+/** @param {Reversal} reversal */
+function told(reversal) {
+  const { kind, number, note } = reversal;
+  const what = kind === "withdraw" ? `Withdrew v${number}` : `Went back to v${number}`;
+  return el(
+    "li",
+    {},
+    el("span", { className: "badge warning" }, kind === "withdraw" ? "withdrawal" : "rollback"),
+    el("div", {}, el("p", {}, note ? `${what}: ${note}` : what), byline(reversal)),
+  );
+}
+
+/** @param {Version | Reversal} entry */
+function byline({ credit, at }) {
+  return el("p", { className: "hint" }, `${at}, ${credit}`);
 }
