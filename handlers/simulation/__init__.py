@@ -27,7 +27,8 @@ from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, simulate
 from handlers.simulation.replay.comparing import Case, Change, Verdict
 from handlers.simulation.replay.coverage import ChangedBlock, Versions
-from handlers.simulation.replay.examples import (
+from handlers.simulation.replay.following import MAX_PASSES, MAX_STEPS, Ahead, Cut
+from handlers.simulation.replay.pins import (
     Example,
     ExampleName,
     ExampleResult,
@@ -35,7 +36,6 @@ from handlers.simulation.replay.examples import (
     read_examples,
     with_example,
 )
-from handlers.simulation.replay.following import MAX_PASSES, MAX_STEPS, Ahead, Cut
 from handlers.simulation.scenarios import text as wording
 from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths

@@ -7,7 +7,8 @@ from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.replay.comparing import Case, Compared, compare
-from handlers.simulation.replay.examples import ExampleResult, PassExample, check_examples, of_pass
+from handlers.simulation.replay.examples import check_examples, of_pass
+from handlers.simulation.replay.pins import ExampleResult, PassExample
 from handlers.simulation.replay.previews import Previewed, preview
 from handlers.simulation.scenarios.model import Exploration, Survey
 from handlers.simulation.scenarios.search import explore

@@ -9,7 +9,7 @@ from backend.dev.client import Client
 from backend.dev.demos.declined import decline_an_order
 from backend.examples.shipping.partners import Order
 from backend.examples.visitor import Visitor
-from handlers.simulation.replay.examples import read_examples
+from handlers.simulation.replay.pins import read_examples
 from handlers.supervisor import Supervisor, python
 from tests.fixtures import make_release as made
 from tests.support.waiting import wait_for

@@ -15,6 +15,7 @@ from codegen import compile_workspace
 from codegen.annex import extend_annex
 from handlers import wire
 from handlers.outside import functions
+from handlers.simulation.replay.pins import ScenarioExample
 from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.backend import JsonClient
@@ -281,6 +282,7 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
             pin = {"kind": "scenario", "name": "A way", "given": given}
             pin |= {"steps": scenario.steps, "ending": scenario.ending}
             workspace = simulation.with_example(workspace, pin)
+        workspace = simulation.with_example(workspace, ScenarioExample.of(scenario, "With values"))
     seen = drafts.opened(loans.queue).revision
     drafts.save(loans.queue, drafts.Save(workspace, seen, 1, "tab"), "author")
 

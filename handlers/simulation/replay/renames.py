@@ -1,12 +1,16 @@
 """Respelling a pinned example, so that one pinned before a rename holds after it."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from blocks.renames import Kind, Names, Owner
 from handlers.simulation.replay.decisions import Ask, Decision
+from handlers.simulation.replay.pins import ScenarioExample
+from handlers.simulation.scenarios.deeds import Deed
 from handlers.simulation.scenarios.questions import Given, Supposition
 from handlers.simulation.scenarios.terms import Tree
 
@@ -23,6 +27,13 @@ _NAMING_TERMS: dict[str, Kind] = {
 _ANSWER_TERMS: dict[str, tuple[Kind, Owner]] = {
     "payload": ("event", "event"),
     "result": ("operation", "result"),
+}
+_DONE_TO: dict[str, Kind] = _ASKED | {"take": "event", "wait": "event"}
+_OWNERS: dict[str, Owner] = {
+    "action": "action",
+    "call": "operation",
+    "send": "message",
+    "spawn": "child",
 }
 _WORD = re.compile(r"[\w.-]+")
 
@@ -63,6 +74,49 @@ def _supposition(names: Names, given: Supposition) -> Supposition:
         key=_tree(names, given.key, None),
         which=names.of("event", given.which) if given.kind == "event" else given.which,
     )
+
+
+def deeds(names: Names, does: list[Deed]) -> list[Deed]:
+    """A block can pass on the name of the last call or event as a text, which nothing tells from a
+    typed one. So such texts are respelled too, and a check respells both of its sides."""
+    texts = names.changes("event") | names.changes("operation")
+
+    def respelled(deed: Deed) -> Deed:
+        values = {
+            name: texts.get(tree, tree) if isinstance(tree, str) else _tree(names, tree, None)
+            for name, tree in deed.values.items()
+        }
+        if (owner := _OWNERS.get(deed.kind)) and isinstance(deed.about, str):
+            values = {names.field(owner, deed.about, name): tree for name, tree in values.items()}
+        about = _tree(names, deed.about, _DONE_TO.get(deed.kind))
+        return Deed(deed.kind, about, _tree(names, deed.key, None), dict(sorted(values.items())))
+
+    return [respelled(each) for each in does]
+
+
+def loop_variables(pin: ScenarioExample) -> set[str]:
+    """The variables by which a pin's terms name loops."""
+    found: dict[str, str] = {}
+    _with_loops(msgspec.to_builtins(pin), lambda name: found.setdefault(name, name))
+    return set(found)
+
+
+def with_loop_variables(pin: ScenarioExample, new: dict[str, str]) -> ScenarioExample:
+    data = _with_loops(msgspec.to_builtins(pin), lambda name: new.get(name, name))
+    return msgspec.convert(data, ScenarioExample)
+
+
+def _with_loops(data: Any, rename: Callable[[str], str]) -> Any:
+    match data:
+        case {"loop_of": str(variable)}:
+            return {"loop_of": rename(variable)}
+        case {"in_round": [str(variable), number]}:
+            return {"in_round": [rename(variable), number]}
+        case dict():
+            return {key: _with_loops(each, rename) for key, each in data.items()}
+        case list():
+            return [_with_loops(each, rename) for each in data]
+    return data
 
 
 def _tree(names: Names, tree: Tree, kind: Kind | None) -> Tree:

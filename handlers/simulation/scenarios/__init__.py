@@ -8,6 +8,7 @@ runs the pass again for each other answer.
 - `passes` and `process` are the `ticket` that the handler is given.
 - `unknowns` and `operations` compute with unknown values, and remember what a path has learnt.
 - `terms` and `questions` say, as data, what is asked. Pinned examples store that data.
+- `deeds` says likewise what is done, and `claims` which answers follow from others.
 - `phrases` words it for people, and is free to change. `released` words it as the pins of release
   0.1.0 stored it, and never changes.
 - `survey`, `journeys` and `checks` put a type's handlers together, and `faults` checks each alone.

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from handlers.record import Ending, Result
+from handlers.simulation.scenarios.deeds import Deed
 from handlers.simulation.scenarios.questions import Supposition
 
 FactKind = Literal[
@@ -70,6 +71,10 @@ class Scenario(Struct):
     """No block ended the pass: the handler ran off its end."""
     block_failed: str = ""
     """The id of the block that met a limit or a value that it cannot use, if the pass ends so."""
+    does: list[Deed] = []
+    """All that the pass asks for and changes, with the values, as a pin of it stores them."""
+    idle: list[int] = []
+    """The indexes in `given` of the conditions whose answer changes nothing that the pass does."""
 
     @property
     def label(self) -> str:
@@ -78,8 +83,13 @@ class Scenario(Struct):
 
     @property
     def given(self) -> list[Supposition]:
-        """All that the scenario supposes, which is what a pin of it stores."""
+        """All that the scenario supposes."""
         return [fact.supposition for fact in self.story if fact.supposition]
+
+    @property
+    def needed(self) -> list[Supposition]:
+        """Those of `given` that make a difference, which is what a pin of it stores."""
+        return [each for n, each in enumerate(self.given) if n not in self.idle]
 
     @property
     def is_mishap(self) -> bool:

@@ -159,10 +159,14 @@ class Operations:
             operands += (term("option", key, _stored_name(o)) for key, o in options.items())
             result = world.derived(term(name, *operands), *values)
         if name in _CHANGING:
+            changed = values[_CHANGING[name]]
+            if not known or world.is_shared(changed):
+                others = (each for each in values if each is not changed)
+                world.does("use", term(name, *map(world.whole, others)))
             if known and name != "pop":
                 # An unknown that is this list now holds the new item too.
                 world.share(values[-1])
-            world.change(values[_CHANGING[name]], known=known)
+            world.change(changed, known=known)
         return result
 
     def plain(self, name: str, *values: Any) -> Any:
@@ -199,6 +203,7 @@ class Operations:
                     break
             else:
                 return
+        world.does("use", world.whole(items))
         self._entries[variable] += 1
         time = self._entries[variable]
         loop = _at_time(term("loop") if variable == "_" else term("loop_of", variable), time)

@@ -88,6 +88,7 @@ class SymbolicPass(PassProtocol):
         declared = self._type.action(action)
         assert declared is not None
         question = Question("action", name(action), names=refusals_of(declared))
+        self._world.does("action", question.about, arguments)
         result: Any = self._choices.choose(question, about=action).said
         self.steps.append(ActionStep(action, result))
         self.refusal = ""
@@ -111,10 +112,12 @@ class SymbolicPass(PassProtocol):
 
     def defer(self, seconds: Any) -> NoReturn:
         self.details["at_once"] = type(seconds) in (int, float) and seconds <= 0
+        self._world.does("defer", values={"by": term("seconds", self._world.whole(seconds))})
         self._end("deferred", f"is deferred by {self._seconds(seconds).words}")
 
     def defer_until(self, time: Any) -> NoReturn:
         self.details["at_once"] = time is self.now or getattr(time, "offset", None) == 0
+        self._world.does("defer", values={"until": time})
         self._end("deferred", f"is deferred until {self._world.term_of(time).words}")
 
     def run_out(self) -> NoReturn:

@@ -53,7 +53,7 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         self._absent: dict[Identity, str] = {}
         """The events that `take` looked for and did not find."""
         self._memory: dict[str, Any] = {}
-        self._open_onces: list[Identity] = []
+        self._open_onces: list[Question] = []
         self._calls = 0
 
     def _key(self, key: Any) -> Term | None:
@@ -75,6 +75,8 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
             answer = self._choices.choose(question, answers, " or ".join(sorted(events)))
             if answer == _ABSENT:
                 self._time_out(deadline, question.about.words, *events)
+            else:
+                self._world.does("take", terms.name(answer.which), key=question.key)
             self._noted[asked] = answer.which
         self.arrived = self._took(self._noted[asked], _Origin(question.key, among))
         return bool(self.arrived)
@@ -86,6 +88,7 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
             if self._choices.choose(question, answers, event) == _ABSENT:
                 self._absent[asked] = event
             else:
+                self._world.does("take", question.about, key=question.key)
                 self._noted[asked] = event
         return bool(self._took(self._noted.get(asked, ""), _Origin(question.key)))
 
@@ -108,19 +111,22 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
     def _time_out(self, deadline: Any, what: str, *awaited: str) -> None:
         """Returns if the deadline has come, and otherwise ends the pass as `waiting`."""
         if deadline is None:
-            self._wait(f"waits for {what}, with no deadline", awaited, endless=True)
+            self._wait(f"waits for {what}, with no deadline", awaited)
         if not self.is_due(deadline, noted=True):
-            self._wait(f"waits for {what} until {self._world.term_of(deadline).words}", awaited)
+            until = self._world.term_of(deadline).words
+            self._wait(f"waits for {what} until {until}", awaited, deadline)
 
-    def _wait(self, summary: str, awaited: Sequence[str], endless: bool = False) -> NoReturn:
+    def _wait(self, summary: str, awaited: Sequence[str], deadline: Any = None) -> NoReturn:
         every = list(dict.fromkeys((*self._absent.values(), *awaited)))
-        self.details |= {"awaiting": every, "endless": endless}
+        self.details |= {"awaiting": every, "endless": deadline is None}
+        events = term("either", *sorted(every)) if len(every) > 1 else terms.name("".join(every))
+        self._world.does("wait", events, None if deadline is None else {"until": deadline})
         self._end("waiting", summary)
 
     def run_out(self) -> NoReturn:
         if self._resting:
             self.details["ran_out"] = True
-            self._wait("rests until an event comes", (), endless=True)
+            self._wait("rests until an event comes", ())
         super().run_out()
 
     def begin_cancel(self) -> bool:
@@ -131,6 +137,7 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
 
     def end_cancel(self) -> None:
         self._choices.note_effect("the cancel is turned down", CANCEL)
+        self._world.does("turn_down")
 
     @property
     def last_call(self) -> LastCall:
@@ -141,6 +148,7 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
     ) -> None:
         question = Question("call", terms.name(operation), self._key(key))
         if question.identity not in self._noted:
+            self._world.does("call", question.about, arguments, question.key)
             self._noted[question.identity] = self._call(operation, question)
         self._last_call = last = self._noted[question.identity]
         if last.result == "ok":
@@ -199,7 +207,7 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         world = self._world
         question = Question("once", world.term_of(name), self._key(key))
         if question.identity not in self._noted and self._choices.whether(question):
-            self._open_onces.append(question.identity)
+            self._open_onces.append(question)
             return True
         self._noted[question.identity] = True
         # The pass that ran the block may have taken events and made calls, with any results.
@@ -214,17 +222,23 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         return False
 
     def end_once(self, variables: dict[str, Any] | None = None) -> None:
-        self._noted[self._open_onces.pop()] = True
+        once, world = self._open_onces.pop(), self._world
+        self._noted[once.identity] = True
+        # The variables' names are left out, so that renaming one breaks no pin.
+        kept = sorted(map(world.whole, (variables or {}).values()), key=lambda each: each.identity)
+        world.does("once", once.about, {"values": term("list", *kept)} if kept else None, once.key)
 
     def kept(self, name: str, otherwise: Any) -> Unknown:
         return self._world.derived(self._world.fresh(term("kept", name)).term, otherwise)
 
     def first_value(self, name: str, value: Any, key: Any = "") -> Unknown:
-        named = keyed(self._world.term_of(name), self._key(key))
-        return self._world.unknown(term("first_value", named), in_stay=True)
+        about, own_key = self._world.term_of(name), self._key(key)
+        self._world.does("first_value", about, {"value": value}, own_key)
+        return self._world.unknown(term("first_value", keyed(about, own_key)), in_stay=True)
 
     def remember(self, name: str, value: Any) -> None:
         self._choices.note_effect(f"remembers {self._world.term_of(name).words}", "")
+        self._world.does("remember", self._world.term_of(name), {"value": value})
         # Inside a "once" block, an earlier pass may have stored its own value, which then stays.
         certain = not self._open_onces and isinstance(value, str | int | float | None)
         self._memory[name] = value if certain else self._world.fresh(term("newly_remembered", name))
@@ -243,14 +257,18 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
 
     def progress(self, percent: Any, text: Any = "") -> None:
         self._choices.note_effect("shows progress", "")
+        self._world.does("progress", values={"percent": percent, "text": text})
 
     def attach(self, reference: Any) -> None:
         self._choices.note_effect("attaches a reference", "")
+        self._world.does("attach", self._world.whole(reference))
 
     def send(self, message: str, fields: Any = None) -> None:
         self._choices.note_effect(f"sends {message}", message)
+        self._world.does("send", terms.name(message), fields)
 
     def spawn(self, type_name: str, key: Any, inputs: Any = None) -> None:
         self._choices.note_effect(f"spawns {type_name}", type_name)
+        self._world.does("spawn", terms.name(type_name), inputs, self._world.whole(key))
         # A wait for children that has no key is open again once there are more children.
         self._noted.pop(Question("children").identity, None)

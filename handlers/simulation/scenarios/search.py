@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter, deque
-from collections.abc import Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +18,7 @@ from handlers.runtime.meter import METER, PASS, Meter
 from handlers.runtime.passes import PassEnded
 from handlers.simulation.scenarios import phrases, tables
 from handlers.simulation.scenarios.choices import MAX_SECONDS, Choices, SearchCut
+from handlers.simulation.scenarios.claims import mark_idle
 from handlers.simulation.scenarios.model import Exploration, Fact, Possible, Scenario
 from handlers.simulation.scenarios.names import name_all
 from handlers.simulation.scenarios.operations import Operations, rewrite
@@ -31,18 +32,21 @@ MAX_SCENARIOS = 1000
 # A step takes longer on unknowns, and a runaway loop should still meet the limit on steps first.
 _LIMITS = replace(PASS, seconds=4 * PASS.seconds)
 
+Enough = Callable[[Collection[Scenario]], bool]
+Ways = tuple[list[Scenario], list[str]]
+
 
 def explore(compiled: Compiled, given: Given | None = None) -> Exploration:
     """Lists a handler's scenarios: all of them, or those that agree with the `given` answers of a
     pinned example. Raises `CompileError`."""
-    search = _Search(compiled, PinnedAnswers(given or []))
-    scenarios = asyncio.run(search.run())
-    name_all(scenarios, is_whole=not search.cuts)
+    search = _Search(compiled)
+    scenarios, cuts = search.under(PinnedAnswers(given or []))
+    name_all(scenarios, is_whole=not cuts)
     return Exploration(
         search.handler.queue,
         search.handler.digest,
         scenarios,
-        list(search.cuts),
+        cuts,
         tables.calls(search.analysis, scenarios),
         tables.endings(scenarios),
         {block: values for block, values in search.possible.items() if values},
@@ -50,21 +54,33 @@ def explore(compiled: Compiled, given: Given | None = None) -> Exploration:
     )
 
 
+def searcher(compiled: Compiled) -> Callable[[PinnedAnswers, Enough | None], Ways]:
+    """Makes a handler ready once, for many searches: see `under`. Raises `CompileError`."""
+    return _Search(compiled).under
+
+
 class _Search:
     """The search through one handler."""
 
-    def __init__(self, compiled: Compiled, pinned: PinnedAnswers) -> None:
+    def __init__(self, compiled: Compiled) -> None:
         self.handler = Handler(compiled)
         self.analysis = compiled.analysis
         self._code = build(self.handler.compiled, traced=True, rewrite=rewrite)
         self._in_onces = _answered_in_onces(self.analysis)
-        self._pinned = pinned
         nodes = self.analysis.workspace.nodes()
         self._read = list(dict.fromkeys(name for node in nodes for name in node.picked("context")))
         self.cuts: dict[str, None] = {}
         self.possible: dict[str, Possible] = {}
 
-    async def run(self) -> list[Scenario]:
+    def under(self, pinned: PinnedAnswers, is_enough: Enough | None = None) -> Ways:
+        """The scenarios that agree with these answers, and the cuts. The search ends early once
+        those that it has found are enough."""
+        self.cuts = {}
+        scenarios = asyncio.run(self._run(pinned, is_enough or (lambda found: False)))
+        mark_idle(scenarios)
+        return scenarios, list(self.cuts)
+
+    async def _run(self, pinned: PinnedAnswers, is_enough: Enough) -> list[Scenario]:
         """Follows every route. It goes breadth first, so that even a search that is cut has tried
         each early fork every way."""
         deadline = time.thread_time() + MAX_SECONDS
@@ -72,11 +88,11 @@ class _Search:
         facts: dict[Hashable, Fact] = {}
         routes: deque[tuple[int, ...]] = deque([()])
         try:
-            while routes:
+            while routes and not is_enough(found.values()):
                 if len(found) >= MAX_SCENARIOS:
                     raise SearchCut(f"The search was stopped at {MAX_SCENARIOS:,} scenarios.")
                 route = routes.popleft()
-                choices = Choices(route, self._pinned, deadline, facts)
+                choices = Choices(route, pinned, deadline, facts)
                 choices.check_time()
                 scenario = await self._follow(choices)
                 taken = tuple(option for option, _ in choices.forks)
@@ -125,7 +141,9 @@ class _Search:
         finally:
             METER.reset(token)
         told = (ticket.steps, ending, ticket.summary, choices.story, dict(path), choices.block)
-        return Scenario("", *told, possible=world.possible(), **ticket.details)
+        return Scenario(
+            "", *told, possible=world.possible(), does=world.deeds.listed(), **ticket.details
+        )
 
 
 def _answered_in_onces(analysis: Analysis) -> set[str]:

@@ -1,20 +1,26 @@
 """Stand-ins for the values that come from outside, and what a path has learnt about them."""
 
+import hashlib
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partialmethod
+from itertools import islice
 from typing import Any
 
 from blocks.contract import Field
 from handlers.simulation.scenarios import released
 from handlers.simulation.scenarios.choices import Choices
+from handlers.simulation.scenarios.deeds import DeedKind, Deeds
 from handlers.simulation.scenarios.model import Possible
 from handlers.simulation.scenarios.questions import Identity, Question
 from handlers.simulation.scenarios.terms import Term, literal, term
+
+MAX_PARTS = 30
+"""A list with more parts than this is a digest in a deed."""
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -100,6 +106,7 @@ class World:
 
     def __init__(self, choices: Choices) -> None:
         self.choices = choices
+        self.deeds = Deeds()
         # These name a term by its identity.
         self._serials: Counter[str] = Counter()
         self._ranges: dict[str, _Range] = {}
@@ -160,8 +167,42 @@ class World:
             case list() if len(value) <= 8 and not any(type(each) is list for each in value):
                 return term("list", *map(self.term_of, value))
             case list() | dict():
+                self.does("use", self.whole(value))
                 return self.fresh(term("long_list")).term
         return literal(value)
+
+    def whole(self, value: Any) -> Term:
+        """The term for a value that leaves the pass. It covers all of a long list, and as in JSON,
+        2.0 is 2."""
+        value = self.current(value)
+        if isinstance(value, dict):
+            return literal(value)
+        if type(value) is not list:
+            is_whole = isinstance(value, float) and value.is_integer()
+            return self.term_of(int(value) if is_whole else value)
+        parts = list(islice(_within(value), MAX_PARTS + 1))
+        lists = [each for each in parts if type(each) is list]
+        # A list that is met twice may hold itself.
+        if len(parts) <= MAX_PARTS and len({*map(id, lists)}) == len(lists):
+            return term("list", *map(self.whole, value))
+        self.choices.check_time()
+        digest = hashlib.sha256()
+        for each in map(self.current, _within(value)):
+            part = f"[{len(each)}" if isinstance(each, list) else self.whole(each).identity
+            digest.update(f"{part},".encode())
+        return term("digest", digest.hexdigest()[:16])
+
+    def does(
+        self,
+        kind: DeedKind,
+        about: Term | None = None,
+        values: Mapping[str, Any] | None = None,
+        key: Term | None = None,
+    ) -> None:
+        """Notes a deed. "use" is for a value that a stand-in's term leaves out, such as a loop's
+        bounds: without it, a pin could not tell that the value had changed."""
+        terms = {n: v if isinstance(v, Term) else self.whole(v) for n, v in (values or {}).items()}
+        self.deeds.add(kind, about, key, terms)
 
     def derived(self, of: Term, *sources: Any) -> Unknown:
         """The unknown result of a computation on `sources`."""
@@ -174,13 +215,16 @@ class World:
         inside = list(_within(list(values)))
         self._shared.update((id(each), each) for each in inside[1:] if type(each) is list)
 
+    def is_shared(self, value: Any) -> bool:
+        return id(value) in self._shared
+
     def arithmetic(self, left: Any, sign: str, right: Any) -> Unknown:
         return self.derived(term(sign, self.term_of(left), self.term_of(right)), left, right)
 
     def change(self, target: Any, *, known: bool) -> None:
         """Notes that a list was changed, and with it every unknown that may be the same list.
         `known` says whether the search could make the change itself."""
-        if not known or id(target) in self._shared:
+        if not known or self.is_shared(target):
             self._changes += 1
         if not known:
             for key in self._shared:

@@ -9,7 +9,8 @@ from django.core.management import CommandError
 
 from codegen import compile_workspace
 from codegen.annex import extend_annex
-from handlers.simulation.replay.examples import check_examples, read_examples
+from handlers.simulation.replay.examples import check_examples
+from handlers.simulation.replay.pins import read_examples
 from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.backend import member_of

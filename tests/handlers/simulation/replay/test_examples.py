@@ -12,7 +12,8 @@ from codegen import CompileError, compile_workspace
 from codegen.canonical import canonical
 from codegen.emit import writer
 from handlers.runtime import ops
-from handlers.simulation.replay.examples import check_examples, read_examples
+from handlers.simulation.replay.examples import check_examples
+from handlers.simulation.replay.pins import read_examples
 from handlers.simulation.scenarios import phrases, terms
 from handlers.simulation.scenarios.model import FactKind
 from handlers.simulation.scenarios.questions import ANSWERS, Supposition

@@ -12,7 +12,7 @@ import { pythonPanel } from "./panels/python.js";
 import { revisionsPanel } from "./panels/revisions.js";
 import { scenariosPanel } from "./panels/scenarios.js";
 import { tryPanel } from "./panels/try.js";
-import { PIN, pinScenario } from "./pins.js";
+import { PIN, PIN_ALL, pinAll, pinScenario } from "./pins.js";
 import { keepPresent } from "./presence.js";
 import { showProblems } from "./problems.js";
 import { review } from "./publish.js";
@@ -25,6 +25,7 @@ const draft = new Draft(canvas, page);
 const python = pythonPanel(canvas.workspace);
 const scenarios = scenariosPanel(canvas, page);
 if (page.mayDraft) scenarios.addAction(PIN, (scenario) => pinScenario(canvas, scenario));
+if (page.mayDraft) scenarios.addOverallAction(PIN_ALL, (all) => pinAll(canvas, all));
 const refreshPanel = showPanels([
   python,
   tryPanel(canvas, page),

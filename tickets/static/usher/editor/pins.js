@@ -2,12 +2,17 @@
 
 import { button, el, messageOf } from "./dom.js";
 import { report } from "./notices.js";
+import { counted } from "./scenarios/words.js";
 import { post } from "./server.js";
 
 export const EXAMPLES = "examples";
 export const LONGEST_NAME = 200;
 export const PIN = "Pin as an example";
-const MAX_EXAMPLES = 100;
+export const PIN_ALL = "Pin all";
+export const MAX_EXAMPLES = 100;
+const NOTHING_NEW = "Every scenario is pinned already.";
+const RENEW = "That pin does not cover values: renew it in the Examples tab.";
+const RENEW_SOME = "Some earlier pins do not cover values: renew them in the Examples tab.";
 const CAUTION =
   "Its inputs and answers go into the handler's file. Secrets are hidden; anyone who can see " +
   "the handler can read the rest.";
@@ -16,16 +21,70 @@ const CAUTION =
  * @param {import("./canvas.js").Canvas} canvas
  * @param {Scenario} scenario
  */
-export function pinScenario(canvas, { name, story, steps, ending }) {
-  const facts = story.filter((fact) => fact.supposition);
-  const given = facts.map((fact) => fact.supposition);
-  // A pin of release 0.1.0 has the same answers as sentences.
-  const released = Object.fromEntries(facts.map((fact) => [fact.question, fact.answer]));
-  const forms = [given, released].map(comparable);
-  const twin = canvas.annex(EXAMPLES).find((each) => forms.includes(comparable(each?.given)));
-  if (twin) return report("good", `This is pinned already, as “${twin.name}”.`);
+export function pinScenario(canvas, scenario) {
+  const twin = twinOf(scenario, byAnswers(canvas.annex(EXAMPLES)));
+  if (!twin) return add(canvas, exampleOf(scenario));
+  const advice = twin.does ? "" : ` ${RENEW}`;
+  report("good", `This is pinned already, as “${twin.name}”.${advice}`);
+}
+
+/**
+ * Pins those that are not pinned yet. If they do not all fit, those that end stale or in an
+ * error are left out first.
+ * @param {import("./canvas.js").Canvas} canvas
+ * @param {Scenario[]} scenarios
+ */
+export function pinAll(canvas, scenarios) {
+  const before = canvas.annex(EXAMPLES);
+  const pinned = byAnswers(before);
+  const fresh = [];
+  /** @param {Scenario} scenario */
+  const rank = ({ ending }) => Number(ending === "stale" || ending === "processing_error");
+  for (const scenario of [...scenarios].sort((a, b) => rank(a) - rank(b))) {
+    if (twinOf(scenario, pinned)) continue;
+    const example = exampleOf(scenario);
+    pinned.set(comparable(example.given), example);
+    fresh.push(example);
+  }
+  const added = fresh.slice(0, Math.max(MAX_EXAMPLES - before.length, 0));
+  const left = fresh.length - added.length;
+  const said = [fresh.length ? `Pinned ${counted(added.length, "scenario")}.` : NOTHING_NEW];
+  if (left) said.push(`${left} more did not fit: a handler may have ${MAX_EXAMPLES} examples.`);
+  if (before.some((each) => each?.kind === "scenario" && !each.does)) said.push(RENEW_SOME);
+  const tone = left ? "warning" : "good";
+  if (!added.length) return report(tone, said.join(" "));
+  canvas.setAnnex(EXAMPLES, [...before, ...added]);
+  const undo = () => {
+    const gone = new Set(added.map((each) => JSON.stringify(each)));
+    const kept = canvas.annex(EXAMPLES).filter((each) => !gone.has(JSON.stringify(each)));
+    canvas.setAnnex(EXAMPLES, kept);
+    report("good", "Those pins are removed.");
+  };
+  report(tone, said.join(" "), button("Take it back", undo));
+}
+
+/** @param {Scenario} scenario */
+function exampleOf({ name, story, idle, steps, ending, does }) {
+  const all = story.map((fact) => fact.supposition).filter(Boolean);
+  const given = all.filter((_, n) => !idle.includes(n));
   const short = name.length > LONGEST_NAME ? `…${[...name].slice(-150).join("")}` : name;
-  add(canvas, { kind: "scenario", name: short, given, steps, ending });
+  return { kind: "scenario", name: short, given, steps, ending, does };
+}
+
+/** @param {Json[]} examples A file may hold anything here. */
+function byAnswers(examples) {
+  return new Map(examples.map((each) => [comparable(each?.given), each]));
+}
+
+/**
+ * @param {Scenario} scenario
+ * @param {Map<string, Json>} pinned
+ */
+function twinOf(scenario, pinned) {
+  // A pin of release 0.1.0 has the same answers as sentences.
+  const facts = scenario.story.filter((fact) => fact.supposition);
+  const released = Object.fromEntries(facts.map((fact) => [fact.question, fact.answer]));
+  return pinned.get(comparable(exampleOf(scenario).given)) ?? pinned.get(comparable(released));
 }
 
 /**

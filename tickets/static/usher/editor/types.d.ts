@@ -149,6 +149,9 @@ interface Scenario {
     answer: string;
     supposition: Json | null;
   }[];
+  does: Json[];
+  /** Which of the story's suppositions make no difference. */
+  idle: number[];
   path: Record<string, number>;
   last: string;
   target: string | null;

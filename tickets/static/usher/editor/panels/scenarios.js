@@ -12,10 +12,14 @@ import { post, ServerError } from "../server.js";
 const PAUSE_MS = 500;
 
 /**
- * `addAction` puts a button in the row of whichever scenario is chosen.
+ * `addAction` puts a button in the row of whichever scenario is chosen, and `addOverallAction` one
+ * above them all.
  * @param {import("../canvas.js").Canvas} canvas
  * @param {EditData} page
- * @returns {Panel & { addAction: (label: string, act: (scenario: Scenario) => unknown) => void }}
+ * @returns {Panel & {
+ *   addAction: (label: string, act: (scenario: Scenario) => unknown) => void,
+ *   addOverallAction: (label: string, act: (scenarios: Scenario[]) => unknown) => void,
+ * }}
  */
 export function scenariosPanel(canvas, page) {
   const list = new ScenarioList((scenario) => {
@@ -26,7 +30,18 @@ export function scenariosPanel(canvas, page) {
   const checks = checksSection(canvas, page, list);
   const state = el("div", { role: "status", ariaLabel: "Search" });
   const tables = el("div");
-  const found = el("div", { hidden: true }, checks.element, list.element, tables, block.element);
+  const overall = el("div", { className: "buttons end" });
+  /** @type {Scenario[]} */
+  let listed = [];
+  const found = el(
+    "div",
+    { hidden: true },
+    checks.element,
+    overall,
+    list.element,
+    tables,
+    block.element,
+  );
   const element = el("div", { className: "scenarios" }, state, found);
   /** The blocks that the panel tells of. */
   let told = "";
@@ -67,6 +82,7 @@ export function scenariosPanel(canvas, page) {
       state.append(el("p", { className: "line warning" }, text));
     }
     list.show(exploration);
+    listed = scenarios;
     block.show(exploration);
     tables.replaceChildren(endingsTable(exploration), callsTable(exploration, canvas.workspace));
     found.hidden = found.inert = false;
@@ -100,5 +116,6 @@ export function scenariosPanel(canvas, page) {
       follow();
     },
     addAction: (label, act) => list.addAction(label, act),
+    addOverallAction: (label, act) => overall.append(button(label, () => act(listed))),
   };
 }
