@@ -225,7 +225,7 @@ class _Search:
     ) -> None:
         found, reached = self.found, frozenset(old.reached | new.reached)
         known = len(found.reached), len(found.partings)
-        before, after = (run.decision and ending_in_words(run.decision) for run in (old, new))
+        before, after = (ending_in_words(r.decision) if r.decision else None for r in (old, new))
         self.course.append((before, after, reached, *(each.words for each in story)))
         found.reached |= reached
         found.read_secret |= bool(old.secrets)

@@ -43,9 +43,9 @@ def test_a_draft_that_closes_first_changes_the_overdue_now_and_the_fresh_later(
         ("passes", orders.returned_late),
         ("passes", [orders.closed]),
         ("waiting", [orders.overdue]),
-        ("waiting", [orders.fresh]),
+        *[("waiting", [orders.fresh])] * 2,
     ]
-    assert [each["later"] for each in found["changes"]] == [False, False, False, True]
+    assert [each["later"] for each in found["changes"]] == [False] * 3 + [True] * 2
     assert found["changes"][-1]["verdict"] == "depends"
     assert [each["summary"] for each in found["changes"][:2]] == [
         "2 tickets that were moved to BOOKED would now ask for close-declined (a move to CLOSED)."
