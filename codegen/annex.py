@@ -31,6 +31,11 @@ def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
 
 def extend_annex(text: str, part: str, entry: Any) -> str:
     """The workspace, in its canonical form, with one more entry. Raises `CompileError`."""
-    workspace, entries = decode(text), read_annex(text, part, object)
-    workspace[KEY] = workspace.get(KEY, {}) | {part: [*entries, entry]}
+    return with_annex(text, part, [*read_annex(text, part, object), entry])
+
+
+def with_annex(text: str, part: str, entries: list[Any]) -> str:
+    """The workspace, in its canonical form, with these entries in place of that list's."""
+    workspace = decode(text)
+    workspace[KEY] = workspace.get(KEY, {}) | {part: entries}
     return write(workspace)

@@ -35,7 +35,7 @@ from tickets.engine import (
 )
 from tickets.engine.actors import Actor
 from tickets.links import confirmation_link
-from tickets.models import Delivery, Draft, Incident, Move, Queue, Ticket, Version, Wake
+from tickets.models import Delivery, Draft, Incident, Move, Queue, Revision, Ticket, Version, Wake
 from tickets.schedules import schedule
 from tickets.simulation.replay import cases
 from tickets.testing.kit import Kit
@@ -63,7 +63,7 @@ LEFT = {
         comment""",
     "RequestedChange": "request queue name workspace base drawn_by",
     "Draft": "queue workspace base revision tab author saved_at",
-    "Revision": "id queue number workspace base kind author at authors published passing shown",
+    "Revision": "queue number workspace base kind author at authors published passing shown",
     "Presence": "tab queue user seen_at",
     "HandlerKey": "prefix hashed_key created name revoked expiry_date queues capabilities",
     "ApplicationToken": "prefix hashed_key created name revoked expiry_date user",
@@ -325,6 +325,8 @@ def test_the_command_names_each_pin_and_the_parent_and_explains_a_refusal(claims
     Version.objects.filter(queue=OPEN).update(workspace=pinned(old=child.pk, other=parent.pk))
     Draft.objects.create(queue_id=OPEN, workspace=pinned(new=child.pk))
     Draft.objects.create(queue_id=RESTING, workspace='{"examples"')
+    both = pinned(own=child.pk, other=parent.pk)
+    Revision.objects.create(queue_id=OPEN, workspace=both, at=child.created_at)
     with pytest.raises(CommandError, match="It is OPEN"):
         run(child.pk, "--ticket")
     with pytest.raises(CommandError, match="no ticket"):
@@ -335,6 +337,7 @@ def test_the_command_names_each_pin_and_the_parent_and_explains_a_refusal(claims
         f"The pinned example “old” in version 1 of {OPEN} still holds its data.",
         f"The pinned example “new” in the draft of {OPEN} still holds its data.",
     ]
+    assert json.loads(Revision.objects.get().workspace) == json.loads(pinned(other=parent.pk))
 
 
 @on_sqlite

@@ -22,7 +22,6 @@ PAGE = 100
 
 class _Editor(Struct):
     tab: drafts.Tab
-    revision: drafts.Id = 0
 
 
 class _Pair(Struct):
@@ -71,18 +70,12 @@ def difference(request: HttpRequest, queue: str) -> Any:
 @route("POST", DRAFT, PUBLISH)
 def present(request: HttpRequest, queue: str) -> Any:
     editor, user = body(request, _Editor), author(request)
-    found, active = drafts.current(queue), versions.active(queue)
-    published = None
-    if found.revision != editor.revision and not found.workspace:
-        seen = revisions.numbered(queue, editor.revision)
-        if seen and active and seen.published == active:
-            published = {"version": active.number, "news": drafts.last_change(found, user)}
+    active = versions.active(queue)
     others = presence.renew(queue, editor.tab, user)
     return {
         "others": ["you in another tab" if each == user else each for each in others],
-        "revision": found.revision,
+        "revision": drafts.current(queue).revision,
         "active": active and active.number,
-        "published": published,
     }
 
 

@@ -18,7 +18,7 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from codegen import CompileError
-from codegen.annex import read_annex
+from codegen.annex import read_annex, with_annex
 from tickets.declaring import registry
 from tickets.engine import families, lanes, wakes
 from tickets.engine.actions import perform
@@ -38,6 +38,7 @@ from tickets.models import (
     Queue,
     Reference,
     RequestedChange,
+    Revision,
     Schedule,
     Snapshot,
     Ticket,
@@ -110,6 +111,7 @@ def _erase(ticket_id: int, actor: str) -> Erasure:
         _replace_keys(chunk)
         _record(chunk, actor, now)
         _blank_admin_log(chunk)
+    _unpin_in_revisions(every)
     # A wake that a crash left behind names no ticket, but its lookups may name the person.
     after_commit(wakes.apply_pending)
     return Erasure(
@@ -276,21 +278,32 @@ def _pins(tickets: Sequence[Ticket]) -> Iterator[str]:
     ]
     for place, rows in places:
         for row in rows.iterator(chunk_size=20):
-            for name, type_name, pk in _pinned_tickets(row.workspace):
-                if (type_name, pk) in wanted:
-                    yield f"“{name}” in {place.format(row)}"
+            for example in _examples(row.workspace):
+                if _pinned_ticket(example) in wanted:
+                    yield f"“{example['name']}” in {place.format(row)}"
 
 
-def _pinned_tickets(workspace: str) -> Iterator[tuple[str, str, float]]:
-    """The name, and the ticket's type and id, of each example that has a ticket's context."""
+def _unpin_in_revisions(tickets: Sequence[Ticket]) -> None:
+    """Nobody can edit a draft's earlier revisions, so their pins cannot be left to the caller."""
+    wanted = {(each.type, each.pk) for each in tickets}
+    for row in Revision.objects.filter(workspace__contains='"examples"').iterator(chunk_size=20):
+        examples = _examples(row.workspace)
+        left = [each for each in examples if _pinned_ticket(each) not in wanted]
+        if len(left) < len(examples):
+            workspace = with_annex(row.workspace, "examples", left)
+            Revision.objects.filter(pk=row.pk).update(workspace=workspace)
+
+
+def _examples(workspace: str) -> list[Any]:
     try:
-        examples = read_annex(workspace, "examples", object)
+        return read_annex(workspace, "examples", object)
     except CompileError:  # A draft may be any text.
-        return
-    for example in examples:
-        match example:
-            case {
-                "name": name,
-                "inputs": {"context": {"ticket": {"type": str(of), "id": float(pk)}}},
-            }:
-                yield str(name), of, pk
+        return []
+
+
+def _pinned_ticket(example: Any) -> tuple[str, float] | None:
+    """The type and id of the ticket whose context an example has."""
+    match example:
+        case {"name": _, "inputs": {"context": {"ticket": {"type": str(of), "id": float(pk)}}}}:
+            return of, pk
+    return None

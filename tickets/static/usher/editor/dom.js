@@ -21,6 +21,16 @@ export function button(text, onclick, className = "") {
 }
 
 /**
+ * For an element whose buttons change when one is pressed, so that the second click of a double
+ * click would land on another.
+ * @param {HTMLElement} element
+ */
+export function singleClicks(element) {
+  element.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+  return element;
+}
+
+/**
  * Text with no spaces, which may wrap at these places.
  * @param {string} text
  * @param {RegExp} places

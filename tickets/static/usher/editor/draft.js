@@ -2,10 +2,12 @@
 
 import { Backups } from "./backups.js";
 import { showConflict, showOutdated } from "./conflicts.js";
-import { button, byId, el, messageOf } from "./dom.js";
+import { button, messageOf } from "./dom.js";
 import { download } from "./files.js";
-import { dismiss, notify, report, reporting } from "./notices.js";
+import { canonical } from "./layout.js";
+import { dismiss, notify, report, reportForNow, reporting } from "./notices.js";
 import { get, post, ServerError } from "./server.js";
+import { showOutage, showStanding } from "./standing.js";
 
 const PAUSE_MS = 600;
 const RETRY_MS = 2000;
@@ -23,11 +25,14 @@ export class Draft {
   #writing = Promise.resolve();
   /** The last write failed, or its answer was lost, so the server may hold anything. */
   #inDoubt = false;
-  /** Nothing is saved until the author has chosen between their work and someone else's. */
-  #inConflict = false;
+  /**
+   * @type {"" | "outdated" | "conflict"} Someone else has written since. In a conflict, nothing is
+   *   saved until the author has chosen between their own work and the other's.
+   */
+  #trouble = "";
   #atRisk = false;
-  /** @type {Opened | null} The state that “Take it back” was last offered for. */
-  #offered = null;
+  /** @type {HTMLElement | undefined} What was said of the last replacement, while that is still so. */
+  #said;
   /** @type {(() => void)[]} */
   #listeners = [];
 
@@ -85,9 +90,9 @@ export class Draft {
       const { replaced, back } = await this.#replace(replacement);
       if (replaced) {
         this.#offerBack(message, back ? { kind: "restore", source: back } : { kind: "discard" });
-      } else if (this.#offered?.revision !== this.state.revision) {
+      } else if (this.#said?.firstChild?.textContent !== message || !this.#said.isConnected) {
         // After a double click, what the first click said is still so, and its offer must stay.
-        report("good", ifSame);
+        this.#said = reportForNow(ifSame);
       }
     });
   }
@@ -105,9 +110,10 @@ export class Draft {
   /** @param {number} over The revision that the author was shown, and chose to save over. */
   keepMine(over) {
     return this.#inTurn(async () => {
-      if (!this.#inConflict) return;
-      this.#inConflict = false;
-      if (await this.#send(over)) report("good", "Yours is the draft. Theirs is under Revisions.");
+      if (this.#trouble !== "conflict") return;
+      this.#trouble = "";
+      if (!(await this.#send(over))) return;
+      this.#said = reportForNow("Yours is the draft. Theirs is kept under Revisions.");
     });
   }
 
@@ -134,6 +140,20 @@ export class Draft {
     for (const listener of this.#listeners) listener();
   }
 
+  /** @param {Theirs} theirs A later revision than this editor's, which has nothing to save. */
+  hear(theirs) {
+    const { workspace, changed } = this.state;
+    if (canonical(theirs.draft.workspace) === canonical(workspace)) {
+      this.#confirmed({ ...theirs.draft, workspace });
+      if (changed && !theirs.draft.changed) report("good", theirs.news);
+      return;
+    }
+    this.#trouble = "outdated";
+    this.#said?.remove();
+    this.learn({ active: theirs.draft.active });
+    showOutdated(this, this.#canvas, theirs);
+  }
+
   /** Resolves to whether the server now has what is on the canvas. */
   save() {
     clearTimeout(this.#timer);
@@ -151,7 +171,7 @@ export class Draft {
   }
 
   async #flush() {
-    return !this.#inConflict && (!this.#isUnsaved() || this.#send());
+    return this.#trouble !== "conflict" && (!this.#isUnsaved() || this.#send());
   }
 
   #isUnsaved() {
@@ -202,6 +222,7 @@ export class Draft {
     const edit = this.#edit();
     try {
       const saved = await post("save/", { ...edit, tab: this.tab, over });
+      if (saved.revision !== edit.revision) this.#said?.remove();
       this.#confirmed({ ...saved, workspace: edit.workspace });
       return true;
     } catch (error) {
@@ -225,7 +246,7 @@ export class Draft {
     } catch (error) {
       // It may have been done all the same. Saving the canvas again then undoes it.
       if (codeOf(error) === "unreachable") await this.#failed(error);
-      if (codeOf(error) === "conflict") showOutdated(this, this.#canvas, await get("theirs/"));
+      if (codeOf(error) === "conflict") this.hear(await get("theirs/"));
       throw error;
     }
   }
@@ -253,23 +274,21 @@ export class Draft {
    * @param {Replacement} back
    */
   #offerBack(message, back) {
-    const offered = this.state;
     const take = reporting("Nothing was taken back.", () =>
       this.#inTurn(async () => {
-        // The second click of a double click finds the offer taken.
-        if (this.#offered !== offered) return;
+        if (!offer?.isConnected) return;
         await this.#replace(back);
-        this.#offered = null;
-        report("good", "The draft is as it was before.");
+        this.#said = reportForNow("The draft is as it was before.");
       }),
     );
-    this.#offered = offered;
-    report("good", message, button("Take it back", take));
+    const offer = reportForNow(message, button("Take it back", take));
+    this.#said = offer;
   }
 
   /** @param {Opened} state */
   #confirmed(state) {
-    this.#inDoubt = this.#inConflict = false;
+    this.#inDoubt = false;
+    this.#trouble = "";
     dismiss("saving");
     this.learn(state);
     this.#changed();
@@ -283,28 +302,18 @@ export class Draft {
       /** @type {Theirs} */
       const theirs = await get("theirs/").catch((failure) => this.#failed(failure));
       if (!theirs) return;
-      this.#inConflict = true;
-      // What it said of the draft is no longer so.
-      dismiss("done");
+      this.#trouble = "conflict";
+      this.#said?.remove();
       showConflict(this, this.#canvas, theirs);
       return;
     }
     this.#saveIn(RETRY_MS);
-    const login = el("a", { href: this.#page.loginUrl, target: "_blank" }, "Log in again");
-    const kept = this.#atRisk ? "Keep this page open" : "Your work is kept in this browser";
-    const text = `${messageOf(error)} ${kept}; it is saved as soon as it can be.`;
-    notify("saving", "warning", text, ...(codeOf(error) === "logged_out" ? [login] : []));
+    showOutage(error, this.#atRisk, codeOf(error) === "logged_out" && this.#page.loginUrl);
   }
 
   #showState() {
-    const { changed, active, base } = this.state;
-    const unchanged = active ? "No changes" : "Nothing drawn yet";
-    const saved = changed ? "Draft saved" : unchanged;
-    byId("saved").textContent = this.#inDoubt ? "Not saved" : this.#isUnsaved() ? "Saving…" : saved;
-    const isBehind = active && base && base !== active;
-    const version = isBehind ? `From v${base}, but v${active} is active` : `v${active} is active`;
-    byId("active").textContent = active ? version : "Not published";
-    byId("active").classList.toggle("warning", !!isBehind);
+    const pending = this.#isUnsaved() ? "Saving…" : !!this.#trouble && "Out of date";
+    showStanding(this.state, this.#inDoubt ? "Not saved" : pending);
   }
 }
 

@@ -34,7 +34,7 @@ const refreshPanel = showPanels([
   revisionsPanel(draft, page),
   historyPanel(draft, page),
 ]);
-keepPresent(draft, canvas);
+keepPresent(draft);
 
 keepChecked(canvas, (checked) => {
   python.show(checked);

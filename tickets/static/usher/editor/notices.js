@@ -1,6 +1,6 @@
 // The bars above the canvas. Each topic has at most one.
 
-import { button, byId, el, messageOf } from "./dom.js";
+import { button, byId, el, messageOf, singleClicks } from "./dom.js";
 
 /** @type {Map<string, HTMLElement>} */
 const shown = new Map();
@@ -17,7 +17,7 @@ export function notify(topic, tone, text, ...controls) {
   const role = tone === "good" ? "status" : "alert";
   const bar = el("div", { className: `notice ${tone}`, role }, el("p", {}, text), ...controls);
   shown.set(topic, bar);
-  byId("notices").append(bar);
+  byId("notices").append(singleClicks(bar));
 }
 
 /** @param {string} topic */
@@ -40,6 +40,16 @@ export function report(tone, text, ...controls) {
     ...controls,
     button("Dismiss", () => dismiss("done"), "quiet"),
   );
+}
+
+/**
+ * Reports a success that may cease to be true. Returns its bar, for the caller to remove then.
+ * @param {string} text
+ * @param {HTMLElement[]} controls
+ */
+export function reportForNow(text, ...controls) {
+  report("good", text, ...controls);
+  return shown.get("done");
 }
 
 /**

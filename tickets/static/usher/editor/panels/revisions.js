@@ -1,6 +1,6 @@
 // The states that the draft has had, to look at and to restore.
 
-import { button, el } from "../dom.js";
+import { button, el, singleClicks } from "../dom.js";
 import { reporting } from "../notices.js";
 import { get } from "../server.js";
 
@@ -22,7 +22,7 @@ import { get } from "../server.js";
 export function revisionsPanel(draft, page) {
   const list = el("ol", { className: "versions" });
   const older = button("Show older", () => load(oldest));
-  const element = el("div", {}, list, older);
+  const element = el("div", {}, singleClicks(list), older);
   let oldest = 0;
   let asked = 0;
 
