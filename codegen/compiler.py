@@ -40,8 +40,7 @@ class Compiled:
     def warnings(self) -> tuple[Diagnostic, ...]:
         """Its mistakes, and then its other warnings. The paths are followed only now, since a
         worker has no use for what they show."""
-        first = self._problems
-        then = check_paths(self.analysis, first.unreached)
+        first, then = self._problems, check_paths(self.analysis)
         return (*first.mistakes, *then.mistakes, *first.warnings, *then.warnings)
 
     @property

@@ -45,7 +45,7 @@ class Diagnostic:
     """Empty when the problem is with the whole file."""
     block_type: str = ""
     never_runs: bool = False
-    """It warns of a block in the handler that no pass can reach."""
+    """It warns of a block that no pass can reach."""
 
     def for_editor(self) -> "Diagnostic":
         return replace(self, severity="error") if self.severity == "mistake" else self
@@ -84,8 +84,6 @@ class Problems:
         self.errors: list[Diagnostic] = []
         self.mistakes: list[Diagnostic] = []
         self.warnings: list[Diagnostic] = []
-        self.unreached: set[Node] = set()
-        """The blocks that are reported as never running. Two checks may find the same one."""
 
     def error(self, node: Node, message: str, suggestion: str = "") -> None:
         self.errors.append(Diagnostic("error", message, suggestion, node.id, node.label, node.type))
@@ -101,12 +99,12 @@ class Problems:
         )
 
     def never_runs(self, node: Node, why: str, suggestion: str) -> None:
-        if node not in self.unreached:
-            message = f"This never runs, because {why}."
-            self.warnings.append(
-                Diagnostic("warning", message, suggestion, node.id, node.label, node.type, True)
+        message = f"This never runs, because {why}."
+        self.warnings.append(
+            Diagnostic(
+                "warning", message, suggestion, node.id, node.label, node.type, never_runs=True
             )
-            self.unreached.add(node)
+        )
 
     def did_you_mean(self, wrong: str, known: Iterable[str]) -> str:
         """A suggestion for a wrong name: the closest known one, or all of them if they are few."""

@@ -1,4 +1,4 @@
-"""Where control can go: what never runs, what never decides, and what nests too deeply."""
+"""Where a block may stand: jumps, functions that nothing calls, and what nests too deeply."""
 
 from dataclasses import dataclass, replace
 
@@ -36,17 +36,6 @@ def check_flow(analysis: Analysis, problems: Problems) -> None:
     for name, function in workspace.functions.items():
         if name not in called:
             problems.warn(function, f"The handler never calls {quoted(name)}.")
-    status = analysis.ticket_type and analysis.ticket_type.status(analysis.status)
-    if status and status.resting:
-        return
-    for top in filter(None, (workspace.root, workspace.on_failure)):
-        if not any(map(flow.ends, top.stacks["DO"])):
-            problems.warn(
-                flow.open_end(top.stacks["DO"]) or top,
-                "A pass can get past this block and end without a decision; "
-                "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
-                "End every path with a defer or a required action.",
-            )
 
 
 class Control:
@@ -66,13 +55,6 @@ class Control:
             self._ends.clear()
 
     def check(self, stack: list[Node], place: _Place) -> None:
-        ender = next((node for node in stack[:-1] if self.ends(node)), None)
-        if ender:
-            self.problems.never_runs(
-                stack[stack.index(ender) + 1],
-                f"nothing gets past {quoted(ender.label)} above it",
-                "Move or delete it.",
-            )
         for node in stack:
             if node.type == "controls_flow_statements" and not place.loops:
                 word = node.fields.get("FLOW", "").lower()

@@ -1,5 +1,6 @@
 """Follows control through a workspace that has no errors, with what its conditions make sure. It
-finds the loops and recursions that have no way out, and the blocks that never run.
+finds the loops and recursions that have no way out, the blocks that never run, and the paths that
+end without a decision.
 
 Whatever it does not know can go either way, so it misses some faults and invents none.
 """
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from codegen.analysis import Analysis
 from codegen.checks.conditions import Conditions, Facts, Ways, either, without
 from codegen.checks.expressions import Expressions
+from codegen.checks.flow import Control
 from codegen.checks.ranges import is_number
 from codegen.diagnostics import Problems, quoted
 from codegen.tree import CALLS, IFS, Node, walk
@@ -37,24 +39,33 @@ class _Jumps:
     continues: list[Facts | None] = field(default_factory=list)
 
 
-def check_paths(analysis: Analysis, unreached: set[Node]) -> Problems:
-    """`unreached` has the blocks that other checks have reported as never running."""
-    paths, workspace = _Paths(analysis, unreached), analysis.workspace
+def check_paths(analysis: Analysis) -> Problems:
+    paths, workspace = _Paths(analysis), analysis.workspace
     for _ in range(_MAX_ROUNDS):
         if paths.functions():
             break
     else:
         paths.calls = dict.fromkeys(paths.calls, _Call(returns=True, stops=True))
         paths.functions()
-    for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
-        paths.stack(stack, {})
+    if workspace.root is None:
+        paths.stack(workspace.body, {})
+        return paths.problems
+    status = analysis.ticket_type and analysis.ticket_type.status(analysis.status)
+    for top in (workspace.root, *workspace.clauses):
+        runs_out = paths.stack(top.stacks["DO"], {}) is not None
+        if runs_out and top is not workspace.on_cancel and not (status and status.resting):
+            paths.problems.warn(
+                Control(analysis, paths.problems).open_end(top.stacks["DO"]) or top,
+                "A pass can get past this block and end without a decision; "
+                "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
+                "End every path with a defer or a required action.",
+            )
     return paths.problems
 
 
 class _Paths:
-    def __init__(self, analysis: Analysis, unreached: set[Node]) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self._reported = unreached
         self.problems = Problems()
         self.expressions = Expressions(analysis)
         self.conditions = Conditions(analysis, self.expressions)
@@ -84,18 +95,20 @@ class _Paths:
 
     def stack(self, stack: list[Node], facts: Facts | None, why: str = "") -> Facts | None:
         """The facts at the end of a stack. `why` is the reason to give if it never begins."""
-        for node in stack:
-            if facts is None:
-                self._never(node, why)
+        if facts is None:
+            self._never(stack[0] if stack else None, why)
+            return None
+        for n, node in enumerate(stack, 1):
+            if (facts := self._statement(node, facts)) is None:
+                if n < len(stack):
+                    why = f"nothing gets past {quoted(node.label)} above it"
+                    self.problems.never_runs(stack[n], why, "Move or delete it.")
                 break
-            facts = self._statement(node, facts)
-            if facts is None:
-                why = f"nothing gets past {quoted(node.label)} above it"
         return facts
 
     def _never(self, node: Node | None, why: str) -> None:
         # A plain program has no inputs, so nearly every "if" in it always goes the same way.
-        if node and why and node not in self._reported and self.analysis.workspace.root:
+        if node and why and self.analysis.workspace.root:
             advice = "Correct the condition, or" if "condition" in why else "Move or"
             self.problems.never_runs(node, why, f"{advice} delete it.")
 

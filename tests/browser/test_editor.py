@@ -135,3 +135,27 @@ def test_a_long_process_is_tried_pass_by_pass(ann):
         expect(ann.result).to_contain_text("It moved the ticket to REJECTED.")
         expect(ann.block("on_error")).to_have_class(re.compile("usher-last"))
     assert ann.complaints == []
+
+
+def test_mistakes_are_marked_on_their_blocks_and_stop_a_publish(ann):
+    page, say = ann.open().page, build.say
+    dead = build.if_(False, (say("never", id="dead"),))
+    body = dead, build.defer(build.calc(60, "MULTIPLY", (), id="times"))
+    endless = build.if_(build.block("usher_is_due", TIME=long.NOW), (build.forever(id="loop"),))
+    ann.import_file(build.handler(endless, *body, queue=DECLINED_QUEUE))
+    problems = page.get_by_label("Problems")
+    expect(problems.locator("li.error")).to_contain_text(["socket is empty", "no way out"])
+    expect(problems.locator("li.warning")).to_contain_text(["never runs"])
+    marked = page.locator(".usher-wrong").evaluate_all("all => all.map(b => b.dataset.id)")
+    assert sorted(marked) == ["loop", "times"]
+    expect(ann.python).to_contain_text("60 * 0")
+    ann.tab("Scenarios")
+    for words, buttons in {"never runs": 1, "no way out": 0}.items():
+        finding = page.locator(".finding", has=page.get_by_role("heading", name=words))
+        expect(finding).to_be_visible()
+        expect(finding.get_by_role("button", name="Acknowledge…")).to_have_count(buttons)
+    finding.get_by_role("button", name="Show the block").click()
+    expect(ann.block("loop")).to_have_class(re.compile("blocklySelected"))
+    ann.press("Publish…")
+    expect(page.get_by_role("dialog")).to_contain_text("Its second socket is empty.")
+    expect(page.get_by_role("button", name="Publish", exact=True)).to_be_disabled()

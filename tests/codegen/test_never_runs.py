@@ -131,6 +131,10 @@ def test_a_block_that_a_pass_can_reach_gets_none(name):
     assert unreached(ALIVE[name]) == []
 
 
+def test_a_loop_that_only_a_decision_leaves_is_no_path_without_one():
+    assert not compile_workspace(handler(forever(if_(CHANCE, (defer(1),)))), CONTRACT).warnings
+
+
 def random_handler(random):
     """Few variables and small numbers, so that conditions often decide each other."""
     pick, onces = random.choice, iter(range(1000))
@@ -175,7 +179,8 @@ def check_against_real_passes(seed):
     sale = Sale()
     sale.handler = load(random_handler(Random(seed)), long.CONTRACT)
     compiled = sale.handler.compiled
-    dead = {each.block_id for each in compiled.warnings if each.never_runs}
+    # An "if return" that never returns is still entered.
+    dead = {w.block_id for w in compiled.warnings if w.never_runs and w.block_label != "if return"}
     endless = {each.block_id for each in compiled.mistakes}
     loops = [node for node in compiled.analysis.workspace.nodes() if node.id in endless]
     inside = {node.stacks["DO"][0].id for node in loops}

@@ -65,10 +65,11 @@ def test_a_status_that_nothing_leaves_unless_a_person_may():
 
 
 def test_a_final_status_whose_action_no_path_reaches():
-    never = build.if_(build.compare(1, "EQ", 2), require("close"))
+    never = build.if_(build.compare(1, "EQ", 2), require("close", id="close"))
     wait = wait_for("signed", never, (), entered_plus(60))
     assert found(handlers={"SENT": (wait, require("back"))}) == {
-        ("unreachable", "DONE"): [("NEW", "SENT"), ("SENT", "NEW")]
+        ("unreachable", "DONE"): [("NEW", "SENT"), ("SENT", "NEW")],
+        ("never_runs", "SENT close"): [("NEW", "SENT")],
     }
 
 

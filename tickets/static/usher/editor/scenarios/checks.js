@@ -1,6 +1,7 @@
 // The ticket type's checks, and the reasons that this workspace gives for their warnings.
 
 import { button, el, messageOf } from "../dom.js";
+import { showBlock } from "../paths.js";
 import { post } from "../server.js";
 import { counted } from "./words.js";
 
@@ -14,7 +15,7 @@ const INCOMPLETE = "The checks could not follow every way, so they may have miss
  * @param {import("./list.js").ScenarioList} list
  */
 export function checksSection(canvas, page, list) {
-  const [type] = page.queue.split(":");
+  const [type, status] = page.queue.split(":");
   const badge = el("span");
   const body = el("div");
   const summary = el("summary", {}, `Checks of ${type} `, badge);
@@ -61,16 +62,19 @@ export function checksSection(canvas, page, list) {
   /** @param {Finding} finding */
   function card(finding) {
     const { message, acknowledged, shown_by } = finding;
-    const legs = shown_by.map(({ status, words, scenario }) => {
-      const text = `${status}: ${words}`;
+    const legs = shown_by.map(({ status: where, words, scenario }) => {
+      const text = `${where}: ${words}`;
       return scenario ? list.row(scenario, text) : el("li", {}, text);
     });
+    // A finding about a block names its status, and then its id.
+    const block = finding.about.startsWith(`${status} `) && finding.about.slice(status.length + 1);
     const elsewhere = el("p", { className: "hint" }, "Another status's handler says so.");
     const settled = own().some((each) => isSame(each, finding)) ? withdrawal(finding) : elsewhere;
     return el(
       "section",
       { className: `finding ${acknowledged ? "" : "warning"}` },
       el("h4", {}, message),
+      block && button("Show the block", () => showBlock(canvas.workspace, block)),
       el("ol", { ariaLabel: "A journey that shows it" }, ...legs),
       acknowledged && el("p", {}, el("b", {}, "Acknowledged: "), acknowledged),
       acknowledged ? settled : finding.check !== "mistake" && asking(finding),
