@@ -45,14 +45,14 @@ def test_from_a_comparison_through_a_rollback_and_a_withdrawal_to_a_new_draft(ed
     editor.open(QUEUE).tab("History")
     editor.press("Roll back to v1…")
     expect(dialog.locator(".removed")).to_contain_text("ticket.defer(60)")
-    expect(dialog.get_by_role("heading", name="Replay")).to_be_visible()
+    expect(dialog.get_by_role("heading", name="Replay", exact=True)).to_be_visible()
     publish(defer(90, id="wait"))
     editor.press("Roll back")
     editor.press("Look again")
     expect(dialog.locator(".removed")).to_contain_text("ticket.defer(90)")
     dialog.get_by_label("Note").fill("Too eager")
     editor.press("Roll back")
-    expect(history).to_contain_text("Went back to v1: Too eager")
+    expect(history).to_contain_text("Made v1 active again: Too eager")
     assert versions.active(QUEUE) == first
 
     editor.press("Withdraw…")

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
+from blocks.contract import CANCEL
 from tickets.diagnosis import words
 from tickets.diagnosis.dashboard import shown_count
 from tickets.diagnosis.queues import QueueState, queue_states
@@ -70,6 +71,8 @@ def _cautions(state: QueueState, active: Version) -> Iterator[str]:
         yield f"{status} is declared to need a handler. Its tickets will be marked “No handler”."
     if not _ways_out(state):
         yield f"People have no action that leads out of {status}, so they cannot move its tickets."
+    if CANCEL in state.type.events:
+        yield "A cancel is an event for the handler, so it will have no effect on a ticket there."
     if active.shipped:
         yield "An app ships this handler. An upgrade will not put it back."
 
@@ -80,7 +83,7 @@ def _consequences(state: QueueState, name: str) -> Iterator[str]:
     there = {"0": "No ticket is", "1": "1 ticket is"}.get(count, f"{count} tickets are")
     yield (
         f"{there} in {status}. No handler will look at a ticket there: no wait ends, no call is"
-        " tried again, and events, a cancel too, stay in its inbox. A pass under way still ends."
+        " tried again, and events stay in its inbox. A pass under way still ends."
     )
     if ways := _ways_out(state):
         yield f"A ticket moves on when somebody calls {words.listed(ways, 'or')}."

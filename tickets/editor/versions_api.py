@@ -39,7 +39,7 @@ def roll_back(request: HttpRequest, queue: str) -> Any:
     version, who = _version(queue, asked.number), author(request)
     if obstacles := reverting.roll_back(version, author=who, note=asked.note, seen=asked.active):
         raise service.as_error(obstacles[0])
-    return drafts.opened(queue)
+    return drafts.shown(queue)
 
 
 @route("GET", PUBLISH)
@@ -52,7 +52,7 @@ def withdraw(request: HttpRequest, queue: str) -> Any:
     asked, who = body(request, _Withdrawal), author(request)
     if obstacles := reverting.withdraw(queue, author=who, note=asked.note, seen=asked.active):
         raise service.as_error(obstacles[0])
-    return drafts.opened(queue)
+    return drafts.shown(queue)
 
 
 @route("GET", DRAFT, PUBLISH)

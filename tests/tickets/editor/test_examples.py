@@ -62,6 +62,9 @@ def test_a_broken_example_stops_a_publish_but_no_rollback(publisher, tmp_path):
     assert not without["blocked"] and "Changed or removed" in json.dumps(without)
 
     publishing.publish(closes_first(), name="mine")
+    preview = publisher.post("roll-back/preview", number=2).json()
+    [examples] = (each for each in preview["sections"] if each["title"] == "Examples")
+    assert (preview["blocked"], examples["lines"][0]["tone"]) == (False, "warning")
     assert publisher.post("roll-back", number=2, active=3).status_code == 200
 
 

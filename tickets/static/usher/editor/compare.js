@@ -64,7 +64,9 @@ function reveal(change) {
 /** @param {BlockChange} change */
 function row(change) {
   const side = change.new ? "new" : "old";
-  const words = workspaces[side].getBlockById(change[side] ?? "")?.toString(70) ?? change.label;
+  const block = workspaces[side].getBlockById(change[side] ?? "");
+  const words = block?.toString(70) ?? change.label;
+  const statement = block?.outputConnection?.isConnected() && statementOf(block);
   const was = change.kind === "changed" && workspaces.old.getBlockById(change.old ?? "");
   return el(
     "li",
@@ -75,6 +77,7 @@ function row(change) {
       {},
       button(words, () => reveal(change)),
       was && el("p", { className: "hint" }, `Was: ${was.toString(70)}`),
+      statement && el("p", { className: "hint" }, `In: ${statement.toString(70)}`),
     ),
   );
 }

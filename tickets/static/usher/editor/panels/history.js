@@ -93,7 +93,7 @@ export function historyPanel(draft, page) {
 /** @param {Reversal} reversal */
 function told(reversal) {
   const { kind, number, note } = reversal;
-  const what = kind === "withdraw" ? `Withdrew v${number}` : `Went back to v${number}`;
+  const what = kind === "withdraw" ? `Withdrew v${number}` : `Made v${number} active again`;
   return el(
     "li",
     {},
