@@ -50,8 +50,7 @@ def difference(old: str, new: str, names: tuple[str, str]) -> Difference:
     if faults:
         whole = [Line(f" {text}") for text in pythons[1].splitlines()]
         return Difference(faults + listed(blocks) + whole, blocks)
-    same = "only the drawing differs" if old != new else "the two are the same"
-    return Difference(_diff(*pythons) or [Line(f"No change: {same}.")], blocks)
+    return Difference(_diff(*pythons) or [Line("The Python is the same.")], blocks)
 
 
 def listed(blocks: list[Change]) -> list[Line]:

@@ -1,6 +1,7 @@
 """The words of the dialogs for rolling back and for withdrawing, which share publishing's."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from django.utils import timezone
@@ -23,7 +24,8 @@ def rollback(version: Version) -> dict[str, Any]:
     answer = {"active": active.number if active else None, "blocked": True}
     if version == active:
         return answer | {"sections": [Section("Nothing to do", [Line(f"{name} is active.")])]}
-    found = service.examine(service.Submission(workspace, queue=queue), service.EDITOR)
+    channel = replace(service.EDITOR, refuses_mistakes=False)
+    found = service.examine(service.Submission(workspace, queue=queue), channel)
     if found.compiled is None:
         title = f"{name} cannot run with the ticket type as it is. Start a draft from it instead"
         return answer | {"sections": [Section(title, dialog.problems(found))]}

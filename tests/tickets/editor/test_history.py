@@ -10,11 +10,12 @@ from tests.codegen import build
 from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
+from tests.support.loans import FIRST, SECOND
 from tests.support.orders import DECLINED_QUEUE
 from tests.tickets.editor.conftest import Author, declined
 from tickets.editor.differences import difference
-from tickets.models import Note, Version
-from tickets.publishing import versions
+from tickets.models import Note, Queue, Version
+from tickets.publishing import reverting, versions
 
 pytestmark = on_sqlite
 
@@ -69,6 +70,18 @@ def test_a_rollback_that_the_first_release_recorded_is_in_history(publisher, sec
     assert story(publisher) == [("activate", 1, ""), ("publish", 2, ""), ("publish", 1, "")]
 
 
+def test_history_follows_the_numbers_that_a_rename_changes(clock, loans):
+    old, new = (f"loan:{names['status']}" for names in (FIRST, SECOND))
+    reverting.withdraw(old, author="test")
+    # A release without `was=` has published under the new name.
+    Version.objects.create(
+        queue=Queue.objects.create(name=new), number=1, capabilities=[], created_at=clock.now
+    )
+    loans.deploy(FIRST, SECOND)
+    withdrawal, version, _ = versions.history(new)
+    assert (withdrawal.arguments, version.number) == ({"version": 2}, 2)
+
+
 def test_the_active_version_is_in_history_however_old(publisher, second, monkeypatch):
     monkeypatch.setattr(versions, "HISTORY", 1)
     publisher.post("roll-back", number=1, active=2)
@@ -81,6 +94,7 @@ def test_a_mistake_in_a_version_does_not_block_going_back_to_it(publisher, secon
     preview = publisher.post("roll-back/preview", number=1).json()
     tones = {line["tone"] for each in preview["sections"] for line in each["lines"]}
     assert not preview["blocked"] and "error" not in tones
+    assert "In “if" in sections(preview)["Take care"] and "Examples" not in sections(preview)
     assert publisher.post("roll-back", number=1, active=2).status_code == 200
 
 
