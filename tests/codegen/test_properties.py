@@ -58,6 +58,7 @@ def workspaces():
 def test_a_workspace_runs_or_gets_a_diagnostic(workspaces):
     results = list(filter(None, map(compiled, workspaces)))
     assert len(results) > 150
+    assert 20 < sum(bool(each.mistakes) for each in results) < len(results)
     for result in results:
         assert error_code(result) != "internal_error", result.python
 

@@ -10,8 +10,9 @@ from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
 from tests.tickets.editor.conftest import Author, declined
 from tests.tickets.editor.test_examples import broken
+from tickets.editor import reverting_dialogs
 from tickets.models import Version
-from tickets.publishing import drafts, service, versions
+from tickets.publishing import drafts, reverting, service, versions
 from tickets.publishing.service import COMMAND, EDITOR, KIT, MIGRATE, Submission
 
 pytestmark = on_sqlite
@@ -52,6 +53,16 @@ def test_what_stops_a_publish(database, workspace, channels, obstacles):
     for channel in channels:
         assert publish(Submission(WORKSPACES[workspace]()), channel=channel) == [obstacles]
     assert versions.active(DECLINED_QUEUE).number == (1 if obstacles else 2)
+
+
+def test_a_version_with_a_mistake_can_be_rolled_back_to_after_a_warning(database):
+    publish(Submission(WORKSPACES["mistake"]()))
+    mistaken = versions.active(DECLINED_QUEUE)
+    publish(Submission(build.handler(build.defer(1), queue=DECLINED_QUEUE)))
+    shown = reverting_dialogs.rollback(mistaken)
+    lines = [line for section in shown["sections"] for line in section.lines]
+    assert {line.tone for line in lines if "no way out" in line.text} == {"warning"}
+    assert not shown["blocked"] and not reverting.roll_back(mistaken, author="test")
 
 
 def test_an_obstacle_to_one_workspace_stops_the_others_too(database, tmp_path):
