@@ -17,7 +17,7 @@ from tickets.declaring import conf, registry, status_field
 def check_settings(**_: Any) -> list[checks.CheckMessage]:
     errors: list[checks.CheckMessage] = []
     declared = {setting for each in registry.types() for setting in each.settings.values()}
-    for setting in (*conf.ENGINE_SETTINGS, *declared):
+    for setting in (*conf.ENGINE_SETTINGS, conf.SECOND_PERSON, *declared):
         try:
             conf.value(setting)
         except ImproperlyConfigured as error:

@@ -31,6 +31,9 @@ FORECAST_SECONDS = Setting("USHER_FORECAST_SECONDS", 2, "How long a forecast may
 KEEP_HANDLERS = Setting(
     "USHER_KEEP_HANDLERS", 0, "With 1, migrate publishes no shipped handler.", "number"
 )
+SECOND_PERSON = Setting(
+    "USHER_SECOND_PERSON", 0, "With 1, nobody may publish what they drew.", "number"
+)
 ENGINE_SETTINGS = (
     LEASE_SECONDS,
     BATCH_SIZE,

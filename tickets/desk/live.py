@@ -25,7 +25,7 @@ from django.utils.crypto import salted_hmac
 
 from tickets.diagnosis import dashboard
 from tickets.diagnosis.queues import queue_states
-from tickets.models import Delivery, Incident, Move, Note, Tally, Ticket
+from tickets.models import Delivery, Incident, Move, Note, ReviewRequest, Tally, Ticket
 
 HEADER = "Usher-Pulse"
 ASKED = "asked"
@@ -93,7 +93,8 @@ def activity() -> object:
     newest = [_newest(model.objects.all()) for model in (Ticket, Move, Note, Incident)]
     # A pass that repeats the one before adds no row, but it is counted.
     passes = Tally.objects.filter(minute__gte=now.replace(second=0, microsecond=0))
-    return newest, passes.aggregate(Sum("count")), _queues(now)
+    waiting = list(ReviewRequest.objects.waiting().values_list("pk", flat=True))
+    return newest, passes.aggregate(Sum("count")), _queues(now), waiting
 
 
 def of_ticket(ticket: Ticket, row: Model) -> object:

@@ -146,11 +146,15 @@ class WorkerAdmin(ReadOnlyPage):
 
 @admin.register(Version)
 class VersionAdmin(ReadOnlyPage):
-    list_display = ("__str__", "queue", "author", "created_at", "note")
+    list_display = ("__str__", "queue", "drawers", "author", "created_at", "note")
     list_select_related = ("queue",)
     list_filter = ("queue",)
     exclude = ("workspace",)
     ordering = ("-pk",)
+
+    @admin.display(description="drawn by")
+    def drawers(self, version: Version) -> str | None:
+        return ", ".join(version.drawn_by) or None
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Version]:
         return super().get_queryset(request).defer("workspace")

@@ -10,7 +10,7 @@ from django.utils import timezone
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine.claims import by_index, claimable, soonest
-from tickets.models import Incident, Tally, Ticket
+from tickets.models import Incident, ReviewRequest, Tally, Ticket
 
 COUNT_LIMIT = 10_000
 MINUTES = 60
@@ -35,6 +35,7 @@ def figures() -> dict[str, Any]:
         "queues": [_row(state, now) for state in states],
         "workers": len({worker.name for state in states for worker in state.workers}),
         "incidents": list(Incident.objects.filter(closed_at=None).order_by("opened_at")[:20]),
+        "requests": list(ReviewRequest.objects.waiting().outlined()[:20]),
         "chart": _chart(now),
     }
 

@@ -7,22 +7,41 @@ from django.middleware.csrf import get_token
 from msgspec import Meta, Struct
 
 from codegen.canonical import canonical
+from tickets.declaring import registry
 from tickets.editor import checking, dialog
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
-from tickets.errors import TicketError
-from tickets.publishing import drafts, service
+from tickets.errors import TicketError, require_known
+from tickets.models import Draft
+from tickets.publishing import drafts, requests, service
+
+Comment = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")]
 
 
 class _Proposal(Struct):
     workspace: str
     base: drafts.Id | None = None
+    revision: drafts.Id | None = None
+    others: list[str] = []
+    """The queues whose drafts would go with this one."""
+
+
+class _Seen(Struct):
+    """What the dialog showed of another queue."""
+
+    queue: str
+    workspace: str
+    active: drafts.Id | None
+    revision: drafts.Id
 
 
 class _Publication(Struct):
     workspace: str
     active: drafts.Id | None
     """The number of the version that the dialog compared the workspace with."""
-    note: Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")] = ""
+    revision: drafts.Id = 0
+    """The draft's, as the page knew it."""
+    note: Comment = ""
+    others: list[_Seen] = []
 
 
 @route("GET", DRAFT, PUBLISH, VIEW)
@@ -38,19 +57,59 @@ def check(request: HttpRequest, queue: str) -> Any:
 
 @route("POST", DRAFT, PUBLISH)
 def preview(request: HttpRequest, queue: str) -> Any:
-    proposal = body(request, _Proposal)
-    return dialog.preview(queue, proposal.workspace, proposal.base)
+    asked, reader = body(request, _Proposal), author(request)
+    if stale := service.draft_changed(queue, asked.workspace, asked.revision):
+        raise service.as_error(stale[0], reader)
+    drawn_by = service.drawn_by(queue, asked.workspace)
+    # A publish from a request can have moved the draft's base since the page last heard.
+    base = drafts.opened(queue).base if drawn_by else asked.base
+    parts = [dialog.Part(queue, asked.workspace, base, asked.revision, drawn_by)]
+    drafted = Draft.objects.exclude(workspace="").exclude(queue=queue).order_by("queue")
+    choices = {
+        name: drafts.authors(name)
+        for name in drafted.filter(queue__in=registry.queues()).values_list("queue", flat=True)
+    }
+    for name in sorted(choices.keys() & asked.others):
+        other = drafts.shown(name)
+        parts.append(dialog.Part(name, other.workspace, other.base, other.revision, choices[name]))
+    return dialog.preview(parts, reader) | {"choices": choices}
 
 
 @route("POST", PUBLISH)
 def publish(request: HttpRequest, queue: str) -> Any:
-    asked = body(request, _Publication)
-    submission = service.Submission(canonical(asked.workspace), queue=queue, seen=asked.active)
-    [found] = service.publish([submission], service.EDITOR, author=author(request), note=asked.note)
-    if broken := [each.complaint for each in found.examples if each.difference]:
-        raise TicketError("broken_example", "\n".join(broken))
-    if found.obstacles:
-        raise service.as_error(found.obstacles[0])
-    if found.version is None:
+    asked, publisher = body(request, _Publication), author(request)
+    found = requests.publish_drafts(_submissions(queue, asked), author=publisher, note=asked.note)
+    require_no_obstacle(found, publisher)
+    if not any(each.version for each in found):
         raise TicketError("unchanged", "This is the active version already.")
-    return {"number": found.version.number}
+    own = found[0].version
+    return {"number": own.number if own else asked.active}
+
+
+@route("POST", DRAFT, PUBLISH)
+def submit(request: HttpRequest, queue: str) -> Any:
+    asked, by = body(request, _Publication), author(request)
+    submissions = _submissions(queue, asked)
+    found, made = requests.submit(submissions, service.EDITOR, author=by, note=asked.note)
+    require_no_obstacle(found, by)
+    if made is None:
+        raise TicketError("unchanged", "This is the active version already.")
+    return {"request": made.pk}
+
+
+def require_no_obstacle(found: list[service.Findings], reader: str) -> None:
+    if broken := [it.complaint for each in found for it in each.examples if it.difference]:
+        raise TicketError("broken_example", "\n".join(broken))
+    for each in found:
+        if each.obstacles:
+            raise service.as_error(each.obstacles[0], reader)
+
+
+def _submissions(queue: str, asked: _Publication) -> list[service.Submission]:
+    require_known("queue", (each.queue for each in asked.others), list(registry.queues()))
+    return [
+        service.Submission(
+            canonical(each.workspace), queue=each.queue, seen=each.active, revision=each.revision
+        )
+        for each in (_Seen(queue, asked.workspace, asked.active, asked.revision), *asked.others)
+    ]

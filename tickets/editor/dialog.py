@@ -1,22 +1,24 @@
 """The words of the publish dialog. `tickets.publishing` finds the facts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec import Struct
 
+from blocks.contract import split_queue
 from codegen import Compiled, CompileError, Diagnostic
 from tickets.diagnosis import words
 from tickets.editor.checking import in_words
-from tickets.editor.differences import Line, difference
+from tickets.editor.differences import Line, difference, listed
 from tickets.models import Version
 from tickets.publishing import lineage, service, versions
 from tickets.publishing.review import Review, review
 from tickets.simulation import SimulationError
 
 MAX_PROBLEMS = 50
+_TYPE_CHECKS = "Checks of the ticket type: see the Scenarios tab"
 
 
 class Section(Struct):
@@ -25,24 +27,65 @@ class Section(Struct):
     code: bool = False
 
 
-def preview(queue: str, workspace: str, base: int | None) -> dict[str, Any]:
-    """The dialog's sections, for a draft that was begun from the version numbered `base`."""
-    active = versions.active(queue)
-    answer = {"active": active.number if active else None, "blocked": True}
-    unchanged = False
-    with suppress(CompileError):  # It is not JSON, which is reported below.
-        unchanged = versions.holds(active, workspace)
-    channel = replace(service.EDITOR, checks_examples=not unchanged)
-    found = service.examine(service.Submission(workspace, queue=queue), channel)
-    if found.compiled is None or (found.compiled.mistakes and not unchanged):
-        return answer | {"sections": [Section("Fix these first", problems(found))]}
-    if unchanged:
-        same = Line(f"The draft is the same as the active version, {active}.")
-        return answer | {"sections": [Section("Nothing to publish", [same])]}
-    return answer | {
-        "blocked": bool(found.obstacles),
-        "sections": impact(found, active, "The draft", _undoing(workspace, active, base)),
-        "replayable": True,
+@dataclass(frozen=True)
+class Part:
+    """One of the handlers that would be published together."""
+
+    queue: str
+    workspace: str
+    base: int | None
+    """The number of the version that it was made from."""
+    revision: int | None
+    """That of the queue's draft, to which a publish from the dialog is tied."""
+    drawn_by: Sequence[str] = ()
+    caution: str = ""
+
+
+def preview(parts: Sequence[Part], reader: str) -> dict[str, Any]:
+    """The dialog's sections, and as `parts` what the page must send back to publish just that."""
+    actives = {part.queue: versions.active(part.queue) for part in parts}
+    changing = {
+        part.queue: service.examine(
+            service.Submission(part.workspace, queue=part.queue), service.EDITOR
+        )
+        for part in parts
+        if not _is_active(part, actives[part.queue])
+    }
+    compiled = [each.compiled for each in changing.values() if each.compiled]
+    sound = len(compiled) == len(changing) and not any(each.mistakes for each in compiled)
+    sections: dict[str, Section] = {}
+    for part in parts:
+        if found := changing.get(part.queue):
+            if sound:
+                own = _part_sections(part, found, actives[part.queue], compiled)
+            else:
+                own = [Section("Fix these first", problems(found))]
+            _merge(sections, own, part.queue if len(parts) > 1 else "")
+    if not changing:
+        same = [f"This is the same as the active version, {each}." for each in actives.values()]
+        sections[""] = Section("Nothing to publish", [Line(text) for text in same])
+    own_work = (part.drawn_by for part in parts if part.queue in changing)
+    return {
+        "parts": [_seen(part, actives[part.queue]) for part in parts],
+        "sections": sorted((each for each in sections.values() if each.lines), key=_place),
+        "blocked": not changing or any(each.obstacles for each in changing.values()),
+        "replayable": list(changing) if sound else [],
+        "needsAnother": any(service.needs_second_person(each, reader) for each in own_work),
+    }
+
+
+def _is_active(part: Part, active: Version | None) -> bool:
+    with suppress(CompileError):  # It is not JSON, which `examine` reports.
+        return versions.holds(active, part.workspace)
+    return False
+
+
+def _seen(part: Part, active: Version | None) -> dict[str, Any]:
+    return {
+        "queue": part.queue,
+        "workspace": part.workspace,
+        "active": active.number if active else None,
+        "revision": part.revision,
     }
 
 
@@ -51,27 +94,57 @@ def problems(found: service.Findings) -> list[Line]:
 
 
 def impact(
-    found: service.Findings, active: Version | None, name: str, cautions: Iterable[Line]
+    found: service.Findings,
+    active: Version | None,
+    name: str,
+    cautions: Iterable[Line],
+    together: Sequence[Compiled] = (),
+    drawn_by: Sequence[str] = (),
 ) -> list[Section]:
     """What a workspace that compiles would change. `name` begins a sentence about it."""
     draft = found.compiled
     assert draft is not None
-    changes = review(draft, active)
-    before = active.workspace if active else ""
-    python = difference(before, draft.text, ("The active version", name)).python
+    changes = review(draft, active, together)
+    differs = difference(active.workspace if active else "", draft, ("The active version", name))
+    credit = [Line(f"Drawn by {words.listed(drawn_by)}.")] if drawn_by else []
     # Blocks that never run are among the checks, unless they are acknowledged.
     warnings = [each for each in draft.warnings if not each.never_runs][:MAX_PROBLEMS]
     sections = [
         Section("Take care", [*cautions, *map(_problem, warnings)]),
-        Section(
-            "Checks of the ticket type: see the Scenarios tab",
-            [Line(text, "warning") for text in _type_warnings(changes)],
-        ),
+        Section("Changes", credit + (listed(differs.blocks) if active else [])),
+        Section(_TYPE_CHECKS, [Line(text, "warning") for text in _type_warnings(changes)]),
         Section("Examples", list(_examples(found, changes))),
-        Section("Python", python, code=True),
         Section("Capabilities", list(_capabilities(draft, changes))),
+        Section("Python", differs.python, code=True),
     ]
     return [each for each in sections if each.lines]
+
+
+def _part_sections(
+    part: Part, found: service.Findings, active: Version | None, together: list[Compiled]
+) -> list[Section]:
+    cautions = [Line(part.caution, "warning")] if part.caution else []
+    cautions += _undoing(part.workspace, active, part.base)
+    return impact(found, active, "The draft", cautions, together, part.drawn_by)
+
+
+def _merge(sections: dict[str, Section], own: list[Section], queue: str) -> None:
+    """Add one part's sections. With several parts, `queue` says which a line is about."""
+    for each in own:
+        title, lines = each.title, each.lines
+        if queue and each.code:
+            title = f"{title} of {queue}"
+        elif queue:
+            about = split_queue(queue)[0] if title == _TYPE_CHECKS else queue
+            lines = [Line(f"{about} · {line.text}", line.tone) for line in lines]
+        shown = sections.setdefault(title, Section(title, [], each.code)).lines
+        # The parts of one ticket type share its checks.
+        shown += [line for line in lines if title != _TYPE_CHECKS or line not in shown]
+
+
+def _place(section: Section) -> tuple[bool, bool]:
+    """Whichever part they came with, cautions are first and code is last."""
+    return section.title != "Take care", section.code
 
 
 def _obstacles(found: service.Findings) -> Iterator[Line]:

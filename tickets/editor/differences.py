@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from codegen import CompileError
+from codegen import Compiled, CompileError
 from codegen.changes import Change, changes
 from tickets.editor.checking import in_words
 from tickets.publishing import versions
@@ -31,18 +31,21 @@ class Difference(Struct):
     blocks: list[Change]
 
 
-def difference(old: str, new: str, names: tuple[str, str]) -> Difference:
+def difference(old: str, new: str | Compiled, names: tuple[str, str]) -> Difference:
     """What `new` changes in `old`. An empty text stands for no workspace, and neither need compile.
 
     `names` begin a sentence about each, such as "The active version" and "Your draft".
     """
+    compiled = None
+    if isinstance(new, Compiled):
+        compiled, new = new, new.text
     blocks: list[Change] = []
     with suppress(CompileError):  # One of them is no workspace at all, which is said below.
         blocks = changes(old and versions.present(old), new and versions.present(new))
     pythons, faults = [], []
-    for name, workspace in zip(names, (old, new), strict=True):
+    for name, workspace, known in zip(names, (old, new), (None, compiled), strict=True):
         try:
-            pythons.append(compile_for(None, workspace).python if workspace else "")
+            pythons.append((known or compile_for(None, workspace)).python if workspace else "")
         except CompileError as error:
             why = in_words(error.diagnostics[0])
             faults.append(Line(f"{name} does not compile, so it has no Python. {why}", "warning"))

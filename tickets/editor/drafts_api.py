@@ -70,12 +70,13 @@ def difference(request: HttpRequest, queue: str) -> Any:
 @route("POST", DRAFT, PUBLISH)
 def present(request: HttpRequest, queue: str) -> Any:
     editor, user = body(request, _Editor), author(request)
-    active = versions.active(queue)
+    active, found = versions.active(queue), drafts.current(queue)
     others = presence.renew(queue, editor.tab, user)
     return {
         "others": ["you in another tab" if each == user else each for each in others],
-        "revision": drafts.current(queue).revision,
+        "revision": found.revision,
         "active": active and active.number,
+        "base": found.base.number if found.workspace and found.base else None,
     }
 
 

@@ -28,7 +28,7 @@ from tickets.diagnosis import words
 from tickets.editor import checking, maps
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
 from tickets.editor.differences import difference
-from tickets.models import Pass, Version
+from tickets.models import Pass, ReviewRequest, Version
 from tickets.publishing import drafts, versions
 from tickets.simulation import samples
 
@@ -37,7 +37,8 @@ _MODULES = Path(__file__).parents[1] / "static/usher/editor"
 
 @page(DRAFT, PUBLISH, VIEW)
 def home(request: HttpRequest) -> HttpResponse:
-    return _render(request, "home.html", maps=maps.status_maps())
+    waiting = ReviewRequest.objects.waiting().count()
+    return render_page(request, "home.html", maps=maps.status_maps(), waiting=waiting)
 
 
 @page(DRAFT, PUBLISH)
@@ -53,7 +54,7 @@ def edit(request: HttpRequest, queue: str) -> HttpResponse:
         "maySeeTickets": request.user.has_perm("tickets.view_ticket"),
         "loginUrl": reverse("admin:login"),
     }
-    return _render(request, "edit.html", queue=queue, data=_data(request, queue, data))
+    return render_page(request, "edit.html", queue=queue, data=_data(request, queue, data))
 
 
 @page(VIEW, DRAFT, PUBLISH)
@@ -95,7 +96,7 @@ def comparison(
     sides = {"old": _drawable(old), "new": _drawable(new)}
     found = difference(sides["old"].workspace, sides["new"].workspace, (old.name, new.name))
     shown = _data(request, queue, {**sides, "difference": found, **(data or {})})
-    return _render(request, template, queue=queue, sides=sides, data=shown, **sides, **context)
+    return render_page(request, template, queue=queue, sides=sides, data=shown, **sides, **context)
 
 
 def _drawable(side: Side) -> Side:
@@ -114,7 +115,7 @@ def _view(request: HttpRequest, shown: Version, row: Pass | None = None) -> Http
         "pathUrl": row and reverse("tickets:editor:path", args=[row.pk]),
         "mayPin": editable and request.user.has_perms((DRAFT, "tickets.view_ticket")),
     }
-    return _render(
+    return render_page(
         request,
         "view.html",
         queue=queue,
@@ -165,7 +166,7 @@ def _import_map(nonce: str) -> str:
     return mark_safe(script.replace('"application/json"', f'"importmap" nonce="{nonce}"', 1))
 
 
-def _render(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
+def render_page(request: HttpRequest, template: str, **context: Any) -> HttpResponse:
     nonce, user = secrets.token_urlsafe(16), request.user
     context |= {
         "nonce": nonce,

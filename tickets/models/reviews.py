@@ -5,6 +5,17 @@ from django.db import models
 from tickets.models.versions import Queue, Version
 
 
+class ReviewRequestQuerySet(models.QuerySet["ReviewRequest"]):
+    def waiting(self) -> "ReviewRequestQuerySet":
+        """The open ones, oldest first."""
+        return self.filter(state=ReviewRequest.State.OPEN).order_by("pk")
+
+    def outlined(self) -> "ReviewRequestQuerySet":
+        """With their changes, but without the texts of those."""
+        changes = RequestedChange.objects.defer("workspace")
+        return self.prefetch_related(models.Prefetch("changes", changes))
+
+
 class ReviewRequest(models.Model):
     """A request to publish one or more handlers, all or none. It is closed once, and stays so."""
 
@@ -24,11 +35,21 @@ class ReviewRequest(models.Model):
     closed_at = models.DateTimeField(null=True)
     comment = models.TextField(blank=True, help_text="By whoever closed it.")
 
+    objects = ReviewRequestQuerySet.as_manager()
+
     class Meta:
         default_permissions = ()
 
     def __str__(self) -> str:
         return f"Request {self.pk}"
+
+    @property
+    def queues(self) -> list[str]:
+        return [each.queue_id for each in self.changes.all()]
+
+    @property
+    def drawn_by(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.changes.all() for name in each.drawn_by))
 
 
 class RequestedChange(models.Model):

@@ -12,7 +12,7 @@ from tickets.declaring import conf, registry
 from tickets.engine import renames
 from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
-from tickets.publishing import service
+from tickets.publishing import second_person, service
 from tickets.publishing.sources import shipped_workspaces
 
 
@@ -38,6 +38,8 @@ def prepare(
     for remark in groups.grant():
         say(remark)
     Installation.objects.get_or_create(pk=1)
+    if second_person.record():
+        say("Publishing needs a second person. To lift that, migrate with USHER_SECOND_PERSON=0.")
     renames.move_all(say)
     Queue.objects.bulk_create(
         [Queue(name=name) for name in registry.queues()], ignore_conflicts=True

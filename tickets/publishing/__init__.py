@@ -2,6 +2,8 @@
 
 - `service`: publishing, and all that can stop it. Start there.
 - `reverting`: going back to an earlier version.
+- `requests`: asking a publisher, and what they decide.
+- `second_person`: whether people may publish what they drew.
 - `review`: what a publish would change, for the person who is about to do it.
 - `drafts`: what authors have drawn and not yet published.
 - `versions`: reading and locking a queue's published versions.

@@ -2,6 +2,7 @@
 a revision of its own."""
 
 import json
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from django.db import transaction
@@ -9,6 +10,7 @@ from django.utils import timezone
 from msgspec import Meta, Struct
 
 from blocks import toolbox
+from codegen import CompileError
 from codegen.canonical import canonical
 from tickets import simulation
 from tickets.diagnosis import words
@@ -90,6 +92,13 @@ def authors(queue: str) -> list[str]:
     draft = current(queue)
     head = revisions.head(draft) if draft.workspace else None
     return head.authors if head else []
+
+
+def holds(draft: Draft, workspace: str) -> bool:
+    """Whether the draft has changes, and is this workspace."""
+    with suppress(CompileError):  # It is not JSON, as every draft is.
+        return bool(draft.workspace) and versions.same(draft.workspace, workspace)
+    return False
 
 
 def last_change(draft: Draft, reader: str) -> str:
@@ -195,6 +204,24 @@ def clear_if_same(active: Version, author: str) -> None:
         _write(draft, new, "")
 
 
+def go_on_from(active: Version) -> None:
+    """If the locked queue's draft is a later edit of what has just become active, as when it was
+    edited during a review, it is from now on made from that version, by its later authors."""
+    draft, numbered = current(active.queue_id), revisions.of(active.queue_id).exclude(number=None)
+    source = numbered.filter(workspace=canonical(active.workspace)).first()
+    if source is None or not draft.workspace:
+        return
+    later = numbered.filter(pk__gt=source.pk).order_by("pk")
+    if (
+        later.exclude(kind__in=(Kind.EDIT, Kind.PIN)).exists()
+        or later.filter(workspace="").exists()
+    ):
+        return
+    names = list(dict.fromkeys(later.values_list("author", flat=True)))
+    later.filter(number=draft.revision).update(base=active, authors=names)
+    Draft.objects.filter(pk=draft.pk).update(base=active)
+
+
 def _number(version: Version | None) -> int | None:
     return version.number if version else None
 
@@ -226,7 +253,7 @@ def _edited(queue: str, change: Save, text: str, author: str, active: Version | 
     elif new.base != active and versions.means(active, origin.workspace):
         new.base = active
     else:
-        new.authors = revisions.credited(origin.authors, author)
+        new.base, new.authors = origin.base, revisions.credited(origin.authors, author)
     return new
 
 

@@ -1,5 +1,6 @@
 """What publishing a draft would change, as data. None of it stops a publish: see `service`."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -24,13 +25,14 @@ class Review:
     queue: QueueState
 
 
-def review(draft: Compiled, active: Version | None) -> Review:
-    """Compare a handler with its queue's active version."""
+def review(draft: Compiled, active: Version | None, together: Sequence[Compiled] = ()) -> Review:
+    """Compare a handler with its queue's active version. The checks of its ticket type have the
+    handlers that would be published `together` with it in place too."""
     assert draft.queue is not None
     before = set(active.capabilities if active else ())
     return Review(
         dropped_examples=_dropped_examples(draft, active),
-        survey=_survey(draft),
+        survey=_survey(draft, [each for each in together if each is not draft]),
         gained=sorted(draft.capabilities - before),
         lost=sorted(before - draft.capabilities),
         queue=queue_states(timezone.now())[draft.queue],
@@ -46,8 +48,10 @@ def _dropped_examples(draft: Compiled, active: Version | None) -> list[str]:
     return []
 
 
-def _survey(draft: Compiled) -> simulation.Survey | CompileError | simulation.SimulationError:
+def _survey(
+    draft: Compiled, beside: list[Compiled]
+) -> simulation.Survey | CompileError | simulation.SimulationError:
     try:
-        return simulation.survey_with_draft(draft)
+        return simulation.survey_with_draft(draft, *beside)
     except (CompileError, simulation.SimulationError) as error:
         return error

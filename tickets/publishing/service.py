@@ -12,6 +12,8 @@ What can stop a publish is an `Obstacle`:
 | `ExamplesUnchecked` | a publish from the editor or the command               |
 | `SameQueue`         | a publish of several workspaces at once                |
 | `Replaced`          | a publish or a rollback that names the version it saw  |
+| `DraftChanged`      | a publish that names the draft's revision that it saw  |
+| `NeedsSecondPerson` | a publish from the editor or the command, if required  |
 
 Nothing else does. Warnings, the checks of the ticket type, and keys that lack a capability are
 only shown, by `review`. Permissions are for the caller to check.
@@ -38,9 +40,9 @@ from codegen.tree import Node
 from tickets import simulation
 from tickets.declaring import registry
 from tickets.engine import wake
-from tickets.errors import Stale, TicketError
-from tickets.models import Note, Queue, Version
-from tickets.publishing import drafts, versions
+from tickets.errors import Forbidden, Stale, TicketError
+from tickets.models import Draft, Note, Queue, Version
+from tickets.publishing import drafts, second_person, versions
 
 MAX_NAME = 200
 
@@ -59,12 +61,20 @@ class Channel:
     """The examples must then run in a process of their own."""
     from_draft: bool = False
     """The workspace is the queue's draft, which then has no changes left."""
+    needs_second_person: bool = False
+    """It is held to that rule, where the installation has it."""
     shipped: bool = False
     """The workspace comes with an app, and gives way to whatever a user has chosen."""
 
 
-EDITOR = Channel(checks_examples=True, refuses_mistakes=True, in_web_server=True, from_draft=True)
-COMMAND = Channel(checks_examples=True)
+EDITOR = Channel(
+    checks_examples=True,
+    refuses_mistakes=True,
+    in_web_server=True,
+    from_draft=True,
+    needs_second_person=True,
+)
+COMMAND = Channel(checks_examples=True, needs_second_person=True)
 # A broken example must not stop a deployment. `usher codegen --check` finds it beforehand.
 MIGRATE = Channel(shipped=True)
 # A test may publish a wrong handler on purpose, to see what it does.
@@ -82,6 +92,15 @@ class Submission:
     queue: str | None = None
     """If given, a handler of any other queue is an error."""
     seen: Seen = "any"
+    revision: int | None = None
+    """The revision that the queue's draft had when the person looked, if that matters."""
+    drawn_by: Sequence[str] = ()
+    """By default the authors of the queue's draft, if this is it and comes from the editor."""
+
+    @property
+    def given_name(self) -> str:
+        stem = self.workspace.stem if isinstance(self.workspace, Path) else ""
+        return (self.name or stem)[:MAX_NAME]
 
 
 @dataclass(frozen=True)
@@ -129,7 +148,28 @@ class Replaced:
     active: Version | None
 
 
-Obstacle = HasErrors | NotAHandler | BrokenExample | ExamplesUnchecked | SameQueue | Replaced
+@dataclass(frozen=True)
+class DraftChanged:
+    """Someone has edited or discarded the draft since the person looked."""
+
+    draft: Draft
+
+
+@dataclass(frozen=True)
+class NeedsSecondPerson:
+    """The publisher drew some of it, or nobody else is known to have drawn it."""
+
+
+Obstacle = (
+    HasErrors
+    | NotAHandler
+    | BrokenExample
+    | ExamplesUnchecked
+    | SameQueue
+    | Replaced
+    | DraftChanged
+    | NeedsSecondPerson
+)
 
 
 @dataclass
@@ -140,6 +180,8 @@ class Findings:
     compiled: Compiled | None = None
     examples: list[simulation.ExampleResult] = field(default_factory=list)
     obstacles: list[Obstacle] = field(default_factory=list)
+    drawn_by: list[str] = field(default_factory=list)
+    """Found once its queue is locked. Empty if it is not known."""
     version: Version | None = None
     """The version that it became, if any."""
 
@@ -147,26 +189,58 @@ class Findings:
     def queue(self) -> str | None:
         return self.compiled.queue if self.compiled else None
 
+    @property
+    def text(self) -> str:
+        assert self.compiled is not None
+        return self.compiled.text
+
 
 def publish(
     submissions: Sequence[Submission], channel: Channel, *, author: str, note: str = ""
 ) -> list[Findings]:
     """Make each workspace the active version of its queue, or none if any has an obstacle."""
+    found = examine_all(submissions, channel)
+    publish_examined(found, channel, author=author, note=note)
+    return found
+
+
+def publish_examined(found: list[Findings], channel: Channel, *, author: str, note: str) -> None:
+    """The second half of `publish`, for a caller that has more to write in its transaction. The
+    first half is slow, and so stays outside."""
+    if any(each.obstacles for each in found):
+        return
+    with transaction.atomic():
+        locked = lock_as_seen(found, channel)
+        for queue, each in locked:
+            is_held = channel.needs_second_person and not versions.holds(queue.active, each.text)
+            if is_held and needs_second_person(each.drawn_by, author):
+                each.obstacles.append(NeedsSecondPerson())
+        if not any(each.obstacles for each in found):
+            for queue, each in locked:
+                each.version = _make_version(queue, each, channel, author, note)
+
+
+def lock_as_seen(found: list[Findings], channel: Channel) -> list[tuple[Queue, Findings]]:
+    """Lock the queues of sound submissions, and add what has changed since the person looked."""
+    # Queues are locked in the order of their names, so that two publishes cannot deadlock.
+    by_queue = {each.queue: each for each in found if each.queue}
+    locked = [(versions.lock(name), by_queue[name]) for name in sorted(by_queue)]
+    for queue, each in locked:
+        given = each.submission
+        each.obstacles += replaced(queue, given.seen)
+        each.obstacles += draft_changed(queue.name, each.text, given.revision)
+        each.drawn_by = list(given.drawn_by)
+        if channel.from_draft and not each.drawn_by:
+            each.drawn_by = drawn_by(queue.name, each.text)
+    return locked
+
+
+def examine_all(submissions: Sequence[Submission], channel: Channel) -> list[Findings]:
     found = [examine(submission, channel) for submission in submissions]
     by_queue: dict[str, Findings] = {}
     for each in found:
         if each.queue and (first := by_queue.setdefault(each.queue, each)) is not each:
             each.obstacles.append(SameQueue(first.submission))
-    if any(each.obstacles for each in found):
-        return found
-    with transaction.atomic():
-        # Queues are locked in the order of their names, so that two publishes cannot deadlock.
-        locked = [(versions.lock(name), each) for name, each in sorted(by_queue.items())]
-        for queue, each in locked:
-            each.obstacles += replaced(queue, each.submission.seen)
-        if not any(each.obstacles for each in found):
-            for queue, each in locked:
-                each.version = _make_version(queue, each, channel, author, note)
     return found
 
 
@@ -192,7 +266,7 @@ def examine(submission: Submission, channel: Channel) -> Findings:
     return found
 
 
-def as_error(obstacle: Obstacle) -> Exception:
+def as_error(obstacle: Obstacle, reader: str = "") -> Exception:
     """An obstacle as an exception with a plain message, for a caller with no words of its own."""
     match obstacle:
         case HasErrors(error):
@@ -209,6 +283,12 @@ def as_error(obstacle: Obstacle) -> Exception:
             return Stale("replaced", "The handler was withdrawn meanwhile. Look at it again first.")
         case Replaced(active):
             return Stale("replaced", f"{active} became active meanwhile. Look at it again first.")
+        case DraftChanged(draft):
+            what = f"The draft of {draft.queue_id} is not as you saw it."
+            return Stale("draft_changed", f"{what} {drafts.last_change(draft, reader)}")
+        case NeedsSecondPerson():
+            why = "This installation requires a second person: whoever drew it cannot publish it."
+            return Forbidden("second_person", why)
 
 
 def compile_for(queue: str | None, workspace: str) -> Compiled:
@@ -243,6 +323,24 @@ def replaced(queue: Queue, seen: Seen) -> list[Obstacle]:
     return [] if seen in ("any", number) else [Replaced(queue.active)]
 
 
+def draft_changed(queue: str, workspace: str, revision: int | None) -> list[Obstacle]:
+    """The obstacle, if any, that the draft is neither at the revision that was seen, nor this very
+    workspace."""
+    draft = drafts.current(queue)
+    if revision in (None, draft.revision) or drafts.holds(draft, workspace):
+        return []
+    return [DraftChanged(draft)]
+
+
+def drawn_by(queue: str, workspace: str) -> list[str]:
+    """The authors of the queue's draft, if this workspace is that draft."""
+    return drafts.authors(queue) if drafts.holds(drafts.current(queue), workspace) else []
+
+
+def needs_second_person(drawers: Sequence[str], publisher: str) -> bool:
+    return publisher in (drawers or [publisher]) and second_person.is_required()
+
+
 def _make_version(
     queue: Queue, found: Findings, channel: Channel, author: str, note: str
 ) -> Version | None:
@@ -262,8 +360,7 @@ def _make_version(
     is_withdrawn = queue.active is None and queue.versions.exists()
     if channel.shipped and (is_withdrawn or queue.active != latest_shipped.last()):
         return None
-    stem = submission.workspace.stem if isinstance(submission.workspace, Path) else ""
-    name = submission.name or stem or versions.handler_name(queue.name, queue.active)
+    name = submission.given_name or versions.handler_name(queue.name, queue.active)
     version = Version.objects.create(
         queue=queue,
         number=queue.versions.aggregate(last=Max("number", default=0))["last"] + 1,
@@ -273,12 +370,14 @@ def _make_version(
         capabilities=sorted(compiled.capabilities),
         shipped=channel.shipped,
         author=author,
+        drawn_by=found.drawn_by,
         note=note,
         created_at=timezone.now(),
     )
     activate(queue, version, "publish", author, note)
     if channel.from_draft:
         drafts.clear_if_same(version, author)
+        drafts.go_on_from(version)
     return version
 
 

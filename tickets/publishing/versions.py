@@ -56,9 +56,12 @@ def present(workspace: str) -> str:
 
 def means(version: Version | None, workspace: str) -> bool:
     """Whether the version is this workspace, but perhaps for names that have changed since."""
-    return version is not None and canonical(present(version.workspace)) == canonical(
-        present(workspace)
-    )
+    return version is not None and same(version.workspace, workspace)
+
+
+def same(one: str, other: str) -> bool:
+    """Whether two workspaces differ only in their JSON's layout, and in names that have changed."""
+    return canonical(present(one)) == canonical(present(other))
 
 
 def lock(queue: str) -> Queue:

@@ -27,13 +27,15 @@ def survey(ticket_type: TicketType, handlers: Iterable[Compiled], *, apart: bool
     return simulate(SurveyJob(ticket_type, list(handlers)), apart=apart)
 
 
-def survey_with_draft(draft: Compiled) -> Survey:
-    """The survey of a draft's type, with the draft in place of its queue's active version."""
+def survey_with_draft(draft: Compiled, *beside: Compiled) -> Survey:
+    """The survey of a draft's type, with the draft in place of its queue's active version, and
+    likewise those of the drafts `beside` it that are of this type."""
     ticket_type = draft.analysis.ticket_type
     assert ticket_type is not None
     queues = [queue for queue in registry.queues() if split_queue(queue)[0] == ticket_type.name]
-    handlers, left_out = [draft], []
-    others = Version.objects.active().filter(queue__in=queues).exclude(queue=draft.queue)
+    handlers, left_out = [draft, *(each for each in beside if each.queue in queues)], []
+    drafted = [each.queue for each in handlers]
+    others = Version.objects.active().filter(queue__in=queues).exclude(queue__in=drafted)
     for other in others.order_by("queue"):
         # An error in another status's handler must not be reported as an error in the draft.
         try:

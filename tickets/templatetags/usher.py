@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import template
+from django.contrib.auth.context_processors import PermWrapper
 
 from tickets.desk import live, unsent
 
@@ -11,7 +12,9 @@ register = template.Library()
 def usher_dashboard(context: template.Context) -> dict[str, Any]:
     """The dashboard, for those who may view queues."""
     request = context["request"]
-    return {"figures": live.figures(request)} if request.user.has_perm("tickets.view_queue") else {}
+    if not request.user.has_perm("tickets.view_queue"):
+        return {}
+    return {"figures": live.figures(request), "perms": PermWrapper(request.user)}
 
 
 @register.simple_tag(takes_context=True)

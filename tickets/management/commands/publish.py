@@ -1,14 +1,23 @@
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from django.contrib.auth import get_user_model
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from codegen import CompileError
+from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
-from tickets.publishing import service
+from tickets.engine.actors import Actor
+from tickets.models import ReviewRequest
+from tickets.publishing import requests, service
+
+SUBMITTED = 3
+"""The exit status when the files wait for review. A script must not take them for live."""
+_RULE = "this installation requires a second person."
 
 
 class Command(BaseCommand):
@@ -17,7 +26,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, help="a workspace, or a folder of them")
         parser.add_argument("--note", default="", help="why, for the history")
-        parser.add_argument("--author", default="command line", help="who, for the history")
+        parser.add_argument("--author", default="", help="who, for the history")
 
     def handle(self, *args: Any, path: Path, note: str, author: str, **options: Any) -> None:
         if len(author) > 200:
@@ -26,13 +35,45 @@ class Command(BaseCommand):
         if not files:
             raise CommandError(f"{path} has no .json file.")
         submissions = [service.Submission(file) for file in files]
-        found = service.publish(submissions, service.COMMAND, author=author, note=note)
+        found = service.publish(
+            submissions, service.COMMAND, author=author or "command line", note=note
+        )
+        request = None
+        if held := [it.submission for it in found if service.NeedsSecondPerson() in it.obstacles]:
+            found, request = self._submit(held, author, note)
         for each in found:
             for warning in each.compiled.warnings if each.compiled else ():
                 self.stderr.write(f"{each.submission.workspace}: {warning}")
         if problems := [line for each in found for line in _obstacles(each)]:
             raise CommandError("\n".join([*problems, "Nothing was published."]))
+        if request:
+            queues = words.listed(request.queues)
+            raise CommandError(
+                f"Nothing was published: {_RULE} {request}, for {queues}, waits for a publisher in"
+                " the editor, under Reviews.",
+                returncode=SUBMITTED,
+            )
         self._report({each.queue or "": each for each in found})
+
+    def _submit(
+        self, submissions: list[service.Submission], author: str, note: str
+    ) -> tuple[list[service.Findings], ReviewRequest | None]:
+        """A command cannot prove who runs it, so a publisher who has logged in must agree."""
+        if not author:
+            raise CommandError(
+                f"Nothing was published: {_RULE} To submit the files for review, give --author"
+                " the user name of whoever drew them."
+            )
+        users = get_user_model()
+        named = users._default_manager.filter(
+            **{f"{users.USERNAME_FIELD}__iexact": author.removeprefix("user:")}
+        )
+        drawers = [Actor.of(user).name for user in named]
+        if not drawers:
+            self.stderr.write(f"warning: no user is named {author}, so any publisher may agree.")
+        credited = [replace(each, drawn_by=drawers) for each in submissions]
+        by = drawers[0] if drawers else author
+        return requests.submit(credited, service.COMMAND, author=by, note=note)
 
     def _report(self, by_queue: dict[str, service.Findings]) -> None:
         states = queue_states(timezone.now())

@@ -15,10 +15,14 @@ import { button, el, messageOf } from "./dom.js";
  * @param {object} parts
  * @param {string} parts.name What a screen reader calls the dialog.
  * @param {string} parts.title
+ * @param {(HTMLElement | false | "" | undefined)[]} [parts.lead] Shown before the sections.
  * @param {Preview["sections"]} parts.sections
  * @param {HTMLElement | false} [parts.replay] From `replaySection`.
  * @param {Confirmation[]} parts.confirmations The last is the main one. With none, the dialog only
  *   informs.
+ * @param {boolean} [parts.byClickOnly] Enter in the note does not press the main one.
+ * @param {string} [parts.note] What the note starts as.
+ * @param {string} [parts.noteLabel]
  * @param {string} [parts.placeholder] Of the note.
  * @param {string} [parts.hint] Shown in the footer.
  * @param {(error: unknown) => (() => unknown) | false} [parts.lookAgain] For a failure which means
@@ -26,12 +30,14 @@ import { button, el, messageOf } from "./dom.js";
  */
 export function showDialog({ name, title, sections, replay, confirmations, ...more }) {
   const note = el("input", { maxLength: 2000, placeholder: more.placeholder ?? "" });
+  note.value = more.note ?? "";
   const failure = el("p", { className: "line error", role: "alert", hidden: true });
   const close = button(confirmations.length ? "Cancel" : "Close", () => dialog.close());
   const buttons = confirmations.map((each) => button(each.label, () => confirm(each)));
   const main = buttons.at(-1);
+  if (main) main.className = "primary";
   // Enter in the note then presses it.
-  if (main) Object.assign(main, { type: "submit", className: "primary" });
+  if (main && !more.byClickOnly) main.type = "submit";
 
   /** @param {boolean} on */
   function enable(on) {
@@ -57,17 +63,18 @@ export function showDialog({ name, title, sections, replay, confirmations, ...mo
     }
   }
 
+  const content = [...(more.lead ?? []), ...sectionsWith(sections, replay)];
   const form = el(
     "form",
     { onsubmit: (event) => event.preventDefault() },
     el("h2", {}, title),
-    el("div", { className: "sections", tabIndex: 0 }, ...sectionsWith(sections, replay)),
+    el("div", { className: "sections", tabIndex: 0 }, ...content),
     failure,
     el(
       "footer",
       {},
       more.hint && el("p", { className: "hint" }, more.hint),
-      main && el("label", {}, "Note", note),
+      main && el("label", {}, more.noteLabel ?? "Note", note),
       close,
       ...buttons,
     ),
@@ -78,6 +85,7 @@ export function showDialog({ name, title, sections, replay, confirmations, ...mo
   document.body.append(dialog);
   dialog.showModal();
   note.focus();
+  return { note: () => note.value, freeze: () => enable(false), close: () => dialog.close() };
 }
 
 /**

@@ -16,6 +16,7 @@ import { PIN, PIN_ALL, pinAll, pinScenario } from "./pins.js";
 import { keepPresent } from "./presence.js";
 import { showProblems } from "./problems.js";
 import { review } from "./publish.js";
+import { watchRequests } from "./requests.js";
 import { showPanels } from "./sidebar.js";
 
 /** @type {EditData} */
@@ -41,12 +42,18 @@ keepChecked(canvas, (checked) => {
   showProblems(canvas.workspace, checked.diagnostics);
 });
 
+const refreshRequests = watchRequests();
+function refresh() {
+  refreshPanel();
+  refreshRequests();
+}
+
 const publish = byId("publish");
 publish.onclick = reporting("Nothing was published.", async () => {
   // The checks take a moment, in which a second click would open a second dialog.
   if (publish.ariaDisabled) return;
   publish.ariaDisabled = "true";
-  await review(canvas, draft, page, refreshPanel).finally(() => {
+  await review(canvas, draft, page, refresh).finally(() => {
     publish.ariaDisabled = null;
   });
 });

@@ -7,14 +7,14 @@ const shown = new Map();
 
 /**
  * @param {string} topic
- * @param {"good" | "warning" | "error"} tone
+ * @param {"good" | "waiting" | "warning" | "error"} tone
  * @param {string} text
  * @param {HTMLElement[]} controls
  */
 export function notify(topic, tone, text, ...controls) {
   if (shown.get(topic)?.firstChild?.textContent === text && topic !== "done") return;
   dismiss(topic);
-  const role = tone === "good" ? "status" : "alert";
+  const role = tone === "good" || tone === "waiting" ? "status" : "alert";
   const bar = el("div", { className: `notice ${tone}`, role }, el("p", {}, text), ...controls);
   shown.set(topic, bar);
   byId("notices").append(singleClicks(bar));

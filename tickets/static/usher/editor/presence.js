@@ -13,8 +13,8 @@ export function keepPresent(draft) {
 
   async function listen() {
     const asked = await draft.atRest();
-    /** @type {{ others: string[], revision: number, active: number | null }} */
-    const { others, revision, active } = await post("presence/", { tab });
+    /** @type {{ others: string[], revision: number, active: number | null, base: number | null }} */
+    const { others, revision, active, base } = await post("presence/", { tab });
     const names = new Intl.ListFormat("en").format(others);
     Object.assign(byId("others"), { hidden: !names, textContent: `Also open: ${names}` });
     // A write of this editor's own finds out for itself.
@@ -26,7 +26,8 @@ export function keepPresent(draft) {
       told = theirs.draft.revision;
       draft.hear(theirs);
     } else if (active !== asked.active) {
-      draft.learn({ active });
+      // A draft that was edited during its review goes on from the version that the review made.
+      draft.learn({ active, base: (revision === asked.revision && base) || asked.base });
     }
   }
 

@@ -1,45 +1,118 @@
-// The dialog that shows what publishing would change. The server decides its sections.
+// Publishing the draft, or submitting it for review, alone or with those of other statuses.
 
 import { showDialog } from "./dialog.js";
-import { report } from "./notices.js";
+import { el, messageOf } from "./dom.js";
+import { report, reporting } from "./notices.js";
 import { showBlock } from "./paths.js";
-import { replaySection } from "./replay.js";
-import { post } from "./server.js";
+import { isOutdated, replays, secondPersonLine } from "./previews.js";
+import { post, ServerError } from "./server.js";
 
 /**
  * @param {import("./canvas.js").Canvas} canvas
  * @param {import("./draft.js").Draft} draft
  * @param {EditData} page
- * @param {() => void} published
- * @returns {Promise<void>}
+ * @param {() => void} done Called after a publish or a submission.
  */
-export async function review(canvas, draft, page, published) {
-  if (!(await draft.save())) throw new Error("The draft must be saved first.");
-  const workspace = canvas.text();
-  /** @type {Preview} */
-  const preview = await post("preview/", { workspace, base: draft.state.base });
-  // The canvas could be edited while the server was checking it.
-  if (workspace !== canvas.text()) return review(canvas, draft, page, published);
-
-  /** @param {string} note */
-  async function publish(note) {
-    const { number } = await post("publish/", { workspace, active: preview.active, note });
-    draft.learn({ active: number, base: number, changed: false });
-    report("good", `Published v${number}. Workers use it from their next pass.`);
-    published();
+export function review(canvas, draft, page, done) {
+  /**
+   * @param {string[]} others The queues whose drafts go with this one.
+   * @param {string} note What was typed in the dialog that this one follows.
+   * @param {string} [news] What happened to the draft since the page showed it.
+   * @returns {Promise<void>}
+   */
+  async function open(others, note, news) {
+    const revision = await draft.seenRevision();
+    const workspace = canvas.text();
+    /** @type {Proposal} */
+    let preview;
+    try {
+      preview = await post("preview/", { workspace, base: draft.state.base, revision, others });
+    } catch (error) {
+      if (!(error instanceof ServerError && error.code === "draft_changed")) throw error;
+      await draft.loadTheirs();
+      return open(others, note, `${messageOf(error)} The page and this dialog show it as it is.`);
+    }
+    // The canvas could be edited while the server was checking it.
+    if (workspace !== canvas.text()) return open(others, note, news);
+    show(preview, note, news);
   }
 
-  showDialog({
-    name: "Publish",
-    title: `${page.mayPublish ? "Publish" : "Review"} ${page.queue}`,
-    sections: preview.sections,
-    replay:
-      preview.replayable &&
-      replaySection(workspace, { show: (id) => showBlock(canvas.workspace, id) }),
-    placeholder: "What changes, and why",
-    hint: page.mayPublish ? "" : "Your draft is saved. Ask a publisher to publish it.",
-    confirmations: page.mayPublish
-      ? [{ label: "Publish", blocked: preview.blocked, action: publish }]
-      : [],
+  /**
+   * @param {Proposal} preview
+   * @param {string} note
+   * @param {string} [news]
+   */
+  function show(preview, note, news) {
+    const [{ queue: _, ...own }, ...others] = preview.parts;
+    const chosen = others.map((each) => each.queue);
+
+    /** @param {string} note */
+    async function publish(note) {
+      const { number } = await post("publish/", { ...own, others, note });
+      draft.learn({ active: number, base: number, changed: false });
+      const what = others.length ? preview.replayable.join(" and ") : `v${number}`;
+      const them = preview.replayable.length > 1 ? "them" : "it";
+      report("good", `Published ${what}. Workers use ${them} from their next pass.`);
+      done();
+    }
+
+    /** @param {string} note */
+    async function submit(note) {
+      await post("submit/", { ...own, others, note });
+      done();
+    }
+
+    /**
+     * @param {string[]} queues
+     * @param {string} note
+     * @param {string} [news]
+     */
+    const reopen = (queues, note, news) =>
+      reporting("Nothing was published.", () => open(queues, note, news))();
+
+    const direct = page.mayPublish && !preview.needsAnother;
+    const dialog = showDialog({
+      name: "Publish",
+      title: `${direct ? "Publish" : "Submit"} ${[page.queue, ...chosen].join(" and ")}`,
+      lead: [
+        news && el("p", { className: "line warning" }, news),
+        page.mayPublish && secondPersonLine(preview),
+        together(preview.choices ?? {}, chosen, async (queues) => {
+          // This dialog stays until the next is ready, and must confirm nothing meanwhile.
+          dialog.freeze();
+          await reopen(queues, dialog.note());
+          dialog.close();
+        }),
+      ],
+      sections: preview.sections,
+      replay: replays(preview, (id) => showBlock(canvas.workspace, id)),
+      note,
+      placeholder: "What changes, and why",
+      confirmations: [
+        { label: "Submit for review", blocked: preview.blocked, action: submit },
+        ...(direct ? [{ label: "Publish", blocked: preview.blocked, action: publish }] : []),
+      ],
+      lookAgain: (error) => isOutdated(error) && (() => reopen(chosen, dialog.note())),
+    });
+  }
+
+  return open([], "");
+}
+
+/**
+ * A checkbox for each other status that has a draft.
+ * @param {Record<string, string[]>} choices Who drew each.
+ * @param {string[]} chosen
+ * @param {(queues: string[]) => void} choose
+ */
+function together(choices, chosen, choose) {
+  const boxes = Object.entries(choices).map(([queue, authors]) => {
+    const checked = chosen.includes(queue);
+    const onchange = () =>
+      choose(checked ? chosen.filter((each) => each !== queue) : [...chosen, queue]);
+    const by = el("span", { className: "hint" }, ` by ${authors.join(", ")}`);
+    return el("label", {}, el("input", { type: "checkbox", checked, onchange }), ` ${queue}`, by);
   });
+  const title = el("h3", {}, "Together with these drafts, all or none");
+  return boxes.length > 0 && el("section", { className: "together" }, title, ...boxes);
 }

@@ -37,10 +37,11 @@ import { post } from "./server.js";
  * @param {string} workspace
  * @param {object} [options]
  * @param {string} [options.queue] If it is not the page's own.
+ * @param {string} [options.title]
  * @param {Show} [options.show] Selects a block of the workspace, if that is on the canvas. The
  *   dialog closes first.
  */
-export function replaySection(workspace, { queue, show } = {}) {
+export function replaySection(workspace, { queue, show, title = "Replay" } = {}) {
   const editor = new URL("..", new URL(pageData().tokenUrl, location.href));
   const url = `${editor}handlers/${encodeURIComponent(queue ?? pageData().queue)}/replay/`;
   const body = el("div", { role: "status", ariaLabel: "Replay" });
@@ -68,7 +69,7 @@ export function replaySection(workspace, { queue, show } = {}) {
   }
 
   run();
-  return el("section", { className: "replay" }, el("h3", {}, "Replay"), body);
+  return el("section", { className: "replay" }, el("h3", {}, title), body);
 }
 
 /**

@@ -196,10 +196,34 @@ interface Carried {
   kept: Json;
 }
 
+interface ToldRequest {
+  title: string;
+  state: string;
+  submitted: string;
+  /** Empty while it is open. */
+  closed: string;
+  url: string;
+}
+
+interface ReviewData extends PageData {
+  request: ToldRequest;
+  caution: string;
+  mayPublish: boolean;
+}
+
+/** What publishing one or more workspaces would do. */
+interface Proposal extends Omit<Preview, "active"> {
+  parts: { queue: string; workspace: string; active: number | null; revision: number }[];
+  needsAnother: boolean;
+  /** The queues whose parts compile, and change something. */
+  replayable: string[];
+  /** The authors of each other queue's draft. */
+  choices?: Record<string, string[]>;
+}
+
 interface Preview {
   active: number | null;
   blocked: boolean;
-  replayable?: boolean;
   sections: { title: string; code: boolean; lines: { text: string; tone: string }[] }[];
 }
 
