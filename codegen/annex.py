@@ -29,6 +29,14 @@ def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
         raise refuse(f'"{KEY}.{part}" cannot be read: {str(error)[:200]}.') from None
 
 
+def annexed(text: str) -> set[str]:
+    """Each entry of each list, in its canonical form. Raises `CompileError` if it is not JSON."""
+    workspace = decode(text)
+    annex = workspace.get(KEY) if isinstance(workspace, dict) else None
+    parts = annex.values() if isinstance(annex, dict) else ()
+    return {write(entry) for part in parts if isinstance(part, list) for entry in part}
+
+
 def extend_annex(text: str, part: str, entry: Any) -> str:
     """The workspace, in its canonical form, with one more entry. Raises `CompileError`."""
     return with_annex(text, part, [*read_annex(text, part, object), entry])

@@ -28,7 +28,7 @@ from tickets.engine.actors import Actor
 from tickets.links import confirmation_link
 from tickets.models import Lane, Pass, Queue, Ticket, Version
 from tickets.operations import breakage
-from tickets.publishing import drafts, versions
+from tickets.publishing import drafts, revisions, versions
 from tickets.testing.worker import InProcessWorker
 
 
@@ -288,6 +288,7 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
 
     loans.deploy(FIRST, SECOND, THIRD)
     opened = drafts.opened(loans.queue)
+    assert [each.number for each in revisions.of(loans.queue)] == [*range(seen + 1, 0, -1)]
     assert json.loads(opened.workspace)["blocks"] == json.loads(loans.workspace())["blocks"]
     draft = compile_workspace(opened.workspace, registry.contract())
     results = simulation.check_examples(draft, apart=False)

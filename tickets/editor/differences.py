@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from codegen import Compiled, CompileError
+from codegen.annex import annexed
 from codegen.changes import Change, changes
 from tickets.editor.checking import in_words
 from tickets.publishing import versions
@@ -53,7 +54,8 @@ def difference(old: str, new: str | Compiled, names: tuple[str, str]) -> Differe
     if faults:
         whole = [Line(f" {text}") for text in pythons[1].splitlines()]
         return Difference(faults + listed(blocks) + whole, blocks)
-    return Difference(_diff(*pythons) or [Line("The Python is the same.")], blocks)
+    lines = _diff(*pythons) or [Line("The Python is the same.")]
+    return Difference(lines + _annex(old, new), blocks)
 
 
 def listed(blocks: list[Change]) -> list[Line]:
@@ -66,6 +68,13 @@ def listed(blocks: list[Change]) -> list[Line]:
     if len(outer) > MAX_LISTED:
         lines.append(Line(f"And {len(outer) - MAX_LISTED:,} more."))
     return lines
+
+
+def _annex(old: str, new: str) -> list[Line]:
+    """Pins change neither a block nor the Python, but they are someone's work."""
+    before, after = (annexed(versions.present(each)) if each else set() for each in (old, new))
+    counts = f"{len(after - before)} added, {len(before - after)} removed"
+    return [Line(f"Pinned examples and acknowledgements: {counts}.")] if before != after else []
 
 
 def _diff(old: str, new: str) -> list[Line]:

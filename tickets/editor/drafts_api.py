@@ -28,6 +28,8 @@ class _Pair(Struct):
     old: str
     new: str
     names: tuple[str, str]
+    revision: drafts.Id
+    """That of the one which is someone else's."""
 
 
 @route("GET", DRAFT, PUBLISH)
@@ -37,8 +39,12 @@ def draft(request: HttpRequest, queue: str) -> Any:
 
 @route("GET", DRAFT, PUBLISH)
 def theirs(request: HttpRequest, queue: str) -> Any:
+    """An idle editor asks after each of their saves, so this does not count as being shown it."""
     found = drafts.current(queue)
-    return {"draft": drafts.shown(queue, found), "news": drafts.last_change(found, author(request))}
+    return {
+        "draft": drafts.opened(queue, found),
+        "news": drafts.last_change(found, author(request)),
+    }
 
 
 @route("POST", DRAFT)
@@ -59,6 +65,7 @@ def set_aside(request: HttpRequest, queue: str) -> Any:
 @route("POST", DRAFT, PUBLISH)
 def difference(request: HttpRequest, queue: str) -> Any:
     pair = body(request, _Pair)
+    revisions.keep(queue, pair.revision)
     found = differences.difference(pair.old, pair.new, pair.names)
     sections = [
         Section("Blocks", differences.listed(found.blocks)),

@@ -19,7 +19,8 @@ def revision(request: HttpRequest, pk: int) -> HttpResponse:
     if shown is None:
         raise Http404("That revision is not kept.")
     queue = shown.queue_id
-    revisions.keep(Revision.objects.filter(pk=pk))
+    if shown.number:
+        revisions.keep(queue, shown.number)
     beside_draft = request.GET.get("beside") == "draft"
     if beside_draft:
         old = pages.Side("The draft", drafts.opened(queue).workspace, "As it is now.")

@@ -80,10 +80,10 @@ def opened(queue: str, draft: Draft | None = None) -> Opened:
     return Opened(text, draft.revision, _number(active), False, _number(active))
 
 
-def shown(queue: str, draft: Draft | None = None) -> Opened:
+def shown(queue: str) -> Opened:
     """Like `opened`, for a person to see. That revision is then kept for good."""
-    found = opened(queue, draft)
-    revisions.keep(revisions.of(queue).filter(number=found.revision))
+    found = opened(queue)
+    revisions.keep(queue, found.revision)
     return found
 
 

@@ -4,10 +4,8 @@ A file does not say where it came from, so both are told from how far apart the 
 """
 
 from codegen import CompileError
-from codegen.annex import KEY
-from codegen.canonical import write
+from codegen.annex import annexed
 from codegen.changes import changes
-from codegen.reading import decode
 from tickets.models import Version
 from tickets.publishing import versions
 
@@ -44,13 +42,7 @@ def undoes(workspace: str, base: Version, active: Version) -> bool:
 def _distance(old: str, new: str) -> int:
     """How many blocks, pins and acknowledgements differ."""
     try:
-        blocks = changes(versions.present(old), versions.present(new))
+        old, new = versions.present(old), versions.present(new)
+        return len(changes(old, new)) + len(annexed(old) ^ annexed(new))
     except CompileError:  # A draft may be any JSON object.
         return len(old) + len(new)
-    return len(blocks) + len(_annexed(old) ^ _annexed(new))
-
-
-def _annexed(workspace: str) -> set[str]:
-    annex = decode(versions.present(workspace)).get(KEY)
-    parts = annex.values() if isinstance(annex, dict) else ()
-    return {write(entry) for part in parts if isinstance(part, list) for entry in part}

@@ -72,6 +72,6 @@ def pass_over(revision: Revision, now: datetime) -> None:
         every.filter(pk__lt=oldest, passing=True, shown=False).delete()
 
 
-def keep(shown: QuerySet[Revision]) -> None:
-    """Never drop these revisions, since someone has been shown them. This needs no lock."""
-    shown.filter(shown=False).update(shown=True)
+def keep(queue: str, number: int) -> None:
+    """Never drop this revision, since someone has been shown it. This needs no lock."""
+    of(queue).filter(number=number, shown=False).update(shown=True)

@@ -8,6 +8,7 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
+from codegen.annex import extend_annex
 from codegen.canonical import canonical
 from tests.support import publishing
 from tests.support.databases import on_sqlite
@@ -193,6 +194,12 @@ def test_old_work_is_known_to_undo_a_newer_version_however_it_comes_back():
     assert "but from v1" in ann.warning()
     # It has that version's change again, by hand.
     assert ann.edit(ann.text, elsewhere(second)).state.base == 1 and not ann.warning()
+
+
+def test_a_conflict_over_pins_alone_shows_them(publisher):
+    pinned = extend_annex(declined(), "examples", {"name": "Theirs"})
+    pair = {"old": pinned, "new": declined(), "names": ["Theirs", "Yours"], "revision": 1}
+    assert "0 added, 1 removed" in publisher.post("difference", **pair).text
 
 
 def test_an_editor_is_present_until_it_leaves_or_falls_silent():

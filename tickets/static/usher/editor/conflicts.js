@@ -24,6 +24,7 @@ export function showConflict(draft, canvas, theirs) {
       old: workspace,
       new: canvas.text(),
       names: ["Theirs", "Yours"],
+      revision,
     })),
     loadButton(draft),
     button("Keep mine", () => draft.keepMine(revision)),
@@ -45,6 +46,7 @@ export function showOutdated(draft, canvas, theirs) {
       old: canvas.text(),
       new: theirs.draft.workspace,
       names: ["This page", "Theirs"],
+      revision: theirs.draft.revision,
     })),
     loadButton(draft),
   );
@@ -60,7 +62,7 @@ function loadButton(draft) {
 
 /**
  * @param {string} title
- * @param {() => { old: string, new: string, names: string[] }} pair
+ * @param {() => { old: string, new: string, names: string[], revision: number }} pair
  */
 function differenceButton(title, pair) {
   const show = reporting("The difference was not loaded.", async () => {
@@ -68,7 +70,8 @@ function differenceButton(title, pair) {
     const sections = await post("difference/", pair()).finally(() => {
       control.disabled = false;
     });
-    showDialog({ name: "Difference", title, sections, confirmations: [] });
+    const hint = "Earlier states of the draft are under Revisions.";
+    showDialog({ name: "Difference", title, sections, hint, confirmations: [] });
   });
   const control = button("Show the difference", show);
   return control;
