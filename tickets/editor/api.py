@@ -12,7 +12,7 @@ from tickets.editor import checking, dialog
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
 from tickets.errors import TicketError, require_known
 from tickets.models import Draft
-from tickets.publishing import drafts, requests, service
+from tickets.publishing import drafts, requests, revisions, service
 
 Comment = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")]
 
@@ -60,6 +60,8 @@ def preview(request: HttpRequest, queue: str) -> Any:
     asked, reader = body(request, _Proposal), author(request)
     if stale := service.draft_changed(queue, asked.workspace, asked.revision):
         raise service.as_error(stale[0], reader)
+    if asked.revision:
+        revisions.keep(queue, asked.revision)
     drawn_by = service.drawn_by(queue, asked.workspace)
     # A publish from a request can have moved the draft's base since the page last heard.
     base = drafts.opened(queue).base if drawn_by else asked.base

@@ -151,7 +151,7 @@ def _hold(request: ReviewRequest, found: Findings) -> None:
     draft = drafts.current(found.queue)
     if is_draft := not request.from_command and drafts.holds(draft, found.text):
         # `drafts.go_on_from` looks for it.
-        revisions.keep(revisions.of(found.queue).filter(number=draft.revision))
+        revisions.keep(found.queue, draft.revision)
     request.changes.create(
         queue_id=found.queue,
         name=found.submission.given_name,
