@@ -27,7 +27,7 @@ from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, simulate
 from handlers.simulation.replay.comparing import Case, Change, Verdict
 from handlers.simulation.replay.coverage import ChangedBlock, Versions
-from handlers.simulation.replay.following import MAX_PASSES, MAX_STEPS, Ahead, Cut
+from handlers.simulation.replay.following import MAX_PASSES, MAX_STEPS, Ahead, Cut, Leads
 from handlers.simulation.replay.pins import (
     Example,
     ExampleName,
@@ -59,6 +59,7 @@ __all__ = [
     "Exploration",
     "ExploreJob",
     "Halted",
+    "Leads",
     "Leg",
     "LiveRunner",
     "PassExample",

@@ -8,6 +8,7 @@ from handlers.record import Acted, Called, Inputs
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.replay.comparing import Case, Compared, compare
 from handlers.simulation.replay.examples import check_examples, of_pass
+from handlers.simulation.replay.following import Leads
 from handlers.simulation.replay.pins import ExampleResult, PassExample
 from handlers.simulation.replay.previews import Previewed, preview
 from handlers.simulation.scenarios.model import Exploration, Survey
@@ -52,9 +53,10 @@ class CompareJob(Struct, tag=True):
     draft: Compiled
     active: Compiled | None
     cases: list[Case]
+    leads: Leads = {}
 
     def run(self) -> list[Compared]:
-        return compare(self.draft, self.active, self.cases)
+        return compare(self.draft, self.active, self.cases, self.leads)
 
 
 class PreviewJob(Struct, tag=True):

@@ -14,7 +14,7 @@ from handlers.runtime.protocol import READING, TELLING
 from handlers.simulation.replay.answers import KnownAnswers, Option, Question
 from handlers.simulation.replay.coverage import Versions
 from handlers.simulation.replay.decisions import comparable_json, differences, ending_in_words
-from handlers.simulation.replay.following import Ahead, Cut, Follower, Parting
+from handlers.simulation.replay.following import Ahead, Cut, Follower, Leads, Parting
 from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
 
 MAX_BRANCHES = 200
@@ -61,12 +61,16 @@ class Compared(Struct, omit_defaults=True):
     differed: set[int] = set()
     """Those of them that were reached in a pass whose decision differs, or might."""
     cuts: set[Cut] = set()
+    leads: Leads = {}
+    """For the jobs that come after this one."""
 
 
-def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> list[Compared]:
+def compare(
+    draft: Compiled, active: Compiled | None, cases: Sequence[Case], leads: Leads | None = None
+) -> list[Compared]:
     """Compares the cases in order, and returns the results of as many as `SECONDS` allow. The first
     case is always compared."""
-    pair = _Pair(Versions(draft, active))
+    pair = _Pair(Versions(draft, active), leads or {})
 
     async def each() -> list[Compared]:
         deadline, results = time.monotonic() + SECONDS, []
@@ -82,7 +86,7 @@ def compare(draft: Compiled, active: Compiled | None, cases: Sequence[Case]) -> 
 class _Pair:
     """The two versions that are compared. A queue may have no active version."""
 
-    def __init__(self, versions: Versions) -> None:
+    def __init__(self, versions: Versions, leads: Leads) -> None:
         draft = ReplayHandler(versions.draft, versions.signs["draft"])
         active = None
         if versions.active:
@@ -90,13 +94,14 @@ class _Pair:
         self._active, self._draft = active, draft
         self._same_logic = active is not None and _logic(active) == _logic(draft)
         differs = versions.blocks or not self._same_logic
-        self._follower = Follower(active, draft) if active and differs else None
+        self._follower = Follower(active, draft, leads) if active and differs else None
 
     async def compare(self, case: Case, deadline: float) -> Compared:
         result = await self._one_pass(case, deadline)
         if not (case.ahead and self._follower):
             return result
         followed = await self._follower.follow(case.inputs, case.ahead, deadline)
+        result.leads = followed.leads
         result.reached |= followed.reached
         result.read_secret |= followed.read_secret
         if self._same_logic:

@@ -11,7 +11,7 @@ next, then those that leave it twice, and so on.
 
 import time
 from collections import deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -20,6 +20,7 @@ import msgspec
 
 from blocks.contract import CANCEL
 from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Inputs, Looked, Reply
+from handlers.runtime.call_notes import digest
 from handlers.runtime.memory import find
 from handlers.simulation.carrying import carried_by
 from handlers.simulation.replay.answers import Option, Question
@@ -31,12 +32,18 @@ MAX_PASSES = 25
 """On one way."""
 MAX_STEPS = 400
 """The passes on all of a ticket's ways together."""
+MAX_KINDS = 200
+"""With so many kinds of ticket known, one of a new kind takes the ways of all the others."""
 
 Cut = Literal["passes", "ways", "shared"]
 """What left something out: `MAX_PASSES`; `MAX_STEPS` or the time; or `Ahead.thorough`."""
 
-Turn = tuple[int, str, int, str]
-"""Where a way leaves the likeliest course: the pass, the question's name and time, the answer."""
+Turn = str
+"""Where a way leaves the likeliest course: the pass, and the answer or the event."""
+
+Leads = dict[str, set[tuple[Turn, ...]]]
+"""For each kind of ticket, the ways that reached a changed block or met a difference, and their
+beginnings. Tickets are of one kind if their likeliest ways go alike."""
 
 
 class Ahead(msgspec.Struct):
@@ -45,8 +52,7 @@ class Ahead(msgspec.Struct):
     latest: list[Acted | Called] = []
     """The answers in the ticket's last passes, newest first."""
     thorough: bool = True
-    """If not, and a ticket of the same kind has been followed in this job, this one takes only the
-    ways on which that one reached a changed block or met a difference."""
+    """If not, and the `Leads` of its kind are known, it takes only those."""
 
 
 class Parting(NamedTuple):
@@ -71,6 +77,8 @@ class Followed:
     """The changed blocks that were reached in a pass that differs."""
     cuts: set[Cut] = field(default_factory=set)
     read_secret: bool = False
+    leads: Leads = field(default_factory=dict)
+    """What this ticket has shown of its kind."""
 
 
 class _Side(NamedTuple):
@@ -125,7 +133,7 @@ class _Way:
 class Follower:
     """Follows the tickets of one job, and learns which ways matter for each kind of ticket."""
 
-    def __init__(self, active: ReplayHandler, draft: ReplayHandler) -> None:
+    def __init__(self, active: ReplayHandler, draft: ReplayHandler, leads: Leads) -> None:
         self.active, self.draft = active, draft
         both = active.compiled, draft.compiled
         self.thresholds = Thresholds.in_handlers(both)
@@ -136,15 +144,16 @@ class Follower:
             if each.values or each.type == "boolean"
             if any(f'"{each.name}"' in handler.python for handler in both)
         ]
-        self._leads: dict[Hashable, set[tuple[Turn, ...]]] = {}
+        self._leads = dict(leads)
 
     async def follow(self, inputs: Inputs, ahead: Ahead, deadline: float) -> Followed:
         search = _Search(self, inputs, ahead.latest, deadline)
         await search.walk(search.ways.popleft())
-        # Tickets are of one kind if their likeliest ways go alike.
-        listed = (str(find(inputs.context, name)) for name in self._listed_fields)
-        kind = *listed, *search.course
+        listed = [find(inputs.context, name) for name in self._listed_fields]
+        kind = digest([listed, search.course])
         leads = None if ahead.thorough else self._leads.get(kind)
+        if leads is None and len(self._leads) >= MAX_KINDS:
+            leads = set().union(*self._leads.values())
         while search.ways:
             way = search.ways.popleft()
             if leads is None or way.turns in leads:
@@ -152,7 +161,8 @@ class Follower:
             else:
                 search.found.cuts.add("shared")
         if leads is None:
-            self._leads.setdefault(kind, set()).update(search.leads)
+            search.found.leads = {kind: self._leads.get(kind, set()) | search.leads}
+            self._leads |= search.found.leads
         return search.found
 
 
@@ -168,10 +178,9 @@ class _Search:
         self.found = Followed()
         side = _Side(inputs.context, inputs.now, {})
         self.ways = deque([_Way((side, side), {})])
-        self.course: list[Hashable] = []
+        self.course: list[Any] = []
         """The outline of each pass so far."""
         self.leads: set[tuple[Turn, ...]] = set()
-        """The turns that led to something new, and their beginnings."""
 
     async def walk(self, way: _Way | None) -> None:
         """Follows a way to its end, and queues the ways that leave it."""
@@ -196,7 +205,7 @@ class _Search:
         )
         for before, question, others in () if way.retried else guesses.forks:
             for option in others:
-                turn = way.number, question.name, question.time, f"{option.words} {option.value}"
+                turn = f"{way.number} {question.time} {option.words} {option.value}"
                 answers = before | {question: option}
                 self.ways.append(replace(way, answers=answers, turns=(*way.turns, turn)))
         told = {(o.words, o.recorded): o for o in (*way.story, *guesses.supposed.values())}
@@ -226,7 +235,7 @@ class _Search:
         found, reached = self.found, frozenset(old.reached | new.reached)
         known = len(found.reached), len(found.partings)
         before, after = (ending_in_words(r.decision) if r.decision else None for r in (old, new))
-        self.course.append((before, after, reached, *(each.words for each in story)))
+        self.course.append((before, after, sorted(reached), *(each.words for each in story)))
         found.reached |= reached
         found.read_secret |= bool(old.secrets)
         differing = []
@@ -273,7 +282,7 @@ class _Search:
                 way,
                 sides=tuple(side.woken_by(event, -way.number) for side in way.sides),
                 story=(*way.story, Option(words, None)),
-                turns=way.turns if likeliest else (*way.turns, (way.number, event, 1, words)),
+                turns=way.turns if likeliest else (*way.turns, f"{way.number} {words}"),
             )
 
     def _is_new(self, way: _Way) -> bool:

@@ -75,7 +75,10 @@ def test_the_active_version_changes_nothing_whatever_the_passes_were(shop, usher
     for workspace in (shipped, declined("another_reason")):
         found = replay(workspace, "--json")
         assert (replay.status, found["changes"], found["passes"]) == (0, [], 6)
+        assert not found["not_reached"]
+        assert len(found["no_difference"]) == ("only with values" in found["summary"])
         assert found["notes"][0] == "Left out: 1 pass in which no block ran."
+    assert found["no_difference"]
 
 
 @pytest.mark.parametrize("seconds", [3, 0])
@@ -137,3 +140,17 @@ def test_the_dialog_replays_in_steps_and_only_for_those_who_may_see_tickets(shop
 
     user.groups.get().permissions.remove(Permission.objects.get(codename="view_ticket"))
     assert Author(user).post("replay", workspace=closes_first()).status_code == 403
+
+
+@on_sqlite
+def test_with_nothing_to_replay_every_changed_block_is_not_tested(database, replay):
+    draft = declined("another_reason")
+    found = replay(draft, "--json")
+    assert (replay.status, found["no_difference"]) == (0, [])
+    assert found["summary"].endswith("1 changed block was not reached, and so not tested.")
+    (block,) = found["not_reached"]
+    assert (block["kind"], block["code"]) == ("changed", 'ticket.reason("another_reason")')
+    shown = Author(member_of("Handler author")).post("replay", workspace=draft).json()["report"]
+    assert (shown["tone"], shown["blocks"][0]["blocks"]) == ("warning", [block])
+    replay(declined(), "--require-reached")
+    assert replay.status == 0

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from codegen import Compiled, CompileError, compile_workspace
 from handlers.record import Instant
-from handlers.simulation import Change, CompareJob, Cut, simulate
+from handlers.simulation import Change, CompareJob, Cut, Leads, simulate
 from handlers.wire import Id
 from tickets.declaring import registry
 from tickets.models import Version
@@ -15,7 +15,7 @@ from tickets.simulation.replay import cases
 
 DEFAULT_LIMIT = 10_000
 CHUNK = 1000
-THOROUGH = 100
+THOROUGH = 20
 """So many waiting tickets are followed on all their ways. The rest share work with their kind."""
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
@@ -48,7 +48,8 @@ class Replay(Struct):
     parts: tuple[Part, Part]
     reached: set[Count] = set()
     differed: set[Count] = set()
-    """These two are as in `Compared`, for all cases together."""
+    leads: Leads = {}
+    """These three are as in `Compared`, for all cases together."""
 
     @property
     def done(self) -> int:
@@ -93,7 +94,8 @@ def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) 
     for n, row in enumerate(rows, part.done):
         if row.case and row.case.ahead:
             row.case.ahead.thorough = n < THOROUGH
-    job = CompareJob(draft, active_in(replay, queue), [row.case for row in rows if row.case])
+    runnable = [row.case for row in rows if row.case]
+    job = CompareJob(draft, active_in(replay, queue), runnable, replay.leads)
     results = iter(simulate(job, apart=apart))
     groups = {group.change: group for group in part.groups}
     for row in rows:
@@ -103,6 +105,7 @@ def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) 
             break  # The job's time was up. The next chunk starts here.
         else:
             part.read_secret += result.read_secret
+            replay.leads |= result.leads
             replay.reached |= result.reached
             replay.differed |= result.differed
             part.cuts |= {cut: part.cuts.get(cut, 0) + 1 for cut in result.cuts}

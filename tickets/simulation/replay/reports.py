@@ -73,7 +73,7 @@ class Report(Struct):
 def report(queue: str, replay: Replay, draft: Compiled) -> Report:
     blocks = list(enumerate(Versions(draft, active_in(replay, queue)).blocks))
     not_reached = [block for n, block in blocks if n not in replay.reached]
-    agreed = replay.reached - replay.differed
+    agreed = [block for n, block in blocks if n in replay.reached and n not in replay.differed]
     changes = [
         Finding(
             part.source,
@@ -101,13 +101,8 @@ def report(queue: str, replay: Replay, draft: Compiled) -> Report:
     notes = [note for part in replay.parts for note in _notes(part)]
     if waiting and blocks and replay.active:
         notes.append(_HOW_FAR)
-    if not_reached:
-        was = (
-            "was not reached, so it is"
-            if len(not_reached) == 1
-            else "were not reached, so they are"
-        )
-        summary += f" {_count(len(not_reached), 'changed block')} {was} not tested."
+    summary += _of_blocks(not_reached, "not reached, and so not tested")
+    summary += _of_blocks(agreed, "reached, but only with values on which both versions agree")
     if cut_short := any(part.limited or part.cuts for part in replay.parts):
         summary += " The replay was cut short, as its notes say."
     return Report(
@@ -119,9 +114,14 @@ def report(queue: str, replay: Replay, draft: Compiled) -> Report:
         changes,
         notes,
         not_reached,
-        [block for n, block in blocks if n in agreed],
+        agreed,
         cut_short,
     )
+
+
+def _of_blocks(blocks: list[ChangedBlock], what: str) -> str:
+    counted = _count(len(blocks), "changed block was", "changed blocks were")
+    return f" {counted} {what}." if blocks else ""
 
 
 def _order(group: Group) -> tuple[bool, int, int]:

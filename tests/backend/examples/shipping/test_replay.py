@@ -81,7 +81,7 @@ def test_a_branch_that_no_ticket_takes_is_not_tested(sale, usher, replay):
     draft = edited("IN_TRANSIT", "REASON", "notify", "tell")
     said = replay(draft)
     assert replay.status == 0
-    assert "for these. 1 changed block was not reached, so it is not tested." in said
+    assert "for these. 1 changed block was not reached, and so not tested." in said
     assert 'ticket.reason("tell")' in said
     replay(draft, "--require-reached")
     assert replay.status == 4
