@@ -12,7 +12,7 @@ A forecast's passes need real answers as they go, so they are no job: see `live_
 The other names here are the data that jobs take and give.
 """
 
-from handlers.simulation.carrying import carried_by
+from handlers.simulation.carrying import Carried, carried_by
 from handlers.simulation.jobs import (
     CompareJob,
     ExamplesJob,
@@ -23,6 +23,7 @@ from handlers.simulation.jobs import (
     TrialJob,
 )
 from handlers.simulation.live import Halted, LiveRunner, Unloadable, live_runner
+from handlers.simulation.offers import offers_for_action, offers_for_call
 from handlers.simulation.ports import Recording, Script
 from handlers.simulation.process import SimulationError, simulate
 from handlers.simulation.replay.comparing import Case, Change, Verdict
@@ -40,12 +41,13 @@ from handlers.simulation.scenarios import text as wording
 from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths
 from handlers.simulation.scenarios.survey import read_acknowledgements
-from handlers.simulation.trials import Tried
+from handlers.simulation.trials import Shown, Tried
 
 __all__ = [
     "MAX_PASSES",
     "MAX_STEPS",
     "Ahead",
+    "Carried",
     "Case",
     "Change",
     "ChangedBlock",
@@ -70,6 +72,7 @@ __all__ = [
     "Recording",
     "Scenario",
     "Script",
+    "Shown",
     "SimulationError",
     "Survey",
     "SurveyJob",
@@ -80,6 +83,8 @@ __all__ = [
     "Versions",
     "carried_by",
     "live_runner",
+    "offers_for_action",
+    "offers_for_call",
     "read_acknowledgements",
     "read_examples",
     "simulate",

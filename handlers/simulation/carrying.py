@@ -1,31 +1,61 @@
 """What a simulated pass leaves for the next one of its stay, as the backend would commit it."""
 
-from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from handlers.record import Effects, Inputs, Record
+from blocks.contract import CANCEL
+from handlers.record import CHILDREN, Effects, Inputs, Instant, Record
 from handlers.runtime import call_notes
+
+Children = frozenset[tuple[str, str]]
+"""Children, each by its type and key."""
 
 
 class Carried(Struct):
     """What a pass leaves for the next one of its stay."""
 
-    due_at: datetime | None
+    due_at: Instant | None
     awaiting: list[str]
     taken: list[int] = []
     spawned: int = 0
+    """How many of `children` are new."""
+    children: Children = frozenset()
+    """Those that this pass and the simulated ones before it have spawned."""
     kept: dict[str, Any] = {}
     """The context's `memory` and `stay_memory`, where they changed."""
 
+    def applied_to(self, context: dict[str, Any]) -> dict[str, Any]:
+        """A copy of the context, as the pass leaves it."""
+        context = context | self.kept
+        if self.taken:
+            context["events"] = [e for e in context.get("events", ()) if e["id"] not in self.taken]
+        if self.spawned:
+            counts = {"spawned": 0, "ended": 0, "outcomes": {}} | context.get("children", {})
+            context["children"] = counts | {"spawned": counts["spawned"] + self.spawned}
+        return context
 
-def carried_by(record: Record, committed: list[Effects], inputs: Inputs) -> Carried:
-    """What is left by a pass that ran on `inputs` and did not move its ticket."""
-    carried = Carried(record.due_at, record.awaiting)
+    def next_inputs(self, inputs: Inputs) -> Inputs:
+        """The next pass's inputs. It is made when due, or at once if what it awaits is there."""
+        context = self.applied_to(inputs.context)
+        there = {event["name"] for event in context.get("events", ())}
+        if (counts := context.get("children")) and counts["ended"] >= counts["spawned"]:
+            there.add(CHILDREN)
+        is_woken = not there.isdisjoint((CANCEL, *self.awaiting))
+        now = inputs.now if is_woken else max(inputs.now, self.due_at or inputs.now)
+        return replace(inputs, context=context, now=now)
+
+
+def carried_by(
+    record: Record, committed: list[Effects], inputs: Inputs, earlier: Children = frozenset()
+) -> Carried:
+    """What is left by a pass that ran on `inputs` and did not move its ticket. To spawn one of the
+    `earlier` children again makes no new one."""
+    children = earlier | {(s.type, s.key) for effects in committed for s in effects.spawns}
+    carried = Carried(record.due_at, record.awaiting, [], len(children - earlier), children)
     for effects in committed:
         carried.taken += effects.taken
-        carried.spawned += len({(each.type, each.key) for each in effects.spawns})
         kept = {"memory": effects.memory, "stay_memory": effects.stay_memory}
         carried.kept |= {name: value for name, value in kept.items() if value is not None}
     if record.calls:

@@ -1,7 +1,9 @@
 """Ports for simulated passes. They answer from a script or a recording, and call nothing."""
 
 from collections import deque
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, repeat
+from typing import Any, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,12 +13,17 @@ from handlers.record import Acted, Answer, Called, Effects, Port, Reply, Step
 
 NOT_RECORDED = "not_recorded"
 
+Given = TypeVar("Given", Answer, Reply)
+
 
 class Script(Struct, tag="script"):
-    """The answer to each action and outside call, by name. One that is left out succeeds."""
+    """The answer to each action and outside call, by name. One that is left out succeeds.
 
-    answers: dict[str, Answer] = {}
-    replies: dict[str, Reply] = {}
+    A list has the answers for the first time in the pass, the second and so on. Its last repeats.
+    """
+
+    answers: dict[str, Answer | list[Answer]] = {}
+    replies: dict[str, Reply | list[Reply]] = {}
 
     def port(self, ticket_type: TicketType) -> Port:
         return _Scripted(self, ticket_type)
@@ -54,17 +61,22 @@ class _Scripted:
     """The port of a `Script`."""
 
     def __init__(self, script: Script, ticket_type: TicketType) -> None:
-        self._script = script
+        self._answers = {name: _in_turn(each) for name, each in script.answers.items() if each}
+        self._replies = {name: _in_turn(each) for name, each in script.replies.items() if each}
         self._targets = {action.name: action.target for action in ticket_type.actions}
 
     async def act(
         self, action: str, arguments: dict[str, Any], effects: Effects | None = None
     ) -> Answer:
-        answer = self._script.answers.get(action, Answer("ok"))
+        answer = next(self._answers[action]) if action in self._answers else Answer("ok")
         return replace(answer, moved_to=self._targets[action] if answer.result == "ok" else None)
 
     async def call(self, operation: str, arguments: dict[str, Any], key: str) -> Reply:
-        return self._script.replies.get(operation, Reply("ok"))
+        return next(self._replies[operation]) if operation in self._replies else Reply("ok")
+
+
+def _in_turn(given: Given | list[Given]) -> Iterator[Given]:
+    return chain(given, repeat(given[-1])) if isinstance(given, list) else repeat(given)
 
 
 class _Recorded:

@@ -123,7 +123,6 @@ def test_a_long_process_is_tried_pass_by_pass(ann):
         expect(ann.result).to_contain_text("Spawn 1 child of type line.")
         assert ann.field("Clock (UTC)").input_value() > start
 
-        ann.page.get_by_text("Context", exact=True).click()
         ann.field("children.ended").fill("1")
         ann.press("Run the next pass")
         expect(ann.result).to_contain_text("It moved the ticket to DONE.")

@@ -110,11 +110,14 @@ def step_in_words(step: Step) -> str:
 
 def steps_in_words(record: Record) -> list[str]:
     """A pass's steps, and a warning for each answer that it used with other arguments."""
-    reused = (
+    return [*reuse_in_words(record), *map(step_in_words, record.steps)]
+
+
+def reuse_in_words(record: Record) -> list[str]:
+    return [
         f"Take care: it used the earlier answer of {name}, which was given for other arguments."
         for name in record.reused
-    )
-    return [*reused, *map(step_in_words, record.steps)]
+    ]
 
 
 def limits(allowed: Limits) -> str:

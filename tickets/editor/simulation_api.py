@@ -32,6 +32,10 @@ class _Trial(_Draft):
     script: simulation.Script
 
 
+class _NextTrial(_Trial):
+    after: simulation.Carried | None = None
+
+
 class _PinnedTrial(_Trial):
     name: simulation.ExampleName
 
@@ -64,8 +68,9 @@ def ticket(request: HttpRequest, queue: str, pk: int) -> Any:
 
 @route("POST", DRAFT, PUBLISH)
 def try_out(request: HttpRequest, queue: str) -> Any:
-    trial = body(request, _Trial)
-    return simulation.try_out(compile_for(queue, trial.workspace), trial.inputs, trial.script)
+    trial = body(request, _NextTrial)
+    draft = compile_for(queue, trial.workspace)
+    return simulation.try_out(draft, trial.inputs, trial.script, trial.after)
 
 
 @route("GET", "tickets.view_pass")

@@ -9,6 +9,7 @@ A function takes a handler that is compiled already, and may raise `CompileError
 """
 
 from handlers.simulation import (
+    Carried,
     ExampleName,
     ExampleResult,
     Leg,
@@ -27,6 +28,7 @@ from tickets.simulation.scenarios import explore, survey, survey_with_draft
 from tickets.simulation.trials import drawn_path, try_out
 
 __all__ = [
+    "Carried",
     "ExampleName",
     "ExampleResult",
     "Leg",

@@ -8,9 +8,10 @@ import msgspec
 from django.http import Http404
 from django.utils import timezone
 
-from blocks.contract import Field, split_queue
+from blocks.contract import Field, TicketType, split_queue
 from blocks.process import events_in
 from handlers.record import Inputs
+from handlers.simulation import offers_for_action, offers_for_call
 from tickets.declaring import registry
 from tickets.declaring.secrets import shown_context
 from tickets.engine import contexts, settings
@@ -29,19 +30,39 @@ def form(queue: str) -> dict[str, Any]:
     now = timezone.now().replace(microsecond=0)
     context = _filled({}, described.context, now)
     context["ticket"] |= {"id": 1, "type": type_name, "status": status, "stay": 1}
+    if declared.needs_key:
+        context["ticket"]["key"] = "sample"
+    child_ends = (
+        end for name in described.children for end in _ends(registry.get(name).describe())
+    )
 
     def shape(name: str, fields: tuple[Field, ...]) -> dict[str, Any]:
         return {"name": name, "fields": fields, "sample": _filled({}, fields, now)}
 
     return {
         "fields": [field for field in described.context if field.name not in _FIXED],
-        "actions": described.handler_actions(status),
+        "actions": [
+            {
+                "name": each.name,
+                "outcome": each.outcome,
+                "moves": bool(each.target),
+                "offers": offers_for_action(each),
+            }
+            for each in described.handler_actions(status)
+        ],
         "operations": [
-            shape(o.name, o.result) | {"errors": o.errors} for o in described.operations
+            shape(o.name, o.result) | {"offers": offers_for_call(o)} for o in described.operations
         ],
         "events": [shape(event.name, event.fields) for event in events_in(described, status)],
+        "childEnds": list(dict.fromkeys(child_ends)),
         "inputs": Inputs(context, settings.values(declared), now, seed=1),
     }
+
+
+def _ends(child: TicketType) -> list[str]:
+    """The names under which a parent counts the ends of such children."""
+    finished = {each.name for each in child.statuses if each.final or each.resting}
+    return [a.outcome or a.target for a in child.actions if a.target and a.target in finished]
 
 
 def recent_tickets(queue: str) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """One simulated pass, in words: for the editor's try-it, and for drawing a real pass's path."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -10,25 +10,42 @@ import msgspec
 from blocks.contract import split_queue
 from codegen import Compiled, compile_workspace
 from codegen.canonical import with_ids
-from handlers.record import Acted, Effects, Inputs, Record
-from handlers.simulation import Recording, Script, TrialJob, carried_by, simulate
+from handlers.record import Acted, Called, Effects, Inputs, Looked, Record
+from handlers.simulation import Carried, Recording, Script, Shown, TrialJob, carried_by, simulate
 from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.engine.passes import in_present_names
 from tickets.models import Pass
 
 _SHOWN = 200
+_IN_A_HEADLINE = 4
+_KEPT = "Kept answer: "
 
 
-def try_out(handler: Compiled, inputs: Inputs, script: Script) -> dict[str, Any]:
-    """What a pass would do on made-up inputs, with its actions and calls answered by a script."""
+def try_out(
+    handler: Compiled, inputs: Inputs, script: Script, after: Carried | None = None
+) -> dict[str, Any]:
+    """What a pass would do on made-up inputs, with its actions and calls answered by a script.
+
+    With `after`, it is the pass that follows one which left that. The answer has its own inputs.
+    """
+    inputs = after.next_inputs(inputs) if after else inputs
     result = simulate(TrialJob(handler, inputs, script))
-    stays = result.record.ending not in ("moved", "stale")
-    return _in_words(result.record, inputs.now) | {
+    record, carried = result.record, None
+    if record.ending not in ("moved", "stale"):
+        carried = carried_by(
+            record, result.effects, inputs, after.children if after else frozenset()
+        )
+    lines = _lines(record, map(_shown_in_words, result.shown))
+    return _in_words(record, inputs.now) | {
+        "lines": lines,
+        "kept": [n for n, line in enumerate(lines) if line.startswith(_KEPT)],
+        "gist": _headline(record, result.shown),
         "path": result.path,
         "last": result.last,
         "effects": list(_effects_in_words(result.effects, inputs.context.get("memory"))),
-        "carried": carried_by(result.record, result.effects, inputs) if stays else None,
+        "inputs": inputs,
+        "carried": carried,
     }
 
 
@@ -57,15 +74,52 @@ def _in_words(record: Record, now: datetime) -> dict[str, Any]:
         ending = f"It moved the ticket to {move[0].answer.moved_to}." if move else ending
     if record.due_at and record.due_at > now and now.year > 1 and record.due_at.year < 9999:
         ending += f" It is due again in {words.span(now, record.due_at)}."
-    return {
-        "ending": record.ending,
-        "summary": ending,
-        "lines": [
-            *([f"Intent: “{record.reason}”."] if record.reason else []),
-            *words.steps_in_words(record),
-            *(f"Log: {line}" for line in record.log),
-        ],
-    }
+    lines = _lines(record, map(words.step_in_words, record.steps))
+    return {"ending": record.ending, "summary": ending, "lines": lines}
+
+
+def _lines(record: Record, steps: Iterable[str]) -> list[str]:
+    return [
+        *([f"Intent: “{record.reason}”."] if record.reason else []),
+        *words.reuse_in_words(record),
+        *steps,
+        *(f"Log: {line}" for line in record.log),
+    ]
+
+
+def _shown_in_words(shown: Shown) -> str:
+    """A step, and under it the key, arguments and result that it has."""
+    step = shown.step
+    lines = [_KEPT * shown.kept + words.step_in_words(step)]
+    if shown.key:
+        lines.append(f"Key: {shown.key}")
+    if isinstance(step, Acted | Called) and step.arguments:
+        lines.append(f"Arguments: {_fields(step.arguments)}")
+    if isinstance(step, Called) and step.reply.value:
+        lines.append(f"Result: {_fields(step.reply.value)}")
+    return "\n".join(lines)
+
+
+def _headline(record: Record, steps: list[Shown]) -> str:
+    """What a pass newly did and how it ended, in one line for a list of passes."""
+    done = []
+    for each in steps:
+        match each.step:
+            case Called(operation=name, reply=reply) if not each.kept:
+                key = f" (key {each.key})" if each.key else ""
+                done.append(f"{name}{key}{f': {reply.code}' if reply.code else ''}")
+            case Acted(action=name, answer=answer):
+                done.append(name if answer.result == "ok" else f"{name}: {answer.code or 'stale'}")
+            case Looked(event=name, found=int()):
+                done.append(f"took {name}")
+    if len(done) > _IN_A_HEADLINE:
+        done[:-_IN_A_HEADLINE] = [f"{len(done) - _IN_A_HEADLINE} earlier"]
+    ending = record.ending.replace("_", " ")
+    return f"{', '.join(done)} → {ending}" if done else ending
+
+
+def _fields(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {_value(value)}" for name, value in values.items())
 
 
 def _gist(record: Record) -> tuple[Any, ...]:

@@ -93,15 +93,8 @@ class _Side(NamedTuple):
 
     def after(self, run: ReplayedPass, inputs: Inputs) -> "_Side":
         assert run.record
-        carried = carried_by(run.record, run.committed, inputs)
-        context = self.context | carried.kept
-        if carried.taken:
-            context["events"] = [e for e in context["events"] if e["id"] not in carried.taken]
-        children = self.children | {(s.type, s.key) for e in run.committed for s in e.spawns}
-        if new := len(children - self.children):
-            counts = {"spawned": 0, "ended": 0, "outcomes": {}} | context.get("children", {})
-            context["children"] = counts | {"spawned": counts["spawned"] + new}
-        return _Side(context, self.now, run.unknown, children)
+        carried = carried_by(run.record, run.committed, inputs, self.children)
+        return _Side(carried.applied_to(self.context), self.now, run.unknown, carried.children)
 
     def woken_by(self, event: str, id: int) -> "_Side":
         if event == CHILDREN:

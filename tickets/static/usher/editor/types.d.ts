@@ -113,14 +113,22 @@ interface Inputs {
 }
 
 interface Script {
-  answers: Record<string, Json>;
-  replies: Record<string, Json>;
+  answers: Record<string, Json[]>;
+  replies: Record<string, Json[]>;
+}
+
+/** An answer that a trial can give to an action or a call. */
+interface Offer {
+  label: string;
+  answer: Json;
 }
 
 interface TrialForm {
   fields: Field[];
-  actions: { name: string; refusals: string[]; outcome: string }[];
-  operations: (Shape & { errors: string[] })[];
+  actions: { name: string; offers: Offer[]; outcome: string; moves: boolean }[];
+  operations: (Shape & { offers: Offer[] })[];
+  /** The outcomes with which a child can end. */
+  childEnds: string[];
   events: Shape[];
   inputs: Inputs;
 }
@@ -185,14 +193,19 @@ interface Told extends Path {
   lines: string[];
   caution?: string;
   effects?: string[];
-  carried?: Carried | null;
+  /** Which of the lines tell of a kept answer. */
+  kept?: number[];
 }
 
+/** A pass of Try it. */
+interface Trialled extends Told {
+  gist: string;
+  inputs: Inputs;
+  carried: Carried | null;
+}
+
+/** What a pass leaves for the next. The page sends it back. */
 interface Carried {
-  due_at: string | null;
-  awaiting: string[];
-  taken: number[];
-  spawned: number;
   kept: Json;
 }
 

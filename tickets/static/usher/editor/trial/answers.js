@@ -1,71 +1,99 @@
-// What each action and outside call answers in a trial.
+// What each action and outside call answers in a trial: the first time in a pass, and later ones.
 
-import { el } from "../dom.js";
+import { button, el } from "../dom.js";
 import { choice, fieldRow, row } from "./controls.js";
 
 /**
  * @param {TrialForm["actions"][number]} action
  * @param {Script} script
  */
-export function actionRow({ name, refusals }, script) {
-  /** @type {[string, Json][]} */
-  const options = [
-    ["succeeds", { result: "ok" }],
-    ...coded("refused", "refused", refusals),
-    ["is stale", { result: "stale" }],
-    ["fails", { result: "error", code: "transport" }],
-  ];
-  return row(name, answerChoice(options, script.answers, name));
+export function actionRows({ name, offers, moves }, script) {
+  script.answers[name] ??= [{ ...offers[0].answer }];
+  /** @param {Json} answer */
+  const goesOn = ({ result }) => result === "refused" || (result === "ok" && !moves);
+  return inTurn(name, script.answers[name], goesOn, (label, answer) => [
+    row(label, offerChoice(offers, answer)),
+  ]);
 }
 
 /**
  * @param {TrialForm["operations"][number]} operation
  * @param {Script} script
  */
-export function callRows({ name, errors, fields, sample }, script) {
-  const value = script.replies[name]?.value ?? structuredClone(sample);
-  /** @type {[string, Json][]} */
-  const options = [
-    ["succeeds", { result: "ok" }],
-    ...coded("answers", "error", errors),
-    ["fails, and may be retried", { result: "failed", code: "timeout" }],
-    ["fails for good", { result: "failed", code: "rejected", permanent: true }],
-  ];
-  // Each reply holds the result, so that it is still there when the author goes back to success.
-  for (const [, reply] of options) reply.value = value;
-  const select = answerChoice(options, script.replies, name);
-  const rows = fields.map((field) => fieldRow(field, value, `${name}.${field.name}`));
-  const result = el("div", { className: "nested" }, ...rows);
-  const update = () => {
-    result.hidden = select.selectedIndex > 0;
-  };
-  select.addEventListener("change", update);
-  update();
-  return [row(name, select), result];
-}
-
-/**
- * @param {string} verb
- * @param {string} result
- * @param {string[]} codes
- * @returns {[string, Json][]}
- */
-function coded(verb, result, codes) {
-  return codes.map((code) => [`${verb}: ${code}`, { result, code }]);
-}
-
-/**
- * @param {[string, Json][]} options
- * @param {Record<string, Json>} chosen
- * @param {string} name
- */
-function answerChoice(options, chosen, name) {
-  chosen[name] ??= options[0][1];
-  return choice(
-    options,
-    ({ result, code }) => result === chosen[name].result && code === chosen[name].code,
-    (answer) => {
-      chosen[name] = answer;
+export function callRows({ name, offers, fields, sample }, script) {
+  script.replies[name] ??= [{ ...offers[0].answer, value: structuredClone(sample) }];
+  return inTurn(
+    name,
+    script.replies[name],
+    () => true,
+    (label, reply) => {
+      const select = offerChoice(offers, reply);
+      const details = el("div", { className: "nested" });
+      const drawDetails = () => {
+        const code = { name: "code", type: /** @type {const} */ ("text"), help: FAILURE_CODE };
+        const rows = {
+          ok: fields.map((field) => fieldRow(field, reply.value, `${label}.${field.name}`)),
+          failed: [fieldRow(code, reply, `${label} fails with`)],
+        };
+        details.replaceChildren(...(rows[/** @type {"ok" | "failed"} */ (reply.result)] ?? []));
+      };
+      select.addEventListener("change", drawDetails);
+      drawDetails();
+      return [row(label, select), details];
     },
   );
 }
+
+/**
+ * The rows for each of a list of answers, and buttons that lengthen and shorten it.
+ * @param {string} name
+ * @param {Json[]} answers
+ * @param {(answer: Json) => boolean} goesOn Whether a pass can ask again after this answer.
+ * @param {(label: string, answer: Json) => HTMLElement[]} rowsOf
+ */
+function inTurn(name, answers, goesOn, rowsOf) {
+  const element = el("div", { className: "answers" });
+  const add = button("+ then", () => {
+    answers.push(structuredClone(answers[answers.length - 1]));
+    draw();
+  });
+  add.title = "Answer otherwise the next time in the same pass. The last answer repeats.";
+  add.ariaLabel = `Another answer for ${name}`;
+  const remove = button("Remove", () => {
+    answers.pop();
+    draw();
+  });
+  remove.ariaLabel = `Remove the last answer for ${name}`;
+  const buttons = el("div", { className: "buttons end" }, remove, add);
+
+  function draw() {
+    const rows = answers.flatMap((each, n) => rowsOf(n ? `${name} (time ${n + 1})` : name, each));
+    remove.hidden = answers.length < 2;
+    element.replaceChildren(...rows, buttons);
+    offerMore();
+  }
+
+  function offerMore() {
+    add.hidden = !goesOn(answers[answers.length - 1]);
+  }
+
+  element.onchange = offerMore;
+  draw();
+  return element;
+}
+
+/**
+ * @param {Offer[]} offers
+ * @param {Json} chosen A call's result stays in it, for when the author goes back to success.
+ */
+function offerChoice(offers, chosen) {
+  return choice(
+    offers.map(({ label, answer }) => [label, answer]),
+    ({ result, code, permanent }) =>
+      result === chosen.result &&
+      (result === "failed" ? permanent === chosen.permanent : code === chosen.code),
+    ({ result, code, permanent }) => Object.assign(chosen, { result, code, permanent }),
+  );
+}
+
+const FAILURE_CODE = "The code that the blocks read as the last call's, such as http_500.";

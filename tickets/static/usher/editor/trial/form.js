@@ -1,11 +1,13 @@
 // A trial's inputs and answers, and the form that edits them.
 
 import { button, el } from "../dom.js";
-import { actionRow, callRows } from "./answers.js";
+import { actionRows, callRows } from "./answers.js";
+import { childRows, isOfChildren } from "./children.js";
 import { fieldRow, group } from "./controls.js";
 import { inboxRows } from "./inbox.js";
 
 const LEAPS = { minute: 60, hour: 3600, day: 86400 };
+const CARRIED = ["memory", "stay_memory", "events", "children"];
 
 export class Trial {
   element = el("div");
@@ -40,23 +42,33 @@ export class Trial {
     this.draw();
   }
 
-  /**
-   * Does to the inputs what the backend would do between a pass and the next.
-   * @param {Carried} carried
-   */
-  carry({ kept, taken, spawned, awaiting, due_at }) {
-    const { context, now } = this.inputs;
-    Object.assign(context, kept);
-    /** @type {Json[]} */
-    const inbox = (context.events ?? []).filter((/** @type {Json} */ e) => !taken.includes(e.id));
-    context.events = inbox;
-    const { children } = context;
-    if (spawned) children.spawned += spawned;
-    const woken =
-      inbox.some(({ name }) => name === "cancel" || awaiting.includes(name)) ||
-      (awaiting.includes("(children)") && children.ended >= children.spawned);
-    if (due_at && !woken && new Date(due_at) >= new Date(now)) this.inputs.now = due_at;
+  /** @param {Inputs} inputs Those of a pass. */
+  hold(inputs) {
+    this.inputs = structuredClone(inputs);
     this.draw();
+  }
+
+  /**
+   * The form's inputs, with all that passes change as it was at the start.
+   * @param {Inputs} start
+   */
+  rewound(start) {
+    const context = { ...this.inputs.context };
+    for (const name of CARRIED) context[name] = start.context[name];
+    return { ...this.inputs, context, now: start.now };
+  }
+
+  /**
+   * What a pass left, without the memory or notes that the author has typed over since.
+   * @param {Carried} carried
+   * @param {Inputs} before The inputs of that pass.
+   */
+  unedited(carried, before) {
+    const kept = Object.entries(carried.kept).filter(
+      ([name]) =>
+        JSON.stringify(before.context[name]) === JSON.stringify(this.inputs.context[name]),
+    );
+    return { ...carried, kept: Object.fromEntries(kept) };
   }
 
   /** Call it after changing `inputs` or `script` from outside. */
@@ -76,13 +88,16 @@ export class Trial {
         "notes",
       ),
     ];
+    const own = fields.filter((each) => !isOfChildren(each));
     const groups = [
-      group("Actions", true, ...actions.map((each) => actionRow(each, script))),
-      group("Outside calls", true, ...operations.flatMap((each) => callRows(each, script))),
+      group("Actions", true, ...actions.map((each) => actionRows(each, script))),
+      group("Outside calls", true, ...operations.map((each) => callRows(each, script))),
       group("Inbox", true, ...inboxRows(events, inputs)),
-      group("Context", false, ...fields.map((each) => fieldRow(each, inputs.context))),
+      group("Children", true, ...childRows(this.#form, inputs.context)),
+      group("Context", false, ...own.map((each) => fieldRow(each, inputs.context))),
       group("Memory", false, ...memory),
       group("Settings", false, ...settings),
+      group("Chance", false, seedRow(inputs)),
     ];
     for (const [n, open] of wasOpen.entries()) groups[n].open = open;
     this.element.replaceChildren(this.#clock(), ...groups);
@@ -99,6 +114,14 @@ export class Trial {
     );
     return el("div", {}, shown, el("div", { className: "buttons end" }, ...leaps));
   }
+}
+
+/** @param {Inputs} inputs */
+function seedRow(inputs) {
+  const help = "The same seed gives the same random numbers.";
+  const seed = fieldRow({ name: "seed", type: "number", help }, inputs);
+  seed.querySelector("input")?.setAttribute("step", "1");
+  return seed;
 }
 
 const MEMORY = 'What "remember" has kept, such as {"count": 2}.';

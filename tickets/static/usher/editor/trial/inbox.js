@@ -10,6 +10,8 @@ import { fieldRow } from "./controls.js";
 export function inboxRows(declared, inputs) {
   const { context } = inputs;
   const list = el("div");
+  // No id is used twice: a new event with that of a removed one would count as taken already.
+  let lastId = Math.max(0, ...(context.events ?? []).map((/** @type {Json} */ each) => each.id));
 
   function draw() {
     const rows = (context.events ?? []).flatMap(
@@ -38,8 +40,7 @@ export function inboxRows(declared, inputs) {
   /** @param {Shape} shape */
   function add({ name, sample }) {
     context.events ??= [];
-    const id = Math.max(0, ...context.events.map((/** @type {Json} */ each) => each.id)) + 1;
-    context.events.push({ id, name, payload: structuredClone(sample), at: inputs.now });
+    context.events.push({ id: ++lastId, name, payload: structuredClone(sample), at: inputs.now });
     draw();
   }
 
