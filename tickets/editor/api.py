@@ -13,6 +13,7 @@ from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
 from tickets.errors import TicketError, require_known
 from tickets.models import Draft
 from tickets.publishing import drafts, requests, revisions, service
+from tickets.publishing.obstacles import as_error
 
 Comment = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")]
 
@@ -59,7 +60,7 @@ def check(request: HttpRequest, queue: str) -> Any:
 def preview(request: HttpRequest, queue: str) -> Any:
     asked, reader = body(request, _Proposal), author(request)
     if stale := service.draft_changed(queue, asked.workspace, asked.revision):
-        raise service.as_error(stale[0], reader)
+        raise as_error(stale[0], reader)
     if asked.revision:
         revisions.keep(queue, asked.revision)
     drawn_by = service.drawn_by(queue, asked.workspace)
@@ -104,7 +105,7 @@ def require_no_obstacle(found: list[service.Findings], reader: str) -> None:
         raise TicketError("broken_example", "\n".join(broken))
     for each in found:
         if each.obstacles:
-            raise service.as_error(each.obstacles[0], reader)
+            raise as_error(each.obstacles[0], reader)
 
 
 def _submissions(queue: str, asked: _Publication) -> list[service.Submission]:

@@ -13,7 +13,8 @@ from tickets.diagnosis import words
 from tickets.editor.checking import in_words
 from tickets.editor.differences import Line, difference, listed
 from tickets.models import Version
-from tickets.publishing import lineage, service, versions
+from tickets.publishing import lineage, second_person, service, versions
+from tickets.publishing.obstacles import BrokenExample, ExamplesUnchecked, HasErrors
 from tickets.publishing.review import Review, review
 from tickets.simulation import SimulationError
 
@@ -70,7 +71,7 @@ def preview(parts: Sequence[Part], reader: str) -> dict[str, Any]:
         "sections": sorted((each for each in sections.values() if each.lines), key=_place),
         "blocked": not changing or any(each.obstacles for each in changing.values()),
         "replayable": list(changing) if sound else [],
-        "needsAnother": any(service.needs_second_person(each, reader) for each in own_work),
+        "needsAnother": any(second_person.bars(each, reader) for each in own_work),
     }
 
 
@@ -114,8 +115,8 @@ def impact(
         Section("Changes", credit + (listed(differs.blocks) if active else [])),
         Section(_TYPE_CHECKS, [Line(text, "warning") for text in _type_warnings(changes)]),
         Section("Examples", list(_examples(found, changes))),
-        Section("Capabilities", list(_capabilities(draft, changes))),
         Section("Python", differs.python, code=True),
+        Section("Capabilities", list(_capabilities(draft, changes))),
     ]
     return [each for each in sections if each.lines]
 
@@ -142,19 +143,19 @@ def _merge(sections: dict[str, Section], own: list[Section], queue: str) -> None
         shown += [line for line in lines if title != _TYPE_CHECKS or line not in shown]
 
 
-def _place(section: Section) -> tuple[bool, bool]:
-    """Whichever part they came with, cautions are first and code is last."""
-    return section.title != "Take care", section.code
+def _place(section: Section) -> tuple[bool, bool, bool]:
+    """Whichever part they came with, cautions are first, and code and capabilities are last."""
+    return section.title != "Take care", section.title == "Capabilities", section.code
 
 
 def _obstacles(found: service.Findings) -> Iterator[Line]:
     for obstacle in found.obstacles:
         match obstacle:
-            case service.HasErrors(error) | service.ExamplesUnchecked(CompileError() as error):
+            case HasErrors(error) | ExamplesUnchecked(CompileError() as error):
                 yield from map(_problem, error.diagnostics)
-            case service.ExamplesUnchecked(failure):
+            case ExamplesUnchecked(failure):
                 yield Line(f"The examples were not checked. {failure}", "error")
-            case service.BrokenExample(example):
+            case BrokenExample(example):
                 yield Line(example.complaint, "error")
 
 

@@ -49,11 +49,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         url = reverse("tickets:editor:version", args=[before.pk])
         old = pages.Side(f"v{before.number}", before.workspace, f"{about}, {before.credit}.", url)
     new = pages.Side(str(asked), change.workspace, f"Drawn by {words.listed(change.drawn_by)}.")
-    data = {
-        "request": _told(asked),
-        "caution": _caution(asked, change) if is_open else "",
-        "mayPublish": request.user.has_perm(PUBLISH),
-    }
+    data = {"request": _told(asked, change), "mayPublish": request.user.has_perm(PUBLISH)}
     return pages.comparison(
         request,
         change.queue_id,
@@ -69,7 +65,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @route("GET", DRAFT, PUBLISH)
 def of_queue(request: HttpRequest, queue: str) -> Any:
-    return [_told(each) for each in requests.latest(queue)]
+    return [_told(each, each.changes.get(queue=queue)) for each in requests.latest(queue)]
 
 
 @route("POST", DRAFT, PUBLISH)
@@ -112,9 +108,9 @@ def withdraw(request: HttpRequest, pk: int) -> Any:
     return {}
 
 
-def _told(asked: ReviewRequest) -> dict[str, Any]:
+def _told(asked: ReviewRequest, change: RequestedChange) -> dict[str, Any]:
     when = words.clock(asked.submitted_at)
-    how = " with `usher publish`, which takes that name on trust" if asked.from_command else ""
+    how = " from a command line, which takes that name on trust" if asked.from_command else ""
     submitted = f"{asked.submitted_by} submitted {words.listed(asked.queues)} at {when}{how}."
     closed = requests.outcome(asked) if asked.closed_at else ""
     return {
@@ -122,6 +118,7 @@ def _told(asked: ReviewRequest) -> dict[str, Any]:
         "state": asked.state,
         "submitted": _quoting(submitted, asked.note),
         "closed": _quoting(closed, asked.comment),
+        "caution": "" if closed else _caution(asked, change),
         "url": reverse("tickets:editor:review", args=[asked.pk]),
     }
 
@@ -131,11 +128,11 @@ def _quoting(sentence: str, said: str) -> str:
 
 
 def _caution(asked: ReviewRequest, change: RequestedChange) -> str:
-    """What a publisher should know of a draft that is no longer what was submitted."""
+    """What to know of a draft that is no longer what was submitted."""
     draft = drafts.current(change.queue_id)
     if asked.from_command or drafts.holds(draft, change.workspace):
         return ""
     return (
         f"The draft is no longer what was submitted. {drafts.last_change(draft, '')}"
-        " The request has what was submitted, and nothing later."
+        " The request keeps the earlier text, and lacks that."
     )

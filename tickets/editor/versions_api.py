@@ -11,7 +11,8 @@ from tickets.editor import reverting_dialogs
 from tickets.editor.access import DRAFT, PUBLISH, author, body, route
 from tickets.errors import TicketError
 from tickets.models import Note, Version
-from tickets.publishing import drafts, reverting, service, versions
+from tickets.publishing import drafts, reverting, versions
+from tickets.publishing.obstacles import as_error
 
 
 class _Choice(Struct):
@@ -38,7 +39,7 @@ def roll_back(request: HttpRequest, queue: str) -> Any:
     asked = body(request, _Rollback)
     version, who = _version(queue, asked.number), author(request)
     if obstacles := reverting.roll_back(version, author=who, note=asked.note, seen=asked.active):
-        raise service.as_error(obstacles[0])
+        raise as_error(obstacles[0])
     return drafts.shown(queue)
 
 
@@ -51,7 +52,7 @@ def preview_withdrawal(request: HttpRequest, queue: str) -> Any:
 def withdraw(request: HttpRequest, queue: str) -> Any:
     asked, who = body(request, _Withdrawal), author(request)
     if obstacles := reverting.withdraw(queue, author=who, note=asked.note, seen=asked.active):
-        raise service.as_error(obstacles[0])
+        raise as_error(obstacles[0])
     return drafts.shown(queue)
 
 

@@ -13,6 +13,7 @@ from tickets.engine import renames
 from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
 from tickets.publishing import second_person, service
+from tickets.publishing.obstacles import as_error
 from tickets.publishing.sources import shipped_workspaces
 
 
@@ -53,7 +54,7 @@ def prepare(
             [service.Submission(shipped.path)], service.MIGRATE, author="migrate"
         )
         if found.obstacles:
-            why = service.as_error(found.obstacles[0])
+            why = as_error(found.obstacles[0])
             raise CommandError(f"{shipped.path} was not published.\n{why}")
         for warning in found.compiled.warnings if found.compiled else ():
             warn(f"{shipped.path}: {warning}")

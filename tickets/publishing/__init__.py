@@ -1,6 +1,7 @@
 """How a workspace becomes the version that its queue runs.
 
-- `service`: publishing, and all that can stop it. Start there.
+- `service`: publishing. Start there.
+- `obstacles`: all that can stop it.
 - `reverting`: going back to an earlier version.
 - `requests`: asking a publisher, and what they decide.
 - `second_person`: whether people may publish what they drew.

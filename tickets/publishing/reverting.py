@@ -14,7 +14,8 @@ from tickets.engine.transactions import after_commit
 from tickets.errors import TicketError
 from tickets.models import Note, Version
 from tickets.publishing import drafts, versions
-from tickets.publishing.service import HasErrors, Obstacle, Seen, activate, replaced
+from tickets.publishing.obstacles import HasErrors, Obstacle
+from tickets.publishing.service import Seen, activate, replaced
 
 
 def roll_back(

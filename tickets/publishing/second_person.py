@@ -1,11 +1,17 @@
 """Whether this installation lets people publish what they drew. `service` enforces it."""
 
+from collections.abc import Sequence
+
 from tickets.declaring import conf
 from tickets.models import Installation
 
 
-def is_required() -> bool:
-    """The database has a say too, since `usher publish` may run where the setting is not set."""
+def bars(drawers: Sequence[str], publisher: str) -> bool:
+    """Whether the rule keeps this person from publishing. Work that nobody is known to have drawn
+    counts as the publisher's."""
+    if drawers and publisher not in drawers:
+        return False
+    # The database has a say too, since `usher publish` may run where the setting is not set.
     return bool(conf.value(conf.SECOND_PERSON)) or _is_recorded()
 
 

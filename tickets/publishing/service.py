@@ -1,22 +1,5 @@
 """Publishing a workspace. The editor, `usher publish`, `migrate` and the test kit all come through
-here. Rolling back is in `reverting`.
-
-What can stop a publish is an `Obstacle`:
-
-| Obstacle            | Stops                                                  |
-|---------------------|--------------------------------------------------------|
-| `HasErrors`         | every publish, and a rollback                          |
-| `HasMistakes`       | a publish from the editor                              |
-| `NotAHandler`       | every publish                                          |
-| `BrokenExample`     | a publish from the editor or the command               |
-| `ExamplesUnchecked` | a publish from the editor or the command               |
-| `SameQueue`         | a publish of several workspaces at once                |
-| `Replaced`          | a publish or a rollback that names the version it saw  |
-| `DraftChanged`      | a publish that names the draft's revision that it saw  |
-| `NeedsSecondPerson` | a publish from the editor or the command, if required  |
-
-Nothing else does. Warnings, the checks of the ticket type, and keys that lack a capability are
-only shown, by `review`. Permissions are for the caller to check.
+here. What can stop them is in `obstacles`, and rolling back in `reverting`.
 
 A publish that nothing stops makes no version if it would change nothing, or if a shipped workspace
 would replace a user's choice.
@@ -40,9 +23,20 @@ from codegen.tree import Node
 from tickets import simulation
 from tickets.declaring import registry
 from tickets.engine import wake
-from tickets.errors import Forbidden, Stale, TicketError
-from tickets.models import Draft, Note, Queue, Version
+from tickets.models import Note, Queue, Version
 from tickets.publishing import drafts, second_person, versions
+from tickets.publishing.obstacles import (
+    BrokenExample,
+    DraftChanged,
+    ExamplesUnchecked,
+    HasErrors,
+    HasMistakes,
+    NeedsSecondPerson,
+    NotAHandler,
+    Obstacle,
+    Replaced,
+    SameQueue,
+)
 
 MAX_NAME = 200
 
@@ -103,75 +97,6 @@ class Submission:
         return (self.name or stem)[:MAX_NAME]
 
 
-@dataclass(frozen=True)
-class HasErrors:
-    """The file cannot be read, or the workspace does not compile."""
-
-    error: CompileError
-
-
-@dataclass(frozen=True)
-class HasMistakes(HasErrors):
-    """The workspace compiles, but has mistakes such as an empty socket. `error` lists them."""
-
-
-@dataclass(frozen=True)
-class NotAHandler:
-    """The workspace is a plain program, so it has no queue."""
-
-
-@dataclass(frozen=True)
-class BrokenExample:
-    """The blocks no longer do what an example that is pinned in the workspace expects."""
-
-    example: simulation.ExampleResult
-
-
-@dataclass(frozen=True)
-class ExamplesUnchecked:
-    """The pinned examples cannot be read, or running them gave no result."""
-
-    error: CompileError | simulation.SimulationError
-
-
-@dataclass(frozen=True)
-class SameQueue:
-    """An earlier submission of the same publish handles this queue too."""
-
-    other: Submission
-
-
-@dataclass(frozen=True)
-class Replaced:
-    """Another version has become active since the person looked."""
-
-    active: Version | None
-
-
-@dataclass(frozen=True)
-class DraftChanged:
-    """Someone has edited or discarded the draft since the person looked."""
-
-    draft: Draft
-
-
-@dataclass(frozen=True)
-class NeedsSecondPerson:
-    """The publisher drew some of it, or nobody else is known to have drawn it."""
-
-
-Obstacle = (
-    HasErrors
-    | NotAHandler
-    | BrokenExample
-    | ExamplesUnchecked
-    | SameQueue
-    | Replaced
-    | DraftChanged
-    | NeedsSecondPerson
-)
-
-
 @dataclass
 class Findings:
     """What was found about one submission, and what became of it."""
@@ -213,7 +138,7 @@ def publish_examined(found: list[Findings], channel: Channel, *, author: str, no
         locked = lock_as_seen(found, channel)
         for queue, each in locked:
             is_held = channel.needs_second_person and not versions.holds(queue.active, each.text)
-            if is_held and needs_second_person(each.drawn_by, author):
+            if is_held and second_person.bars(each.drawn_by, author):
                 each.obstacles.append(NeedsSecondPerson())
         if not any(each.obstacles for each in found):
             for queue, each in locked:
@@ -240,7 +165,7 @@ def examine_all(submissions: Sequence[Submission], channel: Channel) -> list[Fin
     by_queue: dict[str, Findings] = {}
     for each in found:
         if each.queue and (first := by_queue.setdefault(each.queue, each)) is not each:
-            each.obstacles.append(SameQueue(first.submission))
+            each.obstacles.append(SameQueue(first.submission.workspace))
     return found
 
 
@@ -264,31 +189,6 @@ def examine(submission: Submission, channel: Channel) -> Findings:
             found.obstacles.append(ExamplesUnchecked(error))
         found.obstacles += (BrokenExample(each) for each in found.examples if each.difference)
     return found
-
-
-def as_error(obstacle: Obstacle, reader: str = "") -> Exception:
-    """An obstacle as an exception with a plain message, for a caller with no words of its own."""
-    match obstacle:
-        case HasErrors(error):
-            return error
-        case ExamplesUnchecked(failure):
-            return failure
-        case NotAHandler():
-            return TicketError("not_a_handler", "This workspace has no handler block, so no queue.")
-        case BrokenExample(example):
-            return TicketError("broken_example", example.complaint)
-        case SameQueue():
-            return TicketError("same_queue", "Another of the workspaces handles this queue too.")
-        case Replaced(None):
-            return Stale("replaced", "The handler was withdrawn meanwhile. Look at it again first.")
-        case Replaced(active):
-            return Stale("replaced", f"{active} became active meanwhile. Look at it again first.")
-        case DraftChanged(draft):
-            what = f"The draft of {draft.queue_id} is not as you saw it."
-            return Stale("draft_changed", f"{what} {drafts.last_change(draft, reader)}")
-        case NeedsSecondPerson():
-            why = "This installation requires a second person: whoever drew it cannot publish it."
-            return Forbidden("second_person", why)
 
 
 def compile_for(queue: str | None, workspace: str) -> Compiled:
@@ -335,10 +235,6 @@ def draft_changed(queue: str, workspace: str, revision: int | None) -> list[Obst
 def drawn_by(queue: str, workspace: str) -> list[str]:
     """The authors of the queue's draft, if this workspace is that draft."""
     return drafts.authors(queue) if drafts.holds(drafts.current(queue), workspace) else []
-
-
-def needs_second_person(drawers: Sequence[str], publisher: str) -> bool:
-    return publisher in (drawers or [publisher]) and second_person.is_required()
 
 
 def _make_version(

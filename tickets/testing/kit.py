@@ -14,6 +14,7 @@ from handlers.outside import Failure
 from tickets.diagnosis import Diagnosis, diagnose
 from tickets.models import Ticket
 from tickets.publishing import service
+from tickets.publishing.obstacles import as_error
 from tickets.simulation import forecast
 from tickets.testing.fakes import Fake, OutsideCall, SentMessage
 from tickets.testing.worker import InProcessWorker
@@ -98,7 +99,7 @@ class Kit:
         """Use this workspace instead of the one that its app ships."""
         [found] = service.publish([service.Submission(Path(path))], service.KIT, author="test")
         if found.obstacles:
-            raise service.as_error(found.obstacles[0])
+            raise as_error(found.obstacles[0])
 
     def ticket(self, of: Any) -> Ticket:
         """Read a ticket afresh. `of` is the ticket or its subject, here and below."""

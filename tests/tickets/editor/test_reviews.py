@@ -6,11 +6,13 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
-from tests.codegen import build
 from tests.support.backend import member_of
+from tests.support.databases import on_postgres
+from tests.support.leases import together
 from tests.support.orders import DECLINED_QUEUE
 from tests.support.publishing import publish
 from tests.tickets.editor.conftest import Author, declined
+from tests.tickets.editor.test_scenarios import CIRCLE, RESTLESS
 from tickets.models import ReviewRequest, Version
 from tickets.operations import install
 from tickets.publishing import drafts, reverting, service, versions
@@ -90,6 +92,7 @@ def test_a_request_is_published_as_it_was_submitted_under_both_names(author, pub
     author.draw(declined("second"))
     assert publisher.approve(pk, before)["code"] == "draft_changed"
     assert live().number == 1
+    assert "lacks" in author.get("requests").json()[0]["caution"]
     after = publisher.on(pk, "preview")
     assert "no longer what was submitted. user:author changed" in str(after)
     assert publisher.approve(pk, after, "Agreed") == {}
@@ -194,12 +197,23 @@ def test_the_checks_have_all_of_the_statuses_in_place(publisher):
         sections = publisher.look(*others)["sections"]
         return [each["lines"] for each in sections if each["title"].startswith("Checks")]
 
-    publisher.draw(declined("first"))
-    sound = other_handler()
-    publish(build.handler(build.defer(60), queue=OTHER), "stuck")
-    publisher.draw(sound, OTHER)
-    assert "DONE" in str(findings())
-    assert "DONE" not in str(findings(OTHER))
+    publisher.root = f"/editor/handlers/{OTHER}/"
+    sound = declined("mended")
+    publish(RESTLESS, "restless")
+    publisher.draw(sound)
+    publisher.draw(other_handler(), OTHER)
+    assert CIRCLE in str(findings())
+    assert findings(DECLINED_QUEUE) == []
+
+
+@on_postgres
+def test_of_two_publishers_at_once_one_publishes(author, publisher, colleague):
+    author.draw(declined("first"))
+    pk = author.submit()
+    seen = publisher.on(pk, "preview")
+    answers = together(lambda: publisher.approve(pk, seen), lambda: colleague.approve(pk, seen))
+    assert sorted(each.get("code", "") for each in answers) == ["", "closed"]
+    assert (live().number, ReviewRequest.objects.get().closed_by) == (2, live().author)
 
 
 def test_whoever_drew_any_of_it_needs_a_second_person(settings, author, publisher, colleague):

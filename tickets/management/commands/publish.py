@@ -14,6 +14,13 @@ from tickets.diagnosis.queues import queue_states
 from tickets.engine.actors import Actor
 from tickets.models import ReviewRequest
 from tickets.publishing import requests, service
+from tickets.publishing.obstacles import (
+    ExamplesUnchecked,
+    HasErrors,
+    NeedsSecondPerson,
+    SameQueue,
+    as_error,
+)
 
 SUBMITTED = 3
 """The exit status when the files wait for review. A script must not take them for live."""
@@ -26,7 +33,7 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, help="a workspace, or a folder of them")
         parser.add_argument("--note", default="", help="why, for the history")
-        parser.add_argument("--author", default="", help="who, for the history")
+        parser.add_argument("--author", default="", help="who, for the history and the review")
 
     def handle(self, *args: Any, path: Path, note: str, author: str, **options: Any) -> None:
         if len(author) > 200:
@@ -39,7 +46,7 @@ class Command(BaseCommand):
             submissions, service.COMMAND, author=author or "command line", note=note
         )
         request = None
-        if held := [it.submission for it in found if service.NeedsSecondPerson() in it.obstacles]:
+        if held := [it.submission for it in found if NeedsSecondPerson() in it.obstacles]:
             found, request = self._submit(held, author, note)
         for each in found:
             for warning in each.compiled.warnings if each.compiled else ():
@@ -91,9 +98,9 @@ def _obstacles(found: service.Findings) -> Iterator[str]:
     file = found.submission.workspace
     for obstacle in found.obstacles:
         match obstacle:
-            case service.HasErrors(error) | service.ExamplesUnchecked(CompileError() as error):
+            case HasErrors(error) | ExamplesUnchecked(CompileError() as error):
                 yield error.report(file)
-            case service.SameQueue(other):
-                yield f"{file}: {other.workspace} handles {found.queue} too. Remove one."
+            case SameQueue(other):
+                yield f"{file}: {other} handles {found.queue} too. Remove one."
             case _:
-                yield f"{file}: {service.as_error(obstacle)}"
+                yield f"{file}: {as_error(obstacle)}"

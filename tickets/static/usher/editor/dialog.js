@@ -85,7 +85,11 @@ export function showDialog({ name, title, sections, replay, confirmations, ...mo
   document.body.append(dialog);
   dialog.showModal();
   note.focus();
-  return { note: () => note.value, freeze: () => enable(false), close: () => dialog.close() };
+  return {
+    note: () => note.value,
+    freeze: () => form.toggleAttribute("inert", true),
+    close: () => dialog.close(),
+  };
 }
 
 /**

@@ -25,7 +25,8 @@ export function watchRequests() {
     for (const topic of topics) if (!now.includes(topic)) dismiss(topic);
     topics = now;
     for (const each of requests) {
-      const text = each.closed || `${each.title} waits for a publisher. ${each.submitted}`;
+      const text =
+        each.closed || `${each.title} waits for a publisher. ${each.submitted} ${each.caution}`;
       notify(each.title, toneOf(each), text, el("a", { href: each.url }, "Open it"));
     }
   }

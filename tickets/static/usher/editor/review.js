@@ -13,7 +13,7 @@ const page = pageData();
 const { request } = page;
 notify("submitted", "waiting", request.submitted);
 if (request.closed) notify("closed", toneOf(request), request.closed);
-if (page.caution) notify("caution", "warning", page.caution);
+if (request.caution) notify("caution", "warning", request.caution);
 
 /**
  * @param {string} route

@@ -215,12 +215,13 @@ interface ToldRequest {
   submitted: string;
   /** Empty while it is open. */
   closed: string;
+  /** What to know of the draft, if that has moved on. */
+  caution: string;
   url: string;
 }
 
 interface ReviewData extends PageData {
   request: ToldRequest;
-  caution: string;
   mayPublish: boolean;
 }
 
