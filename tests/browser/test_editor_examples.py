@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from playwright.sync_api import expect
 
 from codegen.annex import extend_annex
+from tests.codegen import build
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
+from tests.support.orders import DECLINED_QUEUE, RETURN
 from tests.support.replay import closes_first, declined_orders
 from tickets.models import Pass
 
@@ -122,4 +124,39 @@ def test_a_released_pin_is_kept_as_it_is_and_new_or_accepted_ones_are_data(edito
     expect(panel).to_contain_text("The example holds.")
     (accepted,) = examples()
     assert [each["kind"] for each in accepted["given"]] == ["deadline", "action"]
+    assert ann.complaints == []
+
+
+def test_an_author_pins_every_scenario_and_a_changed_duration_breaks_them(editor_for):
+    ann = editor_for(member_of("Publisher")).open()
+    panel = ann.page.get_by_role("tabpanel")
+    released = {
+        "kind": "scenario",
+        "name": "Released",
+        "given": {RETURN: "refused"},
+        "steps": [{"action": RETURN, "result": "refused"}],
+        "ending": "deferred",
+    }
+    blocks = build.handler(build.attempt(RETURN), build.defer(3600), queue=DECLINED_QUEUE)
+    ann.import_file(extend_annex(blocks, "examples", released))
+    ann.tab("Scenarios")
+    ann.press("Pin all")
+    expect(ann.notices).to_contain_text("Pinned 3 scenarios. Some earlier pins do not cover values")
+    ann.press("Pin all")
+    expect(ann.notices).to_contain_text("Every scenario is pinned already.")
+
+    ann.tab("Examples")
+    expect(panel).to_contain_text("This pin does not cover values")
+    ann.press("Renew")
+    expect(panel).to_contain_text("All 4 examples hold.")
+    expect(panel).not_to_contain_text("does not cover values")
+
+    ann.retype("3600", "36000000")
+    expect(panel).to_contain_text("deferred by 36000000 s, where the example is deferred by 3600 s")
+    ann.press("Accept the new result")
+    expect(panel).to_contain_text("All 4 examples hold.")
+
+    ann.import_file(json.dumps(json.loads(ann.export()) | json.loads(closes_first())))
+    panel.get_by_role("button", name="Accept all").click()
+    expect(panel).to_contain_text("All 4 examples hold.")
     assert ann.complaints == []

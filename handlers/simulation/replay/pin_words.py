@@ -79,11 +79,11 @@ def changes(old: Sequence[Deed], new: Sequence[Deed]) -> Iterator[str]:
             for pair in zip(before, after, strict=True):
                 yield from _changed_values(*pair)
             continue
-        yield from (f"It no longer {done(each)}." for each in before if each not in new)
+        yield from (f"{_now(each, 'no longer')}." for each in before if each not in new)
         for each in after:
             again = each in old and new.count(each) > old.count(each)
             when = " once more" if again else " at another point" if each in old else ""
-            yield f"It now {done(each)}{when}."
+            yield f"{_now(each)}{when}."
         fewer = (each for each in before if 0 < new.count(each) < old.count(each))
         yield from (f"It {done(each)} less often." for each in fewer)
 
@@ -94,13 +94,18 @@ def _changed_values(old: Deed, new: Deed) -> Iterator[str]:
         yield f"It {_head(Deed(new.kind, new.about))} with the key {now}, not {was}."
     if new.kind in ("defer", "wait", "once"):
         if identity_of(old.values) != identity_of(new.values):
-            yield f"It now {done(new)}, where the example {done(old)}."
+            yield f"{_now(new)}, where the example {done(old)}."
         return
     for part in old.values | new.values:
         sides = [each.values.get(part, {"missing": []}) for each in (old, new)]
         if identity_of(sides[0]) != identity_of(sides[1]):
             was, now = map(_value, sides)
             yield f"It {_head(new)} with {printable(part)} {now}, not {was}."
+
+
+def _now(deed: Deed, when: str = "now") -> str:
+    words = done(deed)
+    return f"It is {when} {words[3:]}" if words.startswith("is ") else f"It {when} {words}"
 
 
 def _head(deed: Deed) -> str:

@@ -25,7 +25,8 @@ MAX_WAYS = 12
 """How many ways are followed for a pin that is known to be broken, or may replace a renewed one."""
 MAX_RENAMINGS = 24
 
-_SAID_ENDING = re.compile(r": it (is deferred|waits for|moves to) .*")
+_LISTED_NAME = re.compile(r"(.*): it (is deferred|waits for|moves to|stops,|ends in an error).*")
+"""A name as the Scenarios tab gives it: some answers, and the ending."""
 
 
 class ScenarioPins:
@@ -98,10 +99,15 @@ class ScenarioPins:
             sentences = [f"The blocks no longer ask whether {words}." for words in dropped]
             if not does_the_same(shown):
                 sentences += self._changes(pin, shown, pinned)
+            else:
+                asked = (each for each in shown.needed if not pinned.covers(each, ""))
+                sentences += (f"They ask whether {pin_words.supposed(each)}." for each in asked)
             result.difference = _at_most(sentences)
-            # If only a condition has changed, the example goes on being about the same result.
-            alike = [each for each in ways if does_the_same(each)] if dropped else []
-            result.accepted = _accepted(pin, [*alike, shown][0])
+            # While some way has the pinned result, the example goes on being about that result.
+            kept = next(filter(does_the_same, ways), shown)
+            if kept is not shown and (free := _unanswered(kept, pinned)):
+                result.difference += f" Accepting keeps its result for the case that {free}."
+            result.accepted = _accepted(pin, kept)
         return result
 
     def _changes(self, pin: ScenarioExample, way: Scenario, pinned: Supposed) -> list[str]:
@@ -109,9 +115,8 @@ class ScenarioPins:
         sentences = list(dict.fromkeys(pin_words.changes(pin.does or [], self._does(way))))
         if (way.steps, way.ending) != (pin.steps, pin.ending):
             sentences.insert(0, f"Now: {pin_words.outline(way.steps, way.ending)}.")
-        free = [each for each in way.needed if each.kind != "action" and not pinned.settles(each)]
-        if free:
-            sentences.insert(0, f"Suppose that {listed([*map(pin_words.supposed, free)])}.")
+        if free := _unanswered(way, pinned):
+            sentences.insert(0, f"Suppose that {free}.")
         return sentences
 
     def _does(self, way: Scenario) -> list[Deed]:
@@ -124,6 +129,12 @@ class ScenarioPins:
         gone, new = sorted(stored - self._loop_variables), sorted(self._loop_variables - stored)
         for chosen in islice(permutations(new, len(gone)), MAX_RENAMINGS if gone else 0):
             yield renames.with_loop_variables(pin, dict(zip(gone, chosen, strict=True)))
+
+
+def _unanswered(way: Scenario, pinned: Supposed) -> str:
+    """What a way supposes and the pin does not, in words."""
+    free = [each for each in way.needed if each.kind != "action" and not pinned.settles(each)]
+    return listed([*map(pin_words.supposed, free)]) if free else ""
 
 
 def _distance(pin: ScenarioExample, way: Scenario) -> tuple[bool, bool]:
@@ -156,10 +167,13 @@ def _result(
 
 
 def _accepted(pin: ScenarioExample, way: Scenario) -> ScenarioExample:
-    """A pin of the way. If the old one has the name that Scenarios gave it, that tells of the old
-    ending, which would be untrue."""
-    name = _SAID_ENDING.sub(lambda _: f": it {way.summary}", pin.name)
-    return ScenarioExample.of(way, name)
+    """A pin of the way. A name that the author gave stays. One that tells the old story would
+    be untrue, so it is made anew."""
+    if not (named := _LISTED_NAME.fullmatch(pin.name)):
+        return ScenarioExample.of(way, pin.name)
+    facts = [fact.words for fact in way.story if fact.supposition and fact.words]
+    story = named[1] if way.needed == pin.given else "; ".join(facts[-3:]) or "always"
+    return ScenarioExample.of(way, f"{story}: it {way.summary}")
 
 
 def _renewed(pin: ScenarioExample, ways: list[Scenario]) -> list[ScenarioExample]:

@@ -66,7 +66,7 @@ def picked(last):
 
 
 CHANGES = {
-    "It now is deferred by 7 s, where the example is deferred by 6 s": lambda n: [defer(n)],
+    "It is now deferred by 7 s, where the example is deferred by 6 s": lambda n: [defer(n)],
     "by (count * 7) s, where the example is deferred by (count * 6) s": lambda n: [
         defer(calc(COUNT, "MULTIPLY", n))
     ],
@@ -94,7 +94,9 @@ CHANGES = {
     "It now takes reserved": lambda n: [if_(long.take({6: "refused", 7: "reserved"}[n]), say(1))],
     "It now sends reserve once more": lambda n: [build.repeat(n, long.send())],
     "It does more with count 7, not 6": lambda n: [build.repeat(MAX_DEEDS + n, long.send())],
-    "no longer ask whether count is under 6": lambda n: guarded(compare(COUNT, "LT", n)),
+    "no longer ask whether count is under 6. They ask whether count is under 7.": lambda n: guarded(
+        compare(COUNT, "LT", n)
+    ),
     "Suppose that count is at most other": lambda n: guarded(
         compare(COUNT, {6: "GTE", 7: "GT"}[n], OTHER)
     ),
@@ -123,6 +125,16 @@ def test_accepting_a_changed_condition_keeps_what_each_pin_is_about():
     pins = pins_of(guarded(compare(COUNT, "GTE", 5)))
     results = check_examples(compiled(guarded(compare(COUNT, "GT", 9)), pins))
     assert [each.accepted.does for each in results] == [each.does for each in pins]
+
+
+def test_accepting_a_new_branch_narrows_the_pin_and_says_so():
+    (pin,) = pins_of([defer(2)])
+    (result,) = check_examples(compiled(guarded(context("ready")), [pin]))
+    assert result.difference == (
+        "Suppose that ready is true. It is now deferred by 1 s, where the example is deferred by"
+        " 2 s. Accepting keeps its result for the case that ready is false."
+    )
+    assert result.accepted.name == "ready is false: it is deferred by 2 s"
 
 
 def test_an_accepted_pin_is_not_named_for_its_old_ending():
