@@ -138,9 +138,11 @@ def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_
             for text in ([BY_HAND[spec.type]] if spec.type in BY_HAND else uses(spec, picks))
         ]
         saved = editor.open(SALE_QUEUE).page.evaluate(LOAD_AND_SAVE, texts)
+        for category in editor.page.get_by_role("treeitem").all():
+            category.click()
+        # An open editor keeps asking about its queue, which is about to go.
+        editor.page.goto("about:blank")
     for before, after in zip(texts, saved, strict=True):
         assert (
             compile_workspace(after, contract).python == compile_workspace(before, contract).python
         )
-    for category in editor.page.get_by_role("treeitem").all():
-        category.click()

@@ -54,7 +54,8 @@ class Tab:
         service.publish([submission], service.Channel(from_draft=True), author=self.user)
 
     def warning(self):
-        sections = dialog.preview(QUEUE, self.text, self.state.base)["sections"]
+        part = dialog.Part(QUEUE, self.text, self.state.base, self.state.revision)
+        sections = dialog.preview([part], self.user)["sections"]
         return "".join(n.text for each in sections for n in each.lines if "undoes" in n.text)
 
 
