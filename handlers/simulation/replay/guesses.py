@@ -10,6 +10,7 @@ from handlers.record import Acted, Called, Inputs, Reply
 from handlers.runtime import call_notes
 from handlers.runtime.memory import find
 from handlers.runtime.secrets import HIDDEN
+from handlers.runtime.values import storable
 from handlers.simulation.replay.answers import (
     KnownAnswers,
     Option,
@@ -140,7 +141,7 @@ class Guesses(KnownAnswers):
                 near = (n + d for n in limits if type(n) in (int, float) for d in (0, 1, -1))
                 values = list(dict.fromkeys([1, *near]))
             case "text":
-                texts = (each for each in constants if isinstance(each, str))
+                texts = (storable(each) for each in constants if isinstance(each, str))
                 values = list(dict.fromkeys(["example", *texts]))
             case "datetime":
                 values = [self._inputs.now.isoformat()]
