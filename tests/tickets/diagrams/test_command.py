@@ -13,6 +13,8 @@ from handlers.simulation.scenarios import search
 from tests.codegen import build
 from tests.codegen.diagrams.samples import HOSTILE, hostile
 from tickets.declaring import registry
+from tickets.engine import settings
+from tickets.engine.actors import Actor
 from tickets.publishing import sources
 
 ROOT = Path(__file__).parents[3]
@@ -92,6 +94,13 @@ def test_published_draws_the_active_version(database, tmp_path):
     active = diagram("--type", "service_request", "--published")
     assert digest in active and "Deferred by 4321 s" in active
     assert digest not in diagram("--type", "service_request")
+
+
+def test_only_a_published_page_has_the_values_that_were_set_on_the_desk(database):
+    name = "SHIPPING_PAYMENT_WAIT_SECONDS"
+    settings.change(registry.get("shipping"), name, 7200, Actor.of("test"), "Sooner.", seen=0)
+    assert f"{name} is 2 hours." in diagram("--type", "shipping", "--published")
+    assert f"{name} is 1 day." in diagram("--type", "shipping")
 
 
 def test_the_page_lights_journeys_and_scenarios_with_counts_and_values(open_page):
