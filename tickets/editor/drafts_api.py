@@ -14,7 +14,7 @@ from tickets.diagnosis import words
 from tickets.editor import checking, differences
 from tickets.editor.access import DRAFT, PUBLISH, author, body, route
 from tickets.editor.dialog import Section
-from tickets.models import Revision
+from tickets.models import Draft, Revision
 from tickets.publishing import drafts, presence, revisions, versions
 
 PAGE = 100
@@ -22,6 +22,10 @@ PAGE = 100
 
 class _Editor(Struct):
     tab: drafts.Tab
+
+
+class _File(Struct):
+    workspace: str
 
 
 class _Pair(Struct):
@@ -111,6 +115,18 @@ def read_file(request: HttpRequest, queue: str) -> Any:
         return {"xml": text.lstrip()}
     checking.check_loadable(text)
     return {"workspace": canonical(versions.present(text))}
+
+
+@route("GET", DRAFT, PUBLISH)
+def published(request: HttpRequest, queue: str) -> Any:
+    """A page of release 0.1.0, left open through an upgrade, discards by saving this."""
+    return drafts.opened(queue, Draft())
+
+
+@route("POST", DRAFT, PUBLISH)
+def write_file(request: HttpRequest, queue: str) -> Any:
+    """Such a page also cannot export by itself."""
+    return {"workspace": canonical(body(request, _File).workspace)}
 
 
 def _listed(revision: Revision) -> dict[str, Any]:

@@ -25,6 +25,8 @@ queue_routes = [
     path("save/", drafts_api.save),
     path("check/", api.check),
     path("import/", drafts_api.read_file),
+    path("export/", drafts_api.write_file),
+    path("published/", drafts_api.published),
     path("tickets/", simulation_api.tickets),
     path("tickets/<int:pk>/", simulation_api.ticket),
     path("try/", simulation_api.try_out),

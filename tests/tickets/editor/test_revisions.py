@@ -141,6 +141,14 @@ def test_what_the_last_release_saved_is_kept_before_it_is_replaced(publisher):
     assert '"meanwhile"' in ann.text and drafts.authors(QUEUE) == ["stored", "ann", "meanwhile"]
 
 
+def test_a_page_of_the_last_release_can_still_export_and_discard(publisher):
+    mine = Tab("ann").edit("return_to_booked", "anns").text
+    assert publisher.post("export", workspace=mine).json() == {"workspace": canonical(mine)}
+    active = publisher.get("published").json()["workspace"]
+    saved = publisher.post("save", workspace=active, revision=1, base=1, tab="old", overwrite=False)
+    assert saved.json()["changed"] is False and holding("anns").exists()
+
+
 def test_a_draft_credits_those_whose_work_it_holds():
     cy, ann = Tab("cy"), Tab("ann").edit("return_to_booked", "anns")
     Tab("bob").edit("anns", "bobs")
