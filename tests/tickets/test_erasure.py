@@ -35,7 +35,18 @@ from tickets.engine import (
 )
 from tickets.engine.actors import Actor
 from tickets.links import confirmation_link
-from tickets.models import Delivery, Draft, Incident, Move, Queue, Revision, Ticket, Version, Wake
+from tickets.models import (
+    Delivery,
+    Draft,
+    Incident,
+    Move,
+    Queue,
+    ReviewRequest,
+    Revision,
+    Ticket,
+    Version,
+    Wake,
+)
 from tickets.schedules import schedule
 from tickets.simulation.replay import cases
 from tickets.testing.kit import Kit
@@ -327,6 +338,12 @@ def test_the_command_names_each_pin_and_the_parent_and_explains_a_refusal(claims
     Draft.objects.create(queue_id=RESTING, workspace='{"examples"')
     both = pinned(own=child.pk, other=parent.pk)
     Revision.objects.create(queue_id=OPEN, workspace=both, at=child.created_at)
+    waiting, closed = (
+        ReviewRequest.objects.create(submitted_at=child.created_at, closed_at=at)
+        for at in (None, child.created_at)
+    )
+    for request in (waiting, closed):
+        request.changes.create(queue_id=OPEN, workspace=both, drawn_by=[])
     with pytest.raises(CommandError, match="It is OPEN"):
         run(child.pk, "--ticket")
     with pytest.raises(CommandError, match="no ticket"):
@@ -336,7 +353,9 @@ def test_the_command_names_each_pin_and_the_parent_and_explains_a_refusal(claims
         f"Its parent, ticket {parent.pk}, may still hold what it gave this child.",
         f"The pinned example “old” in version 1 of {OPEN} still holds its data.",
         f"The pinned example “new” in the draft of {OPEN} still holds its data.",
+        f"The pinned example “own” in request {waiting.pk} for {OPEN} still holds its data.",
     ]
+    assert closed.changes.get().workspace == Revision.objects.get().workspace
     assert json.loads(Revision.objects.get().workspace) == json.loads(pinned(other=parent.pk))
 
 

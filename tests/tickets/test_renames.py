@@ -26,7 +26,7 @@ from tickets.declaring import registry
 from tickets.engine import act, controls, create, keys, renames, settings, tokens
 from tickets.engine.actors import Actor
 from tickets.links import confirmation_link
-from tickets.models import Lane, Pass, Queue, Ticket, Version
+from tickets.models import Lane, Pass, Queue, ReviewRequest, Ticket, Version
 from tickets.operations import breakage
 from tickets.publishing import drafts, revisions, versions
 from tickets.testing.worker import InProcessWorker
@@ -285,8 +285,11 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
         workspace = simulation.with_example(workspace, ScenarioExample.of(scenario, "With values"))
     seen = drafts.opened(loans.queue).revision
     drafts.save(loans.queue, drafts.Save(workspace, seen, 1, "tab"), "author")
+    request = ReviewRequest.objects.create(submitted_at=ticket.created_at)
+    request.changes.create(queue_id=loans.queue, workspace=workspace, drawn_by=[])
 
     loans.deploy(FIRST, SECOND, THIRD)
+    assert request.queues == [loans.queue]
     opened = drafts.opened(loans.queue)
     assert [each.number for each in revisions.of(loans.queue)] == [*range(seen + 1, 0, -1)]
     assert json.loads(opened.workspace)["blocks"] == json.loads(loans.workspace())["blocks"]

@@ -111,7 +111,7 @@ def _erase(ticket_id: int, actor: str) -> Erasure:
         _replace_keys(chunk)
         _record(chunk, actor, now)
         _blank_admin_log(chunk)
-    _unpin_in_revisions(every)
+    _unpin_in_history(every)
     # A wake that a crash left behind names no ticket, but its lookups may name the person.
     after_commit(wakes.apply_pending)
     return Erasure(
@@ -264,7 +264,7 @@ def _blank_admin_log(tickets: Sequence[Ticket]) -> None:
 
 
 def _pins(tickets: Sequence[Ticket]) -> Iterator[str]:
-    """Names each example, in any version or draft, whose context is that of one of the tickets."""
+    """Names each example, in any version, draft or open request, with a ticket's context."""
     wanted = {(each.type, each.pk) for each in tickets}
     with_examples = Q(workspace__contains='"examples"')
     versions = Version.objects.filter(with_examples).order_by("queue", "number")
@@ -273,7 +273,7 @@ def _pins(tickets: Sequence[Ticket]) -> Iterator[str]:
         ("the draft of {0.queue_id}", Draft.objects.filter(with_examples).order_by("queue")),
         (
             "request {0.request_id} for {0.queue_id}",
-            RequestedChange.objects.filter(with_examples).order_by("pk"),
+            RequestedChange.objects.filter(with_examples, request__closed_at=None).order_by("pk"),
         ),
     ]
     for place, rows in places:
@@ -283,15 +283,18 @@ def _pins(tickets: Sequence[Ticket]) -> Iterator[str]:
                     yield f"“{example['name']}” in {place.format(row)}"
 
 
-def _unpin_in_revisions(tickets: Sequence[Ticket]) -> None:
-    """Nobody can edit a draft's earlier revisions, so their pins cannot be left to the caller."""
+def _unpin_in_history(tickets: Sequence[Ticket]) -> None:
+    """Nobody can edit a draft's earlier revisions or a closed request for review, so their pins
+    cannot be left to the caller."""
     wanted = {(each.type, each.pk) for each in tickets}
-    for row in Revision.objects.filter(workspace__contains='"examples"').iterator(chunk_size=20):
-        examples = _examples(row.workspace)
-        left = [each for each in examples if _pinned_ticket(each) not in wanted]
-        if len(left) < len(examples):
-            workspace = with_annex(row.workspace, "examples", left)
-            Revision.objects.filter(pk=row.pk).update(workspace=workspace)
+    tables: list[Any] = [Revision.objects, RequestedChange.objects.exclude(request__closed_at=None)]
+    for rows in tables:
+        for row in rows.filter(workspace__contains='"examples"').iterator(chunk_size=20):
+            examples = _examples(row.workspace)
+            left = [each for each in examples if _pinned_ticket(each) not in wanted]
+            if len(left) < len(examples):
+                workspace = with_annex(row.workspace, "examples", left)
+                rows.filter(pk=row.pk).update(workspace=workspace)
 
 
 def _examples(workspace: str) -> list[Any]:
