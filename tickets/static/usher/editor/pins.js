@@ -29,8 +29,7 @@ export function pinScenario(canvas, scenario) {
 }
 
 /**
- * Pins those that are not pinned yet. If they do not all fit, those that end stale or in an
- * error are left out first.
+ * Pins those that are not pinned yet, as far as they fit.
  * @param {import("./canvas.js").Canvas} canvas
  * @param {Scenario[]} scenarios
  */
@@ -38,9 +37,7 @@ export function pinAll(canvas, scenarios) {
   const before = canvas.annex(EXAMPLES);
   const pinned = byAnswers(before);
   const fresh = [];
-  /** @param {Scenario} scenario */
-  const rank = ({ ending }) => Number(ending === "stale" || ending === "processing_error");
-  for (const scenario of [...scenarios].sort((a, b) => rank(a) - rank(b))) {
+  for (const scenario of byWorth(scenarios)) {
     if (twinOf(scenario, pinned)) continue;
     const example = exampleOf(scenario);
     pinned.set(comparable(example.given), example);
@@ -61,6 +58,19 @@ export function pinAll(canvas, scenarios) {
     report("good", "Those pins are removed.");
   };
   report(tone, said.join(" "), button("Take it back", undo));
+}
+
+/**
+ * First enough scenarios to enter every block, then the others, and last those that go wrong.
+ * @param {Scenario[]} scenarios
+ */
+function byWorth(scenarios) {
+  /** @param {Scenario} scenario */
+  const rank = ({ ending }) => Number(ending === "stale" || ending === "processing_error");
+  const sorted = [...scenarios].sort((a, b) => rank(a) - rank(b));
+  const blocks = new Set(sorted.flatMap((each) => Object.keys(each.path)));
+  const firsts = [...blocks].flatMap((id) => sorted.find((each) => id in each.path) ?? []);
+  return new Set([...firsts, ...sorted]);
 }
 
 /** @param {Scenario} scenario */
