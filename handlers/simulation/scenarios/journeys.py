@@ -38,7 +38,25 @@ class StatusMap:
         return sorted(legs, key=lambda pair: (pair[0].is_mishap, len(pair[0].story)))
 
     def journeys(self) -> tuple[list[Journey], list[str]]:
-        """The journeys, shortest first, and a sentence if there were too many to list them all."""
+        """The journeys, business paths first, and a sentence if there were too many to list."""
+        found, cuts = self._shortest_journeys()
+        places = {status.name: n for n, status in enumerate(self.type.statuses)}
+
+        def rank(journey: Journey) -> tuple[bool, bool, int]:
+            is_upset = any(map(self._is_upset, journey.legs))
+            return is_upset, journey.target not in self.finished, places[journey.target]
+
+        return sorted(found, key=rank), cuts
+
+    def _is_upset(self, leg: Leg) -> bool:
+        """Whether a move comes of a cancel or a failed call, which can befall any business path."""
+        if leg.scenario is None:
+            return False
+        story = self._handlers[leg.status].scenarios[leg.scenario].story
+        said = {(each.kind, each.answer) for fact in story if (each := fact.supposition)}
+        return not said.isdisjoint({("cancel", "arrived"), ("call", "failed")})
+
+    def _shortest_journeys(self) -> tuple[list[Journey], list[str]]:
         found: list[Journey] = []
         pending: deque[list[Leg]] = deque([leg] for leg in self.moves[self.first])
         while pending and len(found) < MAX_JOURNEYS and len(pending) < 100 * MAX_JOURNEYS:

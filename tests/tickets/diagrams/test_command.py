@@ -106,6 +106,7 @@ def test_only_a_published_page_has_the_values_that_were_set_on_the_desk(database
 def test_the_page_lights_journeys_and_scenarios_with_counts_and_values(open_page):
     page = open_page("--type", "shipping")
     statuses, handler = page.locator("#statuses"), page.locator("#handler-AWAITING_PAYMENT")
+    expect(statuses.locator("[data-path]").first).to_contain_text("DELIVERED")
     statuses.get_by_role("button", name="OVERDUE → CLOSED").first.click()
     lit = statuses.locator(".status.lit text")
     expect(lit).to_have_text(["LOOKING_UP", "AWAITING_PAYMENT", "OVERDUE", "CLOSED"])
