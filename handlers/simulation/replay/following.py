@@ -13,12 +13,14 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
 from blocks.contract import CANCEL
+from codegen import Compiled
+from codegen.tree import walk
 from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Inputs, Looked, Reply
 from handlers.runtime.call_notes import digest
 from handlers.runtime.memory import find
@@ -35,8 +37,11 @@ MAX_STEPS = 400
 MAX_KINDS = 200
 """With so many kinds of ticket known, one of a new kind takes the ways of all the others."""
 
-Cut = Literal["passes", "ways", "shared"]
-"""What left something out: `MAX_PASSES`; `MAX_STEPS` or the time; or `Ahead.thorough`."""
+FIRST_LEAP, LAST_LEAP = timedelta(hours=1), timedelta(days=400)
+"""Blocks that work with `now` name no time to go to, so a polling ticket's clock leaps ahead."""
+
+Cut = Literal["passes", "ways", "shared", "clock"]
+"""What left something out: `MAX_PASSES`; `MAX_STEPS` or the time; `Ahead.thorough`; or a leap."""
 
 Turn = str
 """Where a way leaves the likeliest course: the pass, and the answer or the event."""
@@ -131,6 +136,7 @@ class Follower:
         both = active.compiled, draft.compiled
         self.thresholds = Thresholds.in_handlers(both)
         self.cancellable = any(each.analysis.workspace.on_cancel for each in both)
+        self.watches_clock = any(map(_watches_clock, both))
         self._listed_fields = [
             each.name
             for each in draft.type.context
@@ -258,7 +264,13 @@ class _Search:
         if way.idle and was_idle:
             # The ticket only polls. Nothing is new until a deadline that it checks has come.
             checked = (step for step in steps if isinstance(step, CheckedDeadline))
-            soonest = min((step.at for step in checked if step.at and not step.due), default=None)
+            ahead = [step.at for step in checked if step.at and not step.due]
+            if soonest and self._follower.watches_clock:
+                self.found.cuts.add("clock")
+                now = max(side.now for side in way.sides)
+                if (gone := now - self._inputs.now) < LAST_LEAP:
+                    ahead.append(now + max(gone, FIRST_LEAP))
+            soonest = min(ahead, default=None)
         if soonest:
             sides = tuple(
                 side._replace(now=max(side.now, soonest, due_at or soonest))
@@ -286,6 +298,13 @@ class _Search:
         is_new = state not in self._seen
         self._seen.add(state)
         return is_new
+
+
+def _watches_clock(handler: Compiled) -> bool:
+    """Whether a pass may decide by `now`. As a first value or in a defer, it decides nothing."""
+    nodes = list(handler.analysis.workspace.nodes())
+    settled = (each for each in nodes if each.type == "usher_first_value" or each.spec.ends)
+    return any(each.type == "usher_now" for each in {*nodes} - {*walk(settled, stacks=False)})
 
 
 def _waits(run: ReplayedPass) -> bool:

@@ -13,6 +13,7 @@ _CUTS = {
     "passes": f"Cut short for {{}}: a way was still going on after {MAX_PASSES} passes.",
     "ways": f"Cut short for {{}}: not every way fits in {MAX_STEPS} passes, or in the time.",
     "shared": "Cut short for {}: only the ways that mattered for similar tickets were followed.",
+    "clock": 'Cut short for {}: the blocks work with "now", and only some later times were tried.',
 }
 _HOW_FAR = (
     "Waiting tickets are followed as far as their next move, and no further: a replay runs no"

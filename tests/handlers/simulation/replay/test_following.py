@@ -107,6 +107,16 @@ def test_a_ticket_that_only_polls_is_taken_to_its_deadline():
     assert found.remark.startswith("As last recorded: finish is refused.")
 
 
+def test_a_polling_ticket_that_compares_now_is_tried_at_later_times_and_that_is_said():
+    def blocks(days):
+        late = compare(build.block("usher_now"), "GT", entered_plus(days * DAY))
+        return [if_(late, require("reject")), defer(15)]
+
+    far, near, never = (followed(blocks, *days) for days in ((30, 3), (30, 31), (900, 901)))
+    assert far.later[0].after.startswith("be moved to REJECTED")
+    assert (near.later, near.cuts) == (never.later, never.cuts) == ([], {"clock"})
+
+
 def test_children_end_and_a_cancel_arrives():
     def parent(action):
         return [long.spawn("a"), long.wait_children(), require(action)]
