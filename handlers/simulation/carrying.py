@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from blocks.contract import CANCEL
@@ -11,6 +11,26 @@ from handlers.runtime import call_notes
 
 Children = frozenset[tuple[str, str]]
 """Children, each by its type and key."""
+
+
+class _Event(Struct):
+    id: int
+    name: str
+
+
+class Inbox(Struct):
+    """The part of a context whose shape the runtime takes on trust, and a person may get wrong."""
+
+    events: list[_Event] | None = None
+
+
+class _Counts(Struct):
+    spawned: int = 0
+    ended: int = 0
+
+
+class _Carriable(Inbox):
+    children: _Counts | None = None
 
 
 class Carried(Struct):
@@ -30,17 +50,24 @@ class Carried(Struct):
         """A copy of the context, as the pass leaves it."""
         context = context | self.kept
         if self.taken:
-            context["events"] = [e for e in context.get("events", ()) if e["id"] not in self.taken]
+            inbox = context.get("events") or ()
+            context["events"] = [each for each in inbox if each["id"] not in self.taken]
         if self.spawned:
-            counts = {"spawned": 0, "ended": 0, "outcomes": {}} | context.get("children", {})
+            counts: dict[str, Any] = {"spawned": 0, "ended": 0, "outcomes": {}}
+            counts |= context.get("children") or {}
             context["children"] = counts | {"spawned": counts["spawned"] + self.spawned}
         return context
 
     def next_inputs(self, inputs: Inputs) -> Inputs:
-        """The next pass's inputs. It is made when due, or at once if what it awaits is there."""
+        """The next pass's inputs. It is made when due, or at once if what it awaits is there.
+
+        Raises `msgspec.ValidationError` if the inbox or the children's counts are malformed.
+        """
+        convert(inputs.context | self.kept, _Carriable)
         context = self.applied_to(inputs.context)
-        there = {event["name"] for event in context.get("events", ())}
-        if (counts := context.get("children")) and counts["ended"] >= counts["spawned"]:
+        left = convert(context, _Carriable)
+        there = {event.name for event in left.events or ()}
+        if left.children and left.children.ended >= left.children.spawned:
             there.add(CHILDREN)
         is_woken = not there.isdisjoint((CANCEL, *self.awaiting))
         now = inputs.now if is_woken else max(inputs.now, self.due_at or inputs.now)

@@ -15,6 +15,7 @@ from handlers.simulation import Carried, Recording, Script, Shown, TrialJob, car
 from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.engine.passes import in_present_names
+from tickets.errors import TicketError
 from tickets.models import Pass
 
 _SHOWN = 200
@@ -29,7 +30,10 @@ def try_out(
 
     With `after`, it is the pass that follows one which left that. The answer has its own inputs.
     """
-    inputs = after.next_inputs(inputs) if after else inputs
+    try:
+        inputs = after.next_inputs(inputs) if after else inputs
+    except msgspec.ValidationError as error:
+        raise TicketError("bad_request", f"The context cannot be read: {error}.") from None
     result = simulate(TrialJob(handler, inputs, script))
     record, carried = result.record, None
     if record.ending not in ("moved", "stale"):

@@ -13,6 +13,7 @@ from codegen.annex import KEY, extend_annex, read_annex
 from codegen.canonical import write
 from codegen.diagnostics import printable, quoted, refuse
 from handlers.record import Acted, Called, Ending, Inputs
+from handlers.simulation.carrying import Inbox
 from handlers.simulation.replay.decisions import Decision
 from handlers.simulation.scenarios.deeds import Deed, check_deeds
 from handlers.simulation.scenarios.model import ActionStep, Scenario
@@ -50,17 +51,6 @@ class PassExample(Struct, tag="pass", tag_field="kind"):
 
 
 Example = ScenarioExample | PassExample
-
-
-class _Event(Struct):
-    id: int
-    name: str
-
-
-class _Context(Struct):
-    """The part of a context whose shape the runtime takes on trust, and a file may get wrong."""
-
-    events: list[_Event] | None = None
 
 
 class ExampleResult(Struct):
@@ -111,7 +101,7 @@ def as_stored(entries: list[Any]) -> list[Example]:
         examples = msgspec.json.decode(write(entries), type=list[Example])
         for each in examples:
             if isinstance(each, PassExample):
-                msgspec.convert(each.inputs.context, _Context)
+                msgspec.convert(each.inputs.context, Inbox)
     except msgspec.DecodeError as error:
         raise _unreadable(str(error)[:200]) from None
     except RecursionError:

@@ -47,6 +47,20 @@ def test_a_real_ticket_is_tried_at_another_time_and_nothing_is_written(publisher
 
 
 @on_sqlite
+def test_a_next_pass_on_a_malformed_inbox_or_count_is_told_where(publisher):
+    def next_pass(context, kept):
+        inputs = msgspec.to_builtins(samples.form(DECLINED_QUEUE)["inputs"])
+        inputs["context"] |= context
+        after = {"due_at": None, "awaiting": [], "taken": [1], "spawned": 1, "kept": kept}
+        return publisher.post("try", workspace=declined(), inputs=inputs, script={}, after=after)
+
+    for wrong in ({"events": 1}, {"events": [{}]}, {"children": {"ended": None}}, {"children": []}):
+        for told in (next_pass(wrong, {}), next_pass({}, wrong)):
+            assert told.status_code == 400 and f"$.{next(iter(wrong))}" in told.text
+    assert next_pass({"events": None, "children": None}, {}).status_code == 200
+
+
+@on_sqlite
 def test_a_runaway_loop_is_stopped_in_another_process(publisher, monkeypatch):
     monkeypatch.setattr("handlers.simulation.trials.run_pass", None)
     loop = build.forever(build.put("n", 1), id="loop")
