@@ -38,6 +38,7 @@ from handlers.simulation.replay.pins import (
     with_example,
 )
 from handlers.simulation.scenarios import text as wording
+from handlers.simulation.scenarios.faults import endless_loops
 from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths
 from handlers.simulation.scenarios.survey import read_acknowledgements
@@ -82,6 +83,7 @@ __all__ = [
     "Verdict",
     "Versions",
     "carried_by",
+    "endless_loops",
     "live_runner",
     "offers_for_action",
     "offers_for_call",

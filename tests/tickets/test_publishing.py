@@ -5,6 +5,7 @@ import pytest
 from codegen import compiler
 from codegen.annex import extend_annex
 from tests.codegen import build
+from tests.handlers.simulation.scenarios.test_endless_loops import counting
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
@@ -23,6 +24,7 @@ WORKSPACES = {
     "misspelt": lambda: declined().replace('"close-declined"', '"close-decline"'),
     "program": lambda: build.program(build.say(1)),
     "mistake": lambda: build.handler(build.forever(), queue=DECLINED_QUEUE),
+    "endless": lambda: build.handler(*counting(5, 2), queue=DECLINED_QUEUE),
     "broken example": broken,
     "unreadable example": lambda: extend_annex(declined(), "examples", {"kind": "other"}),
 }
@@ -42,6 +44,8 @@ def publish(*submissions, channel=COMMAND):
         ("mistake", [EDITOR], ["HasMistakes"]),
         ("mistake", [COMMAND], []),
         ("mistake", [MIGRATE], []),
+        ("endless", [EDITOR], ["HasMistakes"]),
+        ("endless", [COMMAND], []),
         ("broken example", [EDITOR, COMMAND], ["BrokenExample"]),
         ("broken example", [MIGRATE], []),
         ("broken example", [KIT], []),

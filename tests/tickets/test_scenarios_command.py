@@ -113,7 +113,8 @@ IN_TWOS = put("n", 0), until(compare(get("n"), "EQ", 5), change("n", 2))
         ([while_(True, BREAK | {"enabled": False})], "mistake", "no way out"),
         ([if_(False, (say(1, id="it"),))], "never_runs", "never true"),
         ([chain(has_come(60), has_come(120))], "never_runs", "no scenario takes"),
-        (IN_TWOS, "block_fails", "always ends in an error"),
+        (IN_TWOS, "mistake", "runs out of steps"),
+        ([say(calc(1, "DIVIDE", 0, id="it"))], "block_fails", "always ends in an error"),
         ([if_(has_come(60), (say(calc(1, "DIVIDE", 0, id="it")),))], "block_fails", "can end in"),
     ],
 )

@@ -53,7 +53,8 @@ def preview(parts: Sequence[Part], reader: str) -> dict[str, Any]:
         if not _is_active(part, actives[part.queue])
     }
     compiled = [each.compiled for each in changing.values() if each.compiled]
-    sound = len(compiled) == len(changing) and not any(each.mistakes for each in compiled)
+    obstacles = [each for found in changing.values() for each in found.obstacles]
+    sound = not any(isinstance(each, HasErrors) for each in obstacles)
     sections: dict[str, Section] = {}
     for part in parts:
         if found := changing.get(part.queue):
@@ -69,7 +70,7 @@ def preview(parts: Sequence[Part], reader: str) -> dict[str, Any]:
     return {
         "parts": [_seen(part, actives[part.queue]) for part in parts],
         "sections": sorted((each for each in sections.values() if each.lines), key=_place),
-        "blocked": not changing or any(each.obstacles for each in changing.values()),
+        "blocked": not changing or bool(obstacles),
         "replayable": list(changing) if sound else [],
         "needsAnother": any(second_person.bars(each, reader) for each in own_work),
     }

@@ -180,7 +180,9 @@ def examine(submission: Submission, channel: Channel) -> Findings:
         return found
     if found.compiled.queue is None:
         found.obstacles.append(NotAHandler())
-    elif channel.refuses_mistakes and (mistakes := found.compiled.mistakes):
+    elif channel.refuses_mistakes and (
+        mistakes := simulation.mistakes(found.compiled, apart=channel.in_web_server)
+    ):
         found.obstacles.append(HasMistakes(CompileError(each.for_editor() for each in mistakes)))
     elif channel.checks_examples:
         try:

@@ -24,7 +24,7 @@ from handlers.simulation import (
 from tickets.simulation import forecast, page, replay, samples
 from tickets.simulation.examples import check_examples, example_of_pass, example_of_trial
 from tickets.simulation.previews import Outlook, Preview
-from tickets.simulation.scenarios import explore, survey, survey_with_draft
+from tickets.simulation.scenarios import explore, mistakes, survey, survey_with_draft
 from tickets.simulation.trials import drawn_path, try_out
 
 __all__ = [
@@ -44,6 +44,7 @@ __all__ = [
     "example_of_trial",
     "explore",
     "forecast",
+    "mistakes",
     "page",
     "read_examples",
     "replay",

@@ -3,13 +3,15 @@
 from collections.abc import Iterable
 
 from blocks.contract import TicketType, split_queue
-from codegen import Compiled, CompileError, compile_workspace
+from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.canonical import with_ids
 from handlers.simulation import (
     Exploration,
     ExploreJob,
+    SimulationError,
     Survey,
     SurveyJob,
+    endless_loops,
     read_acknowledgements,
     simulate,
 )
@@ -20,6 +22,18 @@ from tickets.models import Version
 def explore(handler: Compiled, *, apart: bool = True) -> Exploration:
     """The scenarios of one handler."""
     return simulate(ExploreJob(handler), apart=apart)
+
+
+def mistakes(handler: Compiled, *, apart: bool = True) -> list[Diagnostic]:
+    """The compiler's mistakes, or else the loops with no way out that the scenarios show."""
+    types = {node.type for node in handler.analysis.workspace.nodes()}
+    if handler.mistakes or "controls_whileUntil" not in types:
+        return list(handler.mistakes)
+    handler = compile_workspace(with_ids(handler.text), handler.contract)
+    try:
+        return endless_loops(handler, explore(handler, apart=apart))
+    except (CompileError, SimulationError):
+        return []  # Like a search that is cut, it proves nothing.
 
 
 def survey(ticket_type: TicketType, handlers: Iterable[Compiled], *, apart: bool = True) -> Survey:

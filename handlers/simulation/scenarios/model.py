@@ -71,6 +71,8 @@ class Scenario(Struct):
     """No block ended the pass: the handler ran off its end."""
     block_failed: str = ""
     """The id of the block that met a limit or a value that it cannot use, if the pass ends so."""
+    out_of_steps: bool = False
+    """That limit is the one on steps."""
     does: list[Deed] = []
     """All that the pass asks for and changes, with the values, as a pin of it stores them."""
     idle: list[int] = []

@@ -137,6 +137,7 @@ class _Search:
                 self.cuts["A path took too long to follow."] = None
                 return None
             ticket.details["block_failed"] = problem.block or choices.block
+            ticket.details["out_of_steps"] = problem.code == "too_many_steps"
             ticket.summary = f"{phrases.IN_ERROR}: {problem.message.removesuffix('.')}"
         finally:
             METER.reset(token)
