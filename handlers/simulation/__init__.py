@@ -38,7 +38,7 @@ from handlers.simulation.replay.pins import (
     with_example,
 )
 from handlers.simulation.scenarios import text as wording
-from handlers.simulation.scenarios.faults import endless_loops
+from handlers.simulation.scenarios.loops import endless_loops
 from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths
 from handlers.simulation.scenarios.survey import read_acknowledgements

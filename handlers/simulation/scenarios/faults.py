@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from codegen import Compiled, Diagnostic
-from codegen.diagnostics import Problems, name_block
-from codegen.tree import CALLS, IFS, Node, walk
+from codegen.diagnostics import name_block
+from codegen.tree import IFS
 from handlers.simulation.scenarios.journeys import StatusMap
-from handlers.simulation.scenarios.model import Check, Exploration, Finding, Leg, Scenario
-
-_MANY_ROUNDS = 1000
+from handlers.simulation.scenarios.loops import endless_loops
+from handlers.simulation.scenarios.model import Check, Exploration, Finding, Leg
 
 
 def findings(statuses: StatusMap, handler: Compiled, found: Exploration) -> Iterator[Finding]:
@@ -43,40 +42,6 @@ def findings(statuses: StatusMap, handler: Compiled, found: Exploration) -> Iter
         for block in _untaken_branches(handler, found):
             words = "This never runs, because no scenario takes its branch."
             yield from report("never_runs", block, words)
-
-
-def endless_loops(handler: Compiled, found: Exploration) -> list[Diagnostic]:
-    """The mistakes that only running shows: each "repeat while" or "until" that runs out of steps
-    in every scenario that gets to it. A search that was cut may have missed the way out."""
-    problems = Problems()
-    loops = [each for each in handler.analysis.workspace.nodes() if each.spec.loop]
-    blamed = [(each.path, _runaway(loops, each)) for each in found.scenarios if not found.cuts]
-    for loop in dict.fromkeys(loop for _, loop in blamed):
-        if loop is None or loop.type != "controls_whileUntil":
-            continue
-        if all(other is loop for path, other in blamed if loop.id in path):
-            problems.mistake(
-                loop,
-                "This loop has no way out. Every pass that gets to it runs out of steps.",
-                "Correct its condition, or leave it with a break, a wait or a defer.",
-            )
-    return problems.mistakes
-
-
-def _runaway(loops: list[Node], scenario: Scenario) -> Node | None:
-    """The loop in which a scenario used up its steps, if any. Among nested loops, that is the one
-    with the most rounds for each time that it began."""
-    path = scenario.path
-    if not scenario.out_of_steps:
-        return None
-    rounds = {
-        loop: path.get(body[0].id, 0) / path[loop.id]
-        for loop in loops
-        if loop.id in path and (body := loop.stacks["DO"])
-        if any(each.id == scenario.last or each.type in CALLS for each in walk([loop]))
-    }
-    most = max(rounds, key=rounds.__getitem__, default=None)
-    return most if most and rounds[most] >= _MANY_ROUNDS else None
 
 
 def _in_words(diagnostic: Diagnostic) -> str:
