@@ -10,7 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from codegen.diagnostics import printable, quoted
 from codegen.pairing import Block, Pairs, pair, read_blocks
+from codegen.tree import Node
+
+_SHOWN = 80
 
 Kind = Literal["added", "removed", "changed", "moved", "disabled", "enabled"]
 
@@ -34,7 +38,8 @@ class Change:
     """A block that differs in several ways has the first of: disabled or enabled, changed (in a
     field or by its mutator), moved (in its stack, or into another block)."""
     type: str
-    label: str
+    words: str
+    """Which block it is, for a person: `the number 90, in "defer"`."""
     old: str | None
     """Its id in the old workspace, unless it was added."""
     new: str | None
@@ -88,7 +93,7 @@ def _change(
     return Change(
         kind,
         block.type,
-        block.label,
+        _words(block),
         old=old.id if old else None,
         new=new.id if new else None,
         old_statement=old.statement if old else None,
@@ -96,6 +101,27 @@ def _change(
         inner=block not in pairs and block.parent is not None and block.parent not in pairs,
         place=place,
     )
+
+
+def _words(block: Block) -> str:
+    statement = block
+    while statement.parent and statement.id != block.statement:
+        statement = statement.parent
+    return _named(block.node) + ("" if statement is block else f", in {_named(statement.node)}")
+
+
+def _named(node: Node) -> str:
+    if node.type == "math_number":
+        return f"the number {node.number}"
+    if node.type == "text":
+        return f"the text {quoted(node.fields.get('TEXT', ''))}"
+    chosen = shortened(", ".join(filter(None, node.fields.values())))
+    return f'"{node.label}"' + (f" ({chosen})" if chosen else "")
+
+
+def shortened(text: str) -> str:
+    """Fit for one line of a list of changes."""
+    return printable(text[:_SHOWN]) + ("…" if len(text) > _SHOWN else "")
 
 
 def _settled(after: list[Block], pairs: Pairs) -> Iterator[Block]:

@@ -11,6 +11,7 @@ from codegen.canonical import with_ids, write
 from codegen.diagnostics import Problems
 from codegen.parser import BlockReader, is_disabled, parse
 from codegen.reading import decode
+from codegen.tree import Node
 
 
 @dataclass(slots=True, eq=False)
@@ -19,7 +20,8 @@ class Block:
 
     id: str
     type: str
-    label: str
+    node: Node
+    """Its own fields, without the blocks that it holds."""
     disabled: bool
     content: Hashable
     """Its type, its fields, and what its mutator has set."""
@@ -80,7 +82,7 @@ def _block(reader: BlockReader, saved: dict[str, Any], parent: Block | None) -> 
         mutation = (node.items, node.parameters, has_else, *node.sockets)
         content = (node.type, node.number, *sorted(node.fields.items()), mutation)
     statement = parent.statement if parent and node.output else node.id
-    return Block(node.id, node.type, node.label, is_disabled(saved), content, parent, statement)
+    return Block(node.id, node.type, node, is_disabled(saved), content, parent, statement)
 
 
 def pair(before: list[Block], after: list[Block], *, by_id: bool) -> Pairs:

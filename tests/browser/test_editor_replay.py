@@ -35,7 +35,11 @@ def test_the_dialog_names_what_was_not_tested_and_shows_it(editor_for, shop):
     untested = dialog.get_by_role("list", name="Not tested")
     expect(untested).to_contain_text('the number 90, in "defer"')
 
+    expect(dialog).to_contain_text('Changed: the number 90, in "defer"')
+    dialog.get_by_label("Note").fill("Wait longer")
     untested.get_by_role("button", name="Show").click()
     expect(dialog).to_be_hidden()
     publisher.page.wait_for_function("Blockly.getSelected()?.id === 'pause'")
+    publisher.press("Publish…")
+    expect(dialog.get_by_label("Note")).to_have_value("Wait longer")
     assert publisher.complaints == []

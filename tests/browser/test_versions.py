@@ -46,11 +46,12 @@ def test_from_a_comparison_through_a_rollback_and_a_withdrawal_to_a_new_draft(ed
     editor.press("Roll back to v1…")
     expect(dialog.locator(".removed")).to_contain_text("ticket.defer(60)")
     expect(dialog.get_by_role("heading", name="Replay", exact=True)).to_be_visible()
+    dialog.get_by_label("Note").fill("Too eager")
     publish(defer(90, id="wait"))
     editor.press("Roll back")
     editor.press("Look again")
     expect(dialog.locator(".removed")).to_contain_text("ticket.defer(90)")
-    dialog.get_by_label("Note").fill("Too eager")
+    expect(dialog.get_by_label("Note")).to_have_value("Too eager")
     editor.press("Roll back")
     expect(history).to_contain_text("Made v1 active again: Too eager")
     assert versions.active(QUEUE) == first
@@ -70,4 +71,9 @@ def test_from_a_comparison_through_a_rollback_and_a_withdrawal_to_a_new_draft(ed
     editor.press("Start a draft from v1")
     expect(editor.python).to_contain_text("ticket.defer(3600)")
     expect(editor.saved).to_have_text("Draft saved")
+
+    page.goto(f"/editor/versions/{first.pk}/")
+    page.get_by_role("link", name="Make it active…").click()
+    editor.press("Return")
+    expect(editor.notices).to_contain_text("v1 is active")
     assert [each for each in editor.complaints if "409" not in each] == []

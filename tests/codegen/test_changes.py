@@ -51,6 +51,11 @@ def test_one_edit_is_one_change_whatever_became_of_the_ids(rewritten, statements
     assert kinds(handler(branch(), SECOND, THIRD), rewritten(handler(*statements))) == expected
 
 
+def test_a_change_names_its_block_and_the_statement_that_it_is_in():
+    [change] = changes(handler(branch()), handler(branch(seconds=61)))
+    assert change.words == 'the number 61, in "defer"'
+
+
 def test_a_position_on_the_canvas_is_no_change():
     old = handler(FIRST)
     assert changes(old, old.replace('"id": "root"', '"id": "root", "x": 90, "y": 5')) == []

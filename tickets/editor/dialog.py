@@ -42,13 +42,11 @@ class Part:
     caution: str = ""
 
 
-def preview(parts: Sequence[Part], reader: str) -> dict[str, Any]:
+def preview(parts: Sequence[Part], channel: service.Channel, reader: str) -> dict[str, Any]:
     """The dialog's sections, and as `parts` what the page must send back to publish just that."""
     actives = {part.queue: versions.active(part.queue) for part in parts}
     changing = {
-        part.queue: service.examine(
-            service.Submission(part.workspace, queue=part.queue), service.EDITOR
-        )
+        part.queue: service.examine(service.Submission(part.workspace, queue=part.queue), channel)
         for part in parts
         if not _is_active(part, actives[part.queue])
     }

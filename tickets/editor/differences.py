@@ -62,7 +62,7 @@ def listed(blocks: list[Change]) -> list[Line]:
     """A line for each block, but for those that came or went with the block that holds them."""
     outer = [each for each in blocks if not each.inner]
     lines = [
-        Line(f"{each.kind.capitalize()}: “{each.label}”", _CHANGE_TONES.get(each.kind, "plain"))
+        Line(f"{each.kind.capitalize()}: {each.words}", _CHANGE_TONES.get(each.kind, "plain"))
         for each in outer[:MAX_LISTED]
     ]
     if len(outer) > MAX_LISTED:

@@ -1,15 +1,15 @@
 """The editor's routes for a queue's history, and for going back in it. They are no public API."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpRequest
 from django.urls import reverse
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from tickets.diagnosis import words
 from tickets.editor import reverting_dialogs
 from tickets.editor.access import DRAFT, PUBLISH, author, body, route
-from tickets.errors import TicketError
+from tickets.editor.api import Comment
 from tickets.models import Note, Version
 from tickets.publishing import drafts, reverting, versions
 from tickets.publishing.obstacles import as_error
@@ -22,7 +22,7 @@ class _Choice(Struct):
 class _Withdrawal(Struct, kw_only=True):
     active: drafts.Id | None
     """The number of the version that the dialog showed as active."""
-    note: Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")] = ""
+    note: Comment = ""
 
 
 class _Rollback(_Withdrawal):
@@ -31,13 +31,13 @@ class _Rollback(_Withdrawal):
 
 @route("POST", PUBLISH)
 def preview_rollback(request: HttpRequest, queue: str) -> Any:
-    return reverting_dialogs.rollback(_version(queue, body(request, _Choice).number))
+    return reverting_dialogs.rollback(versions.numbered(queue, body(request, _Choice).number))
 
 
 @route("POST", PUBLISH)
 def roll_back(request: HttpRequest, queue: str) -> Any:
     asked = body(request, _Rollback)
-    version, who = _version(queue, asked.number), author(request)
+    version, who = versions.numbered(queue, asked.number), author(request)
     if obstacles := reverting.roll_back(version, author=who, note=asked.note, seen=asked.active):
         raise as_error(obstacles[0])
     return drafts.shown(queue)
@@ -87,10 +87,3 @@ def _reversal(note: Note) -> dict[str, Any]:
         "note": note.text,
         "at": words.clock(note.at),
     }
-
-
-def _version(queue: str, number: int) -> Version:
-    version = Version.objects.filter(queue=queue, number=number).first()
-    if version is None:
-        raise TicketError("no_such_version", f"{queue} has no v{number}.")
-    return version

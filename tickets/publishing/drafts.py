@@ -136,15 +136,10 @@ def replace(queue: str, change: Replacement, author: str) -> Replaced:
     new = Revision(queue_id=queue, kind=change.kind, author=author, authors=[author])
     if change.kind == "import":
         new.workspace = _checked(change.workspace)
-        if same := revisions.of(queue).filter(workspace=new.workspace).first():
-            new.base = same.published or same.base
-            new.authors = revisions.credited(same.authors, author)
-        else:
-            new.base = lineage.likeliest_base(new.workspace, versions.active(queue))
+        new.base, drawn_by = _origin(queue, new.workspace)
+        new.authors = revisions.credited(drawn_by, author)
     elif change.kind == "version":
-        new.base = Version.objects.filter(queue=queue, number=change.source).first()
-        if new.base is None:
-            raise TicketError("no_such_version", f"{queue} has no v{change.source}.")
+        new.base = versions.numbered(queue, change.source)
         new.workspace = canonical(versions.present(new.base.workspace))
     elif change.kind == "restore":
         source = revisions.get(queue, change.source)
@@ -238,6 +233,17 @@ def _lock(queue: str) -> tuple[Draft, Revision | None, Version | None]:
     active = versions.lock(queue).active
     draft = current(queue)
     return draft, revisions.stored_head(draft), active
+
+
+def _origin(queue: str, file: str) -> tuple[Version | None, list[str]]:
+    """The version that a file was made from, and the authors of the draft that it was, if any.
+    Without them, an export and an import would let its author pass for a second person."""
+    if same := revisions.of(queue).filter(workspace=file).first():
+        return same.published or same.base, same.authors
+    active = versions.active(queue)
+    base = lineage.likeliest_base(file, active)
+    draft = lineage.likeliest_draft(queue, file, base or active)
+    return base, draft.authors if draft else []
 
 
 def _edited(queue: str, change: Save, text: str, author: str, active: Version | None) -> Revision:

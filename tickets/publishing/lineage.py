@@ -1,16 +1,16 @@
-"""Which version a workspace was made from, and whether it has what a later one changed.
+"""Which version or draft a workspace was made from, and whether it has a later version's changes.
 
-A file does not say where it came from, so both are told from how far apart the workspaces are.
+A file does not say where it came from, so each is told from how far apart the workspaces are.
 """
 
 from codegen import CompileError
 from codegen.annex import annexed
 from codegen.changes import changes
-from tickets.models import Version
-from tickets.publishing import versions
+from tickets.models import Revision, Version
+from tickets.publishing import revisions, versions
 
 CANDIDATES = 20
-"""A file is compared with this many of the latest versions, and with the active one."""
+"""A file is compared with this many of the latest versions and drafts, and the active version."""
 
 
 def likeliest_base(workspace: str, active: Version | None) -> Version | None:
@@ -32,6 +32,16 @@ def likeliest_base(workspace: str, active: Version | None) -> Version | None:
     return best
 
 
+def likeliest_draft(queue: str, workspace: str, version: Version | None) -> Revision | None:
+    """The revision that the workspace is most like, if it is more like that than like `version`."""
+    best, least = None, _distance(version.workspace if version else "", workspace)
+    drafted = revisions.of(queue).filter(passing=False).exclude(workspace="")
+    for revision in drafted[:CANDIDATES].iterator(chunk_size=5):
+        if (distance := _distance(revision.workspace, workspace)) < least:
+            best, least = revision, distance
+    return best
+
+
 def undoes(workspace: str, base: Version, active: Version) -> bool:
     """Whether the workspace lacks any of the changes that lead from `base` to `active`. If it has
     them all, the way to it from `base` is no longer for leading through `active`."""
@@ -42,7 +52,7 @@ def undoes(workspace: str, base: Version, active: Version) -> bool:
 def _distance(old: str, new: str) -> int:
     """How many blocks, pins and acknowledgements differ."""
     try:
-        old, new = versions.present(old), versions.present(new)
-        return len(changes(old, new)) + len(annexed(old) ^ annexed(new))
+        old, new = old and versions.present(old), versions.present(new)
+        return len(changes(old, new)) + len((annexed(old) if old else set()) ^ annexed(new))
     except CompileError:  # A draft may be any JSON object.
         return len(old) + len(new)

@@ -3,7 +3,7 @@
 | Obstacle            | Stops                                                  |
 |---------------------|--------------------------------------------------------|
 | `HasErrors`         | every publish, and a rollback                          |
-| `HasMistakes`       | a publish from the editor                              |
+| `HasMistakes`       | a publish of a draft, directly or through a request    |
 | `NotAHandler`       | every publish                                          |
 | `BrokenExample`     | a publish from the editor or the command               |
 | `ExamplesUnchecked` | a publish from the editor or the command               |

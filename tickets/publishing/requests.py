@@ -33,8 +33,7 @@ def submit(
 ) -> tuple[list[Findings], ReviewRequest | None]:
     """Ask for these workspaces to be published together. There is no request if any has an
     obstacle, or if none would change anything. Asking again gives the same request."""
-    # It will be published from the editor, which refuses them.
-    found = service.examine_all(submissions, replace(channel, refuses_mistakes=True))
+    found = service.examine_all(submissions, channel)
     if any(each.obstacles for each in found):
         return found, None
     with transaction.atomic():
@@ -80,16 +79,23 @@ def publish(
         )
         for each in request.changes.all()
     ]
-    found = service.examine_all(submissions, service.EDITOR)
+    channel = channel_of(request)
+    found = service.examine_all(submissions, channel)
     with transaction.atomic():
         said = "\n".join(filter(None, (request.note, note)))
-        service.publish_examined(found, service.EDITOR, author=author, note=said)
+        service.publish_examined(found, channel, author=author, note=said)
         # To raise here undoes the publish.
         if any(each.obstacles for each in found) or not _close(
             request, State.PUBLISHED, author, note
         ):
             require_open(request)
     return found
+
+
+def channel_of(request: ReviewRequest) -> Channel:
+    """Files keep the command's right to have mistakes. Where a second person is required, a request
+    is the only way to install a workspace of an earlier release."""
+    return replace(service.EDITOR, refuses_mistakes=not request.from_command)
 
 
 def publish_drafts(submissions: Sequence[Submission], *, author: str, note: str) -> list[Findings]:

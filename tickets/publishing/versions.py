@@ -3,6 +3,7 @@
 from codegen import respelled
 from codegen.canonical import canonical
 from tickets.declaring import registry
+from tickets.errors import TicketError
 from tickets.models import Note, Queue, Version
 
 HISTORY = 200
@@ -12,6 +13,12 @@ REVERSALS = ("activate", "withdraw")
 
 def active(queue: str) -> Version | None:
     return Version.objects.active().filter(queue=queue).first()
+
+
+def numbered(queue: str, number: int) -> Version:
+    if found := Version.objects.filter(queue=queue, number=number).first():
+        return found
+    raise TicketError("no_such_version", f"{queue} has no v{number}.")
 
 
 def history(queue: str) -> list[Version | Note]:

@@ -7,12 +7,9 @@ from msgspec import Struct
 
 from codegen import Compiled, compile_workspace, respelled
 from codegen.canonical import with_ids
-from codegen.changes import Change, Kind, changes
-from codegen.diagnostics import printable, quoted
+from codegen.changes import Change, Kind, changes, shortened
 from codegen.tree import Node
 from handlers.runtime.hooks import traceable
-
-_SHOWN = 80
 
 
 class ChangedBlock(Struct, frozen=True):
@@ -83,28 +80,13 @@ class _Tree:
 
     def described(self, node: Node, change: Change) -> ChangedBlock:
         line = self._lines.get(self.sign_of(node), 1)
-        *values, statement = self._outwards(node)
-        words = _named(node) + (f", in {_named(statement)}" if values else "")
-        code = printable(self._python[line - 1].strip())
+        code = shortened(self._python[line - 1].strip())
         holder = self._holders.get(node) if change.inner else None
         within = holder.id if holder else None
-        return ChangedBlock(node.id, change.kind, self.version, words, line, _cut(code), within)
+        return ChangedBlock(node.id, change.kind, self.version, change.words, line, code, within)
 
     def _outwards(self, node: Node) -> Iterator[Node]:
         """A block, and those that hold it, as far as its statement."""
         yield node
         while (holder := self._holders.get(node)) and node in holder.values.values():
             yield (node := holder)
-
-
-def _named(node: Node) -> str:
-    if node.type == "math_number":
-        return f"the number {node.number}"
-    if node.type == "text":
-        return f"the text {quoted(node.fields['TEXT'])}"
-    chosen = printable(", ".join(filter(None, node.fields.values())))
-    return f'"{node.label}"' + (f" ({_cut(chosen)})" if chosen else "")
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _SHOWN else f"{text[:_SHOWN]}…"

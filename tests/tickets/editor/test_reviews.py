@@ -6,6 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from tests.codegen import build
 from tests.support.backend import member_of
 from tests.support.databases import on_postgres
 from tests.support.leases import together
@@ -170,6 +171,41 @@ def test_what_cannot_be_published_cannot_be_submitted(author):
     assert author.confirm("submit", author.look())["code"] == "has_errors"
     author.draw(declined())
     assert author.confirm("submit", author.look())["code"] == "unchanged"
+
+
+def test_a_mistake_stops_a_drafts_request_and_is_a_warning_in_the_commands(
+    settings, tmp_path, author, publisher
+):
+    settings.USHER_SECOND_PERSON = 1
+    empty = build.block("controls_if", DO0=(build.defer(1),))
+    mistaken = build.handler(empty, build.defer(2), queue=DECLINED_QUEUE)
+    author.draw(mistaken)
+    assert author.confirm("submit", author.look())["code"] == "has_errors"
+
+    (file := tmp_path / "released.json").write_text(mistaken)
+    with pytest.raises(CommandError, match="waits for a publisher"):
+        call_command("publish", file, "--author=author", stderr=(said := StringIO()))
+    pk = ReviewRequest.objects.get().pk
+    ReviewRequest.objects.update(from_command=False)
+    assert publisher.on(pk, "preview")["blocked"]
+    assert publisher.approve(pk)["code"] == "has_errors"
+
+    ReviewRequest.objects.update(from_command=True)
+    preview = publisher.on(pk, "preview")
+    assert "socket is empty" in said.getvalue() and "socket is empty" in str(preview["sections"][0])
+    assert not preview["blocked"] and publisher.approve(pk, preview) == {}
+    assert live().name == "released"
+
+
+@pytest.mark.parametrize(("reason", "credited"), [("theirs", True), ("mine", False)])
+def test_an_imported_file_counts_for_whoever_drew_the_draft_that_it_was(
+    author, publisher, reason, credited
+):
+    publisher.draw(declined("theirs"))
+    file = json.loads(declined(reason))
+    file["blocks"]["blocks"].append(build.say("and more"))
+    author.post("replace", kind="import", workspace=json.dumps(file), revision=1, tab="other")
+    assert drafts.authors(DECLINED_QUEUE) == [publisher.name] * credited + [author.name]
 
 
 def test_several_statuses_are_published_all_or_none(author, publisher):

@@ -65,7 +65,7 @@ function reveal(change) {
 function row(change) {
   const side = change.new ? "new" : "old";
   const block = workspaces[side].getBlockById(change[side] ?? "");
-  const words = block?.toString(70) ?? change.label;
+  const words = block?.toString(70) ?? change.words;
   const statement = block?.outputConnection?.isConnected() && statementOf(block);
   const was = change.kind === "changed" && workspaces.old.getBlockById(change.old ?? "");
   return el(

@@ -1,7 +1,7 @@
 // What an editor shows when someone else has written the draft.
 
 import { showDialog } from "./dialog.js";
-import { button } from "./dom.js";
+import { button, oneAtATime } from "./dom.js";
 import { notify, reporting } from "./notices.js";
 import { post } from "./server.js";
 
@@ -66,13 +66,9 @@ function loadButton(draft) {
  */
 function differenceButton(title, pair) {
   const show = reporting("The difference was not loaded.", async () => {
-    control.disabled = true;
-    const sections = await post("difference/", pair()).finally(() => {
-      control.disabled = false;
-    });
+    const sections = await post("difference/", pair());
     const hint = "Earlier states of the draft are under Revisions.";
     showDialog({ name: "Difference", title, sections, hint, confirmations: [] });
   });
-  const control = button("Show the difference", show);
-  return control;
+  return button("Show the difference", oneAtATime(show));
 }

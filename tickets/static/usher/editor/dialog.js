@@ -2,6 +2,10 @@
 // The server decides its sections.
 
 import { button, el, messageOf } from "./dom.js";
+import { report } from "./notices.js";
+
+/** @type {Map<string, string>} Notes that were typed and not sent, by their topics. */
+const unsent = new Map();
 
 /**
  * @typedef {object} Confirmation
@@ -21,7 +25,8 @@ import { button, el, messageOf } from "./dom.js";
  * @param {Confirmation[]} parts.confirmations The last is the main one. With none, the dialog only
  *   informs.
  * @param {boolean} [parts.byClickOnly] Enter in the note does not press the main one.
- * @param {string} [parts.note] What the note starts as.
+ * @param {string} [parts.topic] What the note is about, if the name does not say. However the dialog
+ *   closes, an unsent note comes back in the next one of its topic.
  * @param {string} [parts.noteLabel]
  * @param {string} [parts.placeholder] Of the note.
  * @param {string} [parts.hint] Shown in the footer.
@@ -30,7 +35,9 @@ import { button, el, messageOf } from "./dom.js";
  */
 export function showDialog({ name, title, sections, replay, confirmations, ...more }) {
   const note = el("input", { maxLength: 2000, placeholder: more.placeholder ?? "" });
-  note.value = more.note ?? "";
+  const { topic = name } = more;
+  note.value = unsent.get(topic) ?? "";
+  note.oninput = () => unsent.set(topic, note.value);
   const failure = el("p", { className: "line error", role: "alert", hidden: true });
   const close = button(confirmations.length ? "Cancel" : "Close", () => dialog.close());
   const buttons = confirmations.map((each) => button(each.label, () => confirm(each)));
@@ -47,10 +54,16 @@ export function showDialog({ name, title, sections, replay, confirmations, ...mo
   /** @param {Confirmation} confirmation */
   async function confirm({ action }) {
     enable(false);
+    // What is sent cannot be cancelled.
+    close.disabled = true;
     try {
       await action(note.value);
+      unsent.delete(topic);
       dialog.close();
     } catch (error) {
+      close.disabled = false;
+      // Escape closes it all the same.
+      if (!dialog.open) return void report("error", `${title}: ${messageOf(error)}`);
       const reopen = more.lookAgain?.(error);
       failure.replaceChildren(`${messageOf(error)} `);
       failure.hidden = false;

@@ -54,3 +54,23 @@ export function pageData() {
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
+
+/**
+ * A click's handler that does nothing while it is still at work, so that a slow answer and a second
+ * click do not open two dialogs.
+ * @param {() => Promise<unknown>} work
+ * @returns {(event?: Event) => Promise<void>}
+ */
+export function oneAtATime(work) {
+  let isBusy = false;
+  return async (event) => {
+    if (isBusy) return;
+    const control = event?.currentTarget instanceof Element ? event.currentTarget : null;
+    isBusy = true;
+    control?.setAttribute("aria-disabled", "true");
+    await work().finally(() => {
+      isBusy = false;
+      control?.removeAttribute("aria-disabled");
+    });
+  };
+}

@@ -2,7 +2,7 @@
 
 import { Canvas } from "./canvas.js";
 import { keepChecked } from "./checking.js";
-import { byId, pageData } from "./dom.js";
+import { byId, oneAtATime, pageData } from "./dom.js";
 import { Draft } from "./draft.js";
 import { download, readFile } from "./files.js";
 import { reporting } from "./notices.js";
@@ -48,15 +48,9 @@ function refresh() {
   refreshRequests();
 }
 
-const publish = byId("publish");
-publish.onclick = reporting("Nothing was published.", async () => {
-  // The checks take a moment, in which a second click would open a second dialog.
-  if (publish.ariaDisabled) return;
-  publish.ariaDisabled = "true";
-  await review(canvas, draft, page, refresh).finally(() => {
-    publish.ariaDisabled = null;
-  });
-});
+byId("publish").onclick = oneAtATime(
+  reporting("Nothing was published.", () => review(canvas, draft, page, refresh)),
+);
 byId("export").onclick = reporting("Nothing was exported.", async () =>
   download(canvas.text(), page.name),
 );

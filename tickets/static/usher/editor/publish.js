@@ -16,11 +16,10 @@ import { post, ServerError } from "./server.js";
 export function review(canvas, draft, page, done) {
   /**
    * @param {string[]} others The queues whose drafts go with this one.
-   * @param {string} note What was typed in the dialog that this one follows.
    * @param {string} [news] What happened to the draft since the page showed it.
    * @returns {Promise<void>}
    */
-  async function open(others, note, news) {
+  async function open(others, news) {
     const revision = await draft.seenRevision();
     const workspace = canvas.text();
     /** @type {Proposal} */
@@ -30,19 +29,18 @@ export function review(canvas, draft, page, done) {
     } catch (error) {
       if (!(error instanceof ServerError && error.code === "draft_changed")) throw error;
       await draft.loadTheirs();
-      return open(others, note, `${messageOf(error)} The page and this dialog show it as it is.`);
+      return open(others, `${messageOf(error)} The page and this dialog show it as it is.`);
     }
     // The canvas could be edited while the server was checking it.
-    if (workspace !== canvas.text()) return open(others, note, news);
-    show(preview, note, news);
+    if (workspace !== canvas.text()) return open(others, news);
+    show(preview, news);
   }
 
   /**
    * @param {Proposal} preview
-   * @param {string} note
    * @param {string} [news]
    */
-  function show(preview, note, news) {
+  function show(preview, news) {
     const [{ queue: _, ...own }, ...others] = preview.parts;
     const chosen = others.map((each) => each.queue);
 
@@ -62,13 +60,8 @@ export function review(canvas, draft, page, done) {
       done();
     }
 
-    /**
-     * @param {string[]} queues
-     * @param {string} note
-     * @param {string} [news]
-     */
-    const reopen = (queues, note, news) =>
-      reporting("Nothing was published.", () => open(queues, note, news))();
+    /** @param {string[]} queues */
+    const reopen = (queues) => reporting("Nothing was published.", () => open(queues))();
 
     const direct = page.mayPublish && !preview.needsAnother;
     const dialog = showDialog({
@@ -80,23 +73,22 @@ export function review(canvas, draft, page, done) {
         together(preview.choices ?? {}, chosen, async (queues) => {
           // This dialog stays until the next is ready, and must confirm nothing meanwhile.
           dialog.freeze();
-          await reopen(queues, dialog.note());
+          await reopen(queues);
           dialog.close();
         }),
       ],
       sections: preview.sections,
       replay: replays(preview, (id) => showBlock(canvas.workspace, id)),
-      note,
       placeholder: "What changes, and why",
       confirmations: [
         { label: "Submit for review", blocked: preview.blocked, action: submit },
         ...(direct ? [{ label: "Publish", blocked: preview.blocked, action: publish }] : []),
       ],
-      lookAgain: (error) => isOutdated(error) && (() => reopen(chosen, dialog.note())),
+      lookAgain: (error) => isOutdated(error) && (() => reopen(chosen)),
     });
   }
 
-  return open([], "");
+  return open([]);
 }
 
 /**

@@ -2,8 +2,9 @@
 
 import { showDialog } from "./dialog.js";
 import { report, reporting } from "./notices.js";
+import { isOutdated } from "./previews.js";
 import { replaySection } from "./replay.js";
-import { get, post, ServerError } from "./server.js";
+import { get, post } from "./server.js";
 
 /**
  * @param {number} number
@@ -30,6 +31,7 @@ export function reverting(draft, page, changed) {
     const action = (note) => send("roll-back/", { number, active, note }, `v${number} is active.`);
     showDialog({
       name: label,
+      topic: `v${number}`,
       title: `${label} to v${number} of ${page.queue}`,
       sections,
       replay: !!workspace && replaySection(workspace),
@@ -57,8 +59,7 @@ export function reverting(draft, page, changed) {
   /** @param {() => Promise<void>} open */
   function ifReplaced(open) {
     const again = reporting("Nothing was changed.", () => open().finally(changed));
-    return (/** @type {unknown} */ error) =>
-      error instanceof ServerError && error.code === "replaced" && again;
+    return (/** @type {unknown} */ error) => isOutdated(error) && again;
   }
 
   /**

@@ -2,7 +2,7 @@
 
 import "./compare.js";
 import { showDialog } from "./dialog.js";
-import { el, pageData } from "./dom.js";
+import { el, oneAtATime, pageData } from "./dom.js";
 import { notify, reporting } from "./notices.js";
 import { isOutdated, replays, secondPersonLine } from "./previews.js";
 import { toneOf } from "./requests.js";
@@ -24,7 +24,7 @@ async function close(route, value) {
   location.reload();
 }
 
-async function decide(note = "") {
+async function decide() {
   /** @type {Proposal} */
   const preview = await post("preview/", {});
   const seen = Object.fromEntries(
@@ -48,34 +48,26 @@ async function decide(note = "") {
     ],
     sections: preview.sections,
     replay: replays(preview),
-    note,
     noteLabel: "Comment",
     placeholder: "To send it back, say what should change",
     // Enter after a comment would publish what its writer may mean to send back.
     byClickOnly: true,
     confirmations: page.mayPublish ? confirmations : [],
     lookAgain(error) {
-      if (error instanceof ServerError && error.code === "closed") return () => location.reload();
-      return isOutdated(error) && reporting("Nothing was published.", () => decide(dialog.note()));
+      const isClosed = error instanceof ServerError && error.code === "closed";
+      // A closed request has no dialog in which a typed comment could come back.
+      if (isClosed) return !dialog.note() && (() => location.reload());
+      return isOutdated(error) && reporting("Nothing was published.", decide);
     },
   });
 }
 
-/**
- * Runs one at a time, so that a double click acts once.
- * @param {string} id A button, which the page may lack.
- * @param {string} failure
- * @param {() => Promise<unknown>} work
- */
-function onClick(id, failure, work) {
-  const control = document.getElementById(id);
-  control?.addEventListener("click", async () => {
-    if (control.ariaDisabled) return;
-    control.ariaDisabled = "true";
-    await reporting(failure, work)();
-    control.ariaDisabled = null;
-  });
-}
-
-onClick("decide", "It cannot be reviewed.", () => decide());
-onClick("withdraw", "It was not withdrawn.", () => close("withdraw/", {}));
+document
+  .getElementById("decide")
+  ?.addEventListener("click", oneAtATime(reporting("It cannot be reviewed.", decide)));
+document
+  .getElementById("withdraw")
+  ?.addEventListener(
+    "click",
+    oneAtATime(reporting("It was not withdrawn.", () => close("withdraw/", {}))),
+  );

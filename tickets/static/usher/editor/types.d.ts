@@ -47,7 +47,7 @@ interface CompareData extends PageData {
 /** A `Change` of codegen/changes.py. */
 interface BlockChange {
   kind: "added" | "removed" | "changed" | "moved" | "disabled" | "enabled";
-  label: string;
+  words: string;
   old: string | null;
   new: string | null;
   old_statement: string | null;

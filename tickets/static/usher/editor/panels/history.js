@@ -1,6 +1,6 @@
 // The published versions, with the rollbacks and withdrawals among them.
 
-import { button, el } from "../dom.js";
+import { button, el, oneAtATime } from "../dom.js";
 import { dismiss, notify, reporting } from "../notices.js";
 import { goingBack, reverting } from "../reverting.js";
 import { get } from "../server.js";
@@ -12,7 +12,6 @@ import { get } from "../server.js";
  */
 export function historyPanel(draft, page) {
   const list = el("ol", { className: "versions" });
-  let isOpening = false;
 
   const shown = reporting("The history was not loaded.", async () => {
     /** @type {(Version | Reversal)[]} */
@@ -30,15 +29,7 @@ export function historyPanel(draft, page) {
    * @param {() => Promise<void>} open
    */
   function opener(label, open) {
-    const click = reporting("Nothing was changed.", async () => {
-      // The checks take a moment, in which a second click would open a second dialog.
-      if (isOpening) return;
-      isOpening = true;
-      await open().finally(() => {
-        isOpening = false;
-      });
-    });
-    return page.mayPublish && button(label, click);
+    return page.mayPublish && button(label, oneAtATime(reporting("Nothing was changed.", open)));
   }
 
   /** @param {number} number */
@@ -85,6 +76,13 @@ export function historyPanel(draft, page) {
     const text = `This is the draft as it stands. Put v${offered} in its place?`;
     const cancel = button("Cancel", () => dismiss("start"), "quiet");
     notify("start", "warning", text, starter(offered), cancel);
+  }
+
+  // This is the way back to a version that is too old for the list.
+  const wanted = Number(location.hash.match(/^#make-active-(\d+)$/)?.[1]);
+  if (wanted && page.mayPublish) {
+    history.replaceState(null, "", location.pathname);
+    reporting("Nothing was changed.", () => rollBack(wanted))();
   }
 
   return { title: "History", element: el("div", {}, list), shown };
