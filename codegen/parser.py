@@ -94,7 +94,8 @@ class BlockReader:
 
     def read(self, block: Json) -> Node:
         """The block's own fields and sockets, without the blocks that it holds."""
-        own = {key: value for key, value in block.items() if key not in ("inputs", "next")}
+        left_out = ("inputs", "next", "enabled", "disabledReasons")
+        own = {key: value for key, value in block.items() if key not in left_out}
         return _Parser(self._variables, self._problems)._node(own, 0)
 
 

@@ -56,6 +56,11 @@ def test_a_change_names_its_block_and_the_statement_that_it_is_in():
     assert change.words == 'the number 61, in "defer"'
 
 
+def test_an_edit_of_a_disabled_block_is_a_change():
+    old, new = (handler(put(name, 1) | {"enabled": False}) for name in "xy")
+    assert kinds(old, new) == [("changed", "variables_set")]
+
+
 def test_a_position_on_the_canvas_is_no_change():
     old = handler(FIRST)
     assert changes(old, old.replace('"id": "root"', '"id": "root", "x": 90, "y": 5')) == []
