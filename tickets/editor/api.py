@@ -75,7 +75,7 @@ def preview(request: HttpRequest, queue: str) -> Any:
     for name in sorted(choices.keys() & asked.others):
         other = drafts.shown(name)
         parts.append(dialog.Part(name, other.workspace, other.base, other.revision, choices[name]))
-    return dialog.preview(parts, service.EDITOR, reader) | {"choices": choices}
+    return dialog.preview(parts, reader) | {"choices": choices}
 
 
 @route("POST", PUBLISH)

@@ -42,7 +42,9 @@ class Part:
     caution: str = ""
 
 
-def preview(parts: Sequence[Part], channel: service.Channel, reader: str) -> dict[str, Any]:
+def preview(
+    parts: Sequence[Part], reader: str, channel: service.Channel = service.EDITOR
+) -> dict[str, Any]:
     """The dialog's sections, and as `parts` what the page must send back to publish just that."""
     actives = {part.queue: versions.active(part.queue) for part in parts}
     changing = {

@@ -84,7 +84,7 @@ def preview(request: HttpRequest, pk: int) -> Any:
         )
         for each in asked.changes.all()
     ]
-    return dialog.preview(parts, requests.channel_of(asked), author(request))
+    return dialog.preview(parts, author(request), requests.channel_of(asked))
 
 
 @route("POST", PUBLISH)
