@@ -8,6 +8,7 @@ clashes.refuse_hiding(*clashes.WORKER_PACKAGES)
 clashes.warn_of_hidden()
 
 from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
+from tickets.declaring import rules
 from tickets.declaring.arguments import Money
 from tickets.declaring.call import Call
 from tickets.declaring.types import Explanation, TicketType
@@ -31,4 +32,5 @@ __all__ = [
     "Status",
     "TicketError",
     "TicketType",
+    "rules",
 ]

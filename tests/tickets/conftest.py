@@ -6,6 +6,7 @@ from backend.orders.ticket_types import service_request
 from tests.support.jobs import declare_jobs
 from tests.support.orders import RETURN
 from tests.support.people import Claims
+from tests.support.purchases import Purchases
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 
@@ -45,3 +46,8 @@ def return_does(monkeypatch):
 @pytest.fixture
 def claims(database, clock, own_types):
     return Claims()
+
+
+@pytest.fixture
+def purchases(database, clock, own_types):
+    return Purchases()

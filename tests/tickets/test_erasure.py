@@ -52,7 +52,7 @@ from tickets.simulation.replay import cases
 from tickets.testing.kit import Kit
 
 # Erasure deletes these rows, if they are about the ticket, by more than a plain filter.
-DELETED_WITH_CARE = {"Note", "Wake", "Lane"}
+DELETED_WITH_CARE = {"Offer", "Note", "Wake", "Lane"}
 # Each column that `erasure.DELETED` and `erasure.BLANKED` leave, and that is therefore known to
 # hold nothing of a ticket's person. `key` becomes a digest, `swept_to` loses the name of the
 # ticket's lane, and a pin in a `workspace` is named.

@@ -25,6 +25,8 @@ from blocks.contract import (
 )
 from tickets.declaring import conf, renames
 from tickets.declaring import status_field as status_fields
+from tickets.declaring.rules import Rule
+from tickets.declaring.tasks import DeclaredTask, Due, Groups
 
 if TYPE_CHECKING:
     from django.db.models import QuerySet
@@ -58,6 +60,8 @@ class DeclaredAction:
     """It is one of the engine's own, for a ticket whose subject is gone."""
     reopens: bool = False
     """It has no target of its own, but takes the ticket back to the status that it came from."""
+    rule: Rule | None = None
+    """Which of the users who have the permission may call it on a ticket."""
 
     @property
     def label(self) -> str:
@@ -174,6 +178,10 @@ class TicketType:
         """For unchecked inputs, the types that they tell the ticket to create on its creator's
         behalf. The creator needs the `create_permission` of those too."""
         self.actions: dict[str, DeclaredAction] = {}
+        self.tasks: dict[str, DeclaredTask] = {}
+        """By status."""
+        self.keeps_steps = False
+        """It has tasks or rules, so the engine records which user made each step."""
         self.stops: set[str] = set()
         """The statuses from which a ticket can be reopened."""
         self.explanations: dict[str, Callable[[Any], Explanation | None]] = {}
@@ -194,14 +202,17 @@ class TicketType:
         arguments: Iterable[Field] = (),
         outcome: str = "",
         was: Sequence[str] = (),
+        only: Rule | None = None,
     ) -> Callable[[Function], Function]:
         """Declare `function(subject, call)` as an action; its docstring is the help.
 
         Handler keys need `capability`, and users need the Django `permission`. The function
         changes the subject in memory, or raises `Refused`. The engine writes the changed fields
         in bulk, so `save()` is not called and no model signal is sent, unless the type has
-        `save_subjects`.
+        `save_subjects`. With `only`, a user must fit that rule on the ticket, besides.
         """
+        if only is not None and not (isinstance(only, Rule) and permission):
+            raise self._mistake(f"only= of {name!r} must be a rule, and needs a permission")
         sources = (source,) if isinstance(source, str) else tuple(source)
         self._check_names("action", [*self.actions, name])
         for status in (*sources, *([target] if target else [])):
@@ -228,7 +239,8 @@ class TicketType:
                 was=was,
             )
             self._check_renames(spec)
-            self.actions[name] = DeclaredAction(spec, function, permission)
+            self.actions[name] = DeclaredAction(spec, function, permission, rule=only)
+            self.keeps_steps |= only is not None
             declarations.changed()
             return function
 
@@ -257,6 +269,42 @@ class TicketType:
         self.move(name, source=source, permission=permission, arguments=reason, help=help)
         self.actions[name] = with_fields(self.actions[name], reopens=True)
         self.stops.add(source)
+
+    def task(
+        self,
+        status: str,
+        *,
+        actions: Iterable[str] = (),
+        title: str | Callable[[Any], str] = "",
+        shows: Iterable[str] = (),
+        search: Iterable[str] = (),
+        offer: Groups = (),
+        assign: Callable[[Any], Any] | None = None,
+        due: Due = None,
+        leads: Rule | None = None,
+    ) -> None:
+        """Declare that a ticket in this status waits for people, and so is in their inboxes.
+
+        `actions` are those that it waits for; by default, all from the status that have a
+        permission. `shows` names the subject's attributes that people see, and `search` its
+        lookups. As a ticket enters, it is offered to the groups named by `offer` or
+        `offer(subject)`, is assigned to `assign(subject)`, and is due after `due` or at
+        `due(subject, entered_at)`. `leads` narrows who may hand it to others.
+        """
+        if status not in self.statuses or self.is_finished(status) or status in self.tasks:
+            raise self._mistake(f"a task needs an unfinished status of its own, not {status!r}")
+        self.tasks[status] = DeclaredTask(
+            status, tuple(actions), title, tuple(shows), tuple(search), offer, assign, due, leads
+        )
+        self.keeps_steps = True
+        declarations.changed()
+
+    def task_actions(self, status: str) -> list[DeclaredAction]:
+        """The actions that a ticket in this status waits for. There are none if it is no task."""
+        if (task := self.tasks.get(status)) is None:
+            return []
+        named = (self.actions[name] for name in task.actions or self.actions)
+        return [each for each in named if each.permission and status in each.spec.sources]
 
     def creator(self, function: Function) -> Function:
         """Declare `function(inputs, parent)` as making a subject, not yet saved, for the API and

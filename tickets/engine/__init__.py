@@ -9,16 +9,22 @@ from tickets.engine.creation import create, create_many
 from tickets.engine.erasure import erase
 from tickets.engine.events import send_event
 from tickets.engine.references import by_reference
+from tickets.engine.tasks.assignment import assign, claim, offer, release, set_due
 from tickets.engine.wakes import post_event, wake
 
 __all__ = [
     "act",
     "adopt",
+    "assign",
     "by_reference",
+    "claim",
     "create",
     "create_many",
     "erase",
+    "offer",
     "post_event",
+    "release",
     "send_event",
+    "set_due",
     "wake",
 ]

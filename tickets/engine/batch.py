@@ -37,13 +37,15 @@ from tickets.engine import (
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.moves import Mover
+from tickets.engine.tasks import opening, steps
+from tickets.engine.tasks.rights import Rights
 from tickets.engine.transactions import (
     is_busy,
     is_not_the_apps_fault,
     lock_tickets,
 )
 from tickets.errors import Erased, Refused, Stale, TicketError
-from tickets.models import Note, Ticket
+from tickets.models import Note, Task, Ticket
 
 logger = logging.getLogger(__name__)
 
@@ -268,6 +270,10 @@ class Batch:
                 return Refused("has_subject", "Its subject is there, so use one of its actions.")
         elif subject is None and registry.get(ticket.type).subjects is not None:
             return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
+        user = self.actor.user
+        # A rule may read the subject, so it is tested only now that the subject is locked too.
+        if user is not None and (objection := Rights(user).objection(action, ticket)):
+            return objection
         try:
             parsed = arguments.parse(spec.arguments, request.arguments)
         except TicketError as error:
@@ -279,7 +285,7 @@ class Batch:
             except Refused as error:
                 return error
         try:
-            values, unchanged = self.watch.step(
+            values, unchanged, task = self.watch.step(
                 ticket.pk, self._run, request, action, subject, parsed, target
             )
         except isolation.TransactionLost as error:
@@ -300,7 +306,13 @@ class Batch:
         shown = (each.name for each in spec.arguments if not each.secret)
         given = {name: parsed[name] for name in shown if parsed[name] is not None}
         recorded = msgspec.to_builtins(given) if given else None
+        if user is not None and (target or not unchanged):
+            steps.record(ticket, action, user, self.changes)
         if target:
+            if registry.get(ticket.type).tasks:
+                self.changes.delete(Task, ticket.pk)
+            if task:
+                opening.write(ticket, ticket.stay + 1, task, self.actor.name, self.changes)
             if action.reopens:
                 values |= self.mover.unfinish(ticket)
             self.mover.move(ticket, spec, target, recorded, values, notes)
@@ -331,9 +343,10 @@ class Batch:
         subject: Model | None,
         parsed: Any,
         target: str | None,
-    ) -> tuple[dict[str, Any], str]:
+    ) -> tuple[dict[str, Any], str, opening.Opening | None]:
         """Run the action's function, then commit the effects that the pass sent with the request.
-        Returns the ticket's changed columns, and why the action had nothing to do, if so."""
+        Returns the ticket's changed columns; why the action had nothing to do, if so; and the task
+        that the move opens, if any."""
         ticket, pending = self.tickets[request.ticket], request.effects
         memory = pending.memory if pending and pending.memory is not None else ticket.memory
         actor, now = self.actor, self.now
@@ -348,6 +361,9 @@ class Batch:
                 references.attach(ticket, call._references)
             if pending:
                 values |= effects.commit(ticket, pending, self.now, moving=bool(action.spec.target))
+            ticket_type, task = registry.get(ticket.type), None
+            if target and target in ticket_type.tasks:
+                task = opening.plan(ticket_type, target, ticket, subject, now)
         if subject is not None and changed:
             self.subjects.write_later(subject, changed)
-        return values, " ".join(call._unchanged)
+        return values, " ".join(call._unchanged), task

@@ -32,6 +32,7 @@ class Changes:
         # Rows that get the same values share one UPDATE.
         self._updates: dict[Hashable, tuple[type[Model], dict[str, Any], list[Any]]] = {}
         self._inserts: dict[type[Model], list[Model]] = defaultdict(list)
+        self._deletes: dict[type[Model], list[Any]] = defaultdict(list)
         self._hints: dict[tuple[Event, str], list[int]] = defaultdict(list)
         self._soonest: dict[str, datetime] = {}
         self._moves: list[tuple[Ticket, Move]] = []
@@ -59,6 +60,10 @@ class Changes:
 
     def insert(self, row: Model) -> None:
         self._inserts[type(row)].append(row)
+
+    def delete(self, model: type[Model], pk: Any) -> None:
+        """Delete a row, if it is there, before any is inserted."""
+        self._deletes[model].append(pk)
 
     def move(self, ticket: Ticket, move: Move) -> None:
         """Add a row of history. The caller updates the ticket itself."""
@@ -103,6 +108,8 @@ class Changes:
     def save(self) -> None:
         for model, values, pks in self._updates.values():
             sql.update(model, pks, values)
+        for model, pks in self._deletes.items():
+            model._base_manager.filter(pk__in=pks).delete()
         for model, rows in self._inserts.items():
             model._base_manager.bulk_create(rows)
         if self._moves:

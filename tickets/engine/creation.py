@@ -25,6 +25,7 @@ from tickets.declaring.types import TicketType
 from tickets.engine import due, lanes, linking, sql
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
+from tickets.engine.tasks import opening, steps
 from tickets.errors import BadArguments, TicketError
 from tickets.models import Move, Ticket
 from tickets.models.tickets import erased_key, stored_keys
@@ -40,6 +41,7 @@ class Birth(NamedTuple):
     ticket: Ticket
     subject: Any
     actor: str
+    user: Any = None
 
 
 def create(
@@ -65,7 +67,9 @@ def create(
     now = timezone.now()
     status = status or _start_of(ticket_type, subject)
     ticket = requested_ticket(ticket_type, now, key, status, lane, priority)
-    _create(ticket_type, [Birth(ticket, subject, Actor.of(by).name)], [inputs], now, by_save=True)
+    actor = Actor.of(by)
+    birth = Birth(ticket, subject, actor.name, actor.user)
+    _create(ticket_type, [birth], [inputs], now, by_save=True)
     return ticket
 
 
@@ -90,12 +94,12 @@ def create_many(
     lists = {"subjects": subjects, "inputs": inputs, "keys": keys}
     shared = {"status": status, "lane": lane, "priority": priority}
     columns = _columns(lists, shared)
-    now, actor = timezone.now(), Actor.of(by).name
+    now, actor = timezone.now(), Actor.of(by)
     births = []
     for subject, _, key, start, *place in zip(*columns.values(), strict=True):
         start = start or _start_of(ticket_type, subject)
         ticket = requested_ticket(ticket_type, now, key, start, *place)
-        births.append(Birth(ticket, subject, actor))
+        births.append(Birth(ticket, subject, actor.name, actor.user))
     _create(ticket_type, births, columns["inputs"], now, by_save=ticket_type.save_subjects)
     return [birth.ticket for birth in births]
 
@@ -244,11 +248,17 @@ def begin(
     With `by_save`, a new subject is stored by its own `save()`."""
     if ticket_type.subjects is not None:
         linking.link(ticket_type, [(each.ticket, each.subject) for each in births], by_save)
-    for ticket, _, actor in births:
+    for ticket, subject, actor, user in births:
         first = {"stay": 1, "target": ticket.status, "action": action, "at": ticket.created_at}
         changes.move(ticket, sql.instance(Move, ticket_id=ticket.pk, actor=actor, **first))
         if ticket.due_at and not ticket.paused:
             changes.hint_due(ticket.queue, ticket.pk, ticket.due_at)
+        if user is not None:
+            steps.record(ticket, None, user, changes)
+        if ticket.status in ticket_type.tasks:
+            entered = ticket.status_entered_at
+            task = opening.plan(ticket_type, ticket.status, ticket, subject, entered)
+            opening.write(ticket, ticket.stay, task, actor, changes)
     changes.save()
 
 
@@ -261,7 +271,7 @@ def _create(
 ) -> None:
     """Create an application's tickets. One that has no subject is made from its `inputs`."""
     has_subjects = ticket_type.subjects is not None
-    for (ticket, subject, _), given in zip(births, inputs, strict=True):
+    for (ticket, subject, *_), given in zip(births, inputs, strict=True):
         if subject is not None and (given or not has_subjects):
             raise TicketError("bad_subject", f"Make a {ticket_type.name} ticket from inputs alone.")
         if not has_subjects:
@@ -274,10 +284,10 @@ def _create(
             # not on some unique field of the subject that the first request made.
             insert([birth.ticket for birth in chunk])
             if has_subjects:
-                for index, (ticket, subject, actor) in enumerate(chunk):
+                for index, (ticket, subject, *_) in enumerate(chunk):
                     if subject is None:
                         made = _from_inputs(ticket_type, ticket, inputs[start + index] or {})
-                        chunk[index] = Birth(ticket, made, actor)
+                        chunk[index] = chunk[index]._replace(subject=made)
                 linking.take(ticket_type, [birth.subject for birth in chunk])
             begin(ticket_type, chunk, Changes(now), by_save=by_save)
 

@@ -41,6 +41,8 @@ from tickets.models import (
     Revision,
     Schedule,
     Snapshot,
+    Step,
+    Task,
     Ticket,
     Version,
     Waiter,
@@ -52,7 +54,7 @@ ERASED = "(erased)"
 RECORD = "data erased"
 """The action of the note that says who erased a ticket. No declared action has a space."""
 
-DELETED: tuple[type[Model], ...] = (Pass, Snapshot, Event, Reference, Waiter)
+DELETED: tuple[type[Model], ...] = (Pass, Snapshot, Event, Reference, Waiter, Task, Step)
 """Every row that these tables have for the ticket goes."""
 BLANKED: dict[type[Model], dict[str, Any]] = {
     # A resting ticket that stayed paused would become due when it is resumed.

@@ -12,6 +12,7 @@ from tickets.models.schedules import Schedule
 from tickets.models.search import SearchIndex
 from tickets.models.settings import SettingChange, TypeSettings
 from tickets.models.snapshots import Snapshot
+from tickets.models.tasks import Offer, Step, Task
 from tickets.models.tickets import Ticket, TicketField, Wake
 from tickets.models.versions import Queue, Version
 
@@ -27,6 +28,7 @@ __all__ = [
     "Line",
     "Move",
     "Note",
+    "Offer",
     "Pass",
     "Presence",
     "Queue",
@@ -41,7 +43,9 @@ __all__ = [
     "SearchIndex",
     "SettingChange",
     "Snapshot",
+    "Step",
     "Tally",
+    "Task",
     "Ticket",
     "TicketField",
     "TypeSettings",

@@ -1,0 +1,176 @@
+"""Offering, assigning, claiming and releasing an open task.
+
+Each happens under the ticket's lock, so there is one winner. Each is noted in the timeline, and
+wakes the handler, which may read who has the task. Repeating one changes nothing.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
+
+from tickets.engine.actors import Actor
+from tickets.engine.changes import Changes
+from tickets.engine.tasks import opening
+from tickets.engine.tasks.rights import LEAD, Rights, is_held
+from tickets.engine.transactions import id_of, lock_tickets, write
+from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
+from tickets.models import Note, Offer, Task, Ticket
+
+# The actions of notes. No declared action has a space.
+OFFERED = "task offered"
+ASSIGNED = "task assigned"
+CLAIMED = "task claimed"
+RELEASED = "task released"
+DUE = "task due"
+
+
+def claim(ticket: Ticket | int, *, by: Any, stay: int | None = None) -> None:
+    """Let the user `by` take a task that is open to them. Raises `Refused` if someone has it."""
+    if isinstance(by, str):
+        raise BadArguments("bad_arguments", "A task is claimed by a user. Use assign for a name.")
+    _change(ticket, by, stay, OpenTask.claim)
+
+
+def release(ticket: Ticket | int, *, by: Any, stay: int | None = None) -> None:
+    """Give a task back to those to whom it is offered. `by` is its assignee, a lead or a name."""
+    _change(ticket, by, stay, OpenTask.release)
+
+
+def assign(ticket: Ticket | int, user: Any, *, by: Any, stay: int | None = None) -> None:
+    """Give a task to a user who can act on it. `by` is its assignee, a lead or a name."""
+    if opening.checked_user(user) is None:
+        raise BadArguments("bad_arguments", "Give a user. Use release to take a task from one.")
+    _change(ticket, by, stay, lambda task: task.assign(user))
+
+
+def offer(
+    ticket: Ticket | int, groups: str | Iterable[str], *, by: Any, stay: int | None = None
+) -> None:
+    """Offer a task to the groups of these names, and to no others. `by` is a lead or a name."""
+    names = opening.checked_groups(groups)
+    _change(ticket, by, stay, lambda task: task.offer(names))
+
+
+def set_due(ticket: Ticket | int, at: datetime | None, *, by: Any, stay: int | None = None) -> None:
+    """Say when people should be done with a task. `by` is a lead or a name."""
+    opening.checked_time(at)
+    _change(ticket, by, stay, lambda task: task.set_due(at))
+
+
+def no_task(ticket_id: int) -> TicketError:
+    """A task that a user may not see gets the same error as one that does not exist."""
+    return TicketError("not_found", f"There is no task {ticket_id}.")
+
+
+def _change(
+    ticket: Ticket | int, by: Any, stay: int | None, change: Callable[["OpenTask"], None]
+) -> None:
+    ticket_id, actor = id_of(ticket), Actor.of(by)
+
+    def work() -> None:
+        if (locked := lock_tickets([ticket_id]).get(ticket_id)) is None:
+            raise no_task(ticket_id)
+        changes = Changes(timezone.now())
+        task = OpenTask(locked, actor, changes.now)
+        if stay is not None and stay != locked.stay:
+            raise Stale("stale", f"It has moved since, and is {locked.status} now.")
+        change(task)
+        if task.changed:
+            changes.wake(locked)
+            changes.save()
+
+    write(work)
+
+
+class OpenTask:
+    """The task of a locked ticket, as one actor changes it. Only a user's rights are checked."""
+
+    def __init__(self, ticket: Ticket, actor: Actor, now: datetime) -> None:
+        self.ticket, self.actor, self.now, self.changed = ticket, actor, now, False
+        self.rights = None if actor.user is None else Rights(actor.user)
+        rows = self.rights.visible() if self.rights else Task.objects.open()
+        row = rows.filter(pk=ticket.pk).first()
+        if row is None:
+            raise no_task(ticket.pk)
+        self.row: Task = row
+
+    @property
+    def holder(self) -> Any:
+        """The assignee, unless there is none or their assignment has lapsed."""
+        return self.row.assignee if self._is(is_held()) else None
+
+    @property
+    def groups(self) -> list[str]:
+        return sorted(self.row.offers.values_list("group", flat=True))
+
+    def claim(self) -> None:
+        assert self.rights
+        if (holder := self.holder) == self.actor.user:
+            return
+        if holder:
+            raise Refused("taken", f"{holder.get_username()} has this task.")
+        if not self._is(self.rights.may_claim()):
+            raise Forbidden("not_allowed", "This task is not open to you.")
+        self._give(self.actor.user, CLAIMED, by_offer=True)
+
+    def release(self) -> None:
+        if self.holder is None:
+            return
+        self._require(or_holder=True)
+        if not (self.row.by_offer or self.groups):
+            detail = "It is offered to no group, so nobody would have it. Reassign it instead."
+            raise Refused("not_offered", detail)
+        self._give(None, RELEASED, by_offer=False)
+
+    def assign(self, user: Any) -> None:
+        if self.holder == user:
+            return
+        self._require(or_holder=True)
+        theirs = Rights(user)
+        if not (user.is_active and self._is(theirs.may_act(holding=True))):
+            raise Refused("cannot_act", f"{user.get_username()} could not act on this task.")
+        self._give(user, ASSIGNED, by_offer=self._is(theirs.is_offered()))
+
+    def offer(self, groups: list[str]) -> None:
+        self._require(or_holder=False)
+        if groups != self.groups:
+            # Whoever has the task keeps it, and an assignment that has lapsed stays so.
+            holder = self.holder
+            self.row.offers.all().delete()
+            Offer.objects.bulk_create(Offer(task=self.row, group=each) for each in groups)
+            member = bool(holder) and self._is(Rights(holder).is_offered())
+            by_offer = self.row.by_offer and member
+            self._save(OFFERED, {"groups": groups}, assignee=holder, by_offer=by_offer)
+
+    def set_due(self, at: datetime | None) -> None:
+        self._require(or_holder=False)
+        if at != self.row.due_at:
+            self._save(DUE, {"due_at": at and at.isoformat()}, due_at=at)
+
+    def _require(self, *, or_holder: bool) -> None:
+        if self.rights is None or (or_holder and self.holder == self.actor.user):
+            return
+        if not self._is(self.rights.leads()):
+            who = "the person who has the task, or a lead" if or_holder else "a lead"
+            raise Forbidden("not_allowed", f"This is only for {who}, who has {LEAD}.")
+
+    def _is(self, condition: Q) -> bool:
+        return bool(Task.objects.filter(condition, pk=self.row.pk).exists())
+
+    def _give(self, user: Any, action: str, *, by_offer: bool) -> None:
+        people = {"from": self.row.assignee, "to": user}
+        about = {key: each.get_username() for key, each in people.items() if each}
+        at = self.now if user else None
+        self._save(action, about, assignee=user, assigned_at=at, by_offer=by_offer)
+
+    def _save(self, action: str, about: dict[str, Any], **values: Any) -> None:
+        values["revision"] = self.row.revision + 1
+        for name, value in values.items():
+            setattr(self.row, name, value)
+        self.row.save(update_fields=values)
+        by = {"actor": self.actor.name, "at": self.now}
+        Note.objects.create(ticket=self.ticket, action=action, arguments=about, **by)
+        self.changed = True
