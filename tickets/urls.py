@@ -23,6 +23,7 @@ handler_routes = [
 app_name = "tickets"
 urlpatterns = [
     path("editor/", include("tickets.editor.urls")),
+    path("inbox/", include("tickets.inbox.urls")),
     path("api/v1/handler/", include(handler_routes)),
     path("api/v1/", include(router.urls)),
     path("confirm/<str:token>/", links.confirm, name="confirm"),
