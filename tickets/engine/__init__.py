@@ -10,17 +10,22 @@ from tickets.engine.erasure import erase
 from tickets.engine.events import send_event
 from tickets.engine.references import by_reference
 from tickets.engine.tasks.assignment import assign, claim, offer, release, set_due
+from tickets.engine.tasks.handover import hand_over
+from tickets.engine.tasks.people import able_to_act, assignable
 from tickets.engine.wakes import post_event, wake
 
 __all__ = [
+    "able_to_act",
     "act",
     "adopt",
     "assign",
+    "assignable",
     "by_reference",
     "claim",
     "create",
     "create_many",
     "erase",
+    "hand_over",
     "offer",
     "post_event",
     "release",

@@ -1,2 +1,3 @@
 """Tickets that wait for people: `opening` a task with its stay, the `assignment` of one that is
-open, the `rights` of users to it, and the `steps` that they have made."""
+open and the `handover` of many, the `rights` of users to it, the `people` who have those rights,
+and the `steps` that they have made."""

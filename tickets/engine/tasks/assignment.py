@@ -2,10 +2,14 @@
 
 Each happens under the ticket's lock, so there is one winner. Each is noted in the timeline, and
 wakes the handler, which may read who has the task. Repeating one changes nothing.
+
+A page gives the `stay` and the `revision` that it showed. The call is then `Stale`, rather than
+overwrite a change that its user has not seen.
 """
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Q
@@ -31,33 +35,54 @@ def claim(ticket: Ticket | int, *, by: Any, stay: int | None = None) -> None:
     """Let the user `by` take a task that is open to them. Raises `Refused` if someone has it."""
     if isinstance(by, str):
         raise BadArguments("bad_arguments", "A task is claimed by a user. Use assign for a name.")
-    _change(ticket, by, stay, OpenTask.claim)
+    _change(ticket, by, stay, None, OpenTask.claim)
 
 
-def release(ticket: Ticket | int, *, by: Any, stay: int | None = None) -> None:
+def release(
+    ticket: Ticket | int, *, by: Any, stay: int | None = None, revision: int | None = None
+) -> None:
     """Give a task back to those to whom it is offered. `by` is its assignee, a lead or a name."""
-    _change(ticket, by, stay, OpenTask.release)
+    _change(ticket, by, stay, revision, OpenTask.release)
 
 
-def assign(ticket: Ticket | int, user: Any, *, by: Any, stay: int | None = None) -> None:
+def assign(
+    ticket: Ticket | int,
+    user: Any,
+    *,
+    by: Any,
+    stay: int | None = None,
+    revision: int | None = None,
+) -> None:
     """Give a task to a user who can act on it. `by` is its assignee, a lead or a name."""
     if opening.checked_user(user) is None:
         raise BadArguments("bad_arguments", "Give a user. Use release to take a task from one.")
-    _change(ticket, by, stay, lambda task: task.assign(user))
+    _change(ticket, by, stay, revision, lambda task: task.assign(user))
 
 
 def offer(
-    ticket: Ticket | int, groups: str | Iterable[str], *, by: Any, stay: int | None = None
+    ticket: Ticket | int,
+    groups: str | Iterable[str],
+    *,
+    by: Any,
+    stay: int | None = None,
+    revision: int | None = None,
 ) -> None:
     """Offer a task to the groups of these names, and to no others. `by` is a lead or a name."""
     names = opening.checked_groups(groups)
-    _change(ticket, by, stay, lambda task: task.offer(names))
+    _change(ticket, by, stay, revision, lambda task: task.offer(names))
 
 
-def set_due(ticket: Ticket | int, at: datetime | None, *, by: Any, stay: int | None = None) -> None:
+def set_due(
+    ticket: Ticket | int,
+    at: datetime | None,
+    *,
+    by: Any,
+    stay: int | None = None,
+    revision: int | None = None,
+) -> None:
     """Say when people should be done with a task. `by` is a lead or a name."""
     opening.checked_time(at)
-    _change(ticket, by, stay, lambda task: task.set_due(at))
+    _change(ticket, by, stay, revision, lambda task: task.set_due(at))
 
 
 def no_task(ticket_id: int) -> TicketError:
@@ -66,7 +91,11 @@ def no_task(ticket_id: int) -> TicketError:
 
 
 def _change(
-    ticket: Ticket | int, by: Any, stay: int | None, change: Callable[["OpenTask"], None]
+    ticket: Ticket | int,
+    by: Any,
+    stay: int | None,
+    revision: int | None,
+    change: Callable[["OpenTask"], None],
 ) -> None:
     ticket_id, actor = id_of(ticket), Actor.of(by)
 
@@ -77,8 +106,12 @@ def _change(
         task = OpenTask(locked, actor, changes.now)
         if stay is not None and stay != locked.stay:
             raise Stale("stale", f"It has moved since, and is {locked.status} now.")
+        found = task.row.revision
         change(task)
         if task.changed:
+            # Asked only now, so that the second of a double submit succeeds. Raising rolls back.
+            if revision is not None and revision != found:
+                raise Stale("stale", "Someone has changed this task since. Look at it again.")
             changes.wake(locked)
             changes.save()
 
@@ -90,14 +123,14 @@ class OpenTask:
 
     def __init__(self, ticket: Ticket, actor: Actor, now: datetime) -> None:
         self.ticket, self.actor, self.now, self.changed = ticket, actor, now, False
-        self.rights = None if actor.user is None else Rights(actor.user)
+        self.rights = None if actor.user is None else Rights(actor.user, about=ticket)
         rows = self.rights.visible() if self.rights else Task.objects.open()
         row = rows.filter(pk=ticket.pk).first()
         if row is None:
             raise no_task(ticket.pk)
         self.row: Task = row
 
-    @property
+    @cached_property
     def holder(self) -> Any:
         """The assignee, unless there is none or their assignment has lapsed."""
         return self.row.assignee if self._is(is_held()) else None
@@ -117,7 +150,8 @@ class OpenTask:
         self._give(self.actor.user, CLAIMED, by_offer=True)
 
     def release(self) -> None:
-        if self.holder is None:
+        """An assignment that has lapsed is ended too, so that it cannot come back."""
+        if self.row.assignee_id is None:
             return
         self._require(or_holder=True)
         if not (self.row.by_offer or self.groups):
@@ -129,8 +163,8 @@ class OpenTask:
         if self.holder == user:
             return
         self._require(or_holder=True)
-        theirs = Rights(user)
-        if not (user.is_active and self._is(theirs.may_act(holding=True))):
+        theirs = Rights(user, about=self.ticket)
+        if not self._is(theirs.may_act(holding=True)):
             raise Refused("cannot_act", f"{user.get_username()} could not act on this task.")
         self._give(user, ASSIGNED, by_offer=self._is(theirs.is_offered()))
 
@@ -174,3 +208,4 @@ class OpenTask:
         by = {"actor": self.actor.name, "at": self.now}
         Note.objects.create(ticket=self.ticket, action=action, arguments=about, **by)
         self.changed = True
+        self.__dict__.pop("holder", None)

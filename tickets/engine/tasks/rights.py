@@ -21,14 +21,16 @@ from tickets.models import Move, Offer, Step, Task, Ticket
 
 LEAD = "tickets.assign_task"
 
-_NOBODY = Q(pk__in=())
-_ANYONE = Q(pk__isnull=False)
+NOBODY = Q(pk__in=())
+ANYONE = Q(pk__isnull=False)
 
 
 def is_held() -> Q:
     """For `Task`: it has an assignee, who is active, and who has not left the groups through which
     they got it. Nothing is written when an assignment lapses, so a bulk update of users counts."""
     assignee = active_users().filter(pk=OuterRef("assignee"))
+    if not hasattr(assignee.model, "groups"):
+        return Q(Exists(assignee))
     offers = Offer.objects.filter(task=OuterRef("pk"))
     groups = Offer.objects.filter(task=OuterRef(OuterRef("pk"))).values("group")
     still_member = Exists(assignee.filter(groups__name__in=groups))
@@ -45,21 +47,25 @@ class Rights:
     """One user's rights. Conditions on a rule suit `Ticket` and `Task` alike, since a task's key is
     its ticket's id. The others are for `Task.objects.open()`."""
 
-    def __init__(self, user: Any) -> None:
-        self.user = user
+    def __init__(self, user: Any, *, about: Ticket | None = None) -> None:
+        """With `about`, the conditions are smaller, and hold for that ticket alone."""
+        self.user, self.about = user, about
 
     def holds(self) -> Q:
-        return Q(assignee=self.user.pk) & is_held()
+        return Q(assignee=self.user.pk) & is_held() if self.user.is_active else NOBODY
 
     def is_offered(self) -> Q:
+        if not (self.user.is_active and hasattr(self.user, "groups")):
+            return NOBODY
         groups = self.user.groups.values("name")
         return Q(Exists(Offer.objects.filter(task=OuterRef("pk"), group__in=groups)))
 
     def may_act(self, *, holding: bool = False) -> Q:
         """The user may call one of the task's actions now or, with `holding`, once they have it."""
-        found = _NOBODY
-        for ticket_type, task, in_status in _declared_tasks():
-            actions = (each for each in ticket_type.task_actions(task.status) if self._has(each))
+        found = NOBODY
+        for ticket_type, task, in_status in _declared_tasks(self.about):
+            awaited = ticket_type.task_actions(task.status)
+            actions = (each for each in awaited if self._has(each.permission))
             # Several actions often share one rule.
             distinct = dict.fromkeys(action.rule for action in actions)
             if None in distinct:
@@ -72,19 +78,19 @@ class Rights:
     def is_open_to(self) -> Q:
         """The user may claim the task whenever nobody has it."""
         has_offers = Exists(Offer.objects.filter(task=OuterRef("pk")))
-        return (self.is_offered() & self.may_act(holding=True)) | (~has_offers & self.may_act())
+        return self.may_act(holding=True) & (self.is_offered() | (~has_offers & self.may_act()))
 
     def may_claim(self) -> Q:
         return self.is_open_to() & ~is_held()
 
     def leads(self) -> Q:
-        if not self.user.has_perm(LEAD):
-            return _NOBODY
+        if not self._has(LEAD):
+            return NOBODY
         led = (
             in_status & self.fits(task.leads, ticket_type)
-            for ticket_type, task, in_status in _declared_tasks()
+            for ticket_type, task, in_status in _declared_tasks(self.about)
         )
-        return reduce(or_, led, _NOBODY)
+        return reduce(or_, led, NOBODY)
 
     def may_see(self) -> Q:
         offered = self.is_offered() & self.may_act(holding=True)
@@ -98,7 +104,7 @@ class Rights:
         negating it is sound."""
         match rule:
             case None:
-                return _ANYONE
+                return ANYONE
             case rules.Both() | rules.Either():
                 first, second = (
                     self.fits(each, of, holding=holding) for each in (rule.first, rule.second)
@@ -107,10 +113,10 @@ class Rights:
             case rules.Not():
                 return ~self.fits(rule.rule, of, holding=holding)
             case rules.Assignee():
-                return _ANYONE if holding else _with_task(self.holds())
+                return ANYONE if holding else _with_task(self.holds())
             case rules.Offered():
                 free = self.is_offered() & ~is_held()
-                return _ANYONE if holding else _with_task(self.holds() | free)
+                return ANYONE if holding else _with_task(self.holds() | free)
             case rules.Person():
                 return _with_subject(of, Q(**{rule.path: self.user.pk}))
             case rules.Where():
@@ -137,8 +143,12 @@ class Rights:
             return Forbidden("not_allowed", f"“{action.label}” is {why}.")
         return None
 
-    def _has(self, action: DeclaredAction) -> bool:
-        return bool(action.permission and self.user.has_perm(action.permission))
+    def may_call(self, action: DeclaredAction, ticket: Ticket) -> bool:
+        """The user has the action's permission, and fits its rule on this ticket."""
+        return self._has(action.permission) and self.objection(action, ticket) is None
+
+    def _has(self, permission: str | None) -> bool:
+        return bool(permission and self.user.is_active and self.user.has_perm(permission))
 
     def _made(self, actions: Any) -> Q:
         steps = Step.objects.filter(ticket=OuterRef("pk"), action__in=actions)
@@ -162,9 +172,11 @@ def _with_subject(ticket_type: TicketType, condition: Q) -> Q:
     return Q(Exists(subjects.filter(condition, ticket=OuterRef("pk"))))
 
 
-def _declared_tasks() -> Iterator[tuple[TicketType, DeclaredTask, Q]]:
+def _declared_tasks(about: Ticket | None) -> Iterator[tuple[TicketType, DeclaredTask, Q]]:
     """Each with the condition for the rows of `Task` that are in its status."""
     for ticket_type in registry.types():
         for status, task in ticket_type.tasks.items():
             names = registry.names(ticket_type.name).every("status", status)
+            if about and not (about.type == ticket_type.name and about.status in names):
+                continue
             yield ticket_type, task, Q(ticket__type=ticket_type.name, ticket__status__in=names)
