@@ -1,0 +1,161 @@
+"""A task as a row of a list."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import BooleanField, Case, OuterRef, Q, QuerySet, Subquery, When
+from django.utils import timezone
+
+from tickets.declaring import registry
+from tickets.declaring.types import TicketType
+from tickets.engine.subjects import read_subjects
+from tickets.engine.tasks.opening import subject_or_inputs
+from tickets.engine.tasks.rights import Rights, is_held
+from tickets.models import Move, Offer, Step, Ticket
+
+logger = logging.getLogger(__name__)
+
+MAX_TITLE = 200
+
+
+@dataclass(frozen=True)
+class Done:
+    """The user's latest step on a ticket."""
+
+    action: str
+    label: str
+    at: datetime
+    stay: int
+
+
+@dataclass(frozen=True)
+class Item:
+    ticket: Ticket
+    type: TicketType
+    status: str
+    """The task's. For one that is done, the ticket may be in `ticket_status` by now."""
+    title: str
+    subject: Any
+    """What the task's functions are given. It is None if the subject is gone."""
+    assignee: Any = None
+    """The user who has it. There is none once an assignment has lapsed."""
+    groups: list[str] = field(default_factory=list)
+    due_at: datetime | None = None
+    revision: int = 0
+    is_mine: bool = False
+    may_claim: bool = False
+    done: Done | None = None
+
+    @property
+    def id(self) -> int:
+        return self.ticket.pk
+
+    @property
+    def ticket_status(self) -> str:
+        return registry.names(self.type.name).of("status", self.ticket.status)
+
+    @property
+    def status_label(self) -> str:
+        return in_words(self.status)
+
+    @property
+    def ticket_status_label(self) -> str:
+        return in_words(self.ticket_status)
+
+    @property
+    def since(self) -> datetime | None:
+        return None if self.done else self.ticket.status_entered_at
+
+    @property
+    def overdue(self) -> bool:
+        return self.due_at is not None and self.due_at < timezone.now()
+
+
+def in_words(name: str) -> str:
+    return " ".join(name.replace("-", " ").replace("_", " ").split()).capitalize()
+
+
+def whether(condition: Q) -> Case:
+    return Case(When(condition, then=True), default=False, output_field=BooleanField())
+
+
+def of_tasks(rights: Rights, ids: Sequence[int]) -> list[Item]:
+    """Those of these open tasks that the user may see, in this order. Rights are tested again,
+    since a ticket may have moved on to another person's task since its id was read."""
+    rows = rights.visible().filter(pk__in=ids).select_related("ticket", "assignee")
+    rows = rows.defer("ticket__memory", "ticket__stay_memory", "ticket__progress")
+    flagged = rows.annotate(held=whether(is_held()), claimable=whether(rights.may_claim()))
+    tasks: dict[int, Any] = {task.pk: task for task in flagged}
+    groups: dict[int, list[str]] = {}
+    for offer in Offer.objects.filter(task__in=tasks).order_by("group"):
+        groups.setdefault(offer.task_id, []).append(offer.group)
+    subjects = _subjects(task.ticket for task in tasks.values())
+    return [
+        _item(
+            task.ticket,
+            task.ticket.status,
+            subjects,
+            assignee=task.assignee if task.held else None,
+            groups=groups.get(task.pk, []),
+            due_at=task.due_at,
+            revision=task.revision,
+            is_mine=task.held and task.assignee_id == rights.user.pk,
+            may_claim=task.claimable,
+        )
+        for task in map(tasks.get, ids)
+        if task and registry.find(task.ticket.type)
+    ]
+
+
+def steps_of(user: Any) -> QuerySet[Step]:
+    """The user's steps on tasks. An erasure deletes a ticket's steps."""
+    return Step.objects.filter(user=user.pk, of_task=True)
+
+
+def of_steps(steps: Sequence[Step]) -> list[Item]:
+    stay = Move.objects.filter(ticket=OuterRef("ticket"), stay=OuterRef("stay"))
+    rows = Step.objects.filter(pk__in=[step.pk for step in steps]).select_related("ticket")
+    rows = rows.defer("ticket__memory", "ticket__stay_memory", "ticket__progress")
+    found = rows.annotate(status=Subquery(stay.values("target"))).order_by("-pk")
+    known = [step for step in found if registry.find(step.ticket.type)]
+    subjects = _subjects(step.ticket for step in known)
+    return [_item(step.ticket, step.status, subjects, done=_done(step)) for step in known]
+
+
+def _done(step: Step) -> Done:
+    name = registry.names(step.ticket.type).of("action", step.action)
+    action = registry.get(step.ticket.type).actions.get(name)
+    return Done(name, action.label if action else in_words(name), step.at, step.stay)
+
+
+def _subjects(tickets: Iterable[Ticket]) -> dict[int, Any]:
+    ids: dict[str, list[int]] = {}
+    for ticket in tickets:
+        ids.setdefault(ticket.type, []).append(ticket.pk)
+    types = filter(None, map(registry.find, ids))
+    return {pk: row for each in types for pk, row in read_subjects(each, ids[each.name]).items()}
+
+
+def _item(ticket: Ticket, status: str, subjects: dict[int, Any], **more: Any) -> Item:
+    ticket_type = registry.get(ticket.type)
+    status = registry.names(ticket.type).of("status", status or ticket.status)
+    subject = subject_or_inputs(ticket_type, ticket, subjects.get(ticket.pk))
+    title = _title(ticket_type, status, ticket, subject)[:MAX_TITLE].strip()
+    plain = f"{ticket_type.label} {ticket.key or ticket.pk}"
+    return Item(ticket, ticket_type, status, title or plain, subject, **more)
+
+
+def _title(ticket_type: TicketType, status: str, ticket: Ticket, subject: Any) -> str:
+    task = ticket_type.tasks.get(status)
+    if task is None or subject is None:
+        return ""
+    try:
+        if callable(task.title):
+            return str(task.title(subject) or "")
+        return str(task.title or ("" if ticket_type.subjects is None else subject))
+    except Exception:
+        logger.exception("The title of task %s failed", ticket.pk)
+        return ""

@@ -1,0 +1,102 @@
+"""What has happened to a ticket so far, for a reader who need not be staff.
+
+It is made of moves, of people's actions that moved nothing, and of the changes to its tasks. What
+staff wrote or did at the desk, passes, events and the names of keys are never read into it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q
+
+from tickets.declaring import registry
+from tickets.diagnosis.words import listed
+from tickets.engine.tasks import assignment, opening
+from tickets.models import Move, Note
+from tickets.worklist import people
+from tickets.worklist.items import Item, in_words
+from tickets.worklist.values import Value, of_field, time_in_words
+
+MAX_ENTRIES = 100
+_USER = "user:"
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    text: str
+    """Such as "Approve: moved to “Approved”", or "Offered to Finance"."""
+    by: str
+    """A person's name. It is empty for what a handler or the application did."""
+    action: str
+    arguments: list[Value] = field(default_factory=list)
+
+
+def story(item: Item) -> list[Entry]:
+    """The latest entries, oldest first. That of a task that is done ends at the user's step."""
+    names = registry.names(item.type.name)
+    staying = [name for name, action in item.type.actions.items() if not action.spec.target]
+    # A control of the desk may share an action's name. Its note has the reason in `text`.
+    told = Q(action__in=names.every("action", *staying), text="") | Q(action__in=_CHANGES)
+    moves, notes = item.ticket.moves.all(), item.ticket.notes.filter(told)
+    if done := item.done:
+        moves = moves.filter(at__lte=done.at, stay__lte=done.stay + 1)
+        # The next task opens at the instant of the step.
+        notes = notes.filter(Q(at__lt=done.at) | Q(at=done.at, action=done.action))
+    rows: list[Move | Note] = [
+        *reversed(moves.order_by("-stay")[:MAX_ENTRIES]),
+        *reversed(notes.order_by("-pk")[:MAX_ENTRIES]),
+    ]
+    rows = sorted(rows, key=lambda row: row.at)[-MAX_ENTRIES:]
+    usernames = {row.actor.removeprefix(_USER) for row in rows if row.actor.startswith(_USER)}
+    usernames |= {(row.arguments or {}).get("to", "") for row in rows if row.action in _CHANGES}
+    known = {user.get_username(): people.name_of(user) for user in people.named(usernames - {""})}
+    return [_entry(item, row, lambda name: known.get(name, name)) for row in rows]
+
+
+def _entry(item: Item, row: Move | Note, called: Callable[[str], str]) -> Entry:
+    by = called(row.actor.removeprefix(_USER)) if row.actor.startswith(_USER) else ""
+    given = row.arguments or {}
+    if row.action in _CHANGES:
+        about = given | {"to": called(given.get("to", ""))}
+        # Whoever made the step that opened a task did not choose whom it is for.
+        by = "" if row.action == opening.OPENED else by
+        return Entry(row.at, _CHANGES[row.action](about), by, row.action)
+    names = registry.names(item.type.name)
+    name = names.of("action", row.action)
+    action = item.type.actions.get(name)
+    text = action.label if action else in_words(name)
+    if isinstance(row, Move):
+        status = in_words(names.of("status", row.target))
+        text = f"{text}: moved to “{status}”" if row.source else "Created"
+    given = names.values("action", name, given)
+    # Going by today's declaration also hides what was stored before its field became secret.
+    fields = [f for f in (action.spec.arguments if action else ()) if not f.secret]
+    values = [of_field(each, given[each.name]) for each in fields if each.name in given]
+    return Entry(row.at, text, by, name, values)
+
+
+def _opened(about: dict[str, Any]) -> str:
+    parts = [
+        *([f"offered to {listed(about['groups'])}"] if about.get("groups") else []),
+        *([f"assigned to {about['to']}"] if about["to"] else []),
+        *([f"due {_time(about)}"] if about.get("due_at") else []),
+    ]
+    text = ", ".join(parts) or "opened"
+    return text[0].upper() + text[1:]
+
+
+def _time(about: dict[str, Any]) -> str:
+    return time_in_words(datetime.fromisoformat(about["due_at"]))
+
+
+_CHANGES: dict[str, Callable[[dict[str, Any]], str]] = {
+    opening.OPENED: _opened,
+    assignment.OFFERED: lambda about: f"Offered to {listed(about['groups']) or 'no group'}",
+    assignment.ASSIGNED: lambda about: f"Assigned to {about['to']}",
+    assignment.CLAIMED: lambda about: "Claimed",
+    assignment.RELEASED: lambda about: "Released",
+    assignment.DUE: lambda about: f"Due {_time(about)}" if about["due_at"] else "Due time removed",
+}
