@@ -20,8 +20,11 @@ from blocks.model import (
 )
 from blocks.process import PROCESS, awaitable_in, payload_fields, result_fields
 from blocks.standard import STANDARD
+from blocks.tasks import PREFIX, TASKS, steps
 
-CATALOGUE: Mapping[str, BlockType] = {each.type: each for each in (*HANDLER, *PROCESS, *STANDARD)}
+CATALOGUE: Mapping[str, BlockType] = {
+    each.type: each for each in (*HANDLER, *PROCESS, *TASKS, *STANDARD)
+}
 
 HUES = {
     "Decisions": 20,
@@ -31,6 +34,7 @@ HUES = {
     "Memory": 310,
     "Outside": 0,
     "Children": 100,
+    "People": 270,
 }
 """Usher's own categories, in the toolbox's order, each with its colour."""
 
@@ -70,7 +74,7 @@ def names(contract: Contract, queue: str) -> Names:
         "actions": [action.name for action in actions],
         "arguments": sorted({each.name for fields in arguments for each in fields}),
         "refusals": sorted({code for action in actions for code in action.refusals}),
-        "context": [each.name for each in ticket_type.context],
+        "context": [each.name for each in ticket_type.context if not each.name.startswith(PREFIX)],
         "settings": [each.name for each in ticket_type.settings],
         "outcomes": list(dict.fromkeys(action.outcome for action in actions if action.outcome)),
         "events": [each.name for each in awaitable_in(ticket_type, status)],
@@ -80,6 +84,9 @@ def names(contract: Contract, queue: str) -> Names:
         "errors": sorted({code for each in ticket_type.operations for code in each.errors}),
         "messages": [each.name for each in ticket_type.messages],
         "children": list(ticket_type.children),
+        "tasks": list(ticket_type.tasks or ()),
+        "own_task": [status] if status in (ticket_type.tasks or ()) else [],
+        "steps": steps(ticket_type),
     }
 
 

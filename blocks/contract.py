@@ -162,6 +162,8 @@ class TicketType(Struct, frozen=True):
     operations: tuple[Operation, ...] = ()
     children: tuple[str, ...] = ()
     """The ticket types that this type's handlers may spawn."""
+    tasks: tuple[str, ...] | UnsetType = UNSET
+    """The statuses that wait for people. While there are none, the JSON has no such key."""
 
     def status(self, name: str) -> Status | None:
         return next((status for status in self.statuses if status.name == name), None)

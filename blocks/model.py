@@ -39,10 +39,13 @@ Source = Literal[
     "errors",
     "messages",
     "children",
+    "tasks",
+    "own_task",
+    "steps",
 ]
 """A list of names that the contract offers to a queue. `blocks.catalogue.names` makes the lists."""
 
-Effect = Literal["action", "call", "delivery", "child", "memory", "progress", "reference"]
+Effect = Literal["action", "call", "delivery", "child", "memory", "progress", "reference", "task"]
 """What a block changes outside its pass. The block's `Pick` says which action, call and so on.
 
 - `action`: it calls an action, picked by name or by outcome. The handler's key then needs that
@@ -50,7 +53,7 @@ Effect = Literal["action", "call", "delivery", "child", "memory", "progress", "r
 - `call`: it calls another system. If the operation has retries, the pass may end here to wait.
 - `delivery`: it sends a message, and does so again on each pass that reaches it.
 - `child`: it spawns a ticket.
-- `memory`, `progress`, `reference`: it writes that part of its own ticket.
+- `memory`, `progress`, `reference`, `task`: it writes that part of its own ticket.
 """
 
 Format = Literal["reason", "name", "amount", "currency", "date"]
@@ -188,6 +191,8 @@ class BlockType:
     """It is a block of long processes. A handler that has one runs on a `LongPass`."""
     needs: Source | None = None
     """The toolbox offers the block only if the queue has some of these. A `Pick` implies it."""
+    one_needed: tuple[str, ...] = field(default=(), kw_only=True)
+    """Optional sockets, of which at least one must be filled."""
 
     # Where control goes.
     starts: Literal["handler", "cancel", "failure", "function"] | None = None
@@ -202,6 +207,9 @@ class BlockType:
 
     # What it does.
     effect: Effect | None = None
+    timer: bool = field(default=False, kw_only=True)
+    """The block has its effect once its `TIME` has come. Until then the pass goes on below, and the
+    ticket is due again by that time."""
     survives_refusal: bool = False
     """If the block's action is refused, the pass goes on. Otherwise a refusal is an error."""
     awaited: bool = False

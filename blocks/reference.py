@@ -14,7 +14,7 @@ _INTRODUCTION = """\
 In a face, **[bold]** is a dropdown or a field, *(italic)* is a socket for a value, and … holds
 other blocks. Dropdowns offer only what the handler's status may use. "Type" is the block's name in
 a workspace file. [Long processes](long-processes.md) has the full rules for waits, memory, calls
-and children.
+and children, and [blocks for tasks](task-blocks.md) has those for people.
 
 From Logic on, the blocks are Blockly's own, and the editor shows Blockly's help for them.
 [The compiler](compiler.md) lists where their results differ from Blockly's generator.

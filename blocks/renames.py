@@ -216,6 +216,7 @@ def _unrenamed(names: Names) -> TicketType:
         actions=tuple(map(action, now.actions)),
         context=fields(now.context),
         settings=tuple(map(first, now.settings)),
+        tasks=statuses(now.tasks) if now.tasks else UNSET,
         inputs=fields(now.inputs),
         events=tuple(
             first(each, fields=fields(each.fields), statuses=statuses(each.statuses))

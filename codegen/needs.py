@@ -74,7 +74,7 @@ def _own_type(whole: Json, status: str, picked: dict[str, set[str]]) -> Json:
 
     operations = [operation(each) for each in whole.get("operations", ())]
     waits = [wait for each in operations for wait in each.get("retries", ())]
-    return _only(whole, "children") | {
+    return _only(whole, "children", "tasks") | {
         "statuses": [each for each in whole["statuses"] if each["name"] == status],
         "actions": [action(each) for each in whole.get("actions", ())],
         "context": _fields(whole.get("context", ()), picked["context"]),

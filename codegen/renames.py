@@ -14,6 +14,7 @@ Block = dict[str, Any]
 
 _KINDS: dict[Source, Kind] = {
     "actions": "action",
+    "steps": "action",
     "context": "context",
     "settings": "setting",
     "events": "event",

@@ -143,6 +143,11 @@ MAX_NOTE_BYTES = 16 * MAX_MEMORY_BYTES
 MAX_DELIVERIES = 100
 MAX_SPAWNS = 1000
 MAX_REFERENCES = 100
+MAX_TASK_CHANGES = 20
+MAX_GROUPS = 20
+MAX_GROUP = 150
+"""The longest name that Django's `Group` takes."""
+MAX_REMINDER = 1000
 
 REFERENCE_RULE = (
     "A reference is a whole number, or a text of 1 to 200 printable characters with no space at "
@@ -156,6 +161,12 @@ def is_reference(text: str) -> bool:
 
 CHILDREN = "(children)"
 """In `Record.awaiting`, this stands for the end of all children. No event can have this name."""
+PEOPLE = "(people)"
+"""This stands likewise for those who may act on the ticket's task."""
+
+
+def awaited_in_words(name: str) -> str:
+    return {CHILDREN: "its children", PEOPLE: "people"}.get(name, name)
 
 
 class Progress(Struct):
@@ -181,6 +192,26 @@ class Spawn(Struct):
     inputs: dict[str, Any] = {}
 
 
+class TaskChange(Struct, omit_defaults=True):
+    """A request to change the ticket's task, or to remind its people."""
+
+    kind: Literal["offer", "assign", "due", "remind", "escalate"]
+    groups: list[str] = []
+    person: Annotated[str, Meta(max_length=200)] = ""
+    """A username."""
+    at: Instant | None = None
+    """The due time."""
+    text: Annotated[str, Meta(max_length=MAX_REMINDER)] = ""
+
+    @property
+    def words(self) -> str:
+        """What it asks for, to follow "would"."""
+        whom = " and ".join(filter(None, (self.person, ", ".join(self.groups)))) or "nobody"
+        if self.kind == "due":
+            return f"make the task due {f'at {self.at:%Y-%m-%d %H:%M %Z}' if self.at else 'never'}"
+        return "send a reminder" if self.kind == "remind" else f"{self.kind} the task to {whom}"
+
+
 class Effects(Struct, omit_defaults=True):
     """What a pass has changed. The effects commit together and once, with an ok action or with a
     `deferred` or `waiting` ending. A refusal leaves them pending. Any other ending drops them."""
@@ -202,6 +233,10 @@ class Effects(Struct, omit_defaults=True):
     turned_down: bool = False
     """`taken` has a cancel that the handler turned down, so even a move cancels no child."""
     references: Annotated[list[str], Meta(max_length=MAX_REFERENCES)] = []
+    task: Annotated[list[TaskChange], Meta(max_length=MAX_TASK_CHANGES)] = []
+    assignee: str | None = None
+    """Who had the task, if the pass read that; empty for nobody. If it has changed hands since,
+    nothing commits, as with `missed`."""
 
 
 class Record(Struct, omit_defaults=True):
@@ -235,6 +270,8 @@ class Record(Struct, omit_defaults=True):
     """The operations whose earlier result the pass used, though it had other arguments."""
     line: str = ""
     """For `deferred`, the line in which the ticket is to wait for its turn."""
+    escalates_at: Instant | None = None
+    """For `deferred` and `waiting`, the soonest escalation that the pass found to be ahead."""
 
     @property
     def facts(self) -> dict[str, Any]:

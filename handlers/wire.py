@@ -118,13 +118,13 @@ class Version(Struct):
 
 
 REFERENCES_GUARD = Delivery("(references, which need a newer backend)")
-"""A backend of 0.1.0 would ignore `Effects.references`, and commit the rest. It refuses effects
-with this delivery, which no type can declare. A later backend skips it."""
+"""A backend of 0.1.0 would ignore `Effects.references` and `.task`, and commit the rest. It refuses
+effects with this delivery, which no type can declare. A later backend skips it."""
 
 
 def guarded(effects: Effects | None) -> Effects | None:
     """A pass's effects, as a worker sends them."""
-    if not (effects and effects.references):
+    if not (effects and (effects.references or effects.task)):
         return effects
     return replace(effects, deliveries=[REFERENCES_GUARD, *effects.deliveries])
 

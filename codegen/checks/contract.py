@@ -19,6 +19,7 @@ _NOUNS = {
     "errors": "declared error",
     "messages": "message",
     "children": "child type",
+    "steps": "step by a user",
 }
 _SUBJECTS = {"refusals": "refusal code"}
 """What a message calls a block's text, where that is not the noun of its list."""
@@ -112,6 +113,10 @@ def _offered(node: Node, ticket_type: TicketType, status: str, problems: Problem
             problems.error(node, message, f"Declare the event {quoted(CANCEL)} for this status.")
     elif node.spec.needs == "children" and not ticket_type.children:
         problems.error(node, f"{ticket_type.name} declares no children.")
+    elif node.spec.needs == "tasks" and not ticket_type.tasks:
+        problems.error(node, f"{ticket_type.name} declares no task.")
+    elif node.spec.needs == "own_task" and status not in (ticket_type.tasks or ()):
+        problems.error(node, f"{status} is not declared as a task, so it waits for nobody.")
     elif node.spec.effect == "action" and (outcome := node.pick("outcomes")):
         actions = [a.name for a in ticket_type.handler_actions(status) if a.outcome == outcome]
         if len(actions) > 1:

@@ -68,7 +68,17 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
         problems.never_runs(
             node.stacks["TIMEOUT"][0], "the wait has no deadline", "Plug a date into the wait."
         )
-    if node.spec.waits and not node.spec.ends and _counts_from_now(node):
+    if (needed := node.spec.one_needed) and node.values.keys().isdisjoint(needed):
+        wanted = " or a ".join(name.lower() for name in needed)
+        problems.error(node, f"It needs a {wanted}.", "Plug in a text.")
+    if node.spec.timer and place.in_once:
+        problems.error(
+            node,
+            'The "once" would finish before this time has come, and never run this again.',
+            'Move it out of the "once". It happens only once by itself.',
+        )
+    pauses = node.spec.waits and not node.spec.ends
+    if (pauses or node.spec.effect == "task") and _counts_from_now(node):
         problems.warn(
             node,
             'Its time is counted from "now", so every wake puts it off.',
@@ -98,6 +108,8 @@ def _subject(node: Node) -> tuple[str, ...] | None:
     """What a block's result is kept under, apart from its key: a sort of thing, then names."""
     if not node.spec.keeps_result:
         return None
+    if node.spec.timer:
+        return node.type, node.label
     for source in node.spec.picks:
         return source, *sorted(node.picked(source))
     name = node.typed("name")

@@ -220,7 +220,7 @@ class _Outliner:
             ways = [Way("no", self._stack(node.stacks["DO"]), "runs"), Way("yes", [])]
             name = printable((node.typed("name") or node.label).strip())
             return [Step("choice", f'Has "{name}" run in this stay?', ways=ways)]
-        sends = spec.effect in ("delivery", "child")
+        sends = spec.timer or spec.effect in ("delivery", "child")
         return [Step("send" if sends else "script", sentence(phrase(node)))]
 
     def _action(self, node: Node) -> list[Step]:

@@ -233,7 +233,7 @@ class EffectsPass(Pass):
         effects = self._effects(self._taken_by(action))
         answer = await self._port.act(action, arguments, effects)
         if answer.result == "ok":
-            self._pending = Effects()
+            self._pending = Effects(assignee=self._pending.assignee)
             self._memory.changed = self._notes.changed = False
         return answer
 
@@ -255,5 +255,7 @@ class EffectsPass(Pass):
             list(pending.spawns),
             pending.turned_down,
             list(pending.references),
+            list(pending.task),
+            pending.assignee,
         )
         return None if effects == _NO_EFFECTS else effects

@@ -15,24 +15,26 @@ import msgspec
 from blocks.contract import CANCEL, Field, TicketType
 from handlers.record import (
     CHILDREN,
+    PEOPLE,
     Answer,
+    CheckedDeadline,
     Ending,
     Inputs,
     Looked,
     Port,
     Record,
 )
-from handlers.runtime.calls import CallingPass
 from handlers.runtime.errors import RunError
 from handlers.runtime.memory import declared_part, find, note_name
 from handlers.runtime.meter import weigh
 from handlers.runtime.passes import MAX_DEADLINES, PassEnded
+from handlers.runtime.tasks import TaskPass, soonest
 from handlers.runtime.values import to_date, to_money
 
 MAX_EVENTS = 100
 
 
-class LongPass(CallingPass):
+class LongPass(TaskPass):
     """The `ticket` of a real pass in a long process. `protocol` says what each method does."""
 
     def __init__(
@@ -158,6 +160,10 @@ class LongPass(CallingPass):
             self._miss()
         self._notes.put(note, {"ended": ended, "spawned": spawned})
         return ended
+
+    def wait_for_people(self) -> NoReturn:
+        checked = (step for step in self._steps if isinstance(step, CheckedDeadline))
+        self._pause("waiting", soonest(*(each.at for each in checked if not each.due)), PEOPLE)
 
     def _settle_spawns(self) -> None:
         """Withdraws the spawns above this wait if an earlier pass has made the same ones.

@@ -263,3 +263,41 @@ class LongPassProtocol(PassProtocol, Protocol):
     @abstractmethod
     def spawn(self, type_name: str, key: Any, inputs: dict[str, Any] | None = None) -> None:
         """Queues a child ticket. A parent has at most one child for each type and key."""
+
+    @abstractmethod
+    def offer(self, group: Any) -> None:
+        """Offers the task to a group or a list of groups, unless this stay has done just that."""
+
+    @abstractmethod
+    def assign(self, person: Any) -> None:
+        """Gives the task to the user of this name, unless this stay has done just that."""
+
+    @abstractmethod
+    def set_due(self, time: Any) -> None:
+        """Sets the task's due time, unless this stay has done just that."""
+
+    @abstractmethod
+    def remind(self, time: Any, *, text: Any = None, key: Any = "") -> None:
+        """Has the task's people mailed if the time has come, and otherwise is due by then."""
+
+    @abstractmethod
+    def escalate(self, time: Any, *, group: Any = None, person: Any = None, key: Any = "") -> None:
+        """Gives the task to others if the time has come, and otherwise is due by then."""
+
+    @abstractmethod
+    def wait_for_people(self) -> NoReturn:
+        """Ends the pass as `waiting`, until the soonest time that it found not to have come."""
+
+    @abstractmethod
+    def assignee(self, part: str) -> Any:
+        """The "name" or "mail" of whoever has the task. After an assignment or an escalation it
+        defers by no time, so that the next pass reads what came of that."""
+
+    @only_reads
+    @abstractmethod
+    def made_by(self, step: str, part: str) -> Any:
+        """The "name" or "mail" of the user who last made a step."""
+
+    @abstractmethod
+    def task_link(self) -> Any:
+        """The address of the ticket's page in the inbox."""

@@ -6,6 +6,7 @@ from msgspec import Struct, convert
 from msgspec.structs import replace
 
 from blocks.contract import CANCEL
+from blocks.tasks import PARTS
 from handlers.record import CHILDREN, Effects, Inputs, Instant, Record
 from handlers.runtime import call_notes
 
@@ -45,10 +46,14 @@ class Carried(Struct):
     """Those that this pass and the simulated ones before it have spawned."""
     kept: dict[str, Any] = {}
     """The context's `memory` and `stay_memory`, where they changed."""
+    assignee: str | None = None
+    """Who has the task, if the pass gave it to another; empty for nobody."""
 
     def applied_to(self, context: dict[str, Any]) -> dict[str, Any]:
         """A copy of the context, as the pass leaves it."""
         context = context | self.kept
+        if self.assignee is not None:
+            context = with_assignee(context, self.assignee)
         if self.taken:
             inbox = context.get("events") or ()
             context["events"] = [each for each in inbox if each["id"] not in self.taken]
@@ -74,6 +79,15 @@ class Carried(Struct):
         return replace(inputs, context=context, now=now)
 
 
+def with_assignee(context: dict[str, Any], name: str) -> dict[str, Any]:
+    """A copy of the context in which this user has the task. No simulation knows their address."""
+    ticket = context.get("ticket")
+    if not (isinstance(ticket, dict) and isinstance(people := ticket.get("people"), dict)):
+        return context
+    person = dict.fromkeys(PARTS.values(), name and f"{name}@example.invalid") | {"name": name}
+    return context | {"ticket": ticket | {"people": people | {"assignee": person}}}
+
+
 def carried_by(
     record: Record, committed: list[Effects], inputs: Inputs, earlier: Children = frozenset()
 ) -> Carried:
@@ -83,6 +97,9 @@ def carried_by(
     carried = Carried(record.due_at, record.awaiting, [], len(children - earlier), children)
     for effects in committed:
         carried.taken += effects.taken
+        for change in effects.task:
+            if change.kind in ("assign", "escalate") and (change.person or change.groups):
+                carried.assignee = change.person
         kept = {"memory": effects.memory, "stay_memory": effects.stay_memory}
         carried.kept |= {name: value for name, value in kept.items() if value is not None}
     if record.calls:

@@ -9,6 +9,7 @@ from dataclasses import replace as with_fields
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from django.core.exceptions import ImproperlyConfigured
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from blocks import contract
@@ -23,6 +24,7 @@ from blocks.contract import (
     Setting,
     Status,
 )
+from blocks.tasks import people_fields
 from tickets.declaring import conf, renames
 from tickets.declaring import status_field as status_fields
 from tickets.declaring.rules import Rule
@@ -370,6 +372,9 @@ class TicketType:
             replace(f, name=f"{prefix}.{f.name}", was=[f"{prefix}.{old}" for old in f.was or ()])
             for f in fields
         ]
+        if self.keeps_steps:
+            by_users = (each.spec for each in self.actions.values() if each.permission)
+            own += people_fields(by_users, has_tasks=bool(self.tasks))
         return contract.TicketType(
             name=self.name,
             label=self.label,
@@ -383,6 +388,7 @@ class TicketType:
             messages=tuple(self.messages.values()),
             operations=self.operations,
             children=self.children,
+            tasks=tuple(self.tasks) or UNSET,
         )
 
     def _with_statuses(self, event: Event) -> Event:

@@ -6,10 +6,8 @@ from django.conf import settings
 from django.db import models
 from django.db.models import F
 
+from handlers.record import MAX_GROUP
 from tickets.models.tickets import Ticket
-
-MAX_GROUP = 150
-"""The longest name that Django's `Group` takes."""
 
 
 def _person(**options: Any) -> Any:
@@ -45,6 +43,8 @@ class Task(models.Model):
         default=False, help_text="The assignee has it as one of those to whom it is open."
     )
     due_at = models.DateTimeField(null=True, help_text="When people should be done with it.")
+    escalates_at = models.DateTimeField(null=True, help_text="When its handler means to escalate.")
+    escalated_at = models.DateTimeField(null=True, help_text="When it was last escalated.")
     revision = models.IntegerField(default=0, help_text="Every change raises it.")
 
     objects: ClassVar[Any] = TaskQuerySet.as_manager()

@@ -146,6 +146,7 @@ def _effects_in_words(committed: list[Effects], memory: Any) -> Iterator[str]:
         for name, count in Counter(each.type for each in effects.spawns).items():
             yield f"Spawn {words.count(count, 'child', 'children')} of type {name}."
         yield from (f"Attach the reference “{each}”." for each in effects.references)
+        yield from (f"{each.words[0].upper()}{each.words[1:]}." for each in effects.task)
         if progress := effects.progress:
             yield words.sentence(f"Show {progress.percent:g}% progress. {progress.text}")
 

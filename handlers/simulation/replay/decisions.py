@@ -6,9 +6,27 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from handlers.record import CHILDREN, Delivery, Effects, Ending, Instant, Progress, Record, Spawn
+from handlers.record import (
+    Delivery,
+    Effects,
+    Ending,
+    Instant,
+    Progress,
+    Record,
+    Spawn,
+    TaskChange,
+    awaited_in_words,
+)
 
 _SHOWN = 200
+TASK_CHANGES = {
+    "offer": "offer the task",
+    "assign": "assign the task",
+    "due": "set the task's due time",
+    "remind": "send a reminder",
+    "escalate": "escalate the task",
+}
+"""Words that follow "would", and hold no ticket's data."""
 
 
 class Ask(Struct, omit_defaults=True):
@@ -38,6 +56,8 @@ class Decision(Struct, omit_defaults=True):
     progress: Progress | None = None
     turned_down: bool = False
     references: list[str] = []
+    task: list[TaskChange] = []
+    escalates_at: Instant | None = None
 
 
 def decision_of(
@@ -49,6 +69,7 @@ def decision_of(
     """
     awaiting = sorted(record.awaiting)
     decision = Decision(record.ending, asked, target, record.due_at, awaiting, record.error_code)
+    decision.escalates_at = record.escalates_at
     before = memory if isinstance(memory, dict) else {}
     for effects in committed:
         if (after := effects.memory) is not None:
@@ -61,6 +82,7 @@ def decision_of(
         decision.taken = sorted(decision.taken + effects.taken)
         decision.deliveries += effects.deliveries
         decision.spawns += effects.spawns
+        decision.task += effects.task
         decision.progress = effects.progress or decision.progress
         decision.turned_down |= effects.turned_down
         decision.references = sorted({*decision.references, *effects.references})
@@ -118,8 +140,20 @@ def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]
             )
             yield when, old.due_at, new.due_at
         if old.awaiting != new.awaiting:
-            names = ("its children" if name == CHILDREN else name for name in new.awaiting)
+            names = map(awaited_in_words, new.awaiting)
             yield f"wait for {' or '.join(names) or 'no event'}", None, None
+        if old.escalates_at != new.escalates_at:
+            how = "another time for its" if new.escalates_at and old.escalates_at else "an"
+            plan = f"plan {how if new.escalates_at else 'no'} escalation"
+            yield plan, old.escalates_at, new.escalates_at
+    for kind, words in TASK_CHANGES.items():
+        was, now = ([change for change in each.task if change.kind == kind] for each in (old, new))
+        if was != now:
+            yield (
+                f"{words} differently" if was and now else words if now else f"not {words}",
+                was,
+                now,
+            )
     yield from _lists("ask for", "arguments", *(_asked(each.asked) for each in (old, new)))
     sent = ([(d.message, d.fields) for d in each.deliveries] for each in (old, new))
     yield from _lists("send", "fields", *sent)

@@ -19,12 +19,13 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from blocks.contract import CANCEL
+from blocks.tasks import ASSIGNEE
 from codegen import Compiled
 from codegen.tree import walk
-from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Inputs, Looked, Reply
+from handlers.record import CHILDREN, PEOPLE, Acted, Called, CheckedDeadline, Inputs, Looked, Reply
 from handlers.runtime.call_notes import digest
 from handlers.runtime.memory import find
-from handlers.simulation.carrying import carried_by
+from handlers.simulation.carrying import carried_by, with_assignee
 from handlers.simulation.replay.answers import Option, Question
 from handlers.simulation.replay.decisions import differences, ending_in_words
 from handlers.simulation.replay.guesses import Guesses, Thresholds
@@ -102,6 +103,9 @@ class _Side(NamedTuple):
         return _Side(carried.applied_to(self.context), self.now, run.unknown, carried.children)
 
     def woken_by(self, event: str, id: int) -> "_Side":
+        if event == PEOPLE:
+            name = "" if find(self.context, f"{ASSIGNEE}.name") else "somebody"
+            return self._replace(context=with_assignee(self.context, name))
         if event == CHILDREN:
             ended = {"ended": find(self.context, "children.spawned") or 0}
             change: Any = {"children": self.context.get("children", {}) | ended}
@@ -259,6 +263,8 @@ class _Search:
         records = [run.record for run in runs if run.record]
         steps = [step for record in records for step in record.steps]
         awaited = list(dict.fromkeys(name for record in records for name in record.awaiting))
+        if PEOPLE in awaited and not any(e.assignee is not None for r in runs for e in r.committed):
+            awaited.remove(PEOPLE)  # Who has the task makes no difference to these passes.
         times = [record.due_at for record in records]
         soonest = min(filter(None, times), default=None)
         if way.idle and was_idle:
@@ -324,6 +330,8 @@ def _is_retried(option: Option) -> bool:
 
 
 def _wake_in_words(event: str, *, comes: bool) -> str:
+    if event == PEOPLE:
+        return "the task is claimed or released" if comes else "nobody acts in time"
     if event == CHILDREN:
         return "its children end" if comes else "its children do not end in time"
     return f"{event} arrives" if comes else f"{event} does not arrive in time"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
 from codegen.diagnostics import printable
-from handlers.record import CHILDREN, Ending
+from handlers.record import Ending, awaited_in_words
 from handlers.simulation.scenarios import phrases
 from handlers.simulation.scenarios.deeds import Deed, DeedKind
 from handlers.simulation.scenarios.model import ActionStep
@@ -30,12 +30,21 @@ _DEEDS: dict[DeedKind, str] = {
     "once": "finishes once {}",
     "progress": "shows progress",
     "attach": "attaches {}",
+    "offer": "offers the task",
+    "assign": "assigns the task",
+    "due": "makes the task due",
+    "remind": "reminds",
+    "escalate": "escalates",
     "turn_down": "turns the cancel down",
     "defer": "is deferred",
     "wait": "waits for {}",
     "use": "works on {}",
     "more": "does more",
 }
+_JOINTS = {"once": " and keeps ", "more": ": "} | dict.fromkeys(
+    ("defer", "wait", "offer", "assign", "due", "remind"), " "
+)
+"""What stands between a deed and its values, if not "with"."""
 _OF_TEXTS = {"remember", "first_value", "once", "attach", "use"}
 """The deeds that are about a value. The others are about something that the contract names."""
 _OF_NAMES = {
@@ -64,9 +73,7 @@ def supposed(given: Supposition) -> str:
 def done(deed: Deed) -> str:
     """A deed, such as "calls remind (key 2) with number 2", to follow "it"."""
     values = ", ".join(f"{printable(n)} {_value(v)}" for n, v in deed.values.items())
-    joint = {"defer": " ", "wait": " ", "once": " and keeps ", "more": ": "}.get(
-        deed.kind, " with "
-    )
+    joint = _JOINTS.get(deed.kind, " with ")
     return _head(deed) + (joint + values if values else "")
 
 
@@ -92,7 +99,7 @@ def _changed_values(old: Deed, new: Deed) -> Iterator[str]:
     if identity_of(old.key) != identity_of(new.key):
         was, now = ("none" if each.key == "" else _value(each.key) for each in (old, new))
         yield f"It {_head(Deed(new.kind, new.about))} with the key {now}, not {was}."
-    if new.kind in ("defer", "wait", "once"):
+    if new.kind in _JOINTS and new.kind != "more":
         if identity_of(old.values) != identity_of(new.values):
             yield f"{_now(new)}, where the example {done(old)}."
         return
@@ -110,7 +117,7 @@ def _now(deed: Deed, when: str = "now") -> str:
 
 def _head(deed: Deed) -> str:
     about = _term(deed.about, bare=deed.kind not in _OF_TEXTS).words
-    about = {CHILDREN: "its children", "": "an event"}.get(about, about)
+    about = awaited_in_words(about) or "an event"
     return _DEEDS[deed.kind].format(about) + (f" (key {_value(deed.key)})" * (deed.key != ""))
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from codegen import Compiled
-from handlers.record import CHILDREN, Inputs, Instant
+from handlers.record import Inputs, Instant, awaited_in_words
 from handlers.simulation.replay.answers import KnownAnswers
 from handlers.simulation.replay.comparing import listed
-from handlers.simulation.replay.decisions import ending_in_words
+from handlers.simulation.replay.decisions import TASK_CHANGES, ending_in_words
 from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
 
 MAX_ACTIONS = 20
@@ -49,11 +49,12 @@ def _in_words(run: ReplayedPass) -> Previewed:
     for effects in run.committed:
         steps += (f"send {each.message}" for each in effects.deliveries)
         steps += (f"spawn {each.type}" for each in effects.spawns)
+        steps += (TASK_CHANGES[each.kind] for each in effects.task)
     if run.stopped_by:
         ending = f"go on according to {run.stopped_by.question.words}"
     else:
         assert run.decision
-        awaited = ["its children" if name == CHILDREN else name for name in run.decision.awaiting]
+        awaited = list(map(awaited_in_words, run.decision.awaiting))
         ending = f"be {ending_in_words(run.decision)}"
         ending += f" for {' or '.join(awaited)}" if awaited else ""
     due_at = run.decision.due_at if run.decision else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from handlers.record import CHILDREN
+from handlers.record import PEOPLE, awaited_in_words
 from handlers.simulation.scenarios.journeys import StatusMap
 from handlers.simulation.scenarios.model import Fact, Finding, Leg, Scenario
 
@@ -60,8 +60,10 @@ def _unreachable(statuses: StatusMap) -> Iterator[Finding]:
 
 def _endless_waits(statuses: StatusMap) -> Iterator[Finding]:
     for scenario, leg in _passes(statuses):
-        if scenario.endless and leg.status not in statuses.finished:
-            what = " or ".join("its children" if e == CHILDREN else e for e in scenario.awaiting)
+        # A task cannot be forgotten as a wait for an event can: it stays in people's inboxes.
+        endless = scenario.endless and PEOPLE not in scenario.awaiting
+        if endless and leg.status not in statuses.finished:
+            what = " or ".join(map(awaited_in_words, scenario.awaiting))
             message = f"In {leg.status}, a ticket can wait for {what} with no deadline."
             yield Finding("no_deadline", leg.status, message, _way(statuses, leg.status, leg))
 

@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from blocks.contract import CANCEL, Field, TicketType
-from handlers.record import CHILDREN
+from handlers.record import CHILDREN, PEOPLE
 from handlers.runtime.calls import MAX_CALLS, CallFailed
 from handlers.runtime.meter import METER
 from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.simulation.scenarios import terms
 from handlers.simulation.scenarios.answers import answers_to
 from handlers.simulation.scenarios.choices import SearchCut
-from handlers.simulation.scenarios.passes import SymbolicPass
 from handlers.simulation.scenarios.questions import Answer, Identity, Question
+from handlers.simulation.scenarios.tasks import SymbolicTaskPass
 from handlers.simulation.scenarios.terms import Term, keyed, term
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
@@ -30,7 +30,7 @@ class _Origin(NamedTuple):
     """The skipped "once" block in which an earlier pass may have got it, or may not."""
 
 
-class SymbolicLongPass(SymbolicPass, LongPassProtocol):
+class SymbolicLongPass(SymbolicTaskPass, LongPassProtocol):
     """A symbolic pass that stands for any pass of a stay, the first or a later one.
 
     Whether a call is answered now or was noted by an earlier pass, the same blocks follow, so both
@@ -55,12 +55,6 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
         self._memory: dict[str, Any] = {}
         self._open_onces: list[Question] = []
         self._calls = 0
-
-    def _key(self, key: Any) -> Term | None:
-        """The term for an author's key, if there is one. As in a real pass, 2.0 is the key 2."""
-        if isinstance(key, float) and key.is_integer():
-            key = int(key)
-        return None if type(key) is str and not key else self._world.term_of(key)
 
     def wait_until(self, time: Any) -> None:
         if not self.is_due(time):
@@ -107,6 +101,13 @@ class SymbolicLongPass(SymbolicPass, LongPassProtocol):
             self._noted[question.identity] = ended
             self.details["waited"] = self.details.get("waited") or ended
         return self._noted[question.identity]
+
+    def wait_for_people(self) -> NoReturn:
+        if not self._ahead:
+            self._wait("waits for people", [PEOPLE])
+        until = " or ".join(dict.fromkeys(self._world.term_of(t).words for t in self._ahead))
+        times = list(self._ahead) if self._ahead[1:] else self._ahead[0]
+        self._wait(f"waits for people until {until}", [PEOPLE], times)
 
     def _time_out(self, deadline: Any, what: str, *awaited: str) -> None:
         """Returns if the deadline has come, and otherwise ends the pass as `waiting`."""

@@ -9,14 +9,13 @@ from typing import Any
 from django.contrib.auth import get_user_model
 
 from blocks.renames import renamed
+from handlers.record import MAX_GROUP, MAX_GROUPS
 from tickets.declaring import arguments
 from tickets.declaring.types import TicketType
 from tickets.engine.changes import Changes
 from tickets.errors import BadArguments
 from tickets.models import Note, Offer, Task, Ticket
-from tickets.models.tasks import MAX_GROUP
 
-MAX_GROUPS = 20
 OPENED = "task opened"
 """The action of a note. No declared action has a space."""
 
