@@ -112,7 +112,7 @@ def test_a_broken_task_spoils_neither_its_list_nor_its_page(purchases):
 
 def test_what_is_done_shows_nothing_that_came_later_and_goes_with_an_erasure(purchases, clock):
     p, ticket = purchases, purchases.new().pk
-    clock.advance(60)
+    clock.advance(minutes=1)
     act(ticket, "approve", by=p.manager)
     claim(ticket, by=p.clerk)
     act(ticket, "sign", by=p.clerk, arguments={"cost_centre": "K-7"})
