@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from blocks.calendars import CALENDARS
 from blocks.contract import Contract, TicketType, queue_name, split_queue
 from blocks.handler import HANDLER
 from blocks.model import (
@@ -23,7 +24,7 @@ from blocks.standard import STANDARD
 from blocks.tasks import PREFIX, TASKS, steps
 
 CATALOGUE: Mapping[str, BlockType] = {
-    each.type: each for each in (*HANDLER, *PROCESS, *TASKS, *STANDARD)
+    each.type: each for each in (*HANDLER, *PROCESS, *TASKS, *CALENDARS, *STANDARD)
 }
 
 HUES = {
@@ -87,6 +88,7 @@ def names(contract: Contract, queue: str) -> Names:
         "tasks": list(ticket_type.tasks or ()),
         "own_task": [status] if status in (ticket_type.tasks or ()) else [],
         "steps": steps(ticket_type),
+        "calendars": [each.name for each in ticket_type.calendars or ()],
     }
 
 

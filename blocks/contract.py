@@ -143,6 +143,13 @@ class Operation(Renamable, frozen=True):
     help: str = ""
 
 
+class Calendar(Struct, frozen=True):
+    """A business calendar. What it says is no part of the contract, but an input of each pass."""
+
+    name: str
+    help: str = ""
+
+
 class TicketType(Struct, frozen=True):
     name: str
     statuses: tuple[Status, ...]
@@ -164,6 +171,8 @@ class TicketType(Struct, frozen=True):
     """The ticket types that this type's handlers may spawn."""
     tasks: tuple[str, ...] | UnsetType = UNSET
     """The statuses that wait for people. While there are none, the JSON has no such key."""
+    calendars: tuple[Calendar, ...] | UnsetType = UNSET
+    """Likewise."""
 
     def status(self, name: str) -> Status | None:
         return next((status for status in self.statuses if status.name == name), None)

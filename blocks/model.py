@@ -42,6 +42,7 @@ Source = Literal[
     "tasks",
     "own_task",
     "steps",
+    "calendars",
 ]
 """A list of names that the contract offers to a queue. `blocks.catalogue.names` makes the lists."""
 

@@ -73,6 +73,7 @@ def _own_type(whole: Json, status: str, picked: dict[str, set[str]]) -> Json:
         return _only(each, "errors") | {"result": result}
 
     operations = [operation(each) for each in whole.get("operations", ())]
+    calendars = [c for c in whole.get("calendars", ()) if c["name"] in picked["calendars"]]
     waits = [wait for each in operations for wait in each.get("retries", ())]
     return _only(whole, "children", "tasks") | {
         "statuses": [each for each in whole["statuses"] if each["name"] == status],
@@ -86,6 +87,7 @@ def _own_type(whole: Json, status: str, picked: dict[str, set[str]]) -> Json:
         "events": [event(each) for each in whole.get("events", ())],
         "messages": [message(each) for each in whole.get("messages", ())],
         "operations": operations,
+        **({"calendars": calendars} if calendars else {}),
     }
 
 

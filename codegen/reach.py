@@ -38,3 +38,9 @@ def settings_read(text: str) -> frozenset[str]:
     workspace = parse(text, Problems())
     nodes = walk([*workspace.main, *workspace.functions.values()])
     return frozenset(name for node in nodes for name in node.picked("settings"))
+
+
+def calendars_read(text: str) -> frozenset[str]:
+    """The calendars that the blocks of a published workspace name."""
+    nodes = parse(text, Problems()).nodes()
+    return frozenset(name for node in nodes for name in node.picked("calendars"))

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal, Protocol, Required, TypedDict
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from handlers.timetables import Timetable
+
 Instant = Annotated[datetime, Meta(tz=True)]
 Result = Literal["ok", "refused", "stale", "error"]
 Ending = Literal["moved", "stale", "deferred", "waiting", "processing_error"]
 
 
-class Inputs(Struct):
+class Inputs(Struct, omit_defaults=True):
     """All that a pass may read. The inputs are fixed when the ticket is claimed.
 
     Beside the contract's fields, the context has three more keys, each only if it is not empty.
@@ -23,6 +25,8 @@ class Inputs(Struct):
     settings: dict[str, float]
     now: Instant
     seed: int
+    calendars: dict[str, Timetable] = {}
+    """By name. A pass's row holds only their editions, among the settings."""
 
 
 class Answer(Struct, omit_defaults=True):

@@ -5,6 +5,7 @@ Each route is under `/api/v1/handler/`. A request that fails as a whole answers 
     POST schedule/      ScheduleRequest -> Schedule
     POST claims/        ClaimRequest    -> Claim
     GET  versions/ID/                   -> Version
+    GET  calendars/EDITION/             -> Timetable
     POST actions/       Actions         -> Answers
     POST turns/         Turns           -> TurnAnswers
     POST reports/       Reports         -> 204
@@ -97,6 +98,7 @@ class Claim(Struct):
     contract: str = ""
     """The digest of the contract. With `version`, it names what the worker compiles."""
     settings: dict[str, float] = {}
+    """They include the edition of each calendar: see `handlers.timetables.editions`."""
     held_up: list[str] = []
     """The lines that are paused or have tickets waiting. A call to one must ask for its turn."""
 

@@ -10,6 +10,7 @@ clashes.warn_of_hidden()
 from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
 from tickets.declaring import rules
 from tickets.declaring.arguments import Money
+from tickets.declaring.calendars import Calendar
 from tickets.declaring.call import Call
 from tickets.declaring.types import Explanation, TicketType
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
@@ -17,6 +18,7 @@ from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
 __all__ = [
     "CANCEL",
     "BadArguments",
+    "Calendar",
     "Call",
     "Event",
     "Explanation",

@@ -15,6 +15,7 @@ router.register("reports", ReportViewSet, basename="report")
 
 handler_routes = [
     *(path(f"{name}/", view, name=name) for name, view in handler.BATCH_VIEWS.items()),
+    path("calendars/<int:edition>/", handler.CalendarView.as_view()),
     path("versions/<int:pk>/", handler.VersionView.as_view()),
     path("tickets/<int:pk>/context/", handler.ContextView.as_view()),
     path("tickets/<int:pk>/actions/<str:name>/", handler.ActionView.as_view()),

@@ -20,6 +20,7 @@ _NOUNS = {
     "messages": "message",
     "children": "child type",
     "steps": "step by a user",
+    "calendars": "calendar",
 }
 _SUBJECTS = {"refusals": "refusal code"}
 """What a message calls a block's text, where that is not the noun of its list."""

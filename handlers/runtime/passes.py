@@ -10,6 +10,7 @@ import msgspec
 
 from blocks.contract import DEFERRED_RECHECK
 from handlers.record import Acted, Answer, CheckedDeadline, Ending, Inputs, Port, Record, Step
+from handlers.runtime import calendars
 from handlers.runtime.errors import RunError
 from handlers.runtime.meter import METER, charged, spend, weigh
 from handlers.runtime.ops import text_of
@@ -123,6 +124,17 @@ class Pass(PassProtocol):
         due = at is not None and at <= self.now
         self._steps.append(CheckedDeadline(at, due))
         return due
+
+    def working_after(self, amount: Any, unit: str, time: Any, calendar: str) -> datetime | None:
+        return self._in_calendar(calendar, calendars.working_after, amount, unit, time)
+
+    def is_working_time(self, time: Any, calendar: str) -> bool:
+        return self._in_calendar(calendar, calendars.is_working_time, time)
+
+    def _in_calendar(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
+        if (timetable := self._inputs.calendars.get(name)) is None:
+            raise RunError("bad_calendar", f"The pass was not given the calendar {name}.")
+        return function(timetable, *values)
 
     def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
         return charged(function(*values))

@@ -101,6 +101,16 @@ class PassProtocol(Protocol):
     def is_due(self, time: Any) -> bool:
         """Whether a time has come. A missing or invalid time never comes."""
 
+    @only_reads
+    @abstractmethod
+    def working_after(self, amount: Any, unit: str, time: Any, calendar: str) -> Any:
+        """The time so many working "days", "hours" or "minutes" later. A missing one gives None."""
+
+    @only_reads
+    @abstractmethod
+    def is_working_time(self, time: Any, calendar: str) -> bool:
+        """Whether a time is in a calendar's working hours. A missing or invalid time is not."""
+
     @abstractmethod
     def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
         """`function(*values)`, for a function with no effects that a method's body needs.

@@ -11,6 +11,7 @@ import msgspec
 
 from handlers import wire
 from handlers.record import Answer
+from handlers.timetables import Timetable
 
 Transport = Callable[[str, str, bytes | None], Awaitable[tuple[int, bytes]]]
 """Sends one request, given its method, its path under `/api/v1/handler/` and its JSON body.
@@ -54,6 +55,9 @@ class HandlerApi:
 
     async def version(self, version: int) -> wire.Version:
         return _decode(await self._call("GET", f"versions/{version}/"), wire.Version)
+
+    async def calendar(self, edition: int) -> Timetable:
+        return _decode(await self._call("GET", f"calendars/{edition}/"), Timetable)
 
     async def report(self, request: wire.Reports) -> None:
         await self._call("POST", "reports/", request, expect=204)

@@ -16,6 +16,7 @@ from handlers import runtime, tracing, wire
 from handlers.outside.calls import Allowance, Caller
 from handlers.outside.gates import Window
 from handlers.record import Answer, Inputs, Record
+from handlers.timetables import Timetable, editions
 from handlers.worker import versions
 from handlers.worker.api import ApiError, HandlerApi
 from handlers.worker.bundling import Bundler, Unsendable, pack
@@ -61,6 +62,8 @@ class _Version:
     handler: runtime.Handler | _Failure
     operations: dict[str, Operation] = field(default_factory=dict)
     installation: str = ""
+    calendars: dict[str, Timetable] = field(default_factory=dict)
+    """Those that it reads, in the editions of one claim."""
 
 
 class Runner:
@@ -70,6 +73,7 @@ class Runner:
         self._api = api
         self._name = worker_name
         self._versions: dict[tuple[int, str], _Version] = {}
+        self._editions: dict[int, Timetable] = {}
         self._caller = caller or Caller()
         self.running: Counter[str] = Counter()
         """For each queue, the number of passes that have begun and not ended."""
@@ -91,7 +95,7 @@ class Runner:
         claim = await self._api.claim(wire.ClaimRequest(queue, limit, wire.RELEASE))
         on_claim(claim)
         if claim.tickets:
-            version = await self._version(claim)
+            version = await self._with_calendars(await self._version(claim), claim)
             window = Window(asked_at, asked_at + claim.lease_seconds * CALLING_SHARE)
             async with self._caller.in_use(), asyncio.TaskGroup() as tasks:
                 outside = CallContext(
@@ -104,7 +108,7 @@ class Runner:
                     # Bounded, since the wall clock may be set forward or back meanwhile.
                     lambda: min(max(time.time() - began, 0), claim.lease_seconds),
                 )
-                batch = _Batch(self._api, self._name, claim, version.handler, outside, tasks)
+                batch = _Batch(self._api, self._name, claim, version, outside, tasks)
                 for ticket in claim.tickets:
                     self.running[queue] += 1
                     tasks.create_task(self._make_counted_pass(queue, batch, ticket))
@@ -137,6 +141,21 @@ class Runner:
             del self._versions[next(iter(self._versions))]
         return version
 
+    async def _with_calendars(self, version: _Version, claim: wire.Claim) -> _Version:
+        if isinstance(version.handler, _Failure) or not version.handler.type.calendars:
+            return version
+        read = {each.name for each in version.handler.type.calendars}
+        named = {name: each for name, each in editions(claim.settings).items() if name in read}
+        for name, edition in named.items():
+            try:
+                if edition not in self._editions:  # Only a deploy makes one, so all are kept.
+                    self._editions[edition] = await self._api.calendar(edition)
+            except ApiError as error:
+                message = f"The calendar {name} could not be fetched. {error.detail}"
+                return _Version(_Failure(error.code, message))
+        calendars = {name: self._editions[edition] for name, edition in named.items()}
+        return _Version(version.handler, version.operations, version.installation, calendars)
+
 
 class _Batch:
     """The passes of one claim, which share their requests for actions and reports."""
@@ -146,11 +165,12 @@ class _Batch:
         api: HandlerApi,
         worker: str,
         claim: wire.Claim,
-        handler: runtime.Handler | _Failure,
+        version: _Version,
         outside: CallContext,
         tasks: asyncio.TaskGroup,
     ) -> None:
-        self._api, self._worker, self._claim, self._handler = api, worker, claim, handler
+        self._api, self._worker, self._claim = api, worker, claim
+        self._handler, self._calendars = version.handler, version.calendars
         self._outside = outside
         self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, self._send_actions)
         self._reports: Bundler[bool] = Bundler(tasks, self._send_reports)
@@ -175,7 +195,7 @@ class _Batch:
         claim = self._claim
         if isinstance(self._handler, _Failure):
             return self._handler.record(claim)
-        inputs = Inputs(ticket.context, claim.settings, claim.now, ticket.seed)
+        inputs = Inputs(ticket.context, claim.settings, claim.now, ticket.seed, self._calendars)
         port = WorkerPort(ticket, self._actions, self._outside)
         try:
             return await runtime.run_pass(self._handler, inputs, port)

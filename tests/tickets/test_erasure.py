@@ -82,6 +82,7 @@ LEFT = {
     "Role": "name group given_name",
     "Worker": "name key queues release seen_at live_until",
     "TypeSettings": "type state",
+    "CalendarEdition": "edition timetable",
     "SettingChange": "type name kind old new actor reason at",
 }
 

@@ -27,6 +27,7 @@ from blocks.contract import (
 from blocks.tasks import people_fields
 from tickets.declaring import conf, renames
 from tickets.declaring import status_field as status_fields
+from tickets.declaring.calendars import Calendar
 from tickets.declaring.rules import Rule
 from tickets.declaring.tasks import DeclaredTask, Due, Groups
 
@@ -127,6 +128,7 @@ class TicketType:
         messages: Sequence[Message] = (),
         operations: Sequence[Operation] = (),
         children: Sequence[str] = (),
+        calendars: Sequence[Calendar] = (),
         create_permission: str | None = "tickets.add_ticket",
         needs_key: bool = False,
         label: str = "",
@@ -143,6 +145,11 @@ class TicketType:
         self._check_names("event", [event.name for event in events])
         self._check_names("message", [message.name for message in messages])
         self._check_names("operation", [operation.name for operation in operations])
+        if not (
+            isinstance(calendars, Sequence) and all(isinstance(c, Calendar) for c in calendars)
+        ):
+            raise self._mistake("calendars= needs a list of tickets.Calendar")
+        self._check_names("calendar", [calendar.name for calendar in calendars])
         if not statuses:
             raise self._mistake("it needs at least one status")
         if context and subjects is None:
@@ -173,6 +180,7 @@ class TicketType:
         self.messages = {message.name: message for message in messages}
         self.operations = tuple(operations)
         self.children = tuple(children)
+        self.calendars = {calendar.name: calendar for calendar in calendars}
         self.create_permission = create_permission
         self.needs_key = needs_key
         self.make_subject: Callable[[Mapping[str, Any], Ticket | None], Any] | None = None
@@ -375,6 +383,7 @@ class TicketType:
         if self.keeps_steps:
             by_users = (each.spec for each in self.actions.values() if each.permission)
             own += people_fields(by_users, has_tasks=bool(self.tasks))
+        calendars = tuple(contract.Calendar(c.name, c.help) for c in self.calendars.values())
         return contract.TicketType(
             name=self.name,
             label=self.label,
@@ -389,6 +398,7 @@ class TicketType:
             operations=self.operations,
             children=self.children,
             tasks=tuple(self.tasks) or UNSET,
+            calendars=calendars or UNSET,
         )
 
     def _with_statuses(self, event: Event) -> Event:

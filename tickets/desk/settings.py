@@ -12,6 +12,7 @@ from django.urls import URLPattern, path
 from django.utils import timezone
 
 from blocks.contract import Setting
+from handlers.timetables import editions
 from tickets.declaring import conf, registry
 from tickets.declaring.arguments import MAX_TEXT
 from tickets.declaring.types import TicketType
@@ -78,11 +79,16 @@ class SettingsAdmin(ReadOnlyPage):
                 for name, setting in ticket_type.settings.items()
             ],
             changes=[
-                (each, words.clock(each.at), f"{each.old:.15g} → {each.new:.15g}")
-                for each in changes[:CHANGES_SHOWN]
+                (each, words.clock(each.at), _difference(each)) for each in changes[:CHANGES_SHOWN]
             ],
             typed=request.POST,
         )
+
+
+def _difference(change: SettingChange) -> str:
+    if editions({change.name: change.new}):
+        return "Its hours or days changed"
+    return f"{change.old:.15g} → {change.new:.15g}"
 
 
 def _change(request: HttpRequest, ticket_type: TicketType) -> bool:

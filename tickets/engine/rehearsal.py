@@ -23,6 +23,7 @@ from handlers import tracing, wire
 from handlers.record import Inputs, Record
 from tickets.declaring import conf, registry
 from tickets.engine import (
+    calendars,
     contexts,
     due,
     first_names,
@@ -137,7 +138,8 @@ class Rehearsal:
             raise context
         leased = wire.Leased(ticket.pk, ticket.stay, 0, msgspec.json.decode(context))
         claim = first_names.claim(wire.Claim(ticket.queue, now, [leased], settings=self._settings))
-        return lease, Inputs(leased.context, claim.settings, now, leased.seed)
+        inputs = Inputs(leased.context, claim.settings, now, leased.seed)
+        return lease, calendars.Editions(self._type).given_to(inputs)
 
     def report(self, ticket: Ticket, lease: str, record: Record) -> None:
         """End the pass that `claim` began. Raises `TicketError` if its effects cannot commit."""

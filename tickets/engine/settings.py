@@ -7,6 +7,8 @@ changes one also records that and wakes the queues whose handlers read it.
 During a rolling deploy, processes disagree on the deployed values. The one that started last writes
 its own, and the others use those. If that one has gone, as after a deploy that was called off, an
 older one contests the row, and takes it once `CONTEST` has passed with no answer.
+
+The edition of each of a type's calendars counts as a deployed value too: see `calendars`.
 """
 
 import time
@@ -21,11 +23,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from blocks.contract import DEFERRED_RECHECK, Field, Setting
-from codegen.reach import settings_read
+from codegen.reach import calendars_read, settings_read
 from handlers import renames
+from handlers.timetables import setting_name
 from tickets.declaring import arguments, conf, registry
 from tickets.declaring.types import TicketType
-from tickets.engine import wakes
+from tickets.engine import calendars, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.sql import Slot
 from tickets.engine.transactions import write
@@ -78,7 +81,7 @@ def values(ticket_type: TicketType, state: State | None = None) -> Values:
 def deployed(ticket_type: TicketType, state: State) -> Values:
     """The values that hold where the desk has set none."""
     newer = _declared(ticket_type, state.deployed) if state.is_from_later_process else {}
-    return ticket_type.setting_values() | newer
+    return _own(ticket_type) | newer
 
 
 def chosen(ticket_type: TicketType, state: State) -> Values:
@@ -91,6 +94,8 @@ def for_claim(ticket_type: TicketType, text: str | None) -> Values:
     state = decode(text)
     if not state.is_from_later_process and _differs(ticket_type, state):
         state = write(partial(_settle, ticket_type))
+    if not _editions(ticket_type).keys() <= state.deployed.keys():
+        calendars.store(ticket_type)  # A later process has dropped one, so no row vouches for it.
     return values(ticket_type, state)
 
 
@@ -158,16 +163,29 @@ def _is_concerned(ticket_type: TicketType, version: Version, names: Collection[s
     # Any pass may come to wait for the recheck time, with no block that names it.
     present = partial(registry.names(ticket_type.name).of, "setting")
     read = {DEFERRED_RECHECK.name, *map(present, _settings_read(version.workspace))}
+    if ticket_type.calendars:
+        read.update(map(setting_name, _calendars_read(version.workspace)))
     return not read.isdisjoint(names)
 
 
 _settings_read = lru_cache(maxsize=64)(settings_read)
+_calendars_read = lru_cache(maxsize=64)(calendars_read)
+
+
+def _editions(ticket_type: TicketType) -> Values:
+    return {setting_name(name): each.edition for name, each in ticket_type.calendars.items()}
+
+
+def _own(ticket_type: TicketType) -> Values:
+    """The values with which this process was deployed."""
+    return ticket_type.setting_values() | _editions(ticket_type)
 
 
 def _declared(ticket_type: TicketType, kept: Mapping[str, float]) -> Values:
     """Of stored values, those of the settings that this process declares."""
     kept = renames.settings(registry.names(ticket_type.name), kept)
-    return {name: kept[name] for name in ticket_type.settings if name in kept}
+    names = (*ticket_type.settings, *_editions(ticket_type))
+    return {name: kept[name] for name in names if name in kept}
 
 
 def _in_row(ticket_type: TicketType, state: State) -> Values:
@@ -179,7 +197,7 @@ def _changed(old: Values, new: Values) -> list[str]:
 
 
 def _differs(ticket_type: TicketType, state: State) -> bool:
-    return _declared(ticket_type, state.deployed) != ticket_type.setting_values()
+    return _declared(ticket_type, state.deployed) != _own(ticket_type)
 
 
 def _settled(ticket_type: TicketType, state: State) -> State:
@@ -190,7 +208,7 @@ def _settled(ticket_type: TicketType, state: State) -> State:
     contested_at = state.contested_at or now
     if state.is_from_later_process and now - contested_at < CONTEST:
         return replace(state, contested_at=contested_at)
-    return State(ticket_type.setting_values(), state.chosen, STARTED)
+    return State(_own(ticket_type), state.chosen, STARTED)
 
 
 def _lock(ticket_type: TicketType) -> State:
@@ -202,6 +220,7 @@ def _settle(ticket_type: TicketType) -> State:
     """Lock the type's row, and bring its deployed values up to date."""
     before = _lock(ticket_type)
     if (after := _settled(ticket_type, before)) != before:
+        calendars.store(ticket_type)
         changed = _changed(_in_row(ticket_type, before), _in_row(ticket_type, after))
         _save(ticket_type, before, after, changed, SettingChange.Kind.DEPLOYED)
     return after
@@ -221,9 +240,7 @@ def _save(
     kept = replace(after, deployed=first(after.deployed), chosen=first(after.chosen))
     text = msgspec.json.encode(kept).decode()
     TypeSettings.objects.filter(type=ticket_type.name).update(state=text)
-    old, new = (
-        ticket_type.setting_values() | _in_row(ticket_type, each) for each in (before, after)
-    )
+    old, new = (_own(ticket_type) | _in_row(ticket_type, each) for each in (before, after))
     shared = {"type": ticket_type.name, "kind": kind, "actor": actor, "reason": reason}
     SettingChange.objects.bulk_create(
         SettingChange(name=name, old=old[name], new=new[name], at=timezone.now(), **shared)

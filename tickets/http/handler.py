@@ -30,7 +30,7 @@ from tickets.engine.transactions import sqlite_batch_lock
 from tickets.errors import Forbidden, TicketError, require_known
 from tickets.http.auth import HandlerKeyAuthentication, HasHandlerAPIKey
 from tickets.http.base import ApiMixin, read_json
-from tickets.models import HandlerKey, Installation, Ticket, Version
+from tickets.models import CalendarEdition, HandlerKey, Installation, Ticket, Version
 
 Body = TypeVar("Body")
 
@@ -104,6 +104,11 @@ class VersionView(HandlerView):
         with contextlib.suppress(CompileError):
             answer.contract = needed(answer.workspace, msgspec.to_builtins(answer.contract))
         return _json(answer)
+
+
+class CalendarView(HandlerView):
+    def get(self, request: Request, edition: int) -> HttpResponse:
+        return _json(msgspec.Raw(get_object_or_404(CalendarEdition, pk=edition).timetable))
 
 
 class ActionsView(HandlerView):

@@ -10,7 +10,7 @@ from tickets.models.references import Reference
 from tickets.models.reviews import RequestedChange, ReviewRequest
 from tickets.models.schedules import Schedule
 from tickets.models.search import SearchIndex
-from tickets.models.settings import SettingChange, TypeSettings
+from tickets.models.settings import CalendarEdition, SettingChange, TypeSettings
 from tickets.models.snapshots import Snapshot
 from tickets.models.tasks import Offer, Step, Task
 from tickets.models.tickets import Ticket, TicketField, Wake
@@ -18,6 +18,7 @@ from tickets.models.versions import Queue, Version
 
 __all__ = [
     "ApplicationToken",
+    "CalendarEdition",
     "Delivery",
     "Draft",
     "Event",

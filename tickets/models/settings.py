@@ -38,3 +38,16 @@ class SettingChange(models.Model):
 
     def __str__(self) -> str:
         return f"Change of {self.name}"
+
+
+class CalendarEdition(models.Model):
+    """What a business calendar said at some time. See `tickets.engine.calendars`."""
+
+    edition = models.BigIntegerField(primary_key=True)
+    timetable = models.TextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Calendar edition {self.edition}"

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from blocks.contract import split_queue
-from codegen import Compiled, compile_workspace
+from codegen import Compiled
 from handlers.record import Inputs, Record
 from handlers.simulation import (
     ExampleResult,
@@ -15,11 +15,11 @@ from handlers.simulation import (
     read_examples,
     simulate,
 )
-from tickets.declaring import registry
 from tickets.declaring.secrets import shown_context
 from tickets.engine.passes import in_present_names
 from tickets.errors import TicketError
 from tickets.models import Pass
+from tickets.simulation.calendars import compile_published, recorded_inputs, with_declared_calendars
 from tickets.simulation.replay.cases import answers_in
 
 
@@ -32,6 +32,7 @@ def check_examples(handler: Compiled, *, apart: bool = True) -> list[ExampleResu
 
 def example_of_trial(handler: Compiled, name: str, inputs: Inputs, script: Script) -> PassExample:
     """An example that expects what the handler does on made-up inputs and answers."""
+    inputs = with_declared_calendars(handler, inputs)
     return _example(handler, name, inputs, simulate(TrialJob(handler, inputs, script)).record)
 
 
@@ -39,9 +40,9 @@ def example_of_pass(row: Pass, name: str) -> PassExample:
     """An example that expects what a real pass did."""
     if not row.digest:
         raise TicketError("not_pinned", "No block ran in this pass, so it cannot be pinned.")
-    handler = compile_workspace(row.version.workspace, registry.contract())
+    handler = compile_published(row.version.workspace, row.version.queue_id)
     row = in_present_names(row, split_queue(row.version.queue_id)[0])
-    return _example(handler, name, row.inputs, row.record)
+    return _example(handler, name, recorded_inputs(row), row.record)
 
 
 def _example(handler: Compiled, name: str, inputs: Inputs, record: Record) -> PassExample:

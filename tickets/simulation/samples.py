@@ -14,7 +14,7 @@ from handlers.record import Inputs
 from handlers.simulation import offers_for_action, offers_for_call
 from tickets.declaring import registry
 from tickets.declaring.secrets import shown_context
-from tickets.engine import contexts, settings
+from tickets.engine import calendars, contexts, settings
 from tickets.errors import TicketError
 from tickets.models import Ticket
 
@@ -55,7 +55,9 @@ def form(queue: str) -> dict[str, Any]:
         ],
         "events": [shape(event.name, event.fields) for event in events_in(described, status)],
         "childEnds": list(dict.fromkeys(child_ends)),
-        "inputs": Inputs(context, settings.values(declared), now, seed=1),
+        "inputs": Inputs(
+            context, calendars.without_editions(settings.values(declared)), now, seed=1
+        ),
     }
 
 

@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 
 from blocks.contract import split_queue
-from codegen import Compiled, compile_workspace
+from codegen import Compiled
 from codegen.canonical import with_ids
 from handlers.record import Acted, Called, Effects, Inputs, Looked, Record
 from handlers.simulation import Carried, Recording, Script, Shown, TrialJob, carried_by, simulate
-from tickets.declaring import registry
 from tickets.diagnosis import words
 from tickets.engine.passes import in_present_names
 from tickets.errors import TicketError
 from tickets.models import Pass
+from tickets.simulation.calendars import compile_published, recorded_inputs, with_declared_calendars
 
 _SHOWN = 200
 _IN_A_HEADLINE = 4
@@ -34,7 +34,7 @@ def try_out(
         inputs = after.next_inputs(inputs) if after else inputs
     except msgspec.ValidationError as error:
         raise TicketError("bad_request", f"The context cannot be read: {error}.") from None
-    result = simulate(TrialJob(handler, inputs, script))
+    result = simulate(TrialJob(handler, with_declared_calendars(handler, inputs), script))
     record, carried = result.record, None
     if record.ending not in ("moved", "stale"):
         carried = carried_by(
@@ -63,8 +63,8 @@ def drawn_path(row: Pass) -> dict[str, Any]:
     answer = _in_words(row.record, row.inputs.now) | {"path": [], "last": ""}
     if not row.digest:
         return answer | {"caution": "No block ran, so there is no path."}
-    handler = compile_workspace(with_ids(row.version.workspace), registry.contract())
-    result = simulate(TrialJob(handler, row.inputs, Recording(row.record.steps)))
+    handler = compile_published(with_ids(row.version.workspace), row.version.queue_id)
+    result = simulate(TrialJob(handler, recorded_inputs(row), Recording(row.record.steps)))
     if _gist(result.record) != _gist(row.record):
         caution = "Run again on its record, this pass goes another way, so no path is drawn."
         return answer | {"caution": caution}

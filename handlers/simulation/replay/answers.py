@@ -13,7 +13,7 @@ from handlers.simulation.scenarios.answers import refusals_of
 class Question(NamedTuple):
     """Something that a replayed pass needs from outside, and that its record may lack."""
 
-    kind: Literal["action", "call", "event", "field", "setting", "secret"]
+    kind: Literal["action", "call", "event", "field", "setting", "calendar", "secret"]
     name: str
     detail: str = ""
     """An action's or a call's arguments and key."""

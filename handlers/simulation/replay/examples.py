@@ -25,6 +25,8 @@ from handlers.simulation.replay.renames import decision, deeds, suppositions
 from handlers.simulation.replay.reruns import ReplayHandler
 from handlers.simulation.replay.scenario_pins import ScenarioPins
 
+_YEARS_AROUND = 2
+
 
 def of_pass(
     compiled: Compiled, name: str, inputs: Inputs, steps: list[Acted | Called]
@@ -39,7 +41,15 @@ def of_pass(
     if run.decision is None:
         why = f"Run again on its record, it would {stop_in_words(run)}, which the record lacks."
         raise refuse("This pass cannot be pinned.", why)
-    return replace(example, decision=run.decision)
+    example = replace(example, decision=run.decision)
+    short = replace(example, inputs=_with_excerpts(example.inputs))
+    return example if inputs.calendars and _check_pass(short, handler).difference else short
+
+
+def _with_excerpts(inputs: Inputs) -> Inputs:
+    """A whole calendar takes kilobytes, and most passes look at the years around their own."""
+    years = inputs.now.year - _YEARS_AROUND, inputs.now.year + _YEARS_AROUND
+    return replace(inputs, calendars={n: c.excerpt(*years) for n, c in inputs.calendars.items()})
 
 
 def _without_detail(step: Acted | Called) -> Acted | Called:

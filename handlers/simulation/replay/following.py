@@ -199,8 +199,10 @@ class _Search:
     async def _step(self, way: _Way) -> _Way | None:
         """Makes a way's next pass under both versions."""
         guesses, follower = self._guesses, self._follower
-        settings, seed = self._inputs.settings, self._inputs.seed + way.number - 1
-        inputs = [Inputs(side.context, settings, side.now, seed) for side in way.sides]
+        first, seed = self._inputs, self._inputs.seed + way.number - 1
+        inputs = [
+            Inputs(s.context, first.settings, s.now, seed, first.calendars) for s in way.sides
+        ]
         guesses.begin(way.answers)
         old = await follower.active.replay(inputs[0], guesses, unknown=way.sides[0].unknown)
         new = await follower.draft.replay(

@@ -50,6 +50,7 @@ _OF_TEXTS = {"remember", "first_value", "once", "attach", "use"}
 _OF_NAMES = {
     *("field", "setting", "refusal", "later_refusal", "failure", "last_call", "payload", "result"),
     *("either", "kept", "newly_remembered", "loop_of", "in_round", "option"),
+    *("working_after", "working_time"),
 }
 """The kinds of term whose bare operands are names."""
 

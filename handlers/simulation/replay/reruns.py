@@ -1,7 +1,7 @@
 """Runs a pass again on the workers' runtime, and stops it where its record has no answer."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,6 +16,7 @@ from handlers.runtime.secrets import HIDDEN
 from handlers.runtime.values import to_date, to_money
 from handlers.simulation.replay.answers import KnownAnswers, Question, Unrecorded
 from handlers.simulation.replay.decisions import Ask, Decision, comparable_json, decision_of
+from handlers.timetables import BeyondExcerpt
 
 
 @dataclass
@@ -103,6 +104,14 @@ class _StrictPass(Pass):
         if name not in self._inputs.settings:
             raise Unrecorded(Question("setting", name))
         return super().setting(name)
+
+    def _in_calendar(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
+        if name not in self._inputs.calendars:
+            raise Unrecorded(Question("calendar", name))
+        try:
+            return super()._in_calendar(name, function, *values)
+        except BeyondExcerpt as beyond:
+            raise Unrecorded(Question("calendar", f"{name} for {beyond.year}")) from None
 
 
 class _StrictLongPass(_StrictPass, LongPass):

@@ -18,6 +18,8 @@ from handlers.simulation.scenarios.questions import Question
 from handlers.simulation.scenarios.terms import Term, name, term
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
+_ENTERED = term("field", "ticket.status_entered_at")
+
 
 class SymbolicPass(PassProtocol):
     """A pass that knows nothing of the outside: it reads unknowns, and asks how each action goes.
@@ -63,13 +65,34 @@ class SymbolicPass(PassProtocol):
         if world.is_known(time) and to_date(time) is None:
             return False
         question = Question("deadline", world.term_of(time))
-        if (offset := getattr(time, "offset", None)) is None:
-            due = world.ask(question, binding=not noted)
-        else:
+        if (offset := getattr(time, "offset", None)) is not None:
             due = world.compare(world.unknown(term("stay_age"), plain=True), ">=", offset, question)
+        elif (comes_at := getattr(time, "comes_at", None)) and not noted:
+            due = world.compare(comes_at[0], ">=", comes_at[1], question)
+        else:
+            due = world.ask(question, binding=not noted)
         if due and getattr(time, "in_stay", False) and offset != 0:
             self.details["waited"] = True
         return due
+
+    def working_after(self, amount: Any, unit: str, time: Any, calendar: str) -> Unknown | None:
+        world = self._world
+        if world.is_known(time) and to_date(time) is None:
+            return None
+        start, is_number = world.term_of(time), type(amount) in (int, float)
+        reached = world.unknown(term("working_after", world.term_of(amount), unit, start, calendar))
+        from_stay = getattr(time, "in_stay", False) or start.identity == _ENTERED.identity
+        reached.in_stay = from_stay and not (is_number and amount <= 0)
+        if is_number:  # So that four days have not come unless two have.
+            age = world.unknown(term("working_age", unit, start, calendar), plain=True)
+            reached.comes_at = age, amount
+        return reached
+
+    def is_working_time(self, time: Any, calendar: str) -> bool:
+        world = self._world
+        if world.is_known(time) and to_date(time) is None:
+            return False
+        return world.ask(Question("condition", term("working_time", world.term_of(time), calendar)))
 
     def compute(self, name: str, function: Callable[..., Any], *values: Any) -> Any:
         return Operations(self._world).apply(name, function, *values)

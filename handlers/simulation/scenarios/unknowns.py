@@ -50,6 +50,8 @@ class Unknown:
     """The value is, or is computed from, a time that was fixed during this stay."""
     offset: float | None = None
     """If set, the value is the start of the stay plus this many seconds."""
+    comes_at: "tuple[Unknown, float] | None" = None
+    """If set, the value is a time that has come once that unknown has reached this number."""
 
     # In generated Python, `operations` replaces the operators. The methods that have a body in
     # `PassProtocol` are ordinary Python, so they need the operators below.

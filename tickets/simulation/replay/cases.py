@@ -15,7 +15,7 @@ from handlers.record import Acted, Called, Inputs, Record
 from handlers.simulation import Ahead, Case
 from tickets.declaring import registry
 from tickets.declaring.secrets import context_has_secrets, shown_context
-from tickets.engine import contexts, settings
+from tickets.engine import calendars, contexts, settings
 from tickets.engine.passes import in_present_names
 from tickets.errors import TicketError
 from tickets.models import Pass, Ticket, Version
@@ -59,7 +59,8 @@ def passes(queue: str, since: datetime | None, after: Place | None, size: int) -
         found = sorted([*found, *rows[:size]], key=_place, reverse=True)[:size]
     ran = with_inputs(row for row in found if row.digest)
     ran = [in_present_names(row, split_queue(queue)[0]) for row in ran]
-    cases = {row.pk: Case(row.inputs, answers_in(row.record)) for row in ran}
+    editions = calendars.Editions(registry.get(split_queue(queue)[0]))
+    cases = {row.pk: Case(editions.given_to(row.inputs), answers_in(row.record)) for row in ran}
     return [Row(_place(row), row.ticket_id, cases.get(row.pk)) for row in found]
 
 
@@ -102,14 +103,14 @@ def as_they_are(tickets: list[Ticket]) -> list[Row]:
     """Some tickets of one type, with their present contexts and their secrets hidden."""
     declared = registry.get(tickets[0].type)
     described, values, now = declared.describe(), settings.values(declared), timezone.now()
-    has_secrets = context_has_secrets(described)
+    has_secrets, editions = context_has_secrets(described), calendars.Editions(declared)
     rows = []
     for ticket, encoded in zip(tickets, contexts.read(declared, tickets), strict=True):
         case = None
         if not isinstance(encoded, TicketError):
             context = msgspec.json.decode(encoded)
             context = shown_context(described, context) if has_secrets else context
-            case = Case(Inputs(context, values, now, seed=ticket.pk))
+            case = Case(editions.given_to(Inputs(context, values, now, seed=ticket.pk)))
         rows.append(Row((ticket.status_entered_at, ticket.pk), ticket.pk, case))
     return rows
 

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from codegen import Compiled, CompileError, compile_workspace
+from codegen import Compiled, CompileError
 from handlers.record import Instant
 from handlers.simulation import Change, CompareJob, Cut, Leads, simulate
 from handlers.wire import Id
-from tickets.declaring import registry
 from tickets.models import Version
+from tickets.simulation.calendars import compile_published
 from tickets.simulation.replay import cases
 
 DEFAULT_LIMIT = 10_000
@@ -66,7 +66,7 @@ def begin(queue: str, limit: int = DEFAULT_LIMIT, since: datetime | None = None)
     active = Version.objects.active().filter(queue=queue).first()
     try:
         if active:
-            compile_workspace(active.workspace, registry.contract())
+            compile_published(active.workspace, queue)
     except CompileError:
         active = None
     passes = cases.count_passes(queue, since, limit + 1)
@@ -121,4 +121,4 @@ def active_in(replay: Replay, queue: str) -> Compiled | None:
     """The version that was active when the replay began."""
     versions = Version.objects.filter(queue=queue, number=replay.active or 0)
     workspace = versions.values_list("workspace", flat=True).first()
-    return compile_workspace(workspace, registry.contract()) if workspace else None
+    return compile_published(workspace, queue) if workspace else None
