@@ -19,10 +19,15 @@ logger = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 20
 MAX_PROCESSES = 4
+WAIT_SECONDS = 8
+"""How long a job waits for a place. With its run, that is less than the editor waits for it."""
+MAX_WAITING = 3
+"""Each job holds one of a web process's 8 threads, and one must be left to answer workers."""
 # The rest of the environment holds the backend's secrets.
 _INHERITED = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "SYSTEMROOT")
 
 _places = threading.BoundedSemaphore(MAX_PROCESSES)
+_line = threading.BoundedSemaphore(MAX_WAITING)
 
 
 class SimulationError(Exception):
@@ -54,13 +59,22 @@ def simulate(job: Job[Result_co], *, apart: bool = True) -> Result_co:
 
 @contextmanager
 def a_place() -> Iterator[None]:
-    """Take one of the places for a process that runs blocks."""
-    if not _places.acquire(blocking=False):
+    """Take one of the places for a process that runs blocks, after a short wait if need be."""
+    if not _wait_for_place():
         raise SimulationError("Too many handlers are being tried at once. Try again in a moment.")
     try:
         yield
     finally:
         _places.release()
+
+
+def _wait_for_place() -> bool:
+    if not _line.acquire(blocking=False):
+        return False
+    try:
+        return _places.acquire(timeout=WAIT_SECONDS)
+    finally:
+        _line.release()
 
 
 def command() -> list[str]:

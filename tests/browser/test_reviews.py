@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
+from tests.support.publishing import publish
 from tickets.publishing import versions
 
 pytestmark = on_sqlite
@@ -87,3 +88,46 @@ def test_a_stale_tab_publishes_only_what_it_has_shown(author, publisher):
     expect(publisher.notices).to_contain_text("Published v2")
     live = versions.active(DECLINED_QUEUE)
     assert ('"third"' in live.workspace, live.note) == (True, "Agreed")
+
+
+def test_a_lost_answer_and_a_late_refusal_are_told_as_they_are(author, publisher):
+    page, dialog = publisher.page, publisher.page.get_by_role("dialog")
+    author.open().retype("return_to_booked", "first")
+    author.press("Submit…")
+    author.page.get_by_role("dialog").get_by_label("Note").fill("My reason")
+    author.press("Submit for review")
+    expect(author.notices).to_contain_text("My reason")
+
+    page.route("**/publish/", lambda route: (route.fetch(), route.abort()), times=1)
+    publisher.open().press("Publish…")
+    expect(dialog).to_contain_text("My reason")
+    dialog.get_by_label("Note").fill("Agreed")
+    publisher.press("Publish")
+    expect(dialog.get_by_role("alert")).to_contain_text("may have been done")
+    publisher.press("Publish")
+    expect(publisher.notices).to_contain_text("Published v2")
+    publisher.tab("History")
+    for line in ("My reason (user:author)", "Agreed (user:publisher)"):
+        expect(page.get_by_role("tabpanel").get_by_text(line, exact=True)).to_be_visible()
+
+    expect(author.open().notices).to_contain_text("was published by user:publisher")
+    author.press("Dismiss")
+    expect(author.notices).to_be_empty()
+
+    held = []
+    page.route("**/publish/", lambda route: held.append(route))
+    publisher.retype("first", "second")
+    publisher.press("Publish…")
+    with page.expect_request("**/publish/"):
+        publisher.press("Publish")
+    page.keyboard.press("Escape")
+    expect(dialog).to_have_count(0)
+    expect(publisher.notices).not_to_contain_text("Published v2")
+    publish(versions.active(DECLINED_QUEUE).workspace.replace('"first"', '"theirs"'), "declined")
+    held[0].continue_()
+    expect(publisher.notices).to_contain_text("“Publish” failed. declined v3 became active")
+
+    author.retype("first", "mine")
+    expect(author.saved).to_have_text("Not saved")
+    author.press("Submit…")
+    expect(author.notices).to_contain_text("Nothing was submitted.")

@@ -8,11 +8,11 @@ from msgspec import Meta, Struct
 
 from codegen.canonical import canonical
 from tickets.declaring import registry
-from tickets.editor import checking, dialog
+from tickets.editor import checking, dialog, request_words
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, author, body, route
 from tickets.errors import TicketError, require_known
 from tickets.models import Draft
-from tickets.publishing import drafts, requests, revisions, service
+from tickets.publishing import drafts, repeats, requests, revisions, service, versions
 from tickets.publishing.obstacles import as_error
 
 Comment = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")]
@@ -24,6 +24,8 @@ class _Proposal(Struct):
     revision: drafts.Id | None = None
     others: list[str] = []
     """The queues whose drafts would go with this one."""
+    as_submitted: bool = False
+    """The person has yet to choose, so the others are those that were submitted with it."""
 
 
 class _Seen(Struct):
@@ -72,16 +74,25 @@ def preview(request: HttpRequest, queue: str) -> Any:
         name: drafts.authors(name)
         for name in drafted.filter(queue__in=registry.queues()).values_list("queue", flat=True)
     }
-    for name in sorted(choices.keys() & asked.others):
+    others = requests.submitted_with(queue) if asked.as_submitted else asked.others
+    for name in sorted(choices.keys() & others):
         other = drafts.shown(name)
         parts.append(dialog.Part(name, other.workspace, other.base, other.revision, choices[name]))
-    return dialog.preview(parts, reader) | {"choices": choices}
+    answer = dialog.preview(parts, reader)
+    if lines := list(request_words.beside_drafts([each.queue for each in parts])):
+        answer["sections"].insert(0, dialog.Section("Review", lines))
+    return answer | {"choices": choices}
 
 
 @route("POST", PUBLISH)
 def publish(request: HttpRequest, queue: str) -> Any:
     asked, publisher = body(request, _Publication), author(request)
-    found = requests.publish_drafts(_submissions(queue, asked), author=publisher, note=asked.note)
+    found = service.examine_all(_submissions(queue, asked), service.EDITOR)
+    requests.publish_directly(found, service.EDITOR, author=publisher, note=asked.note)
+    is_refused = any(each.obstacles for each in found)
+    if is_refused and repeats.is_published(found, author=publisher, note=asked.note):
+        active = versions.active(queue)
+        return {"number": active and active.number}
     require_no_obstacle(found, publisher)
     if not any(each.version for each in found):
         raise TicketError("unchanged", "This is the active version already.")

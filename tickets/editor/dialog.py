@@ -13,7 +13,7 @@ from tickets.diagnosis import words
 from tickets.editor.checking import in_words
 from tickets.editor.differences import Line, difference, listed
 from tickets.models import Version
-from tickets.publishing import lineage, second_person, service, versions
+from tickets.publishing import second_person, service, undoing, versions
 from tickets.publishing.obstacles import BrokenExample, ExamplesUnchecked, HasErrors
 from tickets.publishing.review import Review, review
 from tickets.simulation import SimulationError
@@ -126,7 +126,8 @@ def _part_sections(
     part: Part, found: service.Findings, active: Version | None, together: list[Compiled]
 ) -> list[Section]:
     cautions = [Line(part.caution, "warning")] if part.caution else []
-    cautions += _undoing(part.workspace, active, part.base)
+    undone = undoing.of_draft(part.queue, part.workspace, active, part.base)
+    cautions += (Line(text, "warning") for text in undone)
     return impact(found, active, "The draft", cautions, together, part.drawn_by)
 
 
@@ -158,23 +159,6 @@ def _obstacles(found: service.Findings) -> Iterator[Line]:
                 yield Line(f"The examples were not checked. {failure}", "error")
             case BrokenExample(example):
                 yield Line(example.complaint, "error")
-
-
-def _undoing(workspace: str, active: Version | None, base: int | None) -> Iterator[Line]:
-    if active is None or active.number == base:
-        return
-    made_from = Version.objects.filter(queue=active.queue_id, number=base or 0).first()
-    which = f"the active version, v{active.number} by {active.author}"
-    if made_from is None:
-        yield Line(
-            f"This draft may not have been made from {which}."
-            " If it was not, publishing it undoes whatever that version changed.",
-            "warning",
-        )
-    elif lineage.undoes(workspace, made_from, active):
-        lost = "the rollback" if made_from.number > active.number else "changes made since then"
-        text = f"This draft was not made from {which}, but from v{base}."
-        yield Line(f"{text} Publishing it undoes {lost}.", "warning")
 
 
 def _type_warnings(changes: Review) -> Iterator[str]:

@@ -14,7 +14,7 @@ from tickets.editor import dialog
 from tickets.editor.dialog import Section
 from tickets.editor.differences import Line, difference
 from tickets.models import Ticket, Version
-from tickets.publishing import reverting, service, versions
+from tickets.publishing import reverting, service, undoing, versions
 
 
 def rollback(version: Version) -> dict[str, Any]:
@@ -29,7 +29,8 @@ def rollback(version: Version) -> dict[str, Any]:
     if found.compiled is None:
         title = f"{name} cannot run with the ticket type as it is. Start a draft from it instead"
         return answer | {"sections": [Section(title, dialog.problems(found))]}
-    sections = dialog.impact(found, active, name, [])
+    cautions = [*undoing.of_withdrawal(queue), *_splits(queue, active, version)]
+    sections = dialog.impact(found, active, name, [Line(text, "warning") for text in cautions])
     for line in (line for section in sections for line in section.lines if line.tone == "error"):
         line.tone = "warning"
     about = Line(f"{name} was {version.credit}, at {words.clock(version.created_at)}.")
@@ -58,6 +59,23 @@ def withdrawal(queue: str) -> dict[str, Any]:
     }
 
 
+def _splits(queue: str, active: Version | None, wanted: Version | None) -> Iterator[str]:
+    """The versions that were published together, and that going from `active` to `wanted` parts."""
+    companions, target = versions.companions(queue), wanted.number if wanted else 0
+    live = dict(Version.objects.active().values_list("queue", "number"))
+    # Of each other status, the latest is enough to tell of.
+    said: dict[str, str] = {}
+    for number, others in sorted(companions.items()):
+        for other in others:
+            is_live = live.get(other.queue_id, 0) >= other.number
+            pair = f"v{number} was published together with v{other.number} of {other.queue_id}"
+            if is_live and active and target < number <= active.number:
+                said[other.queue_id] = f"{pair}, which stays. See whether that must go back too."
+            elif number == target and not is_live:
+                said[other.queue_id] = f"{pair}, which is not active. See whether it must return."
+    yield from said.values()
+
+
 def _ways_out(state: QueueState) -> list[str]:
     """The actions by which people can move a ticket out of the status."""
     return [
@@ -77,6 +95,7 @@ def _cautions(state: QueueState, active: Version) -> Iterator[str]:
         yield "A cancel is an event for the handler, so it will have no effect on a ticket there."
     if active.shipped:
         yield "An app ships this handler. An upgrade will not put it back."
+    yield from _splits(active.queue_id, active, None)
 
 
 def _consequences(state: QueueState, name: str) -> Iterator[str]:

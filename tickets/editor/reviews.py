@@ -9,10 +9,10 @@ from django.urls import reverse
 from msgspec import Struct
 
 from tickets.diagnosis import words
-from tickets.editor import dialog, pages
+from tickets.editor import dialog, pages, request_words
 from tickets.editor.access import DRAFT, PUBLISH, author, body, page, route
 from tickets.editor.api import Comment, require_no_obstacle
-from tickets.models import RequestedChange, ReviewRequest
+from tickets.models import ReviewRequest
 from tickets.publishing import drafts, requests, versions
 
 PAGE_SIZE = 50
@@ -49,7 +49,10 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         url = reverse("tickets:editor:version", args=[before.pk])
         old = pages.Side(f"v{before.number}", before.workspace, f"{about}, {before.credit}.", url)
     new = pages.Side(str(asked), change.workspace, f"Drawn by {words.listed(change.drawn_by)}.")
-    data = {"request": _told(asked, change), "mayPublish": request.user.has_perm(PUBLISH)}
+    data = {
+        "request": request_words.told(asked, change),
+        "mayPublish": request.user.has_perm(PUBLISH),
+    }
     return pages.comparison(
         request,
         change.queue_id,
@@ -65,7 +68,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 
 @route("GET", DRAFT, PUBLISH)
 def of_queue(request: HttpRequest, queue: str) -> Any:
-    return [_told(each, each.changes.get(queue=queue)) for each in requests.latest(queue)]
+    shown = requests.latest(queue) + requests.published_for(queue, author(request))
+    return [request_words.told(each, each.changes.get(queue=queue)) for each in shown]
 
 
 @route("POST", DRAFT, PUBLISH)
@@ -80,7 +84,7 @@ def preview(request: HttpRequest, pk: int) -> Any:
             # The revision is read first, so that a later edit stops the publish.
             drafts.current(each.queue_id).revision,
             each.drawn_by,
-            _caution(asked, each),
+            request_words.caution(asked, each),
         )
         for each in asked.changes.all()
     ]
@@ -90,49 +94,25 @@ def preview(request: HttpRequest, pk: int) -> Any:
 @route("POST", PUBLISH)
 def publish(request: HttpRequest, pk: int) -> Any:
     asked, decision = get_object_or_404(ReviewRequest, pk=pk), body(request, _Decision)
-    found = requests.publish(asked, decision.seen, author=author(request), note=decision.note)
-    require_no_obstacle(found, author(request))
+    who = author(request)
+    with requests.once(asked, requests.State.PUBLISHED, who, decision.note):
+        found = requests.publish(asked, decision.seen, author=who, note=decision.note)
+        require_no_obstacle(found, who)
     return {}
 
 
 @route("POST", PUBLISH)
 def send_back(request: HttpRequest, pk: int) -> Any:
     asked = get_object_or_404(ReviewRequest, pk=pk)
-    requests.send_back(asked, author=author(request), comment=body(request, _Decision).note)
+    who, comment = author(request), body(request, _Decision).note
+    with requests.once(asked, requests.State.SENT_BACK, who, comment):
+        requests.send_back(asked, author=who, comment=comment)
     return {}
 
 
 @route("POST", DRAFT, PUBLISH)
 def withdraw(request: HttpRequest, pk: int) -> Any:
-    requests.withdraw(get_object_or_404(ReviewRequest, pk=pk), author=author(request))
+    asked, who = get_object_or_404(ReviewRequest, pk=pk), author(request)
+    with requests.once(asked, requests.State.WITHDRAWN, who, ""):
+        requests.withdraw(asked, author=who)
     return {}
-
-
-def _told(asked: ReviewRequest, change: RequestedChange) -> dict[str, Any]:
-    when = words.clock(asked.submitted_at)
-    how = " from a command line, which takes that name on trust" if asked.from_command else ""
-    submitted = f"{asked.submitted_by} submitted {words.listed(asked.queues)} at {when}{how}."
-    closed = requests.outcome(asked) if asked.closed_at else ""
-    return {
-        "title": str(asked),
-        "state": asked.state,
-        "submitted": _quoting(submitted, asked.note),
-        "closed": _quoting(closed, asked.comment),
-        "caution": "" if closed else _caution(asked, change),
-        "url": reverse("tickets:editor:review", args=[asked.pk]),
-    }
-
-
-def _quoting(sentence: str, said: str) -> str:
-    return f"{sentence} “{said}”" if said else sentence
-
-
-def _caution(asked: ReviewRequest, change: RequestedChange) -> str:
-    """What to know of a draft that is no longer what was submitted."""
-    draft = drafts.current(change.queue_id)
-    if asked.from_command or drafts.holds(draft, change.workspace):
-        return ""
-    return (
-        f"The draft is no longer what was submitted. {drafts.last_change(draft, '')}"
-        " The request keeps the earlier text, and lacks that."
-    )

@@ -59,18 +59,24 @@ def withdraw(request: HttpRequest, queue: str) -> Any:
 @route("GET", DRAFT, PUBLISH)
 def history(request: HttpRequest, queue: str) -> Any:
     active, may_withdraw = versions.active(queue), reverting.may_withdraw(queue)
+    companions = versions.companions(queue)
     return [
-        _reversal(each) if isinstance(each, Note) else _published(each, active, may_withdraw)
+        _reversal(each)
+        if isinstance(each, Note)
+        else _published(each, active, may_withdraw, companions.get(each.number, []))
         for each in versions.history(queue)
     ]
 
 
-def _published(version: Version, active: Version | None, may_withdraw: bool) -> dict[str, Any]:
+def _published(
+    version: Version, active: Version | None, may_withdraw: bool, together: list[Version]
+) -> dict[str, Any]:
     return {
         "kind": "publish",
         "number": version.number,
         "credit": version.credit,
         "note": version.note,
+        "together": words.listed(f"v{each.number} of {each.queue_id}" for each in together),
         "at": words.clock(version.created_at),
         "active": version == active,
         "withdrawable": version == active and may_withdraw,

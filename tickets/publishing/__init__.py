@@ -6,6 +6,8 @@
 - `requests`: asking a publisher, and what they decide.
 - `second_person`: whether people may publish what they drew.
 - `review`: what a publish would change, for the person who is about to do it.
+- `undoing`: whether it would undo a later version, a rollback or a withdrawal.
+- `repeats`: telling a second try from a conflict.
 - `drafts`: what authors have drawn and not yet published.
 - `versions`: reading and locking a queue's published versions.
 - `sources`: where workspaces are found: in apps, in a named file, or in the database.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Literal
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from msgspec import Meta, Struct
 
@@ -105,7 +106,9 @@ def last_change(draft: Draft, reader: str) -> str:
     """Who last wrote the draft, and how, as a sentence."""
     if (head := revisions.head(draft)) is None:
         return "The draft is no longer there."
-    who = "You, in another tab," if head.author == reader else head.author
+    # A publish names no tab, and may be this one's, if its answer was lost.
+    you = "You" if head.kind == Kind.PUBLISH else "You, in another tab,"
+    who = you if head.author == reader else head.author
     did = {Kind.DISCARD: "discarded", Kind.PIN: "pinned a pass in", Kind.PUBLISH: "published"}
     version = f" as v{head.published.number}" if head.published else ""
     verb = did.get(Kind(head.kind), "changed")
@@ -202,19 +205,29 @@ def clear_if_same(active: Version, author: str) -> None:
 def go_on_from(active: Version) -> None:
     """If the locked queue's draft is a later edit of what has just become active, as when it was
     edited during a review, it is from now on made from that version, by its later authors."""
-    draft, numbered = current(active.queue_id), revisions.of(active.queue_id).exclude(number=None)
-    source = numbered.filter(workspace=canonical(active.workspace)).first()
-    if source is None or not draft.workspace:
-        return
-    later = numbered.filter(pk__gt=source.pk).order_by("pk")
-    if (
-        later.exclude(kind__in=(Kind.EDIT, Kind.PIN)).exists()
-        or later.filter(workspace="").exists()
-    ):
+    draft = current(active.queue_id)
+    if (later := _edits_since(draft, active.workspace)) is None:
         return
     names = list(dict.fromkeys(later.values_list("author", flat=True)))
     later.filter(number=draft.revision).update(base=active, authors=names)
     Draft.objects.filter(pk=draft.pk).update(base=active)
+
+
+def continues(queue: str, workspace: str) -> bool:
+    """Whether the queue's draft is this workspace, or a later edit of it."""
+    draft = current(queue)
+    return holds(draft, workspace) or _edits_since(draft, workspace) is not None
+
+
+def _edits_since(draft: Draft, workspace: str) -> QuerySet[Revision] | None:
+    """The revisions since the draft was this workspace, if it has only been edited since."""
+    numbered = revisions.of(draft.queue_id).exclude(number=None)
+    source = numbered.filter(workspace=canonical(workspace)).first()
+    if source is None or not draft.workspace:
+        return None
+    later = numbered.filter(pk__gt=source.pk).order_by("pk")
+    replaced = later.exclude(kind__in=(Kind.EDIT, Kind.PIN)) | later.filter(workspace="")
+    return None if replaced.exists() else later
 
 
 def _number(version: Version | None) -> int | None:

@@ -6,6 +6,7 @@ Whoever needs both locks takes the queues' before the request's.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from django.db import transaction
@@ -14,8 +15,8 @@ from msgspec import Struct
 
 from tickets.diagnosis import words
 from tickets.errors import Forbidden, Stale, TicketError
-from tickets.models import ReviewRequest, Version
-from tickets.publishing import drafts, revisions, service, versions
+from tickets.models import RequestedChange, ReviewRequest, Version
+from tickets.publishing import drafts, revisions, service, undoing, versions
 from tickets.publishing.service import Channel, Findings, Submission
 
 State = ReviewRequest.State
@@ -47,9 +48,7 @@ def submit(
         from_command = not channel.from_draft
         earlier = list(_outdated_by(changing, author, from_command))
         for request in earlier:
-            if (request.submitted_by, request.note) == (author, note) and (
-                len(request.queues) == len(changing) and _has_texts(request, changing)
-            ):
+            if (request.submitted_by, request.note) == (author, note) and _is_of(request, changing):
                 return found, request
         new = ReviewRequest.objects.create(
             note=note, from_command=from_command, submitted_by=author, submitted_at=timezone.now()
@@ -82,13 +81,15 @@ def publish(
     channel = channel_of(request)
     found = service.examine_all(submissions, channel)
     with transaction.atomic():
-        said = "\n".join(filter(None, (request.note, note)))
+        said = _notes([request], author, note)
         service.publish_examined(found, channel, author=author, note=said)
         # To raise here undoes the publish.
         if any(each.obstacles for each in found) or not _close(
             request, State.PUBLISHED, author, note
         ):
             require_open(request)
+        else:
+            close_fulfilled(request.queues, author, f"{request} had the same change.")
     return found
 
 
@@ -98,18 +99,50 @@ def channel_of(request: ReviewRequest) -> Channel:
     return replace(service.EDITOR, refuses_mistakes=not request.from_command)
 
 
-def publish_drafts(submissions: Sequence[Submission], *, author: str, note: str) -> list[Findings]:
-    """Publish drafts with no request, and close the requests that this leaves with no purpose."""
-    found = service.examine_all(submissions, service.EDITOR)
+def publish_directly(found: list[Findings], channel: Channel, *, author: str, note: str) -> None:
+    """Publish with no request, and close the requests that this leaves with no purpose. The notes
+    of those from which the drafts come go into the versions'."""
+    queues = [each.queue for each in found if each.queue]
     with transaction.atomic():
-        service.publish_examined(found, service.EDITOR, author=author, note=note)
-        published = [each for each in found if each.version]
-        for request in _outdated_by(published, author, from_command=False):
-            if _has_texts(request, published):
-                _close(request, State.PUBLISHED, author, note)
-            else:
+        asked = _waiting(queues) if channel.from_draft else []
+        behind = [each for each in asked if set(_drafted(each)) & set(queues)]
+        service.publish_examined(found, channel, author=author, note=_notes(behind, author, note))
+        if not (published := [each for each in found if each.version]):
+            return
+        close_fulfilled(queues, author, note)
+        if channel.from_draft:
+            for request in _outdated_by(published, author, from_command=False):
                 _close(request, State.REPLACED, author, "A later draft was published.")
-    return found
+
+
+def close_fulfilled(queues: Sequence[str], author: str, comment: str) -> None:
+    """Close the requests for these queues of which nothing is left to publish."""
+    for request in _waiting(queues):
+        if not pending(request):
+            _close(request, State.PUBLISHED, author, comment)
+
+
+def pending(request: ReviewRequest) -> list[RequestedChange]:
+    """Its changes that are not live."""
+    changes = request.changes.all()
+    return [it for it in changes if not versions.means(versions.active(it.queue_id), it.workspace)]
+
+
+def submitted_with(queue: str) -> set[str]:
+    """The queues whose drafts were submitted together with this one's, and this one."""
+    groups = (_drafted(each) for each in latest(queue))
+    return {name for group in groups if queue in group for name in group}
+
+
+@contextmanager
+def once(request: ReviewRequest, state: State, author: str, comment: str) -> Iterator[None]:
+    """Around a decision. It is no error to repeat one's own, as after its answer was lost."""
+    try:
+        yield
+    except Stale:
+        request.refresh_from_db()
+        if (request.state, request.closed_by, request.comment) != (state, author, comment):
+            raise
 
 
 def send_back(request: ReviewRequest, *, author: str, comment: str) -> None:
@@ -133,16 +166,14 @@ def is_own(request: ReviewRequest, author: str) -> bool:
 def latest(queue: str) -> list[ReviewRequest]:
     """What the queue's authors should know of: its open requests, and the last that was sent back,
     until that is submitted again or something is published."""
-    of_queue = ReviewRequest.objects.outlined().filter(changes__queue=queue).order_by("-pk")
-    shown = list(of_queue.waiting())
-    if last := of_queue.filter(state=State.SENT_BACK).first():
-        again = of_queue.filter(
-            submitted_by__in=[last.submitted_by, *last.drawn_by], pk__gt=last.pk
-        )
-        since = Version.objects.filter(queue=queue, created_at__gt=last.closed_at)
-        if not again.exists() and not since.exists():
-            shown.append(last)
-    return shown
+    sent_back = _last_closed(queue, State.SENT_BACK)
+    return _waiting([queue]) + ([sent_back] if sent_back else [])
+
+
+def published_for(queue: str, reader: str) -> list[ReviewRequest]:
+    """The reader's request that someone else has published, for as long as `latest` would tell."""
+    last = _last_closed(queue, State.PUBLISHED)
+    return [last] if last and is_own(last, reader) and last.closed_by != reader else []
 
 
 def outcome(request: ReviewRequest) -> str:
@@ -150,6 +181,38 @@ def outcome(request: ReviewRequest) -> str:
     assert request.closed_at is not None
     state, when = request.get_state_display().lower(), words.clock(request.closed_at)
     return f"{request} was {state} by {request.closed_by} at {when}."
+
+
+def _waiting(queues: Sequence[str]) -> list[ReviewRequest]:
+    return list(
+        ReviewRequest.objects.waiting().outlined().filter(changes__queue__in=queues).distinct()
+    )
+
+
+def _last_closed(queue: str, state: State) -> ReviewRequest | None:
+    of_queue = ReviewRequest.objects.outlined().filter(changes__queue=queue)
+    if last := of_queue.filter(state=state).order_by("closed_at", "pk").last():
+        again = of_queue.filter(
+            submitted_by__in=[last.submitted_by, *last.drawn_by], pk__gt=last.pk
+        )
+        since = Version.objects.filter(queue=queue, created_at__gt=last.closed_at)
+        if not again.exists() and not since.exists():
+            return last
+    return None
+
+
+def _drafted(request: ReviewRequest) -> list[str]:
+    """Its queues whose drafts are what was submitted, or later edits of that."""
+    return [
+        it.queue_id for it in request.changes.all() if drafts.continues(it.queue_id, it.workspace)
+    ]
+
+
+def _notes(asked: Sequence[ReviewRequest], publisher: str, comment: str) -> str:
+    """A version's note. Where several people had their say, each has a line and is named."""
+    every = [*((each.note, each.submitted_by) for each in asked), (comment, publisher)]
+    said = [(text, who) for text, who in dict.fromkeys(every) if text]
+    return "\n".join(f"{text} ({who})" if len(said) > 1 else text for text, who in said)
 
 
 def _hold(request: ReviewRequest, found: Findings) -> None:
@@ -162,7 +225,9 @@ def _hold(request: ReviewRequest, found: Findings) -> None:
         queue_id=found.queue,
         name=found.submission.given_name,
         workspace=found.text,
-        base=draft.base if is_draft else versions.active(found.queue),
+        base=draft.base
+        if is_draft
+        else undoing.base_of_file(found.text, versions.active(found.queue)),
         drawn_by=found.drawn_by or [request.submitted_by],
     )
 
@@ -170,18 +235,21 @@ def _hold(request: ReviewRequest, found: Findings) -> None:
 def _outdated_by(
     newer: Sequence[Findings], author: str, from_command: bool
 ) -> Iterator[ReviewRequest]:
-    """The open requests of the same people that have no status beyond these. Any other stays open,
-    since closing it would drop work that the newer workspaces do not go on from."""
-    queues = {each.queue for each in newer}
+    """The open requests of the same people that change no status beyond these. Any other stays
+    open, since closing it would drop work that the newer workspaces do not go on from."""
+    queues = [each.queue for each in newer if each.queue]
     people = {author}.union(*(each.drawn_by for each in newer))
-    for request in ReviewRequest.objects.waiting().outlined().filter(from_command=from_command):
-        if queues.issuperset(request.queues) and people.issuperset(request.drawn_by):
+    for request in _waiting(queues):
+        if request.from_command == from_command and all(
+            each.queue_id in queues and people.issuperset(each.drawn_by)
+            for each in pending(request)
+        ):
             yield request
 
 
-def _has_texts(request: ReviewRequest, found: Sequence[Findings]) -> bool:
+def _is_of(request: ReviewRequest, found: Sequence[Findings]) -> bool:
     texts = {each.queue: each.text for each in found}
-    return all(
+    return texts.keys() == set(request.queues) and all(
         versions.same(each.workspace, texts[each.queue_id]) for each in request.changes.all()
     )
 

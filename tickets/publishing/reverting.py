@@ -13,7 +13,7 @@ from tickets.engine import incidents
 from tickets.engine.transactions import after_commit
 from tickets.errors import TicketError
 from tickets.models import Note, Version
-from tickets.publishing import drafts, versions
+from tickets.publishing import drafts, repeats, requests, versions
 from tickets.publishing.obstacles import HasErrors, Obstacle
 from tickets.publishing.service import Seen, activate, replaced
 
@@ -25,7 +25,10 @@ def roll_back(
     with transaction.atomic():
         queue = versions.lock(version.queue_id)
         if obstacles := replaced(queue, seen):
-            return obstacles
+            again = repeats.is_done(
+                queue.name, "activate", version.number, author=author, note=note
+            )
+            return [] if again else obstacles
         if queue.active == version:
             return []
         try:
@@ -35,6 +38,7 @@ def roll_back(
             return [HasErrors(error)]
         activate(queue, version, "activate", author, note)
         drafts.clear_if_same(version, author)
+        requests.close_fulfilled([queue.name], author, f"v{version.number} was made active again.")
     return []
 
 
@@ -64,7 +68,9 @@ def withdraw(name: str, *, author: str, note: str = "", seen: Seen = "any") -> l
     with transaction.atomic():
         queue = versions.lock(name)
         if obstacles := replaced(queue, seen):
-            return obstacles
+            number = None if seen == "any" else seen
+            again = repeats.is_done(name, "withdraw", number, author=author, note=note)
+            return [] if again else obstacles
         version = check_withdrawable(name, queue.active)
         queue.active = None
         queue.save(update_fields=("active",))

@@ -143,6 +143,14 @@ def publish_examined(found: list[Findings], channel: Channel, *, author: str, no
         if not any(each.obstacles for each in found):
             for queue, each in locked:
                 each.version = _make_version(queue, each, channel, author, note)
+            made = [(queue, each.version) for queue, each in locked if each.version]
+            for queue, version in made:
+                # What apps ship arrives at once without belonging together.
+                together = [it for _, it in made if it != version and not channel.shipped]
+                activate(queue, version, "publish", author, note, together)
+                if channel.from_draft:
+                    drafts.clear_if_same(version, author)
+                    drafts.go_on_from(version)
 
 
 def lock_as_seen(found: list[Findings], channel: Channel) -> list[tuple[Queue, Findings]]:
@@ -242,7 +250,7 @@ def drawn_by(queue: str, workspace: str) -> list[str]:
 def _make_version(
     queue: Queue, found: Findings, channel: Channel, author: str, note: str
 ) -> Version | None:
-    """Store and activate a new version of a locked queue.
+    """Store a new version of a locked queue.
 
     There is none if the workspace is the active version already. Nor is there if it is shipped, and
     a user has published their own, rolled back or withdrawn: an upgrade must not undo that.
@@ -259,7 +267,7 @@ def _make_version(
     if channel.shipped and (is_withdrawn or queue.active != latest_shipped.last()):
         return None
     name = submission.given_name or versions.handler_name(queue.name, queue.active)
-    version = Version.objects.create(
+    return Version.objects.create(
         queue=queue,
         number=queue.versions.aggregate(last=Max("number", default=0))["last"] + 1,
         name=name[:MAX_NAME],
@@ -272,21 +280,24 @@ def _make_version(
         note=note,
         created_at=timezone.now(),
     )
-    activate(queue, version, "publish", author, note)
-    if channel.from_draft:
-        drafts.clear_if_same(version, author)
-        drafts.go_on_from(version)
-    return version
 
 
-def activate(queue: Queue, version: Version, action: str, author: str, note: str) -> None:
+def activate(
+    queue: Queue,
+    version: Version,
+    action: str,
+    author: str,
+    note: str,
+    together: Sequence[Version] = (),
+) -> None:
     """Make this the version that a locked queue runs, record why, and wake its tickets."""
     queue.active = version
     queue.save(update_fields=("active",))
+    others = {"together": [each.pk for each in together]} if together else {}
     Note.objects.create(
         queue=queue,
         action=action,
-        arguments={"version": version.number},
+        arguments={"version": version.number, **others},
         text=note,
         actor=author,
         at=timezone.now(),

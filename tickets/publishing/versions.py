@@ -37,6 +37,23 @@ def history(queue: str) -> list[Version | Note]:
     return entries + [each for each in every.active() if each not in shown]
 
 
+def last_switch(queue: str) -> Note | None:
+    """The note of the publish, rollback or withdrawal that left the queue as it is."""
+    return (
+        Note.objects.filter(queue=queue, action__in=("publish", *REVERSALS)).order_by("pk").last()
+    )
+
+
+def companions(queue: str) -> dict[int, list[Version]]:
+    """For the numbers of the queue's latest versions, those that were published with each."""
+    notes = Note.objects.filter(queue=queue, action="publish", arguments__has_key="together")
+    ids = {
+        it.arguments["version"]: it.arguments["together"] for it in notes.order_by("-pk")[:HISTORY]
+    }
+    found = Version.objects.defer("workspace").in_bulk({pk for pks in ids.values() for pk in pks})
+    return {number: [found[pk] for pk in pks if pk in found] for number, pks in ids.items()}
+
+
 def withdrawn() -> list[Version]:
     """The latest version of each queue whose handler has been withdrawn."""
     without = Version.objects.filter(queue__active=None).defer("workspace")

@@ -58,7 +58,7 @@ def test_a_rollback_shows_its_difference_and_is_in_history_with_its_note(clock, 
 
 def test_a_second_click_rolls_back_no_second_time(publisher, second):
     answers = [publisher.post("roll-back", number=1, active=seen) for seen in (2, 2, 1)]
-    assert [each.status_code for each in answers] == [200, 409, 200]
+    assert [each.status_code for each in answers] == [200, 200, 200]
     assert Note.objects.filter(action="activate").count() == 1
     assert publisher.post("roll-back/preview", number=1).json()["blocked"]
 

@@ -99,7 +99,7 @@ def test_a_request_is_published_as_it_was_submitted_under_both_names(author, pub
     assert publisher.approve(pk, after, "Agreed") == {}
     assert '"first"' in live().workspace
     assert (live().drawn_by, live().author) == ([author.name], publisher.name)
-    assert live().note == "Why\nAgreed"
+    assert live().note == "Why (user:author)\nAgreed (user:publisher)"
     assert '"second"' in drafts.opened(DECLINED_QUEUE).workspace
     assert "undoes" not in str(author.look())
     assert "was published by user:publisher" in publisher.approve(pk, after)["detail"]

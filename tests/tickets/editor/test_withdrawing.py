@@ -78,8 +78,10 @@ def test_the_handlers_incidents_close(own_declined, publisher, shop, worker, clo
 def test_only_the_version_that_was_seen_is_withdrawn_and_only_once(given):
     publishing.publish(build.handler(build.defer(60), queue=ASSIGNED), name="assigned")
     answers = [given.post("withdraw", active=seen).json() for seen in (1, 2, 2, None)]
-    assert [each.get("code") for each in answers] == ["replaced", None, "replaced", "no_handler"]
-    assert "withdrawn meanwhile" in answers[2]["detail"]
+    assert [each.get("code") for each in answers] == ["replaced", None, None, "no_handler"]
+    late = Author(member_of("Publisher", name="colleague"), ASSIGNED).post("withdraw", active=2)
+    assert "withdrawn meanwhile" in late.json()["detail"]
+    assert [kind for kind, *_ in story(given)].count("withdraw") == 1
 
 
 @on_sqlite

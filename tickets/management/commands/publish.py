@@ -13,7 +13,7 @@ from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
 from tickets.engine.actors import Actor
 from tickets.models import ReviewRequest
-from tickets.publishing import requests, service
+from tickets.publishing import requests, service, undoing
 from tickets.publishing.obstacles import (
     ExamplesUnchecked,
     HasErrors,
@@ -42,8 +42,15 @@ class Command(BaseCommand):
         if not files:
             raise CommandError(f"{path} has no .json file.")
         submissions = [service.Submission(file) for file in files]
-        found = service.publish(
-            submissions, service.COMMAND, author=author or "command line", note=note
+        found = service.examine_all(submissions, service.COMMAND)
+        undone = [
+            f"{each.submission.workspace}: warning: {text}"
+            for each in found
+            if each.queue
+            for text in undoing.of_file(each.queue, each.text)
+        ]
+        requests.publish_directly(
+            found, service.COMMAND, author=author or "command line", note=note
         )
         request = None
         if held := [it.submission for it in found if NeedsSecondPerson() in it.obstacles]:
@@ -53,6 +60,8 @@ class Command(BaseCommand):
                 self.stderr.write(f"{each.submission.workspace}: {warning}")
         if problems := [line for each in found for line in _obstacles(each)]:
             raise CommandError("\n".join([*problems, "Nothing was published."]))
+        for line in undone:
+            self.stderr.write(line)
         if request:
             queues = words.listed(request.queues)
             raise CommandError(

@@ -2,7 +2,8 @@
 // The server decides its sections.
 
 import { button, el, messageOf } from "./dom.js";
-import { report } from "./notices.js";
+import { dismiss, report } from "./notices.js";
+import { ServerError } from "./server.js";
 
 /** @type {Map<string, string>} Notes that were typed and not sent, by their topics. */
 const unsent = new Map();
@@ -52,7 +53,9 @@ export function showDialog({ name, title, sections, replay, confirmations, ...mo
   }
 
   /** @param {Confirmation} confirmation */
-  async function confirm({ action }) {
+  async function confirm({ label, action }) {
+    // An earlier success must not pass for this one's.
+    dismiss("done");
     enable(false);
     // What is sent cannot be cancelled.
     close.disabled = true;
@@ -62,10 +65,15 @@ export function showDialog({ name, title, sections, replay, confirmations, ...mo
       dialog.close();
     } catch (error) {
       close.disabled = false;
+      const inDoubt = error instanceof ServerError && error.code === "unreachable";
+      const doubt = " It may have been done all the same. It is safe to try again.";
+      const why = `${messageOf(error)}${inDoubt ? doubt : ""}`;
       // Escape closes it all the same.
-      if (!dialog.open) return void report("error", `${title}: ${messageOf(error)}`);
+      if (!dialog.open) {
+        return void report("error", `${title}: ${inDoubt ? "" : `“${label}” failed. `}${why}`);
+      }
       const reopen = more.lookAgain?.(error);
-      failure.replaceChildren(`${messageOf(error)} `);
+      failure.replaceChildren(`${why} `);
       failure.hidden = false;
       if (!reopen) return enable(true);
       const again = button("Look again", () => {

@@ -15,7 +15,7 @@ import { tryPanel } from "./panels/try.js";
 import { PIN, PIN_ALL, pinAll, pinScenario } from "./pins.js";
 import { keepPresent } from "./presence.js";
 import { showProblems } from "./problems.js";
-import { review } from "./publish.js";
+import { nothingSent, review } from "./publish.js";
 import { watchRequests } from "./requests.js";
 import { showPanels } from "./sidebar.js";
 
@@ -49,7 +49,7 @@ function refresh() {
 }
 
 byId("publish").onclick = oneAtATime(
-  reporting("Nothing was published.", () => review(canvas, draft, page, refresh)),
+  reporting(nothingSent(page), () => review(canvas, draft, page, refresh)),
 );
 byId("export").onclick = reporting("Nothing was exported.", async () =>
   download(canvas.text(), page.name),

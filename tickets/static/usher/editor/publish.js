@@ -7,6 +7,11 @@ import { showBlock } from "./paths.js";
 import { isOutdated, replays, secondPersonLine } from "./previews.js";
 import { post, ServerError } from "./server.js";
 
+/** @param {EditData} page */
+export function nothingSent(page) {
+  return `Nothing was ${page.mayPublish ? "published" : "submitted"}.`;
+}
+
 /**
  * @param {import("./canvas.js").Canvas} canvas
  * @param {import("./draft.js").Draft} draft
@@ -15,7 +20,8 @@ import { post, ServerError } from "./server.js";
  */
 export function review(canvas, draft, page, done) {
   /**
-   * @param {string[]} others The queues whose drafts go with this one.
+   * @param {string[]} [others] The queues whose drafts go with this one. By default they are those
+   *   that were submitted with it.
    * @param {string} [news] What happened to the draft since the page showed it.
    * @returns {Promise<void>}
    */
@@ -25,7 +31,14 @@ export function review(canvas, draft, page, done) {
     /** @type {Proposal} */
     let preview;
     try {
-      preview = await post("preview/", { workspace, base: draft.state.base, revision, others });
+      const { base } = draft.state;
+      preview = await post("preview/", {
+        workspace,
+        base,
+        revision,
+        others,
+        as_submitted: !others,
+      });
     } catch (error) {
       if (!(error instanceof ServerError && error.code === "draft_changed")) throw error;
       await draft.loadTheirs();
@@ -61,7 +74,7 @@ export function review(canvas, draft, page, done) {
     }
 
     /** @param {string[]} queues */
-    const reopen = (queues) => reporting("Nothing was published.", () => open(queues))();
+    const reopen = (queues) => reporting(nothingSent(page), () => open(queues))();
 
     const direct = page.mayPublish && !preview.needsAnother;
     const dialog = showDialog({
@@ -88,7 +101,7 @@ export function review(canvas, draft, page, done) {
     });
   }
 
-  return open([]);
+  return open();
 }
 
 /**

@@ -71,3 +71,5 @@ document
     "click",
     oneAtATime(reporting("It was not withdrawn.", () => close("withdraw/", {}))),
   );
+// Until this script has loaded, a click on either would be lost.
+for (const id of ["decide", "withdraw"]) document.getElementById(id)?.removeAttribute("disabled");

@@ -55,7 +55,9 @@ async function read(response) {
   if (!isJson(response)) {
     throw new ServerError("unreachable", `The server answered with status ${response.status}.`);
   }
-  const value = await response.json();
+  const value = await response.json().catch(() => {
+    throw new ServerError("unreachable", "The server's answer was cut off.");
+  });
   if (!response.ok) throw new ServerError(value.code, value.detail);
   return value;
 }

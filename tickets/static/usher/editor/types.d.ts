@@ -248,6 +248,8 @@ interface Version {
   note: string;
   at: string;
   active: boolean;
+  /** The versions of other statuses that were published with it, in words. */
+  together: string;
   withdrawable: boolean;
   url: string;
   exportUrl: string;

@@ -64,7 +64,15 @@ export function historyPanel(draft, page) {
       "li",
       {},
       el("a", { href: version.url }, `v${number}`),
-      el("div", {}, el("p", {}, version.note || "No note"), byline(version), buttons),
+      el(
+        "div",
+        {},
+        ...(version.note || "No note").split("\n").map((line) => el("p", {}, line)),
+        byline(version),
+        version.together &&
+          el("p", { className: "hint" }, `Published together with ${version.together}`),
+        buttons,
+      ),
       version.active && el("span", { className: "badge good" }, "active"),
     );
   }
