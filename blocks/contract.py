@@ -5,7 +5,7 @@ A worker may be older than its backend, so unknown keys are ignored and new ones
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import msgspec
@@ -41,6 +41,24 @@ class Field(Renamable, frozen=True):
     """The field may be null. An optional argument may be left out."""
     secret: bool = False
     """The field's value is kept out of pass records."""
+    # What follows is for an action's form. A key that is not given is not in the contract's JSON.
+    label: str | UnsetType = UNSET
+    choices: Sequence[tuple[str, str]] | Mapping[str, str] | UnsetType = UNSET
+    """Its `values`, each with a label."""
+    format: str | UnsetType = UNSET
+    """A narrower kind of its type, such as "date". Older workers could not read a new type."""
+    currency: str | UnsetType = UNSET
+    """The one currency that a money field takes."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Django's labels may be lazy, and its choices members of an enum.
+        if self.label is not UNSET:
+            force_setattr(self, "label", str(self.label))
+        if self.choices is not UNSET:
+            pairs = tuple((str(value), str(label)) for value, label in dict(self.choices).items())
+            force_setattr(self, "choices", pairs)
+            force_setattr(self, "values", tuple(value for value, _ in pairs))
 
 
 class Setting(Renamable, frozen=True):

@@ -5,11 +5,16 @@ from collections.abc import Iterable, Sequence
 
 
 class TicketError(Exception):
-    """The base of Usher's errors. It has a `code` for programs and a `detail` for people."""
+    """The base of Usher's errors. It has a `code` for programs and a `detail` for people.
 
-    def __init__(self, code: str, detail: str = "") -> None:
+    With `argument`, a form shows the detail beside that argument's field.
+    """
+
+    def __init__(self, code: str, detail: str = "", *, argument: str = "") -> None:
         self.code = code
         self.detail = detail or f"{code.replace('_', ' ').capitalize()}."
+        self.fields: dict[str, list[str]] = {argument: [self.detail]} if argument else {}
+        """What is wrong with each argument that the error is about."""
         super().__init__(code, self.detail)
 
     def __str__(self) -> str:

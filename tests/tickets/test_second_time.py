@@ -17,8 +17,9 @@ from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import do, fresh
 from tests.tickets.test_admin import ORDERS, QUEUE, logged_in, operate, said
-from tickets.desk import once, operations
+from tickets.desk import operations
 from tickets.engine import controls
+from tickets.forms import once
 from tickets.models import ApplicationToken, HandlerKey, Note, Receipt
 from tickets.operations.pruning import prune
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -45,6 +45,8 @@ PYTHON_TYPES: dict[ValueType, Any] = {
     "list": list,
     "json": Any,
 }
+FORMATS: dict[str, ValueType] = {"long": "text", "date": "text", "whole": "number"}
+"""The type that each `format` of a field narrows."""
 
 
 def parse(
@@ -135,7 +137,28 @@ def _why_unusable(value: Any, allow_nul: bool) -> str | None:
     return None
 
 
+def mistake_in(field: Field) -> str:
+    """What is wrong with the declaration of an action's argument, if anything is."""
+    if field.type not in PYTHON_TYPES:
+        return f'has no type {field.type!r}. A date alone is text with format="date"'
+    if field.format and FORMATS.get(field.format) != field.type:
+        known = ", ".join(f"{name!r} for {kind}" for name, kind in FORMATS.items())
+        return f"cannot have the format {field.format!r}. The formats are {known}"
+    if field.currency and not (field.type == "money" and re.fullmatch("[A-Z]{3}", field.currency)):
+        return "needs the type money for a currency, which is a code such as EUR"
+    if field.choices and (field.type not in ("text", "list") or field.format):
+        return "needs to be plain text or a list to have choices"
+    return ""
+
+
 def _parse_one(field: Field, value: Any) -> Any:
+    try:
+        return _convert(field, value)
+    except BadArguments as error:
+        raise BadArguments(error.code, error.detail, argument=field.name) from None
+
+
+def _convert(field: Field, value: Any) -> Any:
     if value is None or (isinstance(value, str) and not value.strip() and not field.optional):
         if field.optional:
             return None
@@ -144,15 +167,22 @@ def _parse_one(field: Field, value: Any) -> Any:
     if isinstance(amount, str) and not NUMBER_TEXT.fullmatch(amount):
         raise BadArguments("bad_arguments", f"{field.name}: Write the amount like 12.50.")
     try:
-        value = msgspec.convert(value, PYTHON_TYPES[field.type])
+        value = msgspec.convert(value, date if field.format == "date" else PYTHON_TYPES[field.type])
     except msgspec.ValidationError as error:
         raise BadArguments("bad_arguments", f"{field.name}: {error}.") from None
     if field.type == "money":
         require_usable(value.amount, field.name, allow_nul=False)
+        if field.currency and value.currency != field.currency:
+            raise BadArguments("bad_arguments", f"{field.name} must be in {field.currency}.")
+    if field.format == "whole":
+        if not is_whole(value):
+            raise BadArguments("bad_arguments", f"{field.name}: Enter a whole number.")
+        value = int(value)
     if field.type == "datetime" and not is_storable_time(value):
         detail = "must be in the years 1 to 9999, in UTC too, with an offset under 16 hours"
         raise BadArguments("bad_arguments", f"{field.name} {detail}.")
-    if field.values and value not in field.values:
+    chosen = value if field.type == "list" else [value]
+    if field.values and any(each not in field.values for each in chosen):
         choices = ", ".join(field.values)
         raise BadArguments("bad_arguments", f"{field.name} must be one of {choices}.")
     return value

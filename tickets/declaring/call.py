@@ -61,7 +61,7 @@ class Call:
         """A required `number` argument that is an id or a count. Raises `BadArguments` for a
         fraction, which Django would round down, and for a number that no database holds."""
         if not is_whole(self.arguments[name]):
-            raise BadArguments("bad_arguments", f"{name}: Enter a whole number.")
+            raise BadArguments("bad_arguments", f"{name}: Enter a whole number.", argument=name)
         return int(self.arguments[name])
 
     def setting(self, name: str) -> float:

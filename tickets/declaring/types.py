@@ -25,14 +25,16 @@ from blocks.contract import (
     Status,
 )
 from blocks.tasks import people_fields
-from tickets.declaring import conf, renames
+from tickets.declaring import conf, own_forms, renames
 from tickets.declaring import status_field as status_fields
+from tickets.declaring.arguments import mistake_in
 from tickets.declaring.calendars import Calendar
 from tickets.declaring.rules import Rule
 from tickets.declaring.tasks import DeclaredTask, Due, Groups
 
 if TYPE_CHECKING:
     from django.db.models import QuerySet
+    from django.forms import BaseForm
 
     from tickets.models import Ticket
 
@@ -65,6 +67,8 @@ class DeclaredAction:
     """It has no target of its own, but takes the ticket back to the status that it came from."""
     rule: Rule | None = None
     """Which of the users who have the permission may call it on a ticket."""
+    form: type[BaseForm] | None = None
+    """The developer's own form, through which every user's call goes."""
 
     @property
     def label(self) -> str:
@@ -213,16 +217,24 @@ class TicketType:
         outcome: str = "",
         was: Sequence[str] = (),
         only: Rule | None = None,
+        form: type[BaseForm] | None = None,
     ) -> Callable[[Function], Function]:
         """Declare `function(subject, call)` as an action; its docstring is the help.
 
         Handler keys need `capability`, and users need the Django `permission`. The function
         changes the subject in memory, or raises `Refused`. The engine writes the changed fields
         in bulk, so `save()` is not called and no model signal is sent, unless the type has
-        `save_subjects`. With `only`, a user must fit that rule on the ticket, besides.
+        `save_subjects`. With `only`, a user must fit that rule on the ticket, besides. With
+        `form`, what a user gives goes through that Django form, which cleans it into `arguments`.
         """
         if only is not None and not (isinstance(only, Rule) and permission):
             raise self._mistake(f"only= of {name!r} must be a rule, and needs a permission")
+        arguments = tuple(arguments)
+        for field in arguments:
+            if problem := mistake_in(field):
+                raise self._mistake(f"argument {field.name!r} of {name!r} {problem}")
+        if form is not None and (problem := own_forms.mistake_in(form, permission)):
+            raise self._mistake(f"form= of {name!r} {problem}")
         sources = (source,) if isinstance(source, str) else tuple(source)
         self._check_names("action", [*self.actions, name])
         for status in (*sources, *([target] if target else [])):
@@ -242,14 +254,14 @@ class TicketType:
                 target=target,
                 capability=capability,
                 refusals=tuple(refusals),
-                arguments=tuple(arguments),
+                arguments=arguments,
                 help=" ".join((function.__doc__ or "").split()),
                 outcome=outcome,
                 for_people=bool(permission or not capability),
                 was=was,
             )
             self._check_renames(spec)
-            self.actions[name] = DeclaredAction(spec, function, permission, rule=only)
+            self.actions[name] = DeclaredAction(spec, function, permission, rule=only, form=form)
             self.keeps_steps |= only is not None
             declarations.changed()
             return function

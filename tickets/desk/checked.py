@@ -5,20 +5,18 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from django import forms
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.contrib.admin.views.main import ORDER_VAR, SEARCH_VAR
 from django.core.exceptions import ValidationError
 from django.db import models
-from django.forms.fields import InvalidJSONInput
 from django.http import HttpRequest
 from django.utils import timezone
 
-from tickets.declaring.arguments import is_storable_time, is_whole, require_usable
+from tickets.declaring.arguments import is_storable_time, is_whole
 from tickets.desk.once import OnceAdmin
 from tickets.desk.refusals import Unusable, with_reasons
 from tickets.desk.search import follow, search
-from tickets.errors import BadArguments
+from tickets.forms.fields import JsonField
 
 MAX_SEARCH = 400
 
@@ -27,24 +25,6 @@ MAX_SEARCH = 400
 _COMPARISONS = ("", "exact", "in", "gt", "gte", "lt", "lte")
 _FLAGS = ("isnull", "isempty")
 _COLUMNS = re.compile(r"(-?[0-9]{1,3}(\.-?[0-9]{1,3}){0,20})?")
-
-
-class _JsonField(forms.JSONField):
-    """Django's own fails on deep nesting, and passes on the NUL and NaN that databases refuse."""
-
-    def to_python(self, value: Any) -> Any:
-        try:
-            parsed = super().to_python(value)
-            require_usable(parsed, "It", allow_nul=False)
-        except RecursionError:
-            raise ValidationError("It nests too deeply.") from None
-        except BadArguments as error:
-            raise ValidationError(error.detail) from None
-        return parsed
-
-    def bound_data(self, data: Any, initial: Any) -> Any:
-        """What was typed, for the form to show again."""
-        return initial if self.disabled or data is None else InvalidJSONInput(data)
 
 
 class CheckedAdmin(OnceAdmin):
@@ -81,7 +61,7 @@ class CheckedAdmin(OnceAdmin):
 
     def formfield_for_dbfield(self, db_field: Any, request: Any, **options: Any) -> Any:
         if isinstance(db_field, models.JSONField):
-            options.setdefault("form_class", _JsonField)
+            options.setdefault("form_class", JsonField)
         return super().formfield_for_dbfield(db_field, request, **options)
 
     def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:

@@ -1,64 +1,28 @@
-"""A form that is sent twice acts once.
+"""Every form of the desk acts once, by the receipts of `tickets.forms.once`.
 
-Each page that is served gets a random mark in all of its forms. A sending is known by that mark and
-by all else that it holds, so the same text from a fresh page, or other text from an old page, is a
-new one. The first to insert its receipt runs the view, and keeps it only if the view acted. A page
-that asks for more, such as a confirmation, has the mark of the form that led to it. After Back,
-`static/usher/desk/once.js` sends the mark that the page had before.
+Each page that is served gets one mark in all of its forms. A page that asks for more, such as a
+confirmation, has the mark of the form that led to it.
 
-A view needs to do nothing for this, beyond telling the truth: see `_Sending.state`.
+A view needs to do nothing for this, beyond telling the truth: see `_Witness.state`.
 """
 
-import hashlib
-import re
-import secrets
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import wraps
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from django import forms
 from django.contrib import admin, messages
-from django.db import DatabaseError, IntegrityError, connection, transaction
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import SimpleTemplateResponse
 from django.urls import URLPattern, reverse
-from django.utils import timezone
 from django.utils.html import escape
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from tickets.declaring import conf
 from tickets.desk import unsent
-from tickets.diagnosis import words
-from tickets.engine.transactions import is_busy, write
+from tickets.forms import once
 from tickets.models import Receipt
 
-FIELD = "usher_page"
-LOOK_AGAIN_SECONDS = 0.05
-
-_CSRF_FIELD = "csrfmiddlewaretoken"
-_CSRF_INPUT = f'<input type="hidden" name="{_CSRF_FIELD}"'.encode()
-_NOT_WHAT_IS_ASKED = (_CSRF_FIELD, "next", "ask_first", "seen")
-"""They differ between a page, its confirmation, and the page as it is fetched again after Back."""
-_WRITES = re.compile(r"\s*(WITH\b.*\b)?(INSERT|UPDATE|DELETE|MERGE)\b", re.IGNORECASE | re.DOTALL)
-_ANSWERS = {
-    Receipt.State.DONE: (
-        messages.INFO,
-        "This form was sent already, at {}, and was carried out then. Nothing was done again.",
-    ),
-    Receipt.State.PARTLY_DONE: (
-        messages.WARNING,
-        "This form was sent already, at {}, and only part of it may have been carried out then."
-        " Nothing was done again. Look at what is left to do.",
-    ),
-    Receipt.State.BEGUN: (
-        messages.WARNING,
-        "This form was sent already, at {}, and is still being carried out, or was cut off."
-        " Nothing was done again. Look at whether it took effect before you fill it in anew.",
-    ),
-}
+_CSRF_INPUT = b'<input type="hidden" name="csrfmiddlewaretoken"'
 
 if TYPE_CHECKING:
     _Base = admin.ModelAdmin
@@ -112,72 +76,32 @@ class OnceAdmin(_Base):
         @wraps(view)
         def answer(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
             # Programs send no mark. For someone who is logged out, the view only asks for a login.
-            if not (_is_marked(request) and self.admin_site.has_permission(request)):
+            if not (once.is_marked(request) and self.admin_site.has_permission(request)):
                 return _with_marks(view(request, *args, **kwargs))
-            sending = _Sending(request)
+            sending = once.Sending(request)
             if earlier := sending.begin():
-                level, text = _ANSWERS[Receipt.State(earlier.state)]
-                text = f"{text.format(words.clock(earlier.at))} {self._advice_on_repeat(request)}"
+                level = messages.INFO if earlier.state == Receipt.State.DONE else messages.WARNING
+                text = f"{once.answer_to_repeat(earlier)} {self._advice_on_repeat(request)}"
                 messages.add_message(request, level, text.strip())
                 return self._back(request)
-            response = sending.carry_out(lambda: view(request, *args, **kwargs))
-            if sending.state(response):
+            witness = _Witness(request, sending)
+            response = sending.carry_out(lambda: view(request, *args, **kwargs), witness.state)
+            if witness.state(response):
                 return _with_marks(response)
             unsent.keep(request, response)
-            return _with_marks(response, request.POST[FIELD])
+            return _with_marks(response, request.POST[once.FIELD])
 
         return answer
 
 
-class _Sending:
-    def __init__(self, request: HttpRequest) -> None:
-        self.request, self.digest = request, _digest(request)
-        self.receipt = Receipt.objects.filter(digest=self.digest)
+class _Witness:
+    """Tells from a view's messages and its response whether it has acted."""
+
+    def __init__(self, request: HttpRequest, sending: once.Sending) -> None:
+        self.request, self.sending = request, sending
         self.levels: list[int] = []
         """Of the messages that the view has given."""
-        self.has_committed = False
-
-    def begin(self) -> Receipt | None:
-        """Take the right to run the view. If an earlier sending has it, return its receipt.
-
-        The receipt is committed on its own: with the view inside its transaction, the engine could
-        neither retry a conflict nor commit a bulk action in parts.
-        """
-        give_up = time.monotonic() + conf.value(conf.LOCK_TIMEOUT)
-        while True:
-            earlier = self.receipt.first()
-            if earlier is None and self._insert():
-                return None
-            # The browser shows only the last answer to a double click, so wait for the outcome.
-            if (earlier and earlier.state != Receipt.State.BEGUN) or time.monotonic() > give_up:
-                return earlier or self.receipt.first() or Receipt(at=timezone.now())
-            time.sleep(LOOK_AGAIN_SECONDS)
-
-    def carry_out(self, view: Callable[[], Any]) -> Any:
         self._listen()
-        try:
-            with connection.execute_wrapper(self._watch):
-                response = view()
-        except Exception:
-            self._settle(self._state_after_error())
-            raise
-        self._settle(self.state(response))
-        return response
-
-    def _settle(self, state: Receipt.State | None) -> None:
-        # The person must get the answer, which may hold a secret, or the view's own error. A
-        # receipt that stays begun still stops a repeat.
-        with suppress(DatabaseError):
-            write(lambda: self.receipt.update(state=state) if state else self.receipt.delete())
-
-    def _watch(self, execute: Callable[..., Any], sql: Any, *args: Any) -> Any:
-        result = execute(sql, *args)
-        if not self.has_committed and _WRITES.match(str(sql)):
-            transaction.on_commit(lambda: setattr(self, "has_committed", True))
-        return result
-
-    def _state_after_error(self) -> Receipt.State | None:
-        return Receipt.State.PARTLY_DONE if self.has_committed else None
 
     def state(self, response: HttpResponse) -> Receipt.State | None:
         """What the view has done. None lets the form be sent again.
@@ -187,7 +111,7 @@ class _Sending:
         """
         redirects = 300 <= response.status_code < 400
         if response.status_code >= 400:
-            return self._state_after_error()
+            return self.sending.state_after_error()
         if not (redirects or _is_page(response)):
             return None
         if not self.levels:
@@ -196,15 +120,6 @@ class _Sending:
             return None
         is_whole = max(self.levels) < messages.WARNING
         return Receipt.State.DONE if is_whole else Receipt.State.PARTLY_DONE
-
-    def _insert(self) -> bool:
-        try:
-            write(lambda: Receipt.objects.create(digest=self.digest, at=timezone.now()))
-        except DatabaseError as error:
-            if isinstance(error, IntegrityError) or is_busy(error):
-                return False
-            raise
-        return True
 
     def _listen(self) -> None:
         request: Any = self.request
@@ -224,23 +139,6 @@ def _note_success(request: HttpRequest) -> None:
     getattr(request, "usher_levels", []).append(messages.SUCCESS)
 
 
-def _is_marked(request: HttpRequest) -> bool:
-    return request.method == "POST" and bool(request.POST.get(FIELD))
-
-
-def _digest(request: HttpRequest) -> str:
-    """The mark is in it and is stored nowhere, so nothing that was typed can be guessed from it."""
-    fields = sorted(
-        # The tickets, without their stays: the first sending may itself have moved them.
-        (name, [re.sub(r":[0-9]+", "", each) for each in values] if name == "tickets" else values)
-        for name, values in request.POST.lists()
-        if name not in _NOT_WHAT_IS_ASKED
-    )
-    files = [(name, f.name, f.size) for name, chosen in request.FILES.lists() for f in chosen]
-    whole = (str(request.user.pk), request.path, fields, files)
-    return hashlib.sha256(msgspec.json.encode(whole)).hexdigest()
-
-
 def _is_page(response: HttpResponse) -> bool:
     is_html = response.get("Content-Type", "").startswith("text/html")
     return is_html and not response.streaming and not response.has_header("Content-Disposition")
@@ -251,8 +149,8 @@ def _with_marks(response: Any, kept: str = "") -> Any:
     a project's. Every form that posts has a CSRF field, and users' text has no bare `<`."""
 
     def mark(page: HttpResponse) -> None:
-        value = escape(kept or secrets.token_urlsafe(16))
-        field = f'<input type="hidden" name="{FIELD}" value="{value}">'
+        value = escape(kept or once.new_mark())
+        field = f'<input type="hidden" name="{once.FIELD}" value="{value}">'
         page.content = page.content.replace(_CSRF_INPUT, field.encode() + _CSRF_INPUT)
 
     if not _is_page(response) or response.has_header("Content-Length"):

@@ -19,7 +19,7 @@ from django.utils import timezone
 from blocks.contract import split_queue
 from handlers import tracing
 from handlers.record import Effects
-from tickets.declaring import arguments, registry
+from tickets.declaring import arguments, own_forms, registry
 from tickets.declaring.call import Call
 from tickets.declaring.types import DeclaredAction
 from tickets.engine import (
@@ -274,8 +274,9 @@ class Batch:
         # A rule may read the subject, so it is tested only now that the subject is locked too.
         if user is not None and (objection := Rights(user).objection(action, ticket)):
             return objection
+        has_form = user is not None and action.form is not None
         try:
-            parsed = arguments.parse(spec.arguments, request.arguments)
+            parsed = {} if has_form else arguments.parse(spec.arguments, request.arguments)
         except TicketError as error:
             return error
         target, notes = spec.target, None
@@ -285,6 +286,8 @@ class Batch:
             except Refused as error:
                 return error
         try:
+            if has_form:
+                parsed = self.watch.step(ticket.pk, self._through_form, request, action, subject)
             values, unchanged, task = self.watch.step(
                 ticket.pk, self._run, request, action, subject, parsed, target
             )
@@ -292,9 +295,13 @@ class Batch:
             raise Spoiled(request, error.cause) from None
         except isolation.NeighbourFailed as error:
             raise error.cause from None
+        except own_forms.Invalid as error:
+            return error
         except TicketError as error:
             if not isinstance(error, Refused):
-                return TicketError(error.code, error.detail)
+                plain = TicketError(error.code, error.detail)
+                plain.fields = error.fields
+                return plain
             if error.code in spec.refusals:
                 return error
             detail = f"{spec.name} refused with {error.code!r}, which it does not declare."
@@ -335,6 +342,18 @@ class Batch:
         elif values:
             self.changes.update(ticket, **values)
         return Done(target or ticket.status, moved=bool(target))
+
+    def _through_form(
+        self, request: Request, action: DeclaredAction, subject: Model | None
+    ) -> dict[str, Any]:
+        """The arguments that the developer's form makes of a user's input. It is the app's code,
+        and may read the subject, so it runs as an action's function does."""
+        ticket, user = self.tickets[request.ticket], self.actor.user
+        assert action.form is not None
+        with self.guard.around_action():
+            return own_forms.arguments_from(
+                action.form, action.spec.arguments, request.arguments, ticket, subject, user
+            )
 
     def _run(
         self,

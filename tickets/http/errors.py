@@ -49,7 +49,8 @@ def answer_error(error: Exception, context: dict[str, Any]) -> Response:
             response = _problem(503, error.code, error.detail)
             response["Retry-After"] = str(REFERENCE_RETRY_SECONDS)
             return response
-        return _problem(_status(error, stale_status), error.code, error.detail)
+        more = {"fields": error.fields} if error.fields else {}
+        return _problem(_status(error, stale_status), error.code, error.detail, **more)
     if isinstance(error, exceptions.ValidationError):
         fields = _with_default_key(error.detail)
         return _problem(400, "invalid", _sentence(fields), fields=fields)

@@ -1,4 +1,4 @@
-"""What keeps a form on the desk from acting twice. `tickets.desk.once` writes it."""
+"""What keeps a form from acting twice. `tickets.forms.once` writes it."""
 
 from datetime import timedelta
 

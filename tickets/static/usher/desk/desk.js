@@ -1,8 +1,6 @@
 // The desk's one script. Every page works without it.
 
+import "../forms/once.js";
 import { keepUpToDate } from "./live.js";
-import { ignoreDoubleClicks, keepMark } from "./once.js";
 
-keepMark();
-ignoreDoubleClicks();
 keepUpToDate();

@@ -1,4 +1,4 @@
-// The browser's half of `tickets/desk/once.py`: a form that is sent twice acts once.
+// The browser's half of `tickets/forms/once.py`: a form that is sent twice acts once.
 
 const MARK = "usher_page";
 const DOUBLE_CLICK_MS = 2000;
@@ -7,7 +7,7 @@ const DOUBLE_CLICK_MS = 2000;
  * After Back, a browser fetches the page again, with a new mark, and fills in what was typed. So
  * the mark is kept with the page's place in the history.
  */
-export function keepMark() {
+function keepMark() {
   const served = document.querySelector(`input[name=${MARK}]`)?.getAttribute("value");
   if (!served) return;
   const [visit] = /** @type {PerformanceNavigationTiming[]} */ (
@@ -23,7 +23,7 @@ export function keepMark() {
 }
 
 /** The server acts once anyway. But a browser shows only the last answer, and the first says more. */
-export function ignoreDoubleClicks() {
+function ignoreDoubleClicks() {
   /** @type {{ button: HTMLElement | null, at: number } | null} */
   let sent = null;
   window.addEventListener("submit", (event) => {
@@ -38,3 +38,6 @@ export function ignoreDoubleClicks() {
     sent = null;
   });
 }
+
+keepMark();
+ignoreDoubleClicks();
