@@ -1,19 +1,16 @@
 """Confirmation links: signed, expiring addresses with which a person sends one event, once."""
 
-import os
 import secrets
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core import signing
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import get_script_prefix, reverse
 from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
@@ -22,7 +19,7 @@ from django.views.decorators.http import require_http_methods
 from handlers.record import Acted, Looked
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.engine import events
+from tickets.engine import addresses, events
 from tickets.engine.transactions import lock_tickets, write
 from tickets.errors import Refused
 from tickets.http.errors import try_again_later
@@ -77,19 +74,16 @@ def confirmation_link(
     `then` is an address that the page offers as the way on, once there is nothing to confirm.
     Whoever holds the link can read the question and the payload: it is signed, not encrypted.
     """
-    base = getattr(settings, "USHER_PUBLIC_URL", None) or os.environ.get("USHER_PUBLIC_URL")
-    if not base:
-        raise ImproperlyConfigured(
-            "A confirmation link needs USHER_PUBLIC_URL, the site's address."
-        )
     at = timezone.now() + expires if isinstance(expires, timedelta) else expires
     event_id = f"link:{secrets.token_urlsafe(9)}"
     incoming = events.check(registry.get(ticket.type), event, event_id, payload, ACTOR)
     signed = [ticket.pk, incoming.name, event_id, incoming.payload, question, at.timestamp(), then]
     token = signing.dumps(signed, salt=SALT, compress=True)
-    # Under a SCRIPT_NAME, `reverse` gives a prefix with which the site's address may end too.
-    site = base.rstrip("/").removesuffix(get_script_prefix().rstrip("/"))
-    return site + reverse("tickets:confirm", args=[token])
+    if not (link := addresses.public("tickets:confirm", token)):
+        raise ImproperlyConfigured(
+            "A confirmation link needs USHER_PUBLIC_URL, the site's address."
+        )
+    return link
 
 
 # The signed token is the only credential. No cookie is read, so CSRF does not apply.

@@ -9,6 +9,7 @@ from django.utils.timesince import timesince
 
 from handlers.record import (
     CHILDREN,
+    PEOPLE,
     POSTPONED,
     Acted,
     Called,
@@ -29,6 +30,7 @@ FAILURES = {
     "action_failed": "the action's own code failed",
 }
 
+_NO_EVENTS = {CHILDREN: "its children to finish", PEOPLE: "people"}
 _BLOCK = re.compile(r'block ".*?"(?: \(.*?\))?: ')
 """How the runtime begins an error with the block at which it happened."""
 
@@ -128,9 +130,9 @@ def limits(allowed: Limits) -> str:
 
 
 def awaited(record: Record) -> str:
-    events = listed((name for name in record.awaiting if name != CHILDREN), "or")
-    if CHILDREN in record.awaiting:
-        return f"its children to finish{f' or for the event {events}' if events else ''}"
+    events = listed((name for name in record.awaiting if name not in _NO_EVENTS), "or")
+    if other := next((_NO_EVENTS[name] for name in record.awaiting if name in _NO_EVENTS), ""):
+        return f"{other}{f' or for the event {events}' if events else ''}"
     return f"the event {events}" if events else "an event"
 
 

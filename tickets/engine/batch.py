@@ -238,7 +238,7 @@ class Batch:
         if request.lease is not None and not ticket.holds(request.lease, self.now):
             raise Stale("stale", "The lease has expired or been replaced.")
         if request.effects and effects.is_overtaken(ticket, request.effects, self.now):
-            raise Stale("stale", "An event that the pass went on without has arrived since.")
+            raise Stale("stale", "An event has arrived, or the task changed hands, since.")
         if ticket.erased_at:
             raise Erased
         if key and ticket.paused:

@@ -14,6 +14,7 @@ from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.engine import events, isolation, watchdog
 from tickets.engine.subjects import read_subjects
+from tickets.engine.tasks.context import people
 from tickets.engine.transactions import (
     is_busy,
     is_conflict,
@@ -36,6 +37,7 @@ def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw
     context does not affect the others."""
     found: dict[int, msgspec.Raw | TicketError] = {}
     last_start = watchdog.last_start()
+    involved = people(ticket_type, tickets) if ticket_type.keeps_steps else {}
 
     def read_the_rest(watch: watchdog.Watch) -> None:
         rest = [ticket for ticket in tickets if ticket.pk not in found]
@@ -49,7 +51,7 @@ def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw
                 found[ticket.pk] = isolation.OutOfTime()
             else:
                 found[ticket.pk] = watch.step(
-                    ticket.pk, _encode, ticket_type, ticket, subject, inbox
+                    ticket.pk, _encode, ticket_type, ticket, subject, inbox, involved.get(ticket.pk)
                 )
 
     if ticket_type.subjects is None:  # None of the app's code runs, so it needs no second thread.
@@ -89,9 +91,15 @@ def ticket_fields(ticket_type: TicketType, ticket: Ticket) -> dict[str, Any]:
 
 
 def _encode(
-    ticket_type: TicketType, ticket: Ticket, subject: Any, inbox: list[Any] | None
+    ticket_type: TicketType,
+    ticket: Ticket,
+    subject: Any,
+    inbox: list[Any] | None,
+    involved: dict[str, Any] | None,
 ) -> msgspec.Raw | TicketError:
     context: dict[str, Any] = {"ticket": ticket_fields(ticket_type, ticket)}
+    if involved:
+        context["ticket"]["people"] = involved
     if ticket_type.subjects is not None:
         own = _read_subject(ticket_type, ticket, subject)
         if isinstance(own, TicketError):

@@ -1,4 +1,5 @@
-"""Committing what a pass changed: memory, progress, references, events, deliveries and children.
+"""Committing what a pass changed: memory, progress, references, events, deliveries, children
+and its task.
 
 An effect needs no capability. It commits only if the handler that the pass was leased for has a
 block that can make it, so a key can do no more than its queues' handlers.
@@ -16,12 +17,17 @@ from handlers.runtime import call_notes
 from handlers.wire import REFERENCES_GUARD
 from tickets.declaring import arguments, registry
 from tickets.engine import calls, creation, events, leases, references, signals, wakes
+from tickets.engine.tasks import context as task_context
+from tickets.engine.tasks import effects as task_effects
 from tickets.errors import Forbidden, TicketError
 from tickets.models import Ticket
 
 
 def is_overtaken(ticket: Ticket, effects: Effects, now: datetime) -> bool:
-    """Whether an event has arrived that the pass went on without."""
+    """Whether an event has arrived that the pass went on without, or its task has changed hands
+    since the pass read who has it."""
+    if effects.assignee is not None and effects.assignee != task_context.holder_name(ticket):
+        return True
     missed = set(events.stored_names(ticket.type, effects.missed))
     missed &= set(registry.get(ticket.type).events_in(ticket.status))
     return bool(missed) and events.is_waiting(ticket, missed, now, besides=effects.taken)
@@ -46,6 +52,9 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
     if effects.references:
         _require(ticket, ("reference", ""), "attach a reference")
         references.attach(ticket, effects.references)
+    if effects.task:
+        _require(ticket, ("task", ""), "change its task")
+        task_effects.commit(ticket, effects.task, now)
     if deliveries := [each for each in effects.deliveries if each != REFERENCES_GUARD]:
         if len(deliveries) > MAX_DELIVERIES:
             raise TicketError("bad_effects", f"A pass may send {MAX_DELIVERIES} deliveries.")

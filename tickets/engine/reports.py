@@ -29,6 +29,7 @@ from tickets.engine import (
 )
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
+from tickets.engine.tasks.effects import plan_escalation
 from tickets.engine.transactions import (
     is_busy,
     is_conflict,
@@ -219,6 +220,7 @@ def _release(
         times_hung=errors if hung else 0,
     )
     values |= calls.keep(ticket, record.facts, values)
+    plan_escalation(ticket, record, changes)
     case, due_at = due.after_pass(now, present.timing, ended)
     if ticket.trace and not woken:
         values["trace"] = ""  # The pass that this trace asked for has been made.
@@ -252,7 +254,8 @@ def _keep_late_answers(ticket: Ticket, report: Report, lease: str, changes: Chan
 def _commit_effects(ticket: Ticket, report: Report, now: datetime) -> dict[str, Any]:
     """Commit the effects of a pass that ended normally. Returns the ticket's changed columns.
 
-    If an event has arrived that the pass went on without, the report becomes stale instead.
+    If the pass has been overtaken, as by an event that it went on without, the report
+    becomes stale instead.
     """
     record = report.record
     if not record.effects or record.ending not in ("deferred", "waiting"):

@@ -14,7 +14,7 @@ from handlers.record import Inputs
 from handlers.simulation import offers_for_action, offers_for_call
 from tickets.declaring import registry
 from tickets.declaring.secrets import shown_context
-from tickets.engine import calendars, contexts, settings
+from tickets.engine import addresses, calendars, contexts, settings
 from tickets.errors import TicketError
 from tickets.models import Ticket
 
@@ -30,6 +30,8 @@ def form(queue: str) -> dict[str, Any]:
     now = timezone.now().replace(microsecond=0)
     context = _filled({}, described.context, now)
     context["ticket"] |= {"id": 1, "type": type_name, "status": status, "stay": 1}
+    if declared.tasks:
+        context["ticket"]["people"]["link"] = addresses.of_task(1)
     if declared.needs_key:
         context["ticket"]["key"] = "sample"
     child_ends = (

@@ -173,8 +173,7 @@ class OpenTask:
         if groups != self.groups:
             # Whoever has the task keeps it, and an assignment that has lapsed stays so.
             holder = self.holder
-            self.row.offers.all().delete()
-            Offer.objects.bulk_create(Offer(task=self.row, group=each) for each in groups)
+            self._replace_offers(groups)
             member = bool(holder) and self._is(Rights(holder).is_offered())
             by_offer = self.row.by_offer and member
             self._save(OFFERED, {"groups": groups}, assignee=holder, by_offer=by_offer)
@@ -183,6 +182,10 @@ class OpenTask:
         self._require(or_holder=False)
         if at != self.row.due_at:
             self._save(DUE, {"due_at": at and at.isoformat()}, due_at=at)
+
+    def _replace_offers(self, groups: list[str]) -> None:
+        self.row.offers.all().delete()
+        Offer.objects.bulk_create(Offer(task=self.row, group=each) for each in groups)
 
     def _require(self, *, or_holder: bool) -> None:
         if self.rights is None or (or_holder and self.holder == self.actor.user):
@@ -205,7 +208,10 @@ class OpenTask:
         for name, value in values.items():
             setattr(self.row, name, value)
         self.row.save(update_fields=values)
-        by = {"actor": self.actor.name, "at": self.now}
-        Note.objects.create(ticket=self.ticket, action=action, arguments=about, **by)
+        self._note(action, about)
         self.changed = True
         self.__dict__.pop("holder", None)
+
+    def _note(self, action: str, about: dict[str, Any]) -> None:
+        by = {"actor": self.actor.name, "at": self.now}
+        Note.objects.create(ticket=self.ticket, action=action, arguments=about, **by)

@@ -55,6 +55,15 @@ def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
     return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), limit)
 
 
+def members_able(ticket: Ticket, groups: list[str]) -> People:
+    """The members of these groups who could act on the ticket's task once they had it."""
+    if not hasattr(get_user_model(), "groups"):
+        return People([], complete=True)
+    members = active_users().filter(groups__name__in=groups).values("pk")
+    users = _candidates(ticket, _awaited(ticket), holding=True).filter(pk__in=members)
+    return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), MAX_ASKED)
+
+
 def _is(ticket: Ticket, condition: Q) -> bool:
     return bool(Task.objects.open().filter(condition, pk=ticket.pk).exists())
 

@@ -7,6 +7,7 @@ import { fieldRow, group } from "./controls.js";
 import { inboxRows } from "./inbox.js";
 
 const LEAPS = { minute: 60, hour: 3600, day: 86400 };
+const PEOPLE = "ticket.people.";
 const CARRIED = ["memory", "stay_memory", "events", "children"];
 
 export class Trial {
@@ -55,6 +56,8 @@ export class Trial {
   rewound(start) {
     const context = { ...this.inputs.context };
     for (const name of CARRIED) context[name] = start.context[name];
+    const people = start.context.ticket?.people;
+    if (people) context.ticket = { ...context.ticket, people };
     return { ...this.inputs, context, now: start.now };
   }
 
@@ -88,12 +91,16 @@ export class Trial {
         "notes",
       ),
     ];
-    const own = fields.filter((each) => !isOfChildren(each));
+    const own = fields.filter((each) => !isOfChildren(each) && !each.name.startsWith(PEOPLE));
+    const people = fields
+      .filter((each) => each.name.startsWith(PEOPLE))
+      .map((each) => fieldRow(each, inputs.context, each.name.slice(PEOPLE.length)));
     const groups = [
       group("Actions", true, ...actions.map((each) => actionRows(each, script))),
       group("Outside calls", true, ...operations.map((each) => callRows(each, script))),
       group("Inbox", true, ...inboxRows(events, inputs)),
       group("Children", true, ...childRows(this.#form, inputs.context)),
+      group("People", false, ...people),
       group("Context", false, ...own.map((each) => fieldRow(each, inputs.context))),
       group("Memory", false, ...memory),
       group("Settings", false, ...settings),
