@@ -15,9 +15,6 @@ if TYPE_CHECKING:
 
 __all__ = ["Assignee", "Made", "Offered", "Person", "Rule", "Where"]
 
-CREATION = "create"
-"""The name under which history has a ticket's first step."""
-
 
 class Rule:
     @property

@@ -1,6 +1,5 @@
 """A task as a row of a list."""
 
-import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,11 +13,8 @@ from tickets.declaring.types import TicketType
 from tickets.engine.subjects import read_subjects
 from tickets.engine.tasks.opening import subject_or_inputs
 from tickets.engine.tasks.rights import Rights, is_held
+from tickets.engine.tasks.titles import title
 from tickets.models import Move, Offer, Step, Ticket
-
-logger = logging.getLogger(__name__)
-
-MAX_TITLE = 200
 
 
 @dataclass(frozen=True)
@@ -143,19 +139,5 @@ def _item(ticket: Ticket, status: str, subjects: dict[int, Any], **more: Any) ->
     ticket_type = registry.get(ticket.type)
     status = registry.names(ticket.type).of("status", status or ticket.status)
     subject = subject_or_inputs(ticket_type, ticket, subjects.get(ticket.pk))
-    title = _title(ticket_type, status, ticket, subject)[:MAX_TITLE].strip()
-    plain = f"{ticket_type.label} {ticket.key or ticket.pk}"
-    return Item(ticket, ticket_type, status, title or plain, subject, **more)
-
-
-def _title(ticket_type: TicketType, status: str, ticket: Ticket, subject: Any) -> str:
-    task = ticket_type.tasks.get(status)
-    if task is None or subject is None:
-        return ""
-    try:
-        if callable(task.title):
-            return str(task.title(subject) or "")
-        return str(task.title or ("" if ticket_type.subjects is None else subject))
-    except Exception:
-        logger.exception("The title of task %s failed", ticket.pk)
-        return ""
+    called = title(ticket_type, status, ticket, subject)
+    return Item(ticket, ticket_type, status, called, subject, **more)

@@ -13,7 +13,7 @@ from django.db.models import Q
 
 from tickets.declaring import registry
 from tickets.diagnosis.words import listed
-from tickets.engine.tasks import assignment, opening
+from tickets.engine.tasks import assignment, effects, opening
 from tickets.models import Move, Note
 from tickets.worklist import people
 from tickets.worklist.items import Item, in_words
@@ -99,4 +99,6 @@ _CHANGES: dict[str, Callable[[dict[str, Any]], str]] = {
     assignment.CLAIMED: lambda about: "Claimed",
     assignment.RELEASED: lambda about: "Released",
     assignment.DUE: lambda about: f"Due {_time(about)}" if about["due_at"] else "Due time removed",
+    effects.REMINDED: lambda about: "Reminder sent",
+    effects.ESCALATED: lambda about: f"Escalated to {about['to'] or listed(about['groups'])}",
 }

@@ -86,7 +86,7 @@ class HandledTask(OpenTask):
             self._note(REMINDED, _mailed(found))
 
     def escalate(self, groups: list[str], name: str) -> None:
-        """The user gets it if they can act. Otherwise the groups do, if one of their members can."""
+        """The user gets it if they can act. Otherwise the groups do, if a member can."""
         user, why = None, []
         if name or not groups:
             try:

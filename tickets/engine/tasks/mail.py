@@ -50,7 +50,8 @@ def send(
     with transaction.atomic():  # A query that fails in the application's title must spoil no more.
         name = title(ticket_type, ticket.status, ticket, about)
     heading, opening = _WORDS[message]
-    due = due_at and f"Due: {due_at.astimezone(timezone.get_default_timezone()):%Y-%m-%d %H:%M %Z}"
+    zone = timezone.get_default_timezone()
+    due = f"Due: {due_at.astimezone(zone):%Y-%m-%d %H:%M %Z}" if due_at else ""
     paragraphs = (f"{opening}: {name}", text, due, addresses.of_task(ticket.pk))
     letter = {"subject": f"{heading}: {name}", "body": "\n\n".join(filter(None, paragraphs))}
     asked = [(message, {"to": each, **letter}) for each in recipients]

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from blocks.tasks import CREATION
 from tickets.declaring import registry
-from tickets.declaring.rules import CREATION
 from tickets.declaring.types import DeclaredAction
 from tickets.engine.changes import Changes
 from tickets.models import Step, Ticket

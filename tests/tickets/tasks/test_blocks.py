@@ -1,0 +1,202 @@
+"""The blocks for tasks, on the real engine."""
+
+from datetime import timedelta
+
+import msgspec
+import pytest
+from django.contrib.auth.models import User
+
+from handlers.record import Effects, TaskChange
+from handlers.wire import REFERENCES_GUARD, guarded
+from tests.codegen.build import compare, handler, if_, join
+from tests.codegen.long import once, remember
+from tests.support.publishing import publish
+from tests.support.purchases import person, task_of
+from tests.support.task_blocks import (
+    LINK,
+    WAIT,
+    assign,
+    assignee,
+    escalate,
+    made_by,
+    offer,
+    remind,
+    set_due,
+)
+from tickets import engine
+from tickets.declaring import registry
+from tickets.engine import contexts, effects
+from tickets.models import Ticket
+from tickets.testing.kit import Kit
+
+
+@pytest.fixture
+def kit(purchases, clock, settings):
+    settings.USHER_PUBLIC_URL = "https://usher.example.org/"
+    for user in User.objects.all():
+        User.objects.filter(pk=user.pk).update(email=f"{user.username}@example.org")
+    return Kit(clock)
+
+
+def draw(*statements, status="APPROVED"):
+    publish(handler(*statements, WAIT, queue=f"purchase:{status}"), status.lower())
+
+
+def mailed(kit):
+    return [(each.message, each.data["to"].partition("@")[0]) for each in kit.sent]
+
+
+def notes(ticket):
+    return list(
+        ticket.notes.filter(actor="handler").order_by("pk").values_list("action", "arguments")
+    )
+
+
+def test_a_task_is_reminded_once_and_then_escalated(purchases, kit):
+    draw(set_due(3), remind(2, "Please look."), escalate(4, "Finance"), status="ASKED")
+    ticket, start = purchases.new(), kit.clock.now
+    kit.run()
+    assert kit.ticket(ticket).due_at == start + timedelta(days=2)
+    task = task_of(ticket)
+    assert (task.due_at - start, task.escalates_at - start) == (timedelta(3), timedelta(4))
+
+    kit.skip(days=2)
+    [letter] = kit.sent
+    assert letter.data == {
+        "to": "manager@example.org",
+        "subject": "Reminder: Desk",
+        "body": "This task is still waiting for you: Desk\n\nPlease look.\n\n"
+        f"Due: 2030-01-10 09:00 UTC\n\nhttps://usher.example.org/inbox/{ticket.pk}/",
+    }
+    engine.assign(ticket, purchases.outsider, by="test")
+    kit.skip(days=30)
+    finance = ["buyer", "clerk", "colleague", "manager"]
+    assert mailed(kit)[1:] == [("task-escalation", name) for name in finance]
+    task = task_of(ticket)
+    assert (task.assignee, task.escalates_at) == (None, None)
+    assert task.escalated_at == start + timedelta(days=4)
+    assert notes(ticket)[1:] == [
+        ("task reminded", {"mailed": ["manager"]}),
+        ("task escalated", {"from": "outsider", "groups": ["Finance"], "mailed": finance}),
+    ]
+
+    engine.claim(ticket, by=purchases.clerk)
+    kit.skip(days=30)
+    assert (task_of(ticket).assignee, kit.ticket(ticket).due_at) == (purchases.clerk, None)
+
+
+def test_later_passes_do_not_undo_what_people_have_done(purchases, kit):
+    draw(offer("Board"), assign("clerk"), set_due(1))
+    ticket = purchases.new("APPROVED")
+    kit.run()
+    assert task_of(ticket).assignee == purchases.clerk
+    engine.assign(ticket, purchases.colleague, by=purchases.clerk)
+    engine.offer(ticket, "Finance", by="test")
+    engine.set_due(ticket, None, by="test")
+    revision = task_of(ticket).revision
+    kit.run()
+    assert (task_of(ticket).revision, len(notes(ticket))) == (revision, 3)
+
+
+def test_a_reminder_with_no_assignee_goes_to_the_members_who_can_act(purchases, kit):
+    draw(remind(1))
+    person("unentitled", "Finance", permissions=())
+    User.objects.filter(username="colleague").update(is_active=False)
+    User.objects.filter(username="manager").update(email="")
+    ticket = purchases.new("APPROVED")
+    kit.skip(days=5)
+    assert mailed(kit) == [("task-reminder", "clerk")]
+    assert notes(ticket) == [("task reminded", {"mailed": ["clerk"], "no_address": ["manager"]})]
+
+
+@pytest.mark.parametrize(
+    ("name", "why"),
+    [
+        ("ghost", "There is no user ghost."),
+        ("colleague", "colleague is deactivated."),
+        ("buyer", "buyer could not act on this task."),
+        (assignee(), "The block named nobody."),
+    ],
+)
+def test_naming_someone_who_cannot_act_is_noted_and_stops_no_timer(purchases, kit, name, why):
+    draw(assign(name), escalate(1, person="clerk"))
+    User.objects.filter(username="colleague").update(is_active=False)
+    ticket = purchases.new("APPROVED")
+    kit.skip(days=1)
+    assert notes(ticket)[0] == ("task not assigned", {"why": why})
+    assert task_of(ticket).assignee == purchases.clerk
+
+
+def test_an_escalation_falls_back_on_its_group_and_never_goes_to_nobody(purchases, kit):
+    draw(escalate(1, "Nobody", "ghost"), status="ASKED")
+    draw(escalate(1, "Board", "ghost"))
+    person("chair", "Board")
+    kept, passed_on = purchases.new(), purchases.new("APPROVED")
+    kit.skip(days=1)
+    why = "There is no user ghost. Nobody in Nobody could act on this task."
+    assert notes(kept) == [("task not escalated", {"why": why})]
+    assert (task_of(kept).assignee, task_of(kept).escalated_at) == (purchases.manager, None)
+    assert [each.group for each in task_of(passed_on).offers.all()] == ["Board"]
+
+
+def test_a_version_without_the_block_plans_no_escalation(purchases, kit):
+    draw(escalate(4, "Board"))
+    ticket = purchases.new("APPROVED")
+    kit.run()
+    assert task_of(ticket).escalates_at
+    draw()
+    kit.run()
+    assert task_of(ticket).escalates_at is None
+
+
+def test_blocks_read_the_people_and_the_assignee_that_a_block_above_chose(purchases, kit):
+    read = join(made_by("create"), " ", made_by("approve", "mail address"), " ", LINK)
+    draw(assign("clerk"), once("read", remember("read", join(assignee(), " ", read))))
+    ticket = purchases.new()
+    engine.act(ticket, "approve", by=purchases.manager)
+    kit.skip(seconds=2)
+    link = f"https://usher.example.org/inbox/{ticket.pk}/"
+    assert kit.ticket(ticket).memory == {"read": f"clerk buyer manager@example.org {link}"}
+
+
+def test_a_pass_that_read_nobody_does_not_overwrite_a_claim(purchases, kit, monkeypatch):
+    draw(if_(compare(assignee(), "EQ", ""), (assign("clerk"),)))
+    ticket, read = purchases.new("APPROVED"), contexts.read
+
+    def read_and_lose_the_race(*arguments):
+        found = read(*arguments)
+        engine.claim(ticket, by=purchases.colleague)
+        return found
+
+    monkeypatch.setattr(contexts, "read", read_and_lose_the_race)
+    kit.run()
+    assert task_of(ticket).assignee == purchases.colleague
+    assert [each.ending for each in ticket.passes.order_by("pk")] == ["stale", "waiting"]
+
+
+def test_a_key_changes_a_task_only_if_its_handler_has_such_a_block(purchases, kit, monkeypatch):
+    draw(remember("n", 1))
+    ticket, commit = purchases.new("APPROVED"), effects.commit
+    forged = Effects(task=[TaskChange("assign", person="clerk")])
+    monkeypatch.setattr(effects, "commit", lambda t, _, *a, **k: commit(t, forged, *a, **k))
+    kit.run()
+    assert ticket.passes.get().record.error_code == "forbidden_effect"
+    assert task_of(ticket).assignee is None
+    assert guarded(forged).deliveries == [REFERENCES_GUARD]
+
+
+def test_contexts_are_read_in_bulk(purchases, django_assert_num_queries):
+    for _ in range(5):
+        purchases.new()
+    tickets = list(Ticket.objects.all())
+    with django_assert_num_queries(2):
+        found = contexts.people(purchases.type, tickets)
+    assert {each["assignee"]["name"] for each in found.values()} == {"manager"}
+
+
+def test_a_type_without_tasks_pays_nothing(jobs, django_assert_num_queries):
+    ticket = engine.create(registry.get("job"), by="test")
+    with django_assert_num_queries(1):  # Its inbox.
+        [context] = contexts.read(registry.get("job"), [ticket])
+    assert "people" not in msgspec.json.decode(context)["ticket"]
+    assert "tasks" not in msgspec.to_builtins(registry.get("job").describe())
