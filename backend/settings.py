@@ -97,7 +97,7 @@ AXES_RESET_ON_SUCCESS = AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 AXES_CLIENT_IP_CALLABLE = "backend.guards.client_address"
 AXES_SENSITIVE_PARAMETERS = ["username", "csrfmiddlewaretoken"]
-LOGIN_URL = "admin:login"
+LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "admin:index"
 
 USHER_DEFAULT_TYPE = "service_request"

@@ -1,14 +1,15 @@
 from django.apps import apps
 from django.contrib import admin
 from django.urls import include, path, re_path
-from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerView
 
-from backend import example_apps, staff  # noqa: F401 (importing staff registers its admin pages)
+from backend import entrance, example_apps, staff  # noqa: F401 (importing staff registers its admin pages)
 from tickets.http import no_such_route
 
 urlpatterns = [
-    path("", RedirectView.as_view(pattern_name="admin:index")),
+    path("", entrance.home, name="home"),
+    path("login/", entrance.log_in, name="login"),
+    path("logout/", entrance.log_out, name="logout"),
     path("admin/", admin.site.urls),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerView.as_view(url_name="schema")),

@@ -55,9 +55,7 @@ class TicketForm(ActionForm):
     @property
     def shown(self) -> str:
         """The proof for `was_shown`."""
-        return _signer(self.user, self.ticket.pk).sign(
-            f"{self.action.spec.name} {self.ticket.stay}"
-        )
+        return proof(self.ticket, self.user, self.action.spec.name)
 
 
 @dataclass(frozen=True)
@@ -81,11 +79,22 @@ def was_shown(request: HttpRequest, ticket_id: int) -> bool:
     A ticket that has moved, by this very form or by someone else, may be out of the user's sight by
     now. They may still `submit`, to be told what happened.
     """
+    return served_to(request.POST, ticket_id) == str(request.user.pk)
+
+
+def proof(ticket: Ticket, user: Any, action: str = "") -> str:
+    """The value of a form's input `shown`. A form that claims or assigns has no action."""
+    return _signer(ticket.pk).sign(f"{action} {ticket.stay} {user.pk}")
+
+
+def served_to(data: QueryDict, ticket_id: int) -> str | None:
+    """The primary key of the user who was served this form, who may be logged out by now."""
     try:
-        signed = _signer(request.user, ticket_id).unsign(request.POST.get("shown", ""), KEPT)
+        signed = _signer(ticket_id).unsign(data.get("shown", ""), KEPT)
     except signing.BadSignature:
-        return False
-    return signed == f"{request.POST.get('action')} {request.POST.get('stay')}"
+        return None
+    action, stay, user = signed.split(" ", 2)
+    return user if (action, stay) == (data.get("action", ""), data.get("stay")) else None
 
 
 def submit(request: HttpRequest, ticket: Ticket) -> Result:
@@ -167,5 +176,5 @@ def _success(action: DeclaredAction) -> str:
     return f"“{action.label}” is done."
 
 
-def _signer(user: Any, ticket_id: int) -> signing.TimestampSigner:
-    return signing.TimestampSigner(salt=f"usher.forms:{user.pk}:{ticket_id}")
+def _signer(ticket_id: int) -> signing.TimestampSigner:
+    return signing.TimestampSigner(salt=f"usher.forms:{ticket_id}")
