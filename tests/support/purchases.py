@@ -18,7 +18,7 @@ with isolate_apps("tickets"):
 
     class Purchase(models.Model):
         # As `TicketField()`, but unknown to `Ticket`, whose deletion would look here.
-        ticket = models.OneToOneField(Ticket, models.DO_NOTHING, related_name="+")
+        ticket = models.OneToOneField(Ticket, models.DO_NOTHING, null=True, related_name="+")
         item = models.CharField(max_length=50, default="Desk")
         amount = models.IntegerField(default=100)
         manager = models.ForeignKey(

@@ -315,8 +315,15 @@ class TicketType:
         """
         if status not in self.statuses or self.is_finished(status) or status in self.tasks:
             raise self._mistake(f"a task needs an unfinished status of its own, not {status!r}")
+        if not (leads is None or isinstance(leads, Rule)):
+            raise self._mistake(f"leads= of the task {status} must be a rule")
+        actions, shows, search = (
+            (each,) if isinstance(each, str) else tuple(each) for each in (actions, shows, search)
+        )
+        if not (callable(offer) or isinstance(offer, str)):
+            offer = tuple(offer)
         self.tasks[status] = DeclaredTask(
-            status, tuple(actions), title, tuple(shows), tuple(search), offer, assign, due, leads
+            status, actions, title, shows, search, offer, assign, due, leads
         )
         self.keeps_steps = True
         declarations.changed()

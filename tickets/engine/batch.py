@@ -272,8 +272,10 @@ class Batch:
             return TicketError("no_subject", f"The subject of ticket {ticket.pk} is gone.")
         user = self.actor.user
         # A rule may read the subject, so it is tested only now that the subject is locked too.
-        if user is not None and (objection := Rights(user).objection(action, ticket)):
-            return objection
+        if user is not None and registry.get(ticket.type).keeps_steps:
+            self.subjects.save()
+            if objection := Rights(user).objection(action, ticket):
+                return objection
         has_form = user is not None and action.form is not None
         try:
             parsed = {} if has_form else arguments.parse(spec.arguments, request.arguments)
@@ -316,7 +318,7 @@ class Batch:
         if user is not None and (target or not unchanged):
             steps.record(ticket, action, user, self.changes)
         if target:
-            if registry.get(ticket.type).tasks:
+            if task or ticket.status in registry.get(ticket.type).tasks:
                 self.changes.delete(Task, ticket.pk)
             if task:
                 opening.write(ticket, ticket.stay + 1, task, self.actor.name, self.changes)

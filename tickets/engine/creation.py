@@ -257,7 +257,10 @@ def begin(
             steps.record(ticket, None, user, changes)
         if ticket.status in ticket_type.tasks:
             entered = ticket.status_entered_at
-            task = opening.plan(ticket_type, ticket.status, ticket, subject, entered)
+            # An adopted row is in its status already, whatever becomes of its task.
+            task = opening.plan(
+                ticket_type, ticket.status, ticket, subject, entered, must_open=action != "create"
+            )
             opening.write(ticket, ticket.stay, task, actor, changes)
     changes.save()
 

@@ -1,8 +1,8 @@
 """Reconciliation: a worker asks when each of its queues is next due.
 
 That makes up for any lost hint. The request is also the worker's heartbeat, and the backend's
-chance to notice settings that were deployed, and to finish wakes, renames, incidents, lines and
-lanes that were left undone.
+chance to notice settings that were deployed, and to finish wakes, renames, tasks, incidents,
+lines and lanes that were left undone.
 """
 
 from datetime import datetime, timedelta
@@ -16,6 +16,7 @@ from handlers.wire import Schedule, ScheduleRequest
 from tickets.declaring import registry
 from tickets.engine import claims, incidents, lanes, lines, renames, settings, wakes
 from tickets.engine.sql import CompiledQuery, Slot
+from tickets.engine.tasks import upkeep
 from tickets.models import HandlerKey, Lane, Queue, Worker
 
 # A worker counts as live for two of its intervals and this, so one late heartbeat is no alarm.
@@ -30,7 +31,7 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
         return Schedule({})
     _heartbeat(key, request, queues)
     settings.reconcile()
-    again = renames.move_some() | wakes.apply_pending()
+    again = renames.move_some() | upkeep.mend_some() | wakes.apply_pending()
     incidents.reconcile()
     advance_at = lines.reconcile()
     has_lanes = Exists(Lane.objects.filter(queue=OuterRef("name")))

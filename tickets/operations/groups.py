@@ -36,7 +36,7 @@ _DESK = (
 _AUTHOR = _LOOK + _tickets("view_queue", "draft_handler")
 
 ROLES = {
-    "Support": _DESK + _tickets("cancel_ticket", "view_schedule"),
+    "Support": _DESK + _tickets("cancel_ticket", "view_schedule", "assign_task"),
     "Handler author": _AUTHOR,
     "Publisher": _AUTHOR + _tickets("publish_handler"),
     "Operator": _DESK

@@ -10,6 +10,7 @@ from django.db.migrations.executor import MigrationExecutor
 
 from tickets.declaring import conf, registry
 from tickets.engine import renames
+from tickets.engine.tasks import upkeep
 from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
 from tickets.publishing import second_person, service
@@ -34,14 +35,15 @@ def prepare(
     say: Callable[[str], object] = lambda line: None,
     warn: Callable[[str], object] = lambda line: None,
 ) -> list[Version]:
-    """Follow renamed statuses, and make the groups, queues and shipped versions that are missing.
-    Returns the new versions."""
+    """Follow renamed statuses, and make the groups, tasks, queues and shipped versions that are
+    missing. Returns the new versions."""
     for remark in groups.grant():
         say(remark)
     Installation.objects.get_or_create(pk=1)
     if second_person.record():
         say("Publishing needs a second person. To lift that, migrate with USHER_SECOND_PERSON=0.")
     renames.move_all(say)
+    upkeep.mend_all(say)
     Queue.objects.bulk_create(
         [Queue(name=name) for name in registry.queues()], ignore_conflicts=True
     )

@@ -5,19 +5,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import time_machine
 from django.utils import timezone
 
 from handlers.outside import Failure
 from tickets.diagnosis import Diagnosis, diagnose
-from tickets.models import Ticket
+from tickets.engine.actors import Actor
+from tickets.engine.tasks.assignment import OpenTask
+from tickets.engine.tasks.people import MAX_ASKED, able_to_act
+from tickets.models import Task, Ticket
 from tickets.publishing import service
 from tickets.publishing.obstacles import as_error
 from tickets.simulation import forecast
 from tickets.testing.fakes import Fake, OutsideCall, SentMessage
 from tickets.testing.worker import InProcessWorker
+from tickets.worklist import Worklist
 
 START = datetime(2030, 1, 7, 9, tzinfo=UTC)
 
@@ -44,6 +48,12 @@ class Clock:
 def stopped_clock() -> Iterator[Clock]:
     with time_machine.travel(START, tick=False) as traveller:
         yield Clock(traveller)
+
+
+class Waiting(NamedTuple):
+    assignee: Any
+    groups: list[str]
+    due_at: datetime | None
 
 
 class Kit:
@@ -108,6 +118,25 @@ class Kit:
     def statuses(self, of: Any) -> list[str]:
         """Every status that the ticket has been in, oldest first."""
         return list(self.ticket(of).moves.order_by("stay").values_list("target", flat=True))
+
+    def task(self, of: Any) -> Waiting | None:
+        """Whom the ticket waits for, or None if it is no task just now."""
+        ticket = self.ticket(of)
+        if not Task.objects.open().filter(pk=ticket.pk).exists():
+            return None
+        task = OpenTask(ticket, Actor("test"), self.clock.now)
+        return Waiting(task.holder, task.groups, task.row.due_at)
+
+    def able(self, of: Any) -> list[Any]:
+        """The users who can act on the ticket, at once or after claiming it, by username."""
+        return able_to_act(self.ticket(of), limit=MAX_ASKED).users
+
+    def inbox(self, user: Any) -> list[Ticket]:
+        """The tickets whose tasks the user has or may claim, the soonest due first."""
+        # Read afresh, since a user object keeps the permissions that it has once been asked for.
+        worklist = Worklist(user._meta.base_manager.get(pk=user.pk))
+        page = worklist.page("open", limit=Task.objects.count() + 1)
+        return [item.ticket for item in page.items]
 
     def why(self, of: Any) -> Diagnosis:
         """The ticket's diagnosis, as the desk and `usher why` give it."""

@@ -1,3 +1,3 @@
 """Tickets that wait for people: `opening` a task with its stay, the `assignment` of one that is
 open and the `handover` of many, the `rights` of users to it, the `people` who have those rights,
-and the `steps` that they have made."""
+the `steps` that they have made, and the `upkeep` of tasks that no move has kept right."""

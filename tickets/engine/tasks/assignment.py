@@ -143,9 +143,10 @@ class OpenTask:
         assert self.rights
         if (holder := self.holder) == self.actor.user:
             return
-        if holder:
+        # Someone who could not act on it must not keep it from those who could.
+        if holder and self._is(Rights(holder, about=self.ticket).may_act(holding=True)):
             raise Refused("taken", f"{holder.get_username()} has this task.")
-        if not self._is(self.rights.may_claim()):
+        if not self._is(self.rights.is_open_to()):
             raise Forbidden("not_allowed", "This task is not open to you.")
         self._give(self.actor.user, CLAIMED, by_offer=True)
 

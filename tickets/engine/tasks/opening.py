@@ -1,20 +1,27 @@
 """A task opens when its ticket enters a status that is declared as one, and ends with the stay."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from types import SimpleNamespace
 from typing import Any
 
 from django.contrib.auth import get_user_model
+from django.db import transaction
 
 from blocks.renames import renamed
 from handlers.record import MAX_GROUP, MAX_GROUPS
 from tickets.declaring import arguments
 from tickets.declaring.types import TicketType
 from tickets.engine.changes import Changes
-from tickets.errors import BadArguments
+from tickets.engine.transactions import is_busy, is_not_the_apps_fault
+from tickets.engine.watchdog import Overran
+from tickets.errors import BadArguments, TicketError
 from tickets.models import Note, Offer, Task, Ticket
+
+logger = logging.getLogger(__name__)
 
 OPENED = "task opened"
 """The action of a note. No declared action has a space."""
@@ -27,20 +34,56 @@ class Opening:
     groups: list[str]
     assignee: Any
     due_at: datetime | None
+    problem: str = ""
+    """Which of the application's functions failed, and how."""
 
 
 def plan(
-    ticket_type: TicketType, status: str, ticket: Ticket, subject: Any, entered_at: datetime
+    ticket_type: TicketType,
+    status: str,
+    ticket: Ticket,
+    subject: Any,
+    entered_at: datetime,
+    *,
+    must_open: bool = False,
 ) -> Opening:
-    """Ask the application's functions about a ticket that enters a task's status."""
+    """Ask the application's functions about a ticket that enters a task's status.
+
+    One that fails keeps the ticket from entering. With `must_open`, for a ticket that is there
+    already, the task opens without that part, so that a lead can find it.
+    """
     declared, about = ticket_type.tasks[status], subject_or_inputs(ticket_type, ticket, subject)
-    groups = declared.offer(about) if callable(declared.offer) else declared.offer
-    if isinstance(declared.due, timedelta):
-        due_at: datetime | None = entered_at + declared.due
-    else:
-        due_at = declared.due(about, entered_at) if declared.due else None
-    assignee = declared.assign(about) if declared.assign else None
-    return Opening(checked_groups(groups), checked_user(assignee), checked_time(due_at))
+    problems: list[str] = []
+
+    def ask(option: str, given: Any, check: Callable[[Any], Any], *arguments: Any) -> Any:
+        try:
+            with transaction.atomic() if must_open and callable(given) else nullcontext():
+                return check(given(about, *arguments) if callable(given) else given)
+        except Exception as error:
+            if isinstance(error, Overran) or is_not_the_apps_fault(error):
+                raise
+            if is_busy(error) and not must_open:
+                raise
+            problems.append(_problem(f"{option}= of the task {status}", ticket, error))
+            if must_open:
+                return check(None)
+            raise TicketError("action_failed", problems[0]) from error
+
+    due = entered_at + declared.due if isinstance(declared.due, timedelta) else declared.due
+    return Opening(
+        ask("offer", declared.offer, checked_groups),
+        ask("assign", declared.assign, checked_user),
+        ask("due", due, checked_time, entered_at),
+        " ".join(problems),
+    )
+
+
+def _problem(what: str, ticket: Ticket, error: Exception) -> str:
+    if isinstance(error, BadArguments):
+        return f"{what} gave what it may not. {error.detail}"
+    logger.error("%s failed on ticket %d", what, ticket.pk, exc_info=error)
+    # The exception's message may hold the subject's data, so only the log gets it.
+    return f"{what} failed with {type(error).__name__}. The backend's log has more."
 
 
 def write(ticket: Ticket, stay: int, opening: Opening, actor: str, changes: Changes) -> None:
@@ -55,6 +98,7 @@ def write(ticket: Ticket, stay: int, opening: Opening, actor: str, changes: Chan
         "groups": opening.groups,
         "to": assignee and assignee.get_username(),
         "due_at": opening.due_at and opening.due_at.isoformat(),
+        "problem": opening.problem,
     }
     if about := {name: value for name, value in about.items() if value}:
         changes.insert(

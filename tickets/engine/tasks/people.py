@@ -16,6 +16,7 @@ from django.db.models import Q, QuerySet
 
 from tickets.declaring import registry, rules
 from tickets.declaring.types import DeclaredAction
+from tickets.engine import orphans
 from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users
 from tickets.models import Offer, Task, Ticket
 
@@ -32,19 +33,14 @@ class People(NamedTuple):
 def able_to_act(ticket: Ticket, *, limit: int = 20) -> People:
     """Those who may call an action that the ticket waits for, at once or after claiming its task.
     In a status that is no task, these are all of its actions that have a permission."""
-    actions = _awaited(ticket)
-    if not Task.objects.open().filter(pk=ticket.pk).exists():
+    actions, has_task = _awaited(ticket), _is(ticket, ANYONE)
 
-        def may_call(rights: Rights) -> bool:
-            return any(rights.may_call(action, ticket) for action in actions)
+    def is_able(rights: Rights) -> bool:
+        if has_task:
+            return _is(ticket, rights.may_act() | rights.may_claim())
+        return any(rights.may_call(action, ticket) for action in actions)
 
-        return _ask(_candidates(ticket, actions, holding=False), ticket, may_call, limit)
-    return _ask(
-        _candidates(ticket, actions, holding=False),
-        ticket,
-        lambda rights: _is(ticket, rights.may_act() | rights.may_claim()),
-        limit,
-    )
+    return _ask(_candidates(ticket, actions, holding=False), ticket, is_able, limit)
 
 
 def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
@@ -55,13 +51,13 @@ def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
     return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), limit)
 
 
-def members_able(ticket: Ticket, groups: list[str]) -> People:
+def members_able(ticket: Ticket, groups: list[str], *, limit: int = MAX_ASKED) -> People:
     """The members of these groups who could act on the ticket's task once they had it."""
     if not hasattr(get_user_model(), "groups"):
         return People([], complete=True)
     members = active_users().filter(groups__name__in=groups).values("pk")
     users = _candidates(ticket, _awaited(ticket), holding=True).filter(pk__in=members)
-    return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), MAX_ASKED)
+    return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), limit)
 
 
 def _is(ticket: Ticket, condition: Q) -> bool:
@@ -82,6 +78,8 @@ def _ask(
 
 def _awaited(ticket: Ticket) -> list[DeclaredAction]:
     if (ticket_type := registry.find(ticket.type)) is None or ticket.erased_at:
+        return []
+    if orphans.is_orphan(ticket):
         return []
     if ticket.status in ticket_type.tasks:
         return ticket_type.task_actions(ticket.status)

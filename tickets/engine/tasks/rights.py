@@ -4,20 +4,26 @@ Each right is one condition for the database. The engine tests it on a locked ti
 filter by it, so the two cannot disagree.
 """
 
+import logging
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import reduce
 from operator import or_
 from typing import Any
 
 from django.contrib.auth import get_user_model
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from tickets.declaring import registry, rules
 from tickets.declaring.tasks import DeclaredTask
 from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.engine.actors import Actor
+from tickets.engine.transactions import is_not_the_apps_fault
 from tickets.errors import Forbidden
-from tickets.models import Move, Offer, Step, Task, Ticket
+from tickets.models import Move, Note, Offer, Step, Task, Ticket
+
+logger = logging.getLogger(__name__)
 
 LEAD = "tickets.assign_task"
 
@@ -37,6 +43,12 @@ def is_held() -> Q:
     return Exists(assignee) & (Q(by_offer=False) | ~Exists(offers) | still_member)
 
 
+def is_declared(about: Ticket | None = None) -> Q:
+    """For `Task`: its ticket's status is declared as a task. Until `migrate`, a row may be left
+    from when it was."""
+    return reduce(or_, (in_status for *_, in_status in _declared_tasks(about)), NOBODY)
+
+
 def active_users() -> QuerySet[Any]:
     users = get_user_model()._default_manager.order_by()
     has_column = any(field.name == "is_active" for field in users.model._meta.concrete_fields)
@@ -50,6 +62,7 @@ class Rights:
     def __init__(self, user: Any, *, about: Ticket | None = None) -> None:
         """With `about`, the conditions are smaller, and hold for that ticket alone."""
         self.user, self.about = user, about
+        self._wheres: dict[tuple[rules.Rule, str], Q | Exception] = {}
 
     def holds(self) -> Q:
         return Q(assignee=self.user.pk) & is_held() if self.user.is_active else NOBODY
@@ -73,7 +86,7 @@ class Rights:
             elif distinct:
                 fits = (self.fits(rule, ticket_type, holding=holding) for rule in distinct)
                 found |= in_status & reduce(or_, fits)
-        return found
+        return found & Q(Exists(self._as_stored()))
 
     def is_open_to(self) -> Q:
         """The user may claim the task whenever nobody has it."""
@@ -90,28 +103,32 @@ class Rights:
             in_status & self.fits(task.leads, ticket_type)
             for ticket_type, task, in_status in _declared_tasks(self.about)
         )
-        return reduce(or_, led, NOBODY)
+        return reduce(or_, led, NOBODY) & Q(Exists(self._as_stored()))
 
     def may_see(self) -> Q:
         offered = self.is_offered() & self.may_act(holding=True)
-        return self.holds() | offered | self.may_act() | self.leads()
+        return (self.holds() & is_declared(self.about)) | offered | self.may_act() | self.leads()
 
     def visible(self) -> QuerySet[Task]:
         return Task.objects.open().filter(self.may_see())
 
-    def fits(self, rule: rules.Rule | None, of: TicketType, *, holding: bool = False) -> Q:
+    def fits(
+        self, rule: rules.Rule | None, of: TicketType, *, holding: bool = False, doubt: bool = False
+    ) -> Q:
         """The user fits the rule on this ticket. Each part is an EXISTS, which is never NULL, so
-        negating it is sound."""
+        negating it is sound. A part whose function fails counts as `doubt`, which each `~` turns
+        round, so that a failure never lets anyone in."""
         match rule:
             case None:
                 return ANYONE
             case rules.Both() | rules.Either():
                 first, second = (
-                    self.fits(each, of, holding=holding) for each in (rule.first, rule.second)
+                    self.fits(each, of, holding=holding, doubt=doubt)
+                    for each in (rule.first, rule.second)
                 )
                 return first & second if isinstance(rule, rules.Both) else first | second
             case rules.Not():
-                return ~self.fits(rule.rule, of, holding=holding)
+                return ~self.fits(rule.rule, of, holding=holding, doubt=not doubt)
             case rules.Assignee():
                 return ANYONE if holding else _with_task(self.holds())
             case rules.Offered():
@@ -120,26 +137,35 @@ class Rights:
             case rules.Person():
                 return _with_subject(of, Q(**{rule.path: self.user.pk}))
             case rules.Where():
-                return _with_subject(of, rule.function(self.user))
+                found = self._where(rule, of)
+                return found if isinstance(found, Q) else ANYONE if doubt else NOBODY
             case rules.Made():
-                return self._made(registry.names(of.name).every("action", *rule.actions))
+                return self._made(rule, of)
         raise TypeError(f"{rule!r} is not a rule.")
 
     def unmet(self, rule: rules.Rule, ticket: Ticket, *, holding: bool = False) -> str:
         """Why the user does not fit the rule, as "only for …" or "not for …"; or empty."""
-        fits = self.fits(rule, registry.get(ticket.type), holding=holding)
-        if Ticket.objects.filter(fits, pk=ticket.pk).exists():
+        of = registry.get(ticket.type)
+        if Ticket.objects.filter(self.fits(rule, of, holding=holding), pk=ticket.pk).exists():
             return ""
         if isinstance(rule, rules.Both):
             parts = (
                 self.unmet(each, ticket, holding=holding) for each in (rule.first, rule.second)
             )
             return next(filter(None, parts), f"only for {rule.who}")
-        return f"not for {rule.rule.who}" if isinstance(rule, rules.Not) else f"only for {rule.who}"
+        why = f"not for {rule.rule.who}" if isinstance(rule, rules.Not) else f"only for {rule.who}"
+        for leaf in rule.leaves():
+            if isinstance(error := self._wheres.get((leaf, of.name)), Exception):
+                return f"{why}, and checking that failed with {type(error).__name__}"
+        return why
 
     def objection(self, action: DeclaredAction, ticket: Ticket) -> Forbidden | None:
         """The error with which the action's rule keeps the user from this ticket, if it does."""
-        if action.rule is not None and (why := self.unmet(action.rule, ticket)):
+        if action.rule is None:
+            return None
+        if not (self.user.is_active and self._as_stored().exists()):
+            return Forbidden("not_allowed", "Your account is not active.")
+        if why := self.unmet(action.rule, ticket):
             return Forbidden("not_allowed", f"“{action.label}” is {why}.")
         return None
 
@@ -150,16 +176,41 @@ class Rights:
     def _has(self, permission: str | None) -> bool:
         return bool(permission and self.user.is_active and self.user.has_perm(permission))
 
-    def _made(self, actions: Any) -> Q:
-        steps = Step.objects.filter(ticket=OuterRef("pk"), action__in=actions)
-        # A move from before its type had rules has no step, and is known only by the user's name.
-        has_step = Step.objects.filter(
-            ticket=OuterRef("ticket"), stay=OuterRef("stay") - 1, action=OuterRef("action")
-        )
-        name = Actor.of(self.user).name
-        moves = Move.objects.filter(ticket=OuterRef("pk"), action__in=actions, actor=name)
-        by_name = moves.filter(~Exists(has_step))
-        return Q(Exists(steps.filter(user=self.user.pk))) | Q(Exists(by_name))
+    def _as_stored(self) -> QuerySet[Any]:
+        """The user's row, if it is active. The object may date from before a wait for a lock."""
+        return active_users().filter(pk=self.user.pk)
+
+    def _where(self, rule: rules.Where, of: TicketType) -> Q | Exception:
+        if (key := (rule, of.name)) not in self._wheres:
+            try:
+                # A query of the function's that fails must not end the caller's transaction.
+                with transaction.atomic() if connection.in_atomic_block else nullcontext():
+                    condition = rule.function(self.user)
+                if not getattr(condition, "conditional", False):
+                    raise TypeError(f"It returned a {type(condition).__name__}, and not a Q.")
+                self._wheres[key] = _with_subject(of, condition)
+            except Exception as error:
+                if is_not_the_apps_fault(error):
+                    raise
+                logger.exception(
+                    "The rule %r of %s failed for user %s", rule.label, of.name, self.user.pk
+                )
+                self._wheres[key] = error
+        return self._wheres[key]
+
+    def _made(self, rule: rules.Made, of: TicketType) -> Q:
+        names = registry.names(of.name)
+        made = Q(ticket=OuterRef("pk"), action__in=names.every("action", *rule.actions))
+        found = Q(Exists(Step.objects.filter(made, user=self.user.pk)))
+        # What was done before its type had rules has no step, and is known only by the user's name.
+        by_name = made & Q(actor=Actor.of(self.user).name)
+        step = Step.objects.filter(ticket=OuterRef("ticket"), action=OuterRef("action"))
+        moves = Move.objects.filter(by_name, ~Exists(step.filter(stay=OuterRef("stay") - 1)))
+        notes = Note.objects.filter(by_name, ~Exists(step.filter(at=OuterRef("at"))))
+        declared = (of.actions.get(names.of("action", name)) for name in rule.actions)
+        if any(each and not each.spec.target for each in declared):
+            found |= Q(Exists(notes))
+        return found | Q(Exists(moves))
 
 
 def _with_task(condition: Q) -> Q:
