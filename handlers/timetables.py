@@ -23,10 +23,10 @@ _TICK = timedelta(microseconds=1)
 _SECOND = 1_000_000
 _MINUTE = 60 * _SECOND
 _DAY = 24 * 60 * _MINUTE
-_LENGTHS = {"hours": 60 * _MINUTE, "minutes": _MINUTE}
+_LENGTHS = {"days": _DAY, "hours": 60 * _MINUTE, "minutes": _MINUTE}
 _FIRST = datetime(1, 1, 1, tzinfo=UTC)
 _REACH = MAX_YEARS * 366
-_PREFIX = "calendar "
+_PREFIX = "(calendar) "
 
 Minute = Annotated[int, Meta(ge=0, le=48 * 60)]
 Shifts = Annotated[tuple[tuple[Minute, Minute], ...], Meta(max_length=24)]
@@ -122,12 +122,12 @@ class WorkingTime:
 
     def after(self, time: datetime, amount: float, unit: str) -> datetime:
         """The time, in UTC, an amount of "days", "hours" or "minutes" later. Raises `TooFar`."""
-        if not abs(amount) <= _REACH * 24 * 60:
+        if not abs(amount) * _LENGTHS[unit] <= _REACH * _DAY:
             raise TooFar
         at = _instant(time)
         if unit == "days" and amount:
             return _time(self._days_after(at, amount))
-        return _time(self._after(at, round(amount * _LENGTHS.get(unit, 0))))
+        return _time(self._after(at, round(amount * _LENGTHS[unit])))
 
     def _after(self, at: int, length: int) -> int:
         left = abs(length)
@@ -182,12 +182,12 @@ class WorkingTime:
                     yield start, end
 
     def _within(self, day: int) -> list[tuple[int, int]]:
-        """The working time in one day of UTC, in order. Shifts that overlap count once."""
-        reached, midnight, found = day * _DAY, (day + 1) * _DAY, []
-        for span in sorted(span for near in range(day - 2, day + 2) for span in self._spans(near)):
-            if (start := max(span.start, reached)) < (end := min(span.end, midnight)):
-                found.append((start, reached := end))
-        return found
+        """The working time in one day of UTC, in order. Two local days can take turns in it, when
+        the clock is set back."""
+        since, until = day * _DAY, (day + 1) * _DAY
+        spans = (span for near in range(day - 2, day + 2) for span in self._spans(near))
+        inside = (span for span in spans if span.start < until and span.end > since)
+        return sorted((max(span.start, since), min(span.end, until)) for span in inside)
 
     def _work_out(self, day: int) -> list[_Span]:
         """The instants at which the clock shows the hours of a local day, in order."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from codegen.analysis import Analysis
+from codegen.analysis import Analysis, constant
 from codegen.diagnostics import Problems, quoted
 from codegen.limits import MAX_NAME
 from codegen.tree import CALLS, GETS, Node, walk
@@ -78,7 +78,8 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
             'Move it out of the "once". It happens only once by itself.',
         )
     pauses = node.spec.waits and not node.spec.ends
-    if (pauses or node.spec.effect == "task") and _counts_from_now(node):
+    is_steady = (pauses or node.spec.timer) and any(map(_is_next_opening, node.values.values()))
+    if (pauses or node.spec.effect == "task") and not is_steady and _counts_from_now(node):
         problems.warn(
             node,
             'Its time is counted from "now", so every wake puts it off.',
@@ -93,6 +94,12 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
                 'After the defer in it, the "remember" in it is not done again.',
                 'To count passes, move both out of the "once".',
             )
+
+
+def _is_next_opening(node: Node) -> bool:
+    """Whether this is no working time at all after now, which a wake does not put off."""
+    time, amount = node.values.get("TIME"), constant(node.values.get("AMOUNT"))
+    return bool(node.picked("calendars") and amount == 0 and time and time.spec.varies)
 
 
 def _counts_from_now(node: Node) -> bool:

@@ -6,6 +6,7 @@ from blocks.contract import (
     DEFERRED_RECHECK,
     TICKET_FIELDS,
     Action,
+    Calendar,
     Contract,
     Event,
     Field,
@@ -53,6 +54,7 @@ SALE = TicketType(
         ),
     ),
     children=("line",),
+    calendars=(Calendar("office"),),
 )
 LINE = TicketType("line", (Status("NEW"),), inputs=(Field("n", "number", optional=True),))
 CONTRACT = Contract((SALE, LINE))
@@ -74,6 +76,15 @@ def entered_plus(seconds):
 
 def now_plus(seconds):
     return block("usher_date_plus", TIME=NOW, SECONDS=seconds)
+
+
+def working_after(amount, unit, time):
+    fields = {"UNIT": unit, "CALENDAR": "office"}
+    return block("usher_working_after", fields, AMOUNT=amount, TIME=time)
+
+
+def is_working_time(time):
+    return block("usher_is_working_time", {"CALENDAR": "office"}, TIME=time)
 
 
 def wait_until(time):

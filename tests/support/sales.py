@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from tests.codegen.long import LINE, SALE
-from tickets import Field, TicketType
+from tickets import Calendar, Field, TicketType
 from tickets.declaring.types import declarations
 
 SALE_QUEUE = "sale:OPEN"
@@ -22,6 +22,7 @@ def sales():
             messages=SALE.messages,
             operations=SALE.operations,
             children=SALE.children,
+            calendars=[Calendar("office", zone="UTC", hours={"Mon-Fri": "09:00-17:00"})],
         )
         for action in SALE.actions:
             sale.move(

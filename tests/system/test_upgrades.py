@@ -19,7 +19,7 @@ from tests.support.waiting import wait_for
 from tests.system import first_release
 from tests.system.production import stop
 from tests.tickets.conftest import own_types  # noqa: F401
-from tickets import Field, Http, Message, Operation, Status, TicketType
+from tickets import Calendar, Field, Http, Message, Operation, Status, TicketType
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 from tickets.diagnosis import diagnose
@@ -93,7 +93,8 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
 ):
     service.answer = lambda request: (200, {"number": "P-1"}, {})
     pack = Operation("pack", Http("warehouse", "POST", "/"), result=(Field("number"),), key="stay")
-    declare("part")
+    office = Calendar("office", zone="UTC", hours={"Mon-Fri": "09:00-17:00"})
+    declare("part", calendars=[office])
     parcel = declare(
         "parcel",
         long.outside("pack"),
@@ -108,8 +109,10 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     )
     timer = declare("timer", build.say(build.context("input.span")), inputs=[Field("span")])
     errand = declare("errand", long.attach("R-1"))
+    letter = declare("letter", build.say(long.is_working_time(long.NOW)), calendars=[office])
     parcels = [create(parcel, by="test", lane=lane, priority=1) for lane in "aab"]
     too_new = [create(timer, by="test", inputs={"span": "PT1H"}), create(errand, by="test")]
+    too_new.append(create(letter, by="test"))
     order = shop.declined()
     future = described.Contract(tuple(map(from_the_future, registry.contract().types)))
     monkeypatch.setattr(registry, "contract", lambda: future)
@@ -124,7 +127,9 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     assert Ticket.objects.filter(type="part", status="DONE").count() == 6
     assert Ticket.objects.get(pk=parcels[0].pk).memory == {"number": "P-1"}
     assert sorted(request.path for request in service.requests) == ["/"] * 3 + ["/hooks"] * 3
-    for ticket, cause in zip(too_new, ("duration", "usher_attach"), strict=True):
+    for ticket, cause in zip(
+        too_new, ("duration", "usher_attach", "usher_is_working_time"), strict=True
+    ):
         why = diagnose(ticket.pk)
         assert "too old" in why.summary and cause in str(why)
 

@@ -3,7 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,6 +21,7 @@ _DASH = r"\s*[-\N{EN DASH}]\s*"
 _CLOCK = r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])"
 _SHIFT = re.compile(_CLOCK + _DASH + _CLOCK)
 _DAY = 24 * 60
+_ONE_DAY = timedelta(days=1)
 
 Day = date | str
 
@@ -31,7 +32,7 @@ class Calendar:
     `hours` has weekdays and their shifts: `{"Mon-Thu": "09:00-12:00, 13:00-17:00", "Fri":
     "22:00-06:00"}`. `country`, `subdivision` and `categories` choose holidays, as the `holidays`
     package names them. `days_off` adds the company's own: a date, or "12-24" for each year.
-    `special_days` gives such days hours of their own, which hold on a weekend or a holiday too.
+    `special_days` gives such days hours of their own. A date then works even if it is a holiday.
     """
 
     def __init__(
@@ -55,11 +56,15 @@ class Calendar:
         week = self._week(hours)
         own: list[Day] = [days_off] if isinstance(days_off, str | date) else list(days_off)
         off = [day for each in own for day in self._days(each)]
-        special = self._special(special_days or {}, own)
+        if not isinstance(special_days := special_days or {}, Mapping):
+            raise self._mistake("special_days= needs hours, as in {'2030-12-24': '09:00-12:00'}")
+        if both := set(map(str, special_days)).intersection(map(str, own)):
+            raise self._mistake(f"{min(both)} is both a day off and a special day")
         if country is not None:
             off += self._holidays(country, subdivision, categories)
         elif subdivision or categories:
             raise self._mistake("subdivision= and categories= need country=")
+        special = tuple(sorted(self._special(special_days, week, set(off)).items()))
         self.timetable = Timetable(str(zone), week, write_days(off), special)
         self.edition = self.timetable.edition
 
@@ -93,7 +98,7 @@ class Calendar:
                 given[day] = self._shifts(text)
         week = tuple(given.get(day, ()) for day in range(7))
         for day, (shifts, following) in enumerate(pairwise([*week, week[0]])):
-            if shifts and following and shifts[-1][1] - _DAY > following[0][0]:
+            if _overlap(shifts, following):
                 raise self._mistake(f"{_WEEKDAYS[day].title()}'s hours overlap the next day's")
         return week
 
@@ -126,17 +131,25 @@ class Calendar:
             raise self._mistake("a day may have 24 shifts at most")
         return tuple(shifts)
 
-    def _special(self, given: Mapping[Day, str], off: list[Day]) -> tuple[tuple[date, Shifts], ...]:
-        if not isinstance(given, Mapping):
-            raise self._mistake("special_days= needs hours, as in {'2030-12-24': '09:00-12:00'}")
-        if both := set(map(str, given)).intersection(map(str, off)):
-            raise self._mistake(f"{min(both)} is both a day off and a special day")
-        # One date is an exception to a day of each year, and so has the last word.
-        dated_off = {days[0] for days in map(self._days, off) if len(days) == 1}
-        special: dict[date, Shifts] = {}
-        for key in sorted(given, key=lambda key: -len(self._days(key))):
-            special |= dict.fromkeys(set(self._days(key)) - dated_off, self._shifts(given[key]))
-        return tuple(sorted(special.items()))
+    def _special(
+        self, given: Mapping[Day, str], week: tuple[Shifts, ...], off: set[date]
+    ) -> dict[date, Shifts]:
+        def usual(day: date) -> Shifts:
+            return () if day in off else week[day.weekday()]
+
+        dated: dict[date, Shifts] = {}
+        yearly: dict[date, Shifts] = {}
+        for key, text in given.items():
+            days, shifts = self._days(key), self._shifts(text)
+            if len(days) == 1:
+                dated[days[0]] = shifts
+            else:  # A short Christmas Eve does not open the office on a Sunday.
+                yearly |= dict.fromkeys(filter(usual, days), shifts)
+        special = yearly | dated
+        for day in sorted(near for each in special for near in (each - _ONE_DAY, each)):
+            if _overlap(*(special.get(each, usual(each)) for each in (day, day + _ONE_DAY))):
+                raise self._mistake(f"the hours of {day} overlap the next day's")
+        return special
 
     def _days(self, day: object) -> list[date]:
         text = str(day)
@@ -165,6 +178,10 @@ class Calendar:
 
     def _mistake(self, what: str) -> ImproperlyConfigured:
         return ImproperlyConfigured(f"Calendar {self.name!r}: {what}.")
+
+
+def _overlap(shifts: Shifts, following: Shifts) -> bool:
+    return bool(shifts and following and shifts[-1][1] - _DAY > following[0][0])
 
 
 def _checked(time: datetime) -> datetime:

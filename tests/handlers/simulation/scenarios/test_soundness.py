@@ -16,11 +16,13 @@ from handlers.runtime import load, run_pass
 from handlers.runtime.guards import MAX_TRACE
 from handlers.simulation.scenarios import search
 from handlers.simulation.scenarios.search import explore
+from handlers.timetables import Timetable
 from tests.codegen import long
 from tests.codegen.build import compare, context
 from tests.codegen.generator import Generator
 from tests.handlers.runtime.passes import NOW
 
+OFFICES = [Timetable("UTC", (shifts,) * 7) for shifts in (((0, 1440),), ((1380, 1410),))]
 STATES = ("new", "paid", "lost")
 OUTSIDE = {
     "count": (Field("count", "number"), (-1, 0, 1, 2, 2.5, 3, 7)),
@@ -82,7 +84,7 @@ class Chance:
             **self.kept,
         }
         now = NOW + timedelta(seconds=choice((0, 1, 5, 100)))
-        return Inputs(given, {"RETRY_SECONDS": choice((0, 7))}, now, number)
+        return Inputs(given, {"RETRY_SECONDS": choice((0, 7))}, now, number, {"office": choice(OFFICES)})
 
     def commit(self, effects):
         if effects:
