@@ -84,7 +84,9 @@ class Chance:
             **self.kept,
         }
         now = NOW + timedelta(seconds=choice((0, 1, 5, 100)))
-        return Inputs(given, {"RETRY_SECONDS": choice((0, 7))}, now, number, {"office": choice(OFFICES)})
+        return Inputs(
+            given, {"RETRY_SECONDS": choice((0, 7))}, now, number, {"office": choice(OFFICES)}
+        )
 
     def commit(self, effects):
         if effects:
