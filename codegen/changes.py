@@ -10,11 +10,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from blocks.model import Choice
 from codegen.diagnostics import printable, quoted
+from codegen.diagrams.words import option
 from codegen.pairing import Block, Pairs, pair, read_blocks
 from codegen.tree import Node
 
 _SHOWN = 80
+_LITERALS = {"math_number": "number", "text": "text"}
 
 Kind = Literal["added", "removed", "changed", "moved", "disabled", "enabled"]
 
@@ -39,7 +42,7 @@ class Change:
     field or by its mutator), moved (in its stack, or into another block)."""
     type: str
     words: str
-    """Which block it is, for a person: `the number 90, in "defer"`."""
+    """Which block it is, for a person: `the number 90, in "defer" (was 60)`."""
     old: str | None
     """Its id in the old workspace, unless it was added."""
     new: str | None
@@ -93,7 +96,7 @@ def _change(
     return Change(
         kind,
         block.type,
-        _words(block),
+        _words(block) + (_was(old.node, new.node) if old and new else ""),
         old=old.id if old else None,
         new=new.id if new else None,
         old_statement=old.statement if old else None,
@@ -111,12 +114,30 @@ def _words(block: Block) -> str:
 
 
 def _named(node: Node) -> str:
+    value = _value(node)
+    if noun := _LITERALS.get(node.type):
+        return f"the {noun} {value}"
+    return f'"{node.label}"' + (f" ({value})" if value else "")
+
+
+def _was(old: Node, new: Node) -> str:
+    if old.type != new.type:
+        return f" (was {_named(old)})"
+    return f" (was {_value(old) or 'empty'})" if _value(old) != _value(new) else ""
+
+
+def _value(node: Node) -> str:
+    """What is typed and chosen in a block."""
     if node.type == "math_number":
-        return f"the number {node.number}"
+        return str(node.number)
     if node.type == "text":
-        return f"the text {quoted(node.fields.get('TEXT', ''))}"
-    chosen = shortened(", ".join(filter(None, node.fields.values())))
-    return f'"{node.label}"' + (f" ({chosen})" if chosen else "")
+        return quoted(node.fields.get("TEXT", ""))
+    choices = {part.name for part in node.spec.parts if isinstance(part, Choice)}
+    said = (
+        option(node, value) or value.lower().replace("_", " ") if name in choices else value
+        for name, value in node.fields.items()
+    )
+    return shortened(", ".join(filter(None, said)))
 
 
 def shortened(text: str) -> str:

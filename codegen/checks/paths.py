@@ -73,8 +73,6 @@ class _Paths:
         self._rank = {function: n for n, function in enumerate(self.calls)}
         values = (n for n in analysis.workspace.nodes() if n.type in CALLS and n.output)
         self._asked_for_value = set(map(analysis.function, values))
-        operations = analysis.ticket_type.operations if analysis.ticket_type else ()
-        self._retried = {each.name for each in operations if each.retries}
         self._function: Node | None = None
         self._loops: list[_Jumps] = []
         # These only grow. A loop or a function has a way out if one grows while it is followed.
@@ -147,10 +145,10 @@ class _Paths:
         return facts
 
     def _may_stop(self, node: Node) -> bool:
-        """Whether a block may end the pass, or leave for "on failure". Errors do not count."""
+        """Whether a block may end the pass. Errors do not count, and nor do a call's retries or
+        "on failure": a loop must also end when all goes well."""
         if node.spec.effect == "call":
-            caught = self.analysis.workspace.on_failure is not None
-            return caught or node.pick("operations") in self._retried
+            return False
         action = self.analysis.action(node)
         return node.spec.waits or node.spec.ends or bool(action and action.target)
 

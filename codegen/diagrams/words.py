@@ -69,6 +69,12 @@ def details(node: Node) -> list[str]:
     return [printable(line) for line in (*lines, *node.comment.splitlines())]
 
 
+def option(node: Node, chosen: str) -> str:
+    """A dropdown's option. It is empty if it goes without saying."""
+    plain = chosen.lower().replace("_", " ")
+    return plain if node.spec.message else _OPTIONS.get(chosen, plain)
+
+
 def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
@@ -117,9 +123,7 @@ def _slot(node: Node, name: str, depth: int) -> str:
         case Number():
             return str(node.number)
         case Choice() if name in node.fields:
-            option = node.fields[name]
-            plain = option.lower().replace("_", " ")
-            return plain if node.spec.message else _OPTIONS.get(option, plain)
+            return option(node, node.fields[name])
     if name in node.fields:
         return printable(node.fields[name].strip()[:MAX_CHARACTERS])
     if name not in node.sockets:

@@ -34,11 +34,12 @@ from handlers.simulation.replay.pins import (
     ExampleName,
     ExampleResult,
     PassExample,
+    complaints,
     read_examples,
     with_example,
 )
 from handlers.simulation.scenarios import text as wording
-from handlers.simulation.scenarios.loops import endless_loops
+from handlers.simulation.scenarios.loops import endless_blocks
 from handlers.simulation.scenarios.model import EndingGroup, Exploration, Leg, Scenario, Survey
 from handlers.simulation.scenarios.paths import Path, Paths
 from handlers.simulation.scenarios.survey import read_acknowledgements
@@ -83,7 +84,8 @@ __all__ = [
     "Verdict",
     "Versions",
     "carried_by",
-    "endless_loops",
+    "complaints",
+    "endless_blocks",
     "live_runner",
     "offers_for_action",
     "offers_for_call",

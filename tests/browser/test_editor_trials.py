@@ -49,6 +49,11 @@ def test_reminders_are_followed_pass_by_pass_and_a_run_after_an_edit_starts_afre
     expect(passes.last).to_contain_text(re.compile(r"from the start.*UTC remind \(key 1\) →"))
     assert clock.input_value() == start
 
+    run("Run the next pass", 6)
+    clock.fill("2040-05-06T07:08:09")
+    run("Run", 7)
+    assert clock.input_value().startswith("2040-05-06T07:08")
+
     ann.press("Start over")
     expect(passes).to_have_count(0)
     ann.page.get_by_text("Settings", exact=True).click()

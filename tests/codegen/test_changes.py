@@ -53,7 +53,12 @@ def test_one_edit_is_one_change_whatever_became_of_the_ids(rewritten, statements
 
 def test_a_change_names_its_block_and_the_statement_that_it_is_in():
     [change] = changes(handler(branch()), handler(branch(seconds=61)))
-    assert change.words == 'the number 61, in "defer"'
+    assert change.words == 'the number 61, in "defer" (was 60)'
+
+
+def test_a_dropdowns_options_are_in_words():
+    old, new = (handler(put("x", block("logic_compare", {"OP": op}))) for op in ("GTE", "LT"))
+    assert changes(old, new)[0].words == '"compare" (<), in "set variable" (x) (was ≥)'
 
 
 def test_an_edit_of_a_disabled_block_is_a_change():

@@ -295,7 +295,7 @@ def test_a_draft_its_pins_and_recorded_passes_carry_on(loans):
     assert json.loads(opened.workspace)["blocks"] == json.loads(loans.workspace())["blocks"]
     draft = compile_workspace(opened.workspace, registry.contract())
     results = simulation.check_examples(draft, apart=False)
-    assert len(results) > 10 and [each.complaint for each in results if each.difference] == []
+    assert len(results) > 10 and [each.name for each in results if each.difference] == []
     findings = simulation.survey_with_draft(draft).findings
     assert [each.acknowledged for each in findings] == [accepted["reason"]]
     row = ticket.passes.latest("pk")

@@ -14,6 +14,7 @@ from tickets.errors import TicketError, require_known
 from tickets.models import Draft
 from tickets.publishing import drafts, repeats, requests, revisions, service, versions
 from tickets.publishing.obstacles import as_error
+from tickets.simulation import complaints
 
 Comment = Annotated[str, Meta(max_length=2000, pattern=r"\A[^\x00]*\Z")]
 
@@ -112,7 +113,7 @@ def submit(request: HttpRequest, queue: str) -> Any:
 
 
 def require_no_obstacle(found: list[service.Findings], reader: str) -> None:
-    if broken := [it.complaint for each in found for it in each.examples if it.difference]:
+    if broken := [line for each in found for line in complaints(each.examples)]:
         raise TicketError("broken_example", "\n".join(broken))
     for each in found:
         if each.obstacles:

@@ -19,6 +19,7 @@ from tickets.publishing.review import Review, review
 from tickets.simulation import SimulationError
 
 MAX_PROBLEMS = 50
+_MOST_BROKEN = 3
 _TYPE_CHECKS = "Checks of the ticket type: see the Scenarios tab"
 
 
@@ -157,8 +158,11 @@ def _obstacles(found: service.Findings) -> Iterator[Line]:
                 yield from map(_problem, error.diagnostics)
             case ExamplesUnchecked(failure):
                 yield Line(f"The examples were not checked. {failure}", "error")
-            case BrokenExample(example):
-                yield Line(example.complaint, "error")
+    broken = [each.complaint for each in found.obstacles if isinstance(each, BrokenExample)]
+    yield from (Line(each, "error") for each in broken[:_MOST_BROKEN])
+    if len(broken) > _MOST_BROKEN:
+        count = sum(bool(each.difference) for each in found.examples)
+        yield Line(f"{count} examples are broken in all. The Examples tab lists each.", "error")
 
 
 def _type_warnings(changes: Review) -> Iterator[str]:

@@ -45,9 +45,9 @@ class NotAHandler:
 
 @dataclass(frozen=True)
 class BrokenExample:
-    """The blocks no longer do what an example that is pinned in the workspace expects."""
+    """The blocks no longer do what a pinned example expects, or several that break alike."""
 
-    example: simulation.ExampleResult
+    complaint: str
 
 
 @dataclass(frozen=True)
@@ -104,8 +104,8 @@ def as_error(obstacle: Obstacle, reader: str = "") -> Exception:
             return failure
         case NotAHandler():
             return TicketError("not_a_handler", "This workspace has no handler block, so no queue.")
-        case BrokenExample(example):
-            return TicketError("broken_example", example.complaint)
+        case BrokenExample(complaint):
+            return TicketError("broken_example", complaint)
         case SameQueue():
             return TicketError("same_queue", "Another of the workspaces handles this queue too.")
         case Replaced(None):

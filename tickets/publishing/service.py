@@ -197,7 +197,7 @@ def examine(submission: Submission, channel: Channel) -> Findings:
             found.examples = simulation.check_examples(found.compiled, apart=channel.in_web_server)
         except (CompileError, simulation.SimulationError) as error:
             found.obstacles.append(ExamplesUnchecked(error))
-        found.obstacles += (BrokenExample(each) for each in found.examples if each.difference)
+        found.obstacles += map(BrokenExample, simulation.complaints(found.examples))
     return found
 
 

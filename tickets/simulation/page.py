@@ -83,10 +83,14 @@ def _handler(
         shape.step.notes += values.notes_on(shape.step.text, *shape.step.notes)
         shape.step.notes += (f"{here} {each}." for each in possible.get(shape.id, ()))
 
+    listed = (n for chapter in found.outline for each in chapter.groups for n in each.scenarios)
+    numbers = {n: number for number, n in enumerate(listed, 1)}
+
     def row(n: int) -> dict[str, Any]:
         each = found.scenarios[n]
         return {
-            "number": n + 1,
+            "id": n + 1,
+            "number": numbers[n],
             "scenario": each,
             "label": values.within(each.label),
             "path": _json(paths.of(each)),
@@ -107,7 +111,11 @@ def _handler(
         "outline": [(chapter, list(map(group, chapter.groups))) for chapter in found.outline],
         "folded": sum(chapter.size for chapter in found.outline if chapter.title),
         "endings": [
-            (values.within(each.summary), each.scenarios, wording.possible_in_words(each.possible))
+            (
+                values.within(each.summary),
+                sorted((numbers[n], n + 1) for n in each.scenarios),
+                wording.possible_in_words(each.possible),
+            )
             for each in sorted(found.endings, key=lambda each: order.index(each.summary))
         ],
         "calls": [(each, values.within(wording.limits_in_words(each))) for each in found.calls],

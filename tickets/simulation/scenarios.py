@@ -11,7 +11,7 @@ from handlers.simulation import (
     SimulationError,
     Survey,
     SurveyJob,
-    endless_loops,
+    endless_blocks,
     read_acknowledgements,
     simulate,
 )
@@ -25,13 +25,13 @@ def explore(handler: Compiled, *, apart: bool = True) -> Exploration:
 
 
 def mistakes(handler: Compiled, *, apart: bool = True) -> list[Diagnostic]:
-    """The compiler's mistakes, or else the loops with no way out that the scenarios show."""
+    """The compiler's mistakes, or else the endless loops and waits that the scenarios show."""
     types = {node.type for node in handler.analysis.workspace.nodes()}
-    if handler.mistakes or "controls_whileUntil" not in types:
+    if handler.mistakes or types.isdisjoint(("controls_whileUntil", "usher_now")):
         return list(handler.mistakes)
     handler = compile_workspace(with_ids(handler.text), handler.contract)
     try:
-        return endless_loops(handler, explore(handler, apart=apart))
+        return endless_blocks(handler, explore(handler, apart=apart))
     except (CompileError, SimulationError):
         return []  # Like a search that is cut, it proves nothing.
 

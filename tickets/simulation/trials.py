@@ -40,7 +40,7 @@ def try_out(
         carried = carried_by(
             record, result.effects, inputs, after.children if after else frozenset()
         )
-    lines = _lines(record, map(_shown_in_words, result.shown))
+    lines = _lines(record, (_shown_in_words(each, inputs) for each in result.shown))
     return _in_words(record, inputs.now) | {
         "lines": lines,
         "kept": [n for n, line in enumerate(lines) if line.startswith(_KEPT)],
@@ -91,8 +91,8 @@ def _lines(record: Record, steps: Iterable[str]) -> list[str]:
     ]
 
 
-def _shown_in_words(shown: Shown) -> str:
-    """A step, and under it the key, arguments and result that it has."""
+def _shown_in_words(shown: Shown, inputs: Inputs) -> str:
+    """A step, and under it the key, arguments, result and payload that it has."""
     step = shown.step
     lines = [_KEPT * shown.kept + words.step_in_words(step)]
     if shown.key:
@@ -101,6 +101,10 @@ def _shown_in_words(shown: Shown) -> str:
         lines.append(f"Arguments: {_fields(step.arguments)}")
     if isinstance(step, Called) and step.reply.value:
         lines.append(f"Result: {_fields(step.reply.value)}")
+    if isinstance(step, Looked):
+        for event in inputs.context.get("events") or ():
+            if event["id"] == step.found and isinstance(payload := event.get("payload"), dict):
+                lines += [f"Payload: {_fields(payload)}"] * bool(payload)
     return "\n".join(lines)
 
 

@@ -4,17 +4,24 @@ import ast
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from codegen import Compiled
 from handlers.record import Acted, Called, Inputs
 from handlers.runtime.protocol import READING, TELLING
 from handlers.simulation.replay.answers import KnownAnswers, Option, Question
 from handlers.simulation.replay.coverage import Versions
-from handlers.simulation.replay.decisions import comparable_json, differences, ending_in_words
-from handlers.simulation.replay.following import Ahead, Cut, Follower, Leads, Parting
+from handlers.simulation.replay.decisions import (
+    comparable_json,
+    differences,
+    ending_in_words,
+    how_asked,
+)
+from handlers.simulation.replay.following import Ahead, Cut, Follower, Leads, Parting, Times
 from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
 
 MAX_BRANCHES = 200
@@ -46,6 +53,13 @@ class Change(Struct, frozen=True):
     remark: str = ""
     later: bool = False
     """It comes after a waiting ticket's next pass."""
+    times: Times | None = None
+    """This case's own, if the versions differ in them."""
+
+    @property
+    def general(self) -> "Change":
+        """What it has in common with other cases' changes."""
+        return replace(self, times=None)
 
 
 class Compared(Struct, omit_defaults=True):
@@ -108,7 +122,10 @@ class _Pair:
             return result
         result.differed |= followed.differed
         result.cuts = followed.cuts
-        changes = list(dict.fromkeys(map(_change_ahead, followed.partings.values())))
+        firsts: dict[Change, Change] = {}
+        for change in map(_change_ahead, followed.partings.values()):
+            firsts.setdefault(change.general, change)
+        changes = list(firsts.values())
         result.later = [each for each in changes if each.later][:MAX_LATER]
         if result.change is None or result.change.verdict == "unknown":
             # What stopped the one pass has been supposed here.
@@ -134,7 +151,7 @@ class _Pair:
             result.read_secret |= bool(old.secrets)
             result.reached |= (reached := old.reached | new.reached)
             if not (old.stopped_by and new.stopped_by and _stop_together(old, new)):
-                ends.append((answers.supposed, _change(old, new)))
+                ends.append((answers.supposed, _change(old, new, case.inputs.now)))
                 result.differed |= reached if ends[-1][1] else set()
                 continue
             if self._same_logic:
@@ -158,7 +175,7 @@ def _overall(ends: list[tuple[dict[Question, Option], Change | None]]) -> Change
     if not changes:
         return None
     supposed, change = min(changes, key=lambda each: each[1].verdict == "unknown")
-    if not supposed or all(other == change for _, other in ends):
+    if not supposed or all(other and other.general == change.general for _, other in ends):
         return change
     condition = " and ".join(dict.fromkeys(option.words for option in supposed.values()))
     after = f"{change.after} if {condition}"
@@ -167,12 +184,14 @@ def _overall(ends: list[tuple[dict[Question, Option], Change | None]]) -> Change
     else:
         verdict = "unknown" if change.verdict == "unknown" else "depends"
         remark = f"It depends on {next(iter(supposed)).words}."
-    return Change(verdict, change.before, after, f"{change.remark} {remark}".strip())
+    return Change(
+        verdict, change.before, after, f"{change.remark} {remark}".strip(), times=change.times
+    )
 
 
 def _change_ahead(parting: Parting) -> Change:
     """The change in a pass that is still to come, with all that was taken as given on the way."""
-    old, new, later, found, story = parting
+    old, new, later, found, story, times = parting
     verdict: Verdict
     if old.decision and found:
         before, after, remarks = ending_in_words(old.decision), listed(found), []
@@ -185,7 +204,7 @@ def _change_ahead(parting: Parting) -> Change:
     for title, recorded in (("As last recorded", True), ("Supposed", False)):
         if said := [each.words for each in story if each.words and each.recorded == recorded]:
             remarks.append(f"{title}: {listed(said)}.")
-    return Change(verdict, before, after, " ".join(remarks), later)
+    return Change(verdict, before, after, " ".join(remarks), later, times)
 
 
 def _stop_together(old: ReplayedPass, new: ReplayedPass) -> bool:
@@ -195,7 +214,7 @@ def _stop_together(old: ReplayedPass, new: ReplayedPass) -> bool:
     ) == comparable_json(new.asked)
 
 
-def _change(old: ReplayedPass, new: ReplayedPass) -> Change | None:
+def _change(old: ReplayedPass, new: ReplayedPass, now: datetime) -> Change | None:
     before = ending_in_words(old.decision) if old.decision else ""
     if old.decision and new.decision:
         found = differences(old.decision, new.decision)
@@ -205,7 +224,8 @@ def _change(old: ReplayedPass, new: ReplayedPass) -> Change | None:
             and comparable_json(old.notes) != comparable_json(new.notes)
         ):
             found = ["note something else for the later passes of the stay"]
-        return Change("changed", before, listed(found)) if found else None
+        times = Times.of_due(now, old.decision, new.decision)
+        return Change("changed", before, listed(found), times=times) if found else None
     verdict: Verdict = "changed" if _parted(old, new) else "unknown"
     remarks = []
     if new.stopped_by:
@@ -233,7 +253,8 @@ def stop_in_words(run: ReplayedPass, other: ReplayedPass | None = None) -> str:
     words = f"ask for {question.name}"
     if other and (like := [ask for ask in other.asked if ask.name == question.name]):
         if comparable_json(run.asked[-1]) not in map(comparable_json, like):
-            words += " with other arguments"
+            nth = sum(ask.name == question.name for ask in run.asked)
+            words += f" with {how_asked(like[:nth][-1], run.asked[-1])}"
         elif question.time > 1:
             words += " again"
         elif comparable_json(run.asked) != comparable_json(other.asked[: len(run.asked)]):

@@ -1,6 +1,6 @@
 """What a pass decided, and how two decisions differ. Reasons and log lines are no part of it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 import msgspec
@@ -38,6 +38,14 @@ class Ask(Struct, omit_defaults=True):
     key: str = ""
 
 
+class Interim(Struct, omit_defaults=True):
+    """What a pass's actions committed, and the pass then wrote over. People may have seen it, and
+    it stays if the pass gets no further."""
+
+    progress: list[Progress] = []
+    remembered: dict[str, list[Any]] = {}
+
+
 class Decision(Struct, omit_defaults=True):
     """All that a pass asked for and changed, and how it ended. Pinned examples store a decision, so
     keys may only be added."""
@@ -58,6 +66,8 @@ class Decision(Struct, omit_defaults=True):
     references: list[str] = []
     task: list[TaskChange] = []
     escalates_at: Instant | None = None
+    interim: Interim | None = None
+    """None in a pin of release 0.1.0, which does not cover it."""
 
 
 def decision_of(
@@ -71,8 +81,12 @@ def decision_of(
     decision = Decision(record.ending, asked, target, record.due_at, awaiting, record.error_code)
     decision.escalates_at = record.escalates_at
     before = memory if isinstance(memory, dict) else {}
+    interim = decision.interim = Interim()
     for effects in committed:
         if (after := effects.memory) is not None:
+            for name, value in decision.remembered.items():
+                if comparable_json(value) != comparable_json(after.get(name)):
+                    interim.remembered.setdefault(name, []).append(value)
             names = (
                 n
                 for n in before | after
@@ -83,6 +97,8 @@ def decision_of(
         decision.deliveries += effects.deliveries
         decision.spawns += effects.spawns
         decision.task += effects.task
+        if decision.progress and effects.progress not in (None, decision.progress):
+            interim.progress.append(decision.progress)
         decision.progress = effects.progress or decision.progress
         decision.turned_down |= effects.turned_down
         decision.references = sorted({*decision.references, *effects.references})
@@ -154,11 +170,11 @@ def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]
                 was,
                 now,
             )
-    yield from _lists("ask for", "arguments", *(_asked(each.asked) for each in (old, new)))
+    yield from _lists("ask for", _other_request, *(_asked(each.asked) for each in (old, new)))
     sent = ([(d.message, d.fields) for d in each.deliveries] for each in (old, new))
-    yield from _lists("send", "fields", *sent)
+    yield from _lists("send", lambda *_: "other fields", *sent)
     spawned = ([(s.type, [s.key, s.inputs]) for s in each.spawns] for each in (old, new))
-    yield from _lists("spawn", "keys or inputs", *spawned)
+    yield from _lists("spawn", lambda *_: "other keys or inputs", *spawned)
     for name in old.remembered | new.remembered:
         before, after = old.remembered.get(name), new.remembered.get(name)
         if name not in new.remembered:
@@ -170,6 +186,13 @@ def _differences(old: Decision, new: Decision) -> Iterator[tuple[str, Any, Any]]
         yield "take other events from the inbox", old.taken, new.taken
     if old.progress != new.progress:
         yield "show other progress", old.progress, new.progress
+    if old.interim and new.interim:
+        if old.interim.progress != new.interim.progress:
+            yield "show other progress on the way", old.interim.progress, new.interim.progress
+        for name in old.interim.remembered | new.interim.remembered:
+            before, after = (each.remembered.get(name) for each in (old.interim, new.interim))
+            if comparable_json(before) != comparable_json(after):
+                yield f"remember another “{name}” on the way", before, after
     if old.references != new.references:
         yield "attach other references", old.references, new.references
     if old.turned_down != new.turned_down:
@@ -180,8 +203,26 @@ def _asked(asked: list[Ask]) -> list[tuple[str, Any]]:
     return [(a.name, [a.arguments, a.key] if a.key else a.arguments) for a in asked]
 
 
+def how_asked(old: Ask, new: Ask) -> str:
+    """How two unequal requests of one name differ, in words that follow "with"."""
+    return _other_request(*(value for _, value in _asked([old, new])))
+
+
+def _other_request(old: Any, new: Any) -> str:
+    """Takes two values of `_asked`."""
+    before, after = (each if isinstance(each, list) else [each, ""] for each in (old, new))
+    if before[1] == after[1]:
+        return "other arguments"
+    key = "another key" if after[1] else "no key"
+    same = comparable_json(before[0]) == comparable_json(after[0])
+    return key if same else f"{key} and other arguments"
+
+
 def _lists(
-    verb: str, parts: str, old: list[tuple[str, Any]], new: list[tuple[str, Any]]
+    verb: str,
+    other: Callable[[Any, Any], str],
+    old: list[tuple[str, Any]],
+    new: list[tuple[str, Any]],
 ) -> Iterator[tuple[str, Any, Any]]:
     """The differences between two lists of requests, deliveries or spawns, name by name."""
     if not (old or new) or comparable_json(old) == comparable_json(new):
@@ -203,7 +244,7 @@ def _lists(
                 for p in zip(before, after, strict=True)
                 if comparable_json(p[0]) != comparable_json(p[1])
             )
-            yield f"{verb} {name} with other {parts}", *pair
+            yield f"{verb} {name} with {other(*pair)}", *pair
     if reordered:
         yield (
             f"{verb} {', then '.join(dict.fromkeys(n for n, _ in new))} in a new order",

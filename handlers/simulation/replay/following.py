@@ -5,6 +5,9 @@ ends it. Both versions get the same answers and events. Each carries its own mem
 and clock. A way ends when either version moves the ticket, since no action is really run, and so
 nothing is known of the ticket after it. It also ends at an error, which needs a person.
 
+While both wait, their passes are compared in order, whatever their clocks say. When one ends the
+way, the other is first brought up to that time, since it may well have ended sooner.
+
 The first way takes the likeliest answers, and lets each wait run out. Ways that leave it once come
 next, then those that leave it twice, and so on.
 """
@@ -22,12 +25,22 @@ from blocks.contract import CANCEL
 from blocks.tasks import ASSIGNEE
 from codegen import Compiled
 from codegen.tree import walk
-from handlers.record import CHILDREN, PEOPLE, Acted, Called, CheckedDeadline, Inputs, Looked, Reply
+from handlers.record import (
+    CHILDREN,
+    PEOPLE,
+    Acted,
+    Called,
+    CheckedDeadline,
+    Inputs,
+    Looked,
+    Reply,
+    Step,
+)
 from handlers.runtime.call_notes import digest
 from handlers.runtime.memory import find
 from handlers.simulation.carrying import carried_by, with_assignee
 from handlers.simulation.replay.answers import Option, Question
-from handlers.simulation.replay.decisions import differences, ending_in_words
+from handlers.simulation.replay.decisions import Decision, differences, ending_in_words
 from handlers.simulation.replay.guesses import Guesses, Thresholds
 from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
 
@@ -61,6 +74,22 @@ class Ahead(msgspec.Struct):
     """If not, and the `Leads` of its kind are known, it takes only those."""
 
 
+class Times(msgspec.Struct, frozen=True):
+    """When something comes about under each version."""
+
+    of: Literal["due", "pass"]
+    """The ticket's due time, or the pass that differs."""
+    start: datetime
+    old: datetime
+    new: datetime
+
+    @classmethod
+    def of_due(cls, start: datetime, old: Decision, new: Decision) -> "Times | None":
+        if old.due_at and new.due_at and old.due_at != new.due_at:
+            return cls("due", start, old.due_at, new.due_at)
+        return None
+
+
 class Parting(NamedTuple):
     """A pass in which the versions decide differently."""
 
@@ -72,6 +101,7 @@ class Parting(NamedTuple):
     """They are empty if a version stopped at something that cannot be supposed."""
     story: tuple[Option, ...]
     """The answers and events that led to it."""
+    times: Times | None
 
 
 @dataclass
@@ -213,6 +243,8 @@ class _Search:
                 turn = f"{way.number} {question.time} {option.words} {option.value}"
                 answers = before | {question: option}
                 self.ways.append(replace(way, answers=answers, turns=(*way.turns, turn)))
+        if _waits(old) != _waits(new):
+            way, (old, new) = await self._catch_up(way, [old, new], inputs)
         told = {(o.words, o.recorded): o for o in (*way.story, *guesses.supposed.values())}
         story = tuple(told.values())
         self._note(way, old, new, story)
@@ -234,6 +266,30 @@ class _Search:
         self.ways += () if retried else onward
         return likeliest
 
+    async def _catch_up(
+        self, way: _Way, runs: list[ReplayedPass], inputs: list[Inputs]
+    ) -> tuple[_Way, list[ReplayedPass]]:
+        """Runs the version that still waits alone, on the same answers, up to the other's time."""
+        n = int(_waits(runs[1]))
+        handler = (self._follower.active, self._follower.draft)[n]
+        sides, given, until = list(way.sides), inputs[n], way.sides[1 - n].now
+        for _ in range(MAX_PASSES):
+            record = runs[n].record
+            if not (_waits(runs[n]) and record and record.due_at and record.due_at <= until):
+                break
+            side, now = sides[n].after(runs[n], given), record.due_at
+            if side.context == sides[n].context:
+                now = max(now, min([until, *_deadlines_ahead(record.steps)]))
+            sides[n] = side._replace(now=max(now, side.now))
+            given = Inputs(side.context, given.settings, sides[n].now, given.seed + 1)
+            self._guesses.begin(dict(self._guesses.supposed))
+            may_read, reached = runs[0].secrets if n else None, runs[n].reached
+            runs[n] = await handler.replay(given, self._guesses, may_read, unknown=side.unknown)
+            runs[n].reached |= reached
+        else:
+            self.found.cuts.add("passes")
+        return replace(way, sides=tuple(sides)), runs
+
     def _note(
         self, way: _Way, old: ReplayedPass, new: ReplayedPass, story: tuple[Option, ...]
     ) -> None:
@@ -243,20 +299,26 @@ class _Search:
         self.course.append((before, after, sorted(reached), *(each.words for each in story)))
         found.reached |= reached
         found.read_secret |= bool(old.secrets)
-        differing = []
+        differing, ending = [], after if after != before else ""
+        then, now = (side.now for side in way.sides)
+        times = Times("pass", self._inputs.now, then, now) if then != now else None
         if old.decision and new.decision:
             # Once the clocks have parted, which is reported, each later due time differs too.
-            due_at = (new if way.sides[0].now == way.sides[1].now else old).decision
+            due_at = (old if times else new).decision
             assert due_at
             decision = msgspec.structs.replace(new.decision, due_at=due_at.due_at)
             differing = differences(old.decision, decision)
+            if times and before == after and new.decision.ending == "moved":
+                differing.insert(0, f"be {after} {'later' if now > then else 'sooner'}")
+                ending = after
+            times = times or Times.of_due(self._inputs.now, old.decision, new.decision)
         if differing or not (before and after):
             found.differed |= reached
-            parting = Parting(old, new, way.number > 1, differing, story)
+            parting = Parting(old, new, way.number > 1, differing, story, times)
             # Any action can be refused, which says nothing more of blocks that are known to differ.
             told = any(blocks == reached for _, blocks in found.partings)
             if not (told and (_fails_on_refusal(old) or _fails_on_refusal(new))):
-                found.partings.setdefault((after if after != before else "", reached), parting)
+                found.partings.setdefault((ending, reached), parting)
         if known != (len(found.reached), len(found.partings)):
             self.leads.update(way.turns[: n + 1] for n in range(len(way.turns)))
 
@@ -271,8 +333,7 @@ class _Search:
         soonest = min(filter(None, times), default=None)
         if way.idle and was_idle:
             # The ticket only polls. Nothing is new until a deadline that it checks has come.
-            checked = (step for step in steps if isinstance(step, CheckedDeadline))
-            ahead = [step.at for step in checked if step.at and not step.due]
+            ahead = _deadlines_ahead(steps)
             if soonest and self._follower.watches_clock:
                 self.found.cuts.add("clock")
                 now = max(side.now for side in way.sides)
@@ -306,6 +367,11 @@ class _Search:
         is_new = state not in self._seen
         self._seen.add(state)
         return is_new
+
+
+def _deadlines_ahead(steps: Sequence[Step]) -> list[datetime]:
+    checked = (step for step in steps if isinstance(step, CheckedDeadline))
+    return [step.at for step in checked if step.at and not step.due]
 
 
 def _watches_clock(handler: Compiled) -> bool:

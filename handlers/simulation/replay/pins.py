@@ -3,6 +3,7 @@
 docs/pins.md describes their format, which every later release must go on reading.
 """
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import msgspec
@@ -71,9 +72,23 @@ class ExampleResult(Struct):
     renewed: list[ScenarioExample] = []
     """If so, and if it holds: the pins with values that can take its place."""
 
-    @property
-    def complaint(self) -> str:
-        return printable(f"The example “{self.name}” is broken. {self.expected} {self.difference}")
+
+def complaints(results: Iterable[ExampleResult]) -> list[str]:
+    """A line for each way in which examples are broken, the commonest first."""
+    alike: dict[str, list[ExampleResult]] = {}
+    for each in results:
+        if each.difference:
+            alike.setdefault(each.difference, []).append(each)
+    lines = []
+    for first, *others in sorted(alike.values(), key=len, reverse=True):
+        which = f"The example “{first.name}” is broken"
+        if others:
+            which += f", and {len(others)} more in the same way"
+        # Most differences have the old value beside the new one.
+        lacks_old = first.lacks_values or "Now: " in first.difference or not first.accepted
+        expected = f" {first.expected}" if lacks_old else ""
+        lines.append(printable(f"{which}.{expected} The difference: {first.difference}"))
+    return lines
 
 
 def read_examples(workspace: str) -> list[Example]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, permutations
 
 from msgspec import json
@@ -12,12 +12,14 @@ from blocks.renames import Names
 from codegen import Compiled
 from handlers.simulation.replay import pin_words, renames
 from handlers.simulation.replay.comparing import listed
+from handlers.simulation.replay.flags import Flags
 from handlers.simulation.replay.pins import ExampleResult, ScenarioExample
 from handlers.simulation.scenarios.claims import Supposed
 from handlers.simulation.scenarios.deeds import Deed
 from handlers.simulation.scenarios.model import Scenario
 from handlers.simulation.scenarios.questions import PinnedAnswers, Supposition
 from handlers.simulation.scenarios.search import searcher
+from handlers.simulation.scenarios.terms import identity_of
 
 MAX_SAID = 6
 """How many deeds or differences a result spells out."""
@@ -37,6 +39,8 @@ class ScenarioPins:
 
     def __init__(self, compiled: Compiled, names: Names) -> None:
         self._search, self._names = searcher(compiled), names
+        assert compiled.analysis.ticket_type
+        self._flags = Flags(compiled.analysis.ticket_type)
         loops = ast.walk(ast.parse(compiled.python))
         self._loop_variables = {ast.unparse(n.target) for n in loops if isinstance(n, ast.For)}
 
@@ -73,13 +77,16 @@ class ScenarioPins:
             result.renewed = _renewed(pin, ways)
         return result
 
-    def _check_values(self, pin: ScenarioExample) -> ExampleResult:
+    def _check_values(
+        self, pin: ScenarioExample, spared: Sequence[Supposition] = ()
+    ) -> ExampleResult:
+        """`spared` are the pin's answers that a way may do without."""
         assert isinstance(pin.given, list) and pin.does is not None
-        given, pinned = pin.given, Supposed(pin.given)
-        expected = json.encode((pin.steps, pin.ending, pin.does), order="sorted")
+        given, pinned = [each for each in pin.given if each not in spared], Supposed(pin.given)
 
         def does_the_same(way: Scenario) -> bool:
-            return json.encode((way.steps, way.ending, self._does(way)), order="sorted") == expected
+            old, new = (json.encode(each, order="sorted") for each in self._deeds(pin, way))
+            return (way.steps, way.ending) == (pin.steps, pin.ending) and old == new
 
         def differs(way: Scenario) -> bool:
             return not does_the_same(way) or bool(_dropped(given, way))
@@ -88,6 +95,8 @@ class ScenarioPins:
             return len(ways) % MAX_WAYS == 0 and any(map(differs, ways))
 
         ways, cuts = self._search(pinned, is_enough)
+        if not spared and all(map(does_the_same, ways)) and (kept_on := self._elsewhere(pin, ways)):
+            return self._check_values(pin, kept_on)
         # The way to show is one that does something else, and is otherwise most like the pin.
         others = sorted(filter(differs, ways), key=lambda w: (does_the_same(w), _distance(pin, w)))
         said = _at_most([f"It {pin_words.done(each)}." for each in pin.does])
@@ -96,7 +105,7 @@ class ScenarioPins:
         if others:
             shown = others[0]
             dropped = [pin_words.supposed(each) for each in _dropped(given, shown)]
-            sentences = [f"The blocks no longer ask whether {words}." for words in dropped]
+            sentences = [f"On this way the blocks no longer ask whether {w}." for w in dropped]
             if not does_the_same(shown):
                 sentences += self._changes(pin, shown, pinned)
             else:
@@ -112,15 +121,35 @@ class ScenarioPins:
 
     def _changes(self, pin: ScenarioExample, way: Scenario, pinned: Supposed) -> list[str]:
         """What a way does otherwise than the pin, and on which answers that the pin lacks."""
-        sentences = list(dict.fromkeys(pin_words.changes(pin.does or [], self._does(way))))
+        sentences = list(dict.fromkeys(pin_words.changes(*self._deeds(pin, way))))
         if (way.steps, way.ending) != (pin.steps, pin.ending):
             sentences.insert(0, f"Now: {pin_words.outline(way.steps, way.ending)}.")
         if free := _unanswered(way, pinned):
             sentences.insert(0, f"Suppose that {free}.")
         return sentences
 
-    def _does(self, way: Scenario) -> list[Deed]:
-        return renames.deeds(self._names, way.does) if self._names else way.does
+    def _deeds(self, pin: ScenarioExample, way: Scenario) -> tuple[list[Deed], list[Deed]]:
+        """The pin's deeds and the way's, in a form in which equal ones are alike."""
+        assert isinstance(pin.given, list)
+        does = renames.deeds(self._names, way.does) if self._names else way.does
+        given = [*pin.given, *way.given]
+        return self._flags.filled_in(pin.does or [], given), self._flags.filled_in(does, given)
+
+    def _elsewhere(self, pin: ScenarioExample, ways: list[Scenario]) -> list[Supposition]:
+        """The pin's conditions that these ways skip, and that the same blocks still work out when
+        other conditions go otherwise, as after the sides of an "and" are swapped."""
+        assert isinstance(pin.given, list)
+        skipped = [s for way in ways for s in _dropped(pin.given, way) if s.kind == "condition"]
+        if not skipped:
+            return []
+        blocks = {block for way in ways for block in way.path}
+        unconditional = Supposed([each for each in pin.given if each.kind != "condition"])
+        others, _ = self._search(unconditional, lambda found: len(found) >= MAX_WAYS)
+        facts = (fact for way in (*ways, *others) for fact in way.story if fact.block in blocks)
+        asked = {fact.supposition.asked for fact in facts if fact.supposition}
+        deeds = (deed for way in (*ways, *others) for deed in way.does)
+        passed_on = {identity_of(value) for deed in deeds for value in deed.values.values()}
+        return [s for s in skipped if s.asked in asked or self._flags.subject(s) in passed_on]
 
     def _with_renamed_loops(self, pin: ScenarioExample) -> Iterator[ScenarioExample]:
         """The pin as it would be if it had been made after a loop's variable was renamed. A term

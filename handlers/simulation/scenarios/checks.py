@@ -6,6 +6,8 @@ from handlers.record import PEOPLE, awaited_in_words
 from handlers.simulation.scenarios.journeys import StatusMap
 from handlers.simulation.scenarios.model import Fact, Finding, Leg, Scenario
 
+_RECEDING = 'a deadline that never comes, since each pass counts it from "now" again'
+
 
 def findings(statuses: StatusMap) -> list[Finding]:
     """Runs every check. Each reports a thing once, however many scenarios show it."""
@@ -61,10 +63,12 @@ def _unreachable(statuses: StatusMap) -> Iterator[Finding]:
 def _endless_waits(statuses: StatusMap) -> Iterator[Finding]:
     for scenario, leg in _passes(statuses):
         # A task cannot be forgotten as a wait for an event can: it stays in people's inboxes.
-        endless = scenario.endless and PEOPLE not in scenario.awaiting
+        never_due = scenario.endless or (scenario.receding and scenario.awaiting)
+        endless = never_due and PEOPLE not in scenario.awaiting
         if endless and leg.status not in statuses.finished:
             what = " or ".join(map(awaited_in_words, scenario.awaiting))
-            message = f"In {leg.status}, a ticket can wait for {what} with no deadline."
+            how = "no deadline" if scenario.endless else _RECEDING
+            message = f"In {leg.status}, a ticket can wait for {what} with {how}."
             yield Finding("no_deadline", leg.status, message, _way(statuses, leg.status, leg))
 
 

@@ -49,12 +49,19 @@ class Choices:
         self.block = ""
         """The id of the statement block that is running."""
 
-    def choose(self, question: Question, answers: Sequence[Answer] = (), about: str = "") -> Answer:
+    def choose(
+        self,
+        question: Question,
+        answers: Sequence[Answer] = (),
+        about: str = "",
+        sure: Answer | None = None,
+    ) -> Answer:
         """Picks an answer, and adds it to the story. `answers` defaults to all of the question's
-        kind, and `about` is for `Fact.about`."""
+        kind, and `about` is for `Fact.about`. A `sure` answer is taken unless a pin has another."""
         self._asked[question.identity] += 1
         times = self._asked[question.identity]
         answers = self._pinned.narrow(question, times, answers or _PLAIN_ANSWERS[question.kind])
+        answers = [sure] if sure and sure in answers else answers
         answer = answers[self._fork(len(answers)) if len(answers) > 1 else 0]
         made_from = (question.identity, answer, times, self.block)
         if made_from not in self._facts:

@@ -6,7 +6,7 @@ from codegen import Compiled, Diagnostic
 from codegen.diagnostics import name_block
 from codegen.tree import IFS
 from handlers.simulation.scenarios.journeys import StatusMap
-from handlers.simulation.scenarios.loops import endless_loops
+from handlers.simulation.scenarios.loops import endless_blocks
 from handlers.simulation.scenarios.model import Check, Exploration, Finding, Leg
 
 
@@ -25,7 +25,7 @@ def findings(statuses: StatusMap, handler: Compiled, found: Exploration) -> Iter
             where = f", {name_block(node.label, '', block)}" if node else ""
             yield Finding(check, f"{status} {block}", f"In {status}{where}: {words}", [*way, *then])
 
-    mistakes = handler.mistakes or endless_loops(handler, found)
+    mistakes = handler.mistakes or endless_blocks(handler, found)
     for each in mistakes:
         yield from report("mistake", each.block_id, _in_words(each))
     for each in handler.warnings:

@@ -1,4 +1,4 @@
-"""The loops with no way out that only running shows. The compiler finds the others."""
+"""The loops and waits with no way out that only running shows. The compiler finds the others."""
 
 from codegen import Compiled, Diagnostic
 from codegen.diagnostics import Problems
@@ -8,7 +8,25 @@ from handlers.simulation.scenarios.model import Exploration, Scenario
 _MANY_ROUNDS = 1000
 
 
-def endless_loops(handler: Compiled, found: Exploration) -> list[Diagnostic]:
+def endless_blocks(handler: Compiled, found: Exploration) -> list[Diagnostic]:
+    return _endless_waits(handler, found) + _endless_loops(handler, found)
+
+
+def _endless_waits(handler: Compiled, found: Exploration) -> list[Diagnostic]:
+    """Each "wait until" whose time moves on with the clock."""
+    problems = Problems()
+    blamed = {each.receding for each in found.scenarios if each.ending == "deferred"}
+    for node in handler.analysis.workspace.nodes():
+        if node.id and node.id in blamed:
+            problems.mistake(
+                node,
+                'This wait is never over. Each pass counts its time from "now" again.',
+                'Keep the time with "first value", or use a defer.',
+            )
+    return problems.mistakes
+
+
+def _endless_loops(handler: Compiled, found: Exploration) -> list[Diagnostic]:
     """Each "repeat while" or "until" in which some scenario runs out of steps, and every other that
     gets there does so too, or is still waiting in it."""
     if found.cuts:
@@ -22,12 +40,13 @@ def endless_loops(handler: Compiled, found: Exploration) -> list[Diagnostic]:
         if loop is None or loop.type != "controls_whileUntil":
             continue
         others = [each for each, other in blamed if other is not loop and loop.id in each.path]
+        others = [each for each in others if not _breaks_down_in(loop, each)]
         waits = {each.id for each in walk([loop]) if each.spec.waits and not each.spec.ends}
         endings = ("waiting",) if reads_now else ("waiting", "deferred")
         if not others:
             problems.mistake(
                 loop,
-                "This loop has no way out. Every pass that gets to it runs out of steps.",
+                "This loop has no way out. If nothing fails, a pass runs out of steps in it.",
                 "Correct its condition, or leave it with a break or a defer.",
             )
         elif all(each.last in waits and each.ending in endings for each in others):
@@ -38,6 +57,17 @@ def endless_loops(handler: Compiled, found: Exploration) -> list[Diagnostic]:
                 "Give the wait another key or deadline in each round, or use a defer.",
             )
     return problems.mistakes
+
+
+def _breaks_down_in(loop: Node, scenario: Scenario) -> bool:
+    """Whether a scenario leaves a loop only because an action or a call in it goes wrong."""
+    inside = {each.id: each for each in walk([loop])}
+    last = next((f for f in reversed(scenario.story) if f.block in inside), None)
+    if not (last and last.supposition and last.kind in ("action", "call")):
+        return False
+    answer = last.supposition.answer
+    has_branch = bool(inside[last.block].stacks.get(answer.upper()))
+    return answer not in ("ok", "refused") and not has_branch
 
 
 def _runaway(loops: list[Node], scenario: Scenario) -> Node | None:

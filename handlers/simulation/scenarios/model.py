@@ -62,6 +62,8 @@ class Scenario(Struct):
     awaiting: list[str] = []
     endless: bool = False
     """The pass ends by waiting with no deadline."""
+    receding: str = ""
+    """The id of the wait at which the pass ends, if its time counts from now and so never comes."""
     at_once: bool = False
     """The pass is deferred by no time at all."""
     waited: bool = False

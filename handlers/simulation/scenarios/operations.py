@@ -183,6 +183,8 @@ class Operations:
         world = self._world
         if world.is_known([left, right]):
             return _ARITHMETIC[sign](left, right)
+        if sign in ("/", "mod") and world.is_known(right) and right == 0:
+            return _ARITHMETIC[sign](1, right)  # It fails whatever is divided.
         return world.arithmetic(left, sign, right)
 
     def compare(self, left: Any, sign: str, right: Any) -> bool:

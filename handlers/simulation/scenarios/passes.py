@@ -14,8 +14,8 @@ from handlers.simulation.scenarios.answers import refusals_of
 from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.model import ActionStep
 from handlers.simulation.scenarios.operations import Operations
-from handlers.simulation.scenarios.questions import Question
-from handlers.simulation.scenarios.terms import Term, name, term
+from handlers.simulation.scenarios.questions import Answer, Question
+from handlers.simulation.scenarios.terms import Term, Tree, name, term
 from handlers.simulation.scenarios.unknowns import Unknown, World
 
 _ENTERED = term("field", "ticket.status_entered_at")
@@ -65,6 +65,8 @@ class SymbolicPass(PassProtocol):
         if world.is_known(time) and to_date(time) is None:
             return False
         question = Question("deadline", world.term_of(time))
+        if recedes(question.about.tree):
+            return self._choices.choose(question, sure=Answer("no")).said == "yes"
         if (offset := getattr(time, "offset", None)) is not None:
             due = world.compare(world.unknown(term("stay_age"), plain=True), ">=", offset, question)
         elif (comes_at := getattr(time, "comes_at", None)) and not noted:
@@ -155,3 +157,21 @@ class SymbolicPass(PassProtocol):
     def _end(self, ending: Ending, summary: str) -> NoReturn:
         self.summary = summary
         raise PassEnded(ending)
+
+
+def recedes(time: Tree) -> bool:
+    """Whether a time lies ahead of whichever pass works it out."""
+    match time:
+        case {"+": [start, seconds]}:
+            return _is_positive(seconds) and (start == term("now").tree or recedes(start))
+    return False
+
+
+def _is_positive(amount: Tree) -> bool:
+    """A setting that is used as a length of time is taken to be above 0."""
+    match amount:
+        case {"*": [left, right]} | {"+": [left, right]} | {"/": [left, right]}:
+            return _is_positive(left) and _is_positive(right)
+        case {"setting": _}:
+            return True
+    return isinstance(amount, int | float) and amount > 0

@@ -11,6 +11,7 @@ from handlers.runtime.protocol import LastCall, LongPassProtocol
 from handlers.simulation.scenarios import terms
 from handlers.simulation.scenarios.answers import answers_to
 from handlers.simulation.scenarios.choices import SearchCut
+from handlers.simulation.scenarios.passes import recedes
 from handlers.simulation.scenarios.questions import Answer, Identity, Question
 from handlers.simulation.scenarios.tasks import SymbolicTaskPass
 from handlers.simulation.scenarios.terms import Term, keyed, term
@@ -58,7 +59,12 @@ class SymbolicLongPass(SymbolicTaskPass, LongPassProtocol):
 
     def wait_until(self, time: Any) -> None:
         if not self.is_due(time):
+            self._note_if_receding(time)
             self.defer_until(time)
+
+    def _note_if_receding(self, time: Any) -> None:
+        if isinstance(time, Unknown) and recedes(time.term.tree):
+            self.details["receding"] = self._choices.block
 
     def wait_for(self, *events: str, key: Any = "", deadline: Any = None) -> bool:
         among = term("either", *sorted(events)) if len(events) > 1 else None
@@ -114,6 +120,7 @@ class SymbolicLongPass(SymbolicTaskPass, LongPassProtocol):
         if deadline is None:
             self._wait(f"waits for {what}, with no deadline", awaited)
         if not self.is_due(deadline, noted=True):
+            self._note_if_receding(deadline)
             until = self._world.term_of(deadline).words
             self._wait(f"waits for {what} until {until}", awaited, deadline)
 

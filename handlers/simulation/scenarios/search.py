@@ -1,6 +1,7 @@
 """Runs a handler once for each way through its forks."""
 
 import asyncio
+import re
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Hashable
@@ -31,6 +32,9 @@ MAX_SCENARIOS = 1000
 
 # A step takes longer on unknowns, and a runaway loop should still meet the limit on steps first.
 _LIMITS = replace(PASS, seconds=4 * PASS.seconds)
+
+_LAST_STOP = re.compile(r"\.( [^.]*\?)?$")
+"""A summary is a clause, so it has no full stop, and no question to the author after that."""
 
 Enough = Callable[[Collection[Scenario]], bool]
 Ways = tuple[list[Scenario], list[str]]
@@ -138,7 +142,7 @@ class _Search:
                 return None
             ticket.details["block_failed"] = problem.block or choices.block
             ticket.details["out_of_steps"] = problem.code == "too_many_steps"
-            ticket.summary = f"{phrases.IN_ERROR}: {problem.message.removesuffix('.')}"
+            ticket.summary = f"{phrases.IN_ERROR}: {_LAST_STOP.sub('', problem.message)}"
         finally:
             METER.reset(token)
         told = (ticket.steps, ending, ticket.summary, choices.story, dict(path), choices.block)

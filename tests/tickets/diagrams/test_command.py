@@ -126,7 +126,9 @@ def test_the_page_lights_journeys_and_scenarios_with_counts_and_values(open_page
 
     expect(handler).to_contain_text("89 scenarios 66 of them folded")
     expect(handler.locator("[data-path]:visible")).to_have_count(23)
-    handler.get_by_role("link", name="3", exact=True).click()
+    numbers = handler.locator(".choices > li").evaluate_all("rows => rows.map((li) => li.value)")
+    assert numbers == list(range(1, 90))
+    handler.get_by_role("link", name="89", exact=True).click()
     expect(handler.locator("[data-path][aria-pressed=true]")).to_be_visible()
     expect(handler.locator("[data-path]:visible")).to_have_count(63)
     source = sources.shipped()["shipping:AWAITING_PAYMENT"]

@@ -82,6 +82,17 @@ def test_effects_count_only_if_they_would_commit(database):
 
 
 @on_sqlite
+def test_an_event_that_is_taken_shows_its_payload(database):
+    workspace = long.handler(long.wait_for("refused"), build.defer(5))
+    event = {"id": 7, "name": "refused", "payload": {"why": "closed"}}
+    with sales():
+        author = Author(member_of("Handler author"), SALE_QUEUE)
+        context = samples.form(SALE_QUEUE)["inputs"].context | {"events": [event]}
+        told = try_out(author, workspace, SALE_QUEUE, context=msgspec.to_builtins(context))
+    assert 'It took the event refused.\nPayload: why = "closed"' in told["lines"]
+
+
+@on_sqlite
 def test_a_real_tickets_secrets_stay_on_the_server(usher):
     with sales() as sale:
         ticket = create(sale, by="test", inputs={"card": "4242-4242"})

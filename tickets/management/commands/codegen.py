@@ -9,7 +9,7 @@ from codegen import Compiled, CompileError, compile_workspace, read_workspace
 from codegen.emit.module import NOTICE
 from tickets.declaring.registry import contract
 from tickets.publishing.sources import generated_folders, shipped_workspaces
-from tickets.simulation import check_examples
+from tickets.simulation import check_examples, complaints
 
 
 class Command(BaseCommand):
@@ -66,7 +66,7 @@ class Command(BaseCommand):
             examples = check_examples(compiled, apart=False)
         except CompileError as error:
             return [error.report(path)]
-        return [f"{path}: {each.complaint}" for each in examples if each.difference]
+        return [f"{path}: {line}" for line in complaints(examples)]
 
     def _bring_up_to_date(self, path: Path, python: str, write: bool) -> list[str]:
         exists = path.exists()

@@ -25,6 +25,8 @@ class Group(Struct):
     change: Change
     tickets: set[Id] = set()
     cases: Count = 0
+    first: int = 0
+    """The ticket whose times `change` has."""
 
 
 class Part(Struct):
@@ -97,7 +99,7 @@ def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) 
     runnable = [row.case for row in rows if row.case]
     job = CompareJob(draft, active_in(replay, queue), runnable, replay.leads)
     results = iter(simulate(job, apart=apart))
-    groups = {group.change: group for group in part.groups}
+    groups = {group.change.general: group for group in part.groups}
     for row in rows:
         if row.case is None:
             part.skipped += 1
@@ -110,7 +112,7 @@ def advance(replay: Replay, queue: str, draft: Compiled, *, apart: bool = True) 
             replay.differed |= result.differed
             part.cuts |= {cut: part.cuts.get(cut, 0) + 1 for cut in result.cuts}
             for change in filter(None, (result.change, *result.later)):
-                group = groups.setdefault(change, Group(change))
+                group = groups.setdefault(change.general, Group(change, first=row.ticket))
                 group.tickets.add(row.ticket)
                 group.cases += 1
         part.done, part.after = part.done + 1, row.place

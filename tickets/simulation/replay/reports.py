@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from codegen import Compiled
 from handlers.simulation import MAX_PASSES, MAX_STEPS, ChangedBlock, Verdict, Versions
+from tickets.diagnosis import words
 from tickets.simulation.replay.replays import Group, Part, Replay, active_in
 
 _CUTS = {
@@ -137,7 +138,20 @@ def _sentence(part: Part, group: Group) -> str:
     before = f" that {were} {change.before}" if change.before else ""
     passes = f", in {group.cases:,} passes" if group.cases > count else ""
     said = f"{_count(count, 'ticket')}{before} would now {change.after}{passes}."
-    return f"{said} {change.remark}".strip()
+    return " ".join(filter(None, (said, _times(group), change.remark)))
+
+
+def _times(group: Group) -> str:
+    if not (times := group.change.times):
+        return ""
+    old, new = (
+        f"after {words.span(times.start, at)}" if at > times.start else "at once"
+        for at in (times.old, times.new)
+    )
+    if old == new:
+        old, new = (f"at {at:%Y-%m-%d %H:%M:%S} UTC" for at in (times.old, times.new))
+    what = "is due" if times.of == "due" else "gets there"
+    return f"Ticket {group.first} {what} {old} in the active version, and {new} in the draft."
 
 
 def _notes(part: Part) -> Iterator[str]:

@@ -85,3 +85,11 @@ def test_a_branch_that_no_ticket_takes_is_not_tested(sale, usher, replay):
     assert 'ticket.reason("tell")' in said
     replay(draft, "--require-reached")
     assert replay.status == 4
+
+
+def test_a_longer_wait_is_told_with_both_times(sale, usher, replay):
+    waiting_in("AWAITING_PAYMENT", sale, usher, "received")
+    wait = "SHIPPING_PAYMENT_WAIT_SECONDS"
+    said = replay(edited("AWAITING_PAYMENT", "NAME", wait, "SHIPPING_REMIND_RETRY_SECONDS"))
+    assert "is due after 1 day in the active version, and after 5 seconds in the draft." in said
+    assert "would now be moved to OVERDUE sooner" in said

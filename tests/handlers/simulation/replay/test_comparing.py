@@ -70,7 +70,8 @@ def test_a_recorded_answer_is_not_given_to_another_question(other):
     step = Called("ship", Reply("ok"), {"note": "a", "pin": "(secret)"})
     own = {"note": "a", "pin": "1234"}
     found = change([outside("ship", **own)], [outside("ship", **own | other)], step)
-    assert (found.before, found.after) == ("deferred", "ask for ship with other arguments")
+    how = "another key" if "key" in other else "other arguments"
+    assert (found.before, found.after) == ("deferred", f"ask for ship with {how}")
     assert found.remark == UNKNOWN
 
 
@@ -131,3 +132,29 @@ def test_a_search_that_is_cut_is_not_called_unchanged():
 def test_with_no_active_version_everything_is_a_change():
     found = change(None, [defer(5)])
     assert (found.before, found.after) == ("without a handler", "be deferred")
+
+
+@pytest.mark.parametrize(
+    ("effect", "after"),
+    [
+        (long.progress, "show other progress on the way"),
+        (lambda n: remember("n", n), "remember another “n” on the way"),
+    ],
+)
+def test_an_effect_that_an_action_commits_counts_though_the_pass_writes_over_it(effect, after):
+    old, new = ([effect(n), attempt("touch"), effect(100), defer(60)] for n in (80, 8))
+    assert change(old, new, Acted("touch", Answer("ok"))).after == after
+    assert change(old, new, Acted("touch", Answer("refused", "busy"))) is None
+
+
+@pytest.mark.parametrize(
+    ("call", "how"),
+    [
+        (outside("ship", key=2), "another key"),
+        (outside("ship"), "no key"),
+        (outside("ship", key=2, note="a"), "another key and other arguments"),
+    ],
+)
+def test_a_changed_key_is_called_a_key(call, how):
+    found = change([outside("ship", key=1), defer(5)], [call, defer(5)])
+    assert found.after == f"ask for ship with {how}"

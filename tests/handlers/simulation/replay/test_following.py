@@ -181,3 +181,18 @@ def test_tickets_of_a_kind_share_their_ways_but_each_has_its_own_result():
         blocks, 100, 200, ticket(memory={"total": 199}, thorough=False), leads=results[0].leads
     )
     assert (in_next_job.later, in_next_job.cuts) == (results[1].later, {"shared"})
+
+
+@pytest.mark.parametrize(
+    ("pauses", "word"), [((60, 400 * DAY), "later"), ((400 * DAY, 60), "sooner")]
+)
+def test_a_move_is_compared_with_what_the_other_version_has_done_by_then(pauses, word):
+    def blocks(pause):
+        late = build.block("usher_is_due", TIME=entered_plus(DAY))
+        return [if_(late, require("reject")), defer(pause)]
+
+    result = followed(blocks, *pauses)
+    due, move = result.change.times, result.later[0]
+    assert tuple((at - NOW).total_seconds() for at in (due.old, due.new)) == pauses
+    assert (move.before, move.after) == ("moved to REJECTED", f"be moved to REJECTED {word}")
+    assert sorted((at - NOW).days for at in (move.times.old, move.times.new)) == [1, 400]

@@ -8,7 +8,7 @@ import pytest
 from codegen import CompileError, compile_workspace
 from codegen.canonical import canonical
 from handlers.simulation.replay.examples import check_examples
-from handlers.simulation.replay.pins import ScenarioExample, read_examples
+from handlers.simulation.replay.pins import ScenarioExample, complaints, read_examples
 from handlers.simulation.scenarios import search
 from handlers.simulation.scenarios.deeds import MAX_DEEDS
 from tests.codegen import build, long
@@ -146,7 +146,35 @@ def by_state(*states):
     return [if_(compare(STATE, "EQ", each), defer(len(each))) for each in states]
 
 
+READY, MANY = context("ready"), compare(COUNT, "GTE", 5)
+
+
+def both(a, word, b):
+    return block("logic_operation", {"OP": word}, A=a, B=b)
+
+
+def kept(value):
+    return [long.remember("a", value)]
+
+
+@pytest.mark.parametrize("use", [guarded, kept])
+@pytest.mark.parametrize("new", [both(MANY, "OR", READY), MANY, READY])
+def test_an_and_that_is_changed_or_loses_a_side_breaks_a_pin(use, new):
+    assert broken(use(both(READY, "AND", MANY)), use(new))
+
+
+def test_examples_that_break_alike_share_a_line_that_marks_the_difference():
+    old, new = ([long.send(item=item), *guarded(READY)] for item in "ab")
+    assert complaints(check_examples(compiled(new, pins_of(old)))) == [
+        "The example “ready is true: it is deferred by 1 s” is broken, and 1 more in the same way."
+        ' The difference: It sends reserve with item "b", not "a".'
+    ]
+
+
 HARMLESS = {
+    "and swapped": (guarded(both(READY, "AND", MANY)), guarded(both(MANY, "AND", READY))),
+    "and swapped in a value": (kept(both(READY, "AND", MANY)), kept(both(MANY, "AND", READY))),
+    "or swapped in a value": (kept(both(MANY, "OR", READY)), kept(both(READY, "OR", MANY))),
     "mirrored": (guarded(compare(COUNT, "GTE", OTHER)), guarded(compare(OTHER, "LTE", COUNT))),
     "negated": (guarded(compare(COUNT, "GTE", 5)), guarded(negated(compare(COUNT, "LT", 5)))),
     "is true": (guarded(context("ready")), guarded(compare(context("ready"), "EQ", True))),

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from blocks.contract import Action, Contract, Event, Operation, Status
 from codegen import CompileError, compile_workspace
+from codegen.canonical import with_ids
 from handlers.simulation.scenarios.survey import survey
 from tests.codegen import build
 from tests.codegen.build import attempt, defer, require
@@ -37,7 +38,7 @@ def surveyed(annex=None, handlers=(), **changes):
     if annex is not None:
         texts[0] = json.dumps(json.loads(texts[0]) | {"usher": annex})
     contract = Contract((ticket_type,))
-    return survey(ticket_type, [compile_workspace(text, contract) for text in texts])
+    return survey(ticket_type, [compile_workspace(with_ids(text), contract) for text in texts])
 
 
 def found(**options):
@@ -125,3 +126,34 @@ def test_a_finding_is_acknowledged_only_by_name_and_with_a_reason():
     for wrong in ({}, {"reason": " "}, {"reason": "x", "check": "deadline"}):
         with pytest.raises(CompileError, match=r"usher\.acknowledged"):
             reasons(**wrong)
+
+
+def from_now(seconds):
+    return build.block("usher_date_plus", TIME=build.block("usher_now"), SECONDS=seconds)
+
+
+@pytest.mark.parametrize("seconds", [60, build.block("usher_setting", {"NAME": "RETRY_SECONDS"})])
+def test_no_scenario_gets_past_a_wait_that_counts_from_now(seconds):
+    result = surveyed(handlers={"NEW": (wait_until(from_now(seconds)), require("send"))})
+    assert [each.ending for each in result.handlers["NEW"].scenarios] == ["deferred"]
+    assert "mistake" in {each.check for each in result.findings}
+
+
+def test_a_deadline_that_counts_from_now_is_no_deadline():
+    wait = wait_for("signed", require("close"), require("back"), from_now(60))
+    assert ("no_deadline", "SENT") in found(handlers={"SENT": (wait,)})
+
+
+@pytest.mark.parametrize(
+    ("value", "end"),
+    [
+        (build.calc(recall("n"), "DIVIDE", 0), "zero."),
+        (build.block("math_modulo", DIVIDEND=recall("n"), DIVISOR=0), "zero."),
+        (None, " steps."),
+    ],
+)
+def test_a_block_that_always_fails_is_found_and_said_in_one_sentence(value, end):
+    spin = build.repeat(900, build.repeat(900, build.put("n", 1)))
+    body = (build.put("n", value) if value else spin, require("send"))
+    [finding] = (f for f in surveyed(handlers={"NEW": body}).findings if f.check == "block_fails")
+    assert finding.message.endswith(end)

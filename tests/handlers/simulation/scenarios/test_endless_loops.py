@@ -4,7 +4,16 @@ import pytest
 
 from codegen import compile_workspace
 from tests.codegen.build import block, compare, defer, get, if_, put, repeat, say
-from tests.codegen.long import CONTRACT, entered_plus, handler, on_cancel, wait_for, wait_until
+from tests.codegen.long import (
+    CONTRACT,
+    entered_plus,
+    first_value,
+    handler,
+    on_cancel,
+    outside,
+    wait_for,
+    wait_until,
+)
 from tests.codegen.test_mistakes import BREAK, UNKNOWN, N, change, while_
 from tickets.simulation import mistakes
 
@@ -22,7 +31,13 @@ CASES = {
     "a sound loop holds it": (counting(3, 1, *counting(5, 2, name="m"), id="other"), ["it"]),
     "its wait is over once": ([while_(True, wait_until(entered_plus(60)))], ["it"]),
     "its event comes once": ([while_(True, wait_for("refused"), say(1))], ["it"]),
-    "its wait is never over": ([while_(True, wait_until(IN_A_MINUTE))], []),
+    "its call may fail": (counting(5, 2, outside("ship", key=get("k"))), ["it"]),
+    "its wait is never over": ([while_(True, wait_until(IN_A_MINUTE) | {"id": "wait"})], ["wait"]),
+    "a time from now in a variable": (
+        [put("t", IN_A_MINUTE), wait_until(get("t")) | {"id": "wait"}],
+        ["wait"],
+    ),
+    "a time from now that is kept": ([wait_until(first_value("t", IN_A_MINUTE))], []),
     "each round waits": (
         [put("n", 0), while_(True, change("n", 1), wait_for("refused", key=N))],
         [],

@@ -163,5 +163,5 @@ function originInWords(latest) {
   if (!latest?.after) return `Run makes a first pass, from the ticket and the clock below.${next}`;
   const { number, ran } = firstOf(latest);
   const clock = clockOf(ran.inputs.now);
-  return `Run goes back to ${clock}, and to the memory, inbox and children of pass ${number}.${next}`;
+  return `Run goes back to ${clock}, and to the memory, inbox and children of pass ${number}. What you change below wins.${next}`;
 }

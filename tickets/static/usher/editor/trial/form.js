@@ -15,6 +15,8 @@ export class Trial {
   /** @type {Script} */
   script = { answers: {}, replies: {} };
   #form;
+  /** @type {Inputs | null} What the form showed after the latest pass, before any typing. */
+  #held = null;
   /** @type {Pick<TrialForm, "actions" | "operations">} */
   #asked = { actions: [], operations: [] };
 
@@ -47,18 +49,25 @@ export class Trial {
   hold(inputs) {
     this.inputs = structuredClone(inputs);
     this.draw();
+    this.#held = structuredClone(this.inputs);
   }
 
   /**
-   * The form's inputs, with all that passes change as it was at the start.
+   * The form's inputs, with all that passes change as it was at the start. What the author has
+   * changed since the latest pass stays.
    * @param {Inputs} start
    */
   rewound(start) {
     const context = { ...this.inputs.context };
-    for (const name of CARRIED) context[name] = start.context[name];
+    const held = this.#held ?? this.inputs;
+    for (const name of CARRIED) {
+      const isTyped = JSON.stringify(context[name]) !== JSON.stringify(held.context[name]);
+      if (!isTyped) context[name] = start.context[name];
+    }
     const people = start.context.ticket?.people;
     if (people) context.ticket = { ...context.ticket, people };
-    return { ...this.inputs, context, now: start.now };
+    const now = this.inputs.now === held.now ? start.now : this.inputs.now;
+    return { ...this.inputs, context, now };
   }
 
   /**
