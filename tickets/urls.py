@@ -6,11 +6,14 @@ from rest_framework.routers import SimpleRouter
 from tickets import links
 from tickets.http import handler
 from tickets.http.reports import ReportViewSet
+from tickets.http.tasks import AssignmentViewSet, TaskViewSet
 from tickets.http.tickets import TicketViewSet
 from tickets.operations import health, metrics
 
 router = SimpleRouter()
 router.register("tickets", TicketViewSet)
+router.register("tasks", TaskViewSet, basename="task")
+router.register("tickets", AssignmentViewSet, basename="assignment")
 router.register("reports", ReportViewSet, basename="report")
 
 handler_routes = [

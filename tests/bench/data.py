@@ -25,7 +25,7 @@ def add_orders(count, status, due_in=0, age=0, lane=""):
     entered = f"now() - interval '{age} s'"
     with transaction.atomic():
         [(before,)] = run("SELECT coalesce(max(id), 0) FROM tickets_ticket")
-        _insert(
+        insert(
             Ticket,
             f"generate_series(1, {count})",
             {
@@ -42,9 +42,9 @@ def add_orders(count, status, due_in=0, age=0, lane=""):
         new = f"tickets_ticket WHERE id > {before} ORDER BY id"
         order = {"service_id": service.pk, "provider_id": provider.pk, "price": 12.5}
         order |= {"currency": "EUR", "closed_reason": "completed" if closed else ""}
-        _insert(Order, new, order, ticket_id="id", client="'client-' || id", created_at=entered)
+        insert(Order, new, order, ticket_id="id", client="'client-' || id", created_at=entered)
         move = {"stay": 1, "target": status, "action": "create", "actor": "benchmark"}
-        _insert(Move, new, move, ticket_id="id", at=entered)
+        insert(Move, new, move, ticket_id="id", at=entered)
         [(first,)] = run(f"SELECT min(id) FROM tickets_ticket WHERE id > {before}")
     if lane:
         lanes.enter(queue_name("service_request", status), [lane])
@@ -66,7 +66,7 @@ def add_crowd(count):
         "record_json": '{"ending":"deferred"}',
     }
     tickets = f"generate_series({deferred[0]}, {deferred[-1]}) AS id"
-    _insert(Pass, tickets, row, ticket_id="id", first_at="now()", last_at="now()")
+    insert(Pass, tickets, row, ticket_id="id", first_at="now()", last_at="now()")
     settle()
 
 
@@ -93,15 +93,15 @@ def add_history(count, days):
     closed = f"{created} + ({stays} - 1) * {gap}"
     ticket = {"type": "service_request", "status": "CLOSED"}
     times = {"created_at": created, "status_entered_at": closed, "finished_at": closed}
-    _insert(Ticket, f"generate_series(1, {count}) AS n", ticket, stay=stays, **times)
+    insert(Ticket, f"generate_series(1, {count}) AS n", ticket, stay=stays, **times)
     order = {"service_id": service.pk, "price": 12.5, "currency": "EUR"}
     own = {"ticket_id": "id", "client": "'client-' || id", "created_at": "created_at"}
-    _insert(Order, "tickets_ticket ORDER BY id", order | {"closed_reason": "completed"}, **own)
+    insert(Order, "tickets_ticket ORDER BY id", order | {"closed_reason": "completed"}, **own)
     at = "created_at + (n - 1) * (finished_at - created_at) / (stay - 1)"
     path = f"(CASE WHEN stay = 10 THEN ARRAY{declined} ELSE ARRAY{usual} END)"
     moves = f"tickets_ticket, generate_series(1, stay) AS n ORDER BY {at}"
     own = {"ticket_id": "id", "stay": "n", "source": f"{path}[n - 1]", "target": f"{path}[n]"}
-    _insert(Move, moves, {"action": "move", "actor": "benchmark"}, at=at, **own)
+    insert(Move, moves, {"action": "move", "actor": "benchmark"}, at=at, **own)
 
 
 def close_late(pk, at):
@@ -115,7 +115,7 @@ def settle():
     run("CHECKPOINT")
 
 
-def _insert(model, source, values, /, **expressions):
+def insert(model, source, values, /, **expressions):
     """A row for each of `source`. Columns that are not given have the model's defaults."""
     plain = [
         field

@@ -3,11 +3,13 @@
 import statistics
 import time
 
+import psutil
 from django.contrib.auth.models import User
 from django.test import Client
 from rest_framework.authtoken.models import Token
 
 from backend.orders.models import Order
+from tests.bench import data
 from tickets.diagnosis import LABELS
 
 ORDERS, TICKETS = "/admin/orders/order/", "/admin/tickets/ticket/"
@@ -40,8 +42,9 @@ def pages():
     ]
 
 
-def logged_in():
-    user, _ = User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)
+def logged_in(user=None):
+    if user is None:
+        user, _ = User.objects.get_or_create(username="benchmark", is_staff=True, is_superuser=True)
     token, _ = Token.objects.get_or_create(user=user)
     client = Client(SERVER_NAME="localhost", headers={"Authorization": f"Token {token}"})
     client.force_login(user)
@@ -53,6 +56,21 @@ def time_page(client, page):
     response = client.get(page)
     assert response.status_code == 200, (page, response.status_code)
     return 1000 * (time.perf_counter() - started)
+
+
+def cost(client, page, times):
+    """In milliseconds, after a request to warm the caches: the median, and the processor time."""
+    time_page(client, page)
+    before = _processor_seconds()
+    median = statistics.median(time_page(client, page) for _ in range(times))
+    return median, 1000 * (_processor_seconds() - before) / times
+
+
+def _processor_seconds():
+    """Of this process, its connection and the parallel workers. Load changes them little."""
+    backend = psutil.Process(data.run("SELECT pg_backend_pid()")[0][0])
+    own, ended = backend.cpu_times(), backend.parent().cpu_times()
+    return time.process_time() + sum(own[:2]) + ended.children_user + ended.children_system
 
 
 def searches():

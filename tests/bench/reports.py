@@ -4,13 +4,11 @@ import argparse
 import os
 import resource
 import secrets
-import statistics
 import time
 from contextlib import contextmanager
 from datetime import timedelta
 
 import django
-import psutil
 
 from tests.support.servers import Postgres
 
@@ -36,17 +34,8 @@ def measure(days):
 
     client, today = desk.logged_in(), timezone.localdate()
 
-    def processor_seconds():
-        """Of this process, its connection and the parallel workers. Load changes them little."""
-        backend = psutil.Process(data.run("SELECT pg_backend_pid()")[0][0])
-        own, ended = backend.cpu_times(), backend.parent().cpu_times()
-        return time.process_time() + sum(own[:2]) + ended.children_user + ended.children_system
-
     def timed(what, address):
-        desk.time_page(client, address)
-        before = processor_seconds()
-        median = statistics.median(desk.time_page(client, address) for _ in range(TIMES))
-        used = 1000 * (processor_seconds() - before) / TIMES
+        median, used = desk.cost(client, address, TIMES)
         print(f"{what}: {median:,.0f} ms, {used:,.0f} ms of CPU, at load {os.getloadavg()[0]:.1f}")
 
     # A list skips tickets by their ids, so each period gets one of the oldest.

@@ -100,7 +100,7 @@ def operations(document):
 
 
 @pytest.fixture
-def good(shop, jobs, operations):
+def good(shop, jobs, purchases, operations):
     """For each operation, requests that succeed: the ids in its path, and its body."""
     service, provider = shop.service.pk, shop.providers[0].pk
     pending, assigned, started = shop.booked(), shop.assigned(), shop.assigned()
@@ -108,6 +108,9 @@ def good(shop, jobs, operations):
     shop.by_provider(started, "start")
     job, by = create(jobs[0], by="test").pk, {"provider": provider}
     order = {"service": service, "client": "c", "description": "d"}
+    root = User.objects.get(username="root")
+    root.groups.set(purchases.clerk.groups.all())
+    free, mine = purchases.new("APPROVED").pk, purchases.new(manager=root).pk
     directory = {"name": "N", "is_active": True}
     posts = {
         "orders/": [(None, order | {"price": "12.50", "currency": "EUR"} | TURN)],
@@ -120,6 +123,11 @@ def good(shop, jobs, operations):
         "orders/{id}/turn-down/": [(pending.pk, by)],
         "providers/": [(None, directory | {"services": [service]})],
         "services/": [(None, directory)],
+        "tasks/hand-over/": [(None, {"person": "manager", "to": "clerk"})],
+        "tasks/{id}/actions/{name}/": [(mine, {"arguments": {}, "stay": 1})],
+        "tickets/{id}/assign/": [(free, {"user": "clerk", "stay": 1, "revision": 0})],
+        "tickets/{id}/claim/": [(purchases.new("APPROVED").pk, {"stay": 1})],
+        "tickets/{id}/release/": [(free, {"stay": 1})],
         "tickets/": [
             (None, {"type": "service_request", "key": "k", "inputs": order | {"price": PRICE}}),
             (None, {"type": "schedule", "inputs": TIMES | {"inputs": order | {"price": PRICE}}}),
@@ -134,14 +142,15 @@ def good(shop, jobs, operations):
         "services/{id}/": [(service, directory)],
     }
     rows = {"orders": pending.pk, "providers": provider, "services": service, "tickets": job}
-    rows["reports"] = "service_request"
+    rows |= {"reports": "service_request", "tasks": free}
     found = {}
     for method, path in operations:
         route = path.removeprefix("/api/v1/")
         reads = {route: [(rows[route.partition("/")[0]], None)]}
         requests = {"GET": reads, "POST": posts, "PATCH": patches}[method][route]
+        name = "approve" if route.startswith("tasks/") else "turn-down"
         found[method, path] = [
-            ({"id": pk, "type": pk, "name": "turn-down"}, body) for pk, body in requests
+            ({"id": pk, "type": pk, "name": name}, body) for pk, body in requests
         ]
     return found
 

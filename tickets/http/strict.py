@@ -67,6 +67,12 @@ class Filters(Strict):
         return super()._doubt(field, data)
 
 
+def checked(serializer: type[serializers.Serializer[Any]], data: Any) -> dict[str, Any]:
+    given = serializer(data=data)
+    given.is_valid(raise_exception=True)
+    return dict(given.validated_data)
+
+
 def _doubt_about(field: Any, value: Any) -> str | None:
     """What to tell a caller whose value the field would read as something else, if it would."""
     if value is None or value is serializers.empty or value == "":

@@ -22,6 +22,7 @@ from tickets.errors import require_known
 from tickets.http import serializers
 from tickets.http.base import ApiMixin
 from tickets.http.formats import untranslated
+from tickets.http.strict import checked
 from tickets.models import Ticket
 from tickets.models.records import with_inputs
 from tickets.models.tickets import stored_keys
@@ -30,29 +31,35 @@ from tickets.simulation import forecast as forecasts
 ID = OpenApiParameter(
     "id", str, "path", description="The ticket's id, `TYPE:KEY` or `TYPE@REFERENCE`."
 )
+ID_PATTERN = r"[0-9]{1,18}|[A-Za-z][^/:@\x00]*[:@][^/\x00]+"
 
 BY_ID = ("retrieve", "history", "passes", "diagnosis", "forecast", "events", "references", "call")
+
+
+def find_ticket(name: str) -> Ticket:
+    """The ticket that an address names, in one of the ways of `ID`."""
+    type_name, _, reference = name.partition("@")
+    if ticket_type := registry.find(type_name) if reference else None:
+        return by_reference(ticket_type, reference)
+    type_name, by_key, key = name.partition(":")
+    if by_key:
+        named = Ticket.objects.filter(type=type_name, key__in=stored_keys(key), parent=None)
+        return get_object_or_404(named.order_by("-pk")[:1])
+    if reference:
+        raise Http404
+    return get_object_or_404(Ticket, pk=name)
 
 
 @extend_schema_view(**{name: extend_schema(parameters=[ID]) for name in BY_ID})
 class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     queryset = Ticket.objects.all()
     serializer_class = serializers.TicketSerializer
-    lookup_value_regex = r"[0-9]{1,18}|[A-Za-z][^/:@\x00]*[:@][^/\x00]+"
+    lookup_value_regex = ID_PATTERN
     # Creating, sending and acting each need a permission besides, which depends on what is asked.
     needs = {"*": "tickets.view_ticket"}
 
     def get_object(self) -> Ticket:
-        type_name, _, reference = self.kwargs["pk"].partition("@")
-        if ticket_type := registry.find(type_name) if reference else None:
-            return by_reference(ticket_type, reference)
-        type_name, by_key, key = self.kwargs["pk"].partition(":")
-        if by_key:
-            named = Ticket.objects.filter(type=type_name, key__in=stored_keys(key), parent=None)
-            return get_object_or_404(named.order_by("-pk")[:1])
-        if reference:
-            raise Http404
-        return get_object_or_404(Ticket, pk=self.kwargs["pk"])
+        return find_ticket(self.kwargs["pk"])
 
     @extend_schema(parameters=[serializers.TicketFilters])
     def list(self, request: Request) -> Response:
@@ -76,7 +83,7 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     @extend_schema(request=serializers.NewTicketSerializer)
     def create(self, request: Request) -> Response:
         """Create a ticket of any type, from that type's inputs."""
-        body = _checked(serializers.NewTicketSerializer, request.data)
+        body = checked(serializers.NewTicketSerializer, request.data)
         [name] = require_known("type", [body.pop("type")], [each.name for each in registry.types()])
         ticket_type = registry.get(name)
         Actor.of(request.user).check_create(ticket_type, body.get("inputs", {}))
@@ -140,7 +147,7 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     @events.mapping.post
     def send_event(self, request: Request, pk: str) -> Response:
         """Put an event in the ticket's inbox."""
-        ticket, body = self.get_object(), _checked(serializers.EventSerializer, request.data)
+        ticket, body = self.get_object(), checked(serializers.EventSerializer, request.data)
         state = send_event(ticket, id=body.pop("sender_id"), by=request.user, **body)
         return Response({"state": state}, status=202)
 
@@ -148,7 +155,7 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
     @action(detail=True, methods=["post"], url_path=r"actions/(?P<name>[^/]+)")
     def call(self, request: Request, pk: str, name: str) -> Response:
         """Call an action for which you have the permission."""
-        ticket, body = self.get_object(), _checked(serializers.ActionSerializer, request.data)
+        ticket, body = self.get_object(), checked(serializers.ActionSerializer, request.data)
         act(ticket, name, by=request.user, **body)
         return self._show(ticket)
 
@@ -158,9 +165,3 @@ class TicketViewSet(ApiMixin, GenericViewSet[Ticket]):
 
     def _page(self, rows: QuerySet[Any], serializer: type[Serializer[Any]]) -> Response:
         return self.get_paginated_response(serializer(self.paginate_queryset(rows), many=True).data)
-
-
-def _checked(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
-    given = serializer(data=data)
-    given.is_valid(raise_exception=True)
-    return dict(given.validated_data)

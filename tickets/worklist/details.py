@@ -36,7 +36,8 @@ def detail(user: Any, ticket_id: int) -> Detail:
     not see it."""
     rights = Rights(user)
     if 0 < ticket_id < 2**63:
-        for item in items.of_tasks(rights, [ticket_id]):
+        rows = rights.visible().filter(pk=ticket_id)
+        for item in items.of_tasks(user, rows, rights.may_claim(), 1):
             if found := _open(rights, item):
                 return found
         own = items.steps_of(user).filter(ticket=ticket_id).order_by("-pk")

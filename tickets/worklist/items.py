@@ -12,9 +12,12 @@ from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.engine.subjects import read_subjects
 from tickets.engine.tasks.opening import subject_or_inputs
-from tickets.engine.tasks.rights import Rights, is_held
+from tickets.engine.tasks.planning import many_tasks
+from tickets.engine.tasks.rights import is_held
 from tickets.engine.tasks.titles import title
-from tickets.models import Move, Offer, Step, Ticket
+from tickets.models import Move, Offer, Step, Task, Ticket
+
+_UNUSED = ("ticket__memory", "ticket__stay_memory", "ticket__progress")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ class Item:
         return self.ticket.pk
 
     @property
+    def stay(self) -> int:
+        return self.done.stay if self.done else self.ticket.stay
+
+    @property
     def ticket_status(self) -> str:
         return registry.names(self.type.name).of("status", self.ticket.status)
 
@@ -78,13 +85,14 @@ def whether(condition: Q) -> Case:
     return Case(When(condition, then=True), default=False, output_field=BooleanField())
 
 
-def of_tasks(rights: Rights, ids: Sequence[int]) -> list[Item]:
-    """Those of these open tasks that the user may see, in this order. Rights are tested again,
-    since a ticket may have moved on to another person's task since its id was read."""
-    rows = rights.visible().filter(pk__in=ids).select_related("ticket", "assignee")
-    rows = rows.defer("ticket__memory", "ticket__stay_memory", "ticket__progress")
-    flagged = rows.annotate(held=whether(is_held()), claimable=whether(rights.may_claim()))
-    tasks: dict[int, Any] = {task.pk: task for task in flagged}
+def of_tasks(user: Any, rows: QuerySet[Task], may_claim: Q, limit: int) -> list[Item]:
+    """The first of these open tasks. `may_claim` tells which of them the user may claim."""
+    # The tickets of an app that was removed may still have assignees.
+    rows = rows.filter(ticket__type__in=[each.name for each in registry.types()])
+    rows = rows.select_related("ticket").prefetch_related("assignee").defer(*_UNUSED)
+    flagged = rows.annotate(held=whether(is_held()), claimable=whether(may_claim))
+    with many_tasks():
+        tasks: dict[int, Any] = {task.pk: task for task in flagged[:limit]}
     groups: dict[int, list[str]] = {}
     for offer in Offer.objects.filter(task__in=tasks).order_by("group"):
         groups.setdefault(offer.task_id, []).append(offer.group)
@@ -98,11 +106,10 @@ def of_tasks(rights: Rights, ids: Sequence[int]) -> list[Item]:
             groups=groups.get(task.pk, []),
             due_at=task.due_at,
             revision=task.revision,
-            is_mine=task.held and task.assignee_id == rights.user.pk,
+            is_mine=task.held and task.assignee_id == user.pk,
             may_claim=task.claimable,
         )
-        for task in map(tasks.get, ids)
-        if task and registry.find(task.ticket.type)
+        for task in tasks.values()
     ]
 
 
@@ -114,7 +121,7 @@ def steps_of(user: Any) -> QuerySet[Step]:
 def of_steps(steps: Sequence[Step]) -> list[Item]:
     stay = Move.objects.filter(ticket=OuterRef("ticket"), stay=OuterRef("stay"))
     rows = Step.objects.filter(pk__in=[step.pk for step in steps]).select_related("ticket")
-    rows = rows.defer("ticket__memory", "ticket__stay_memory", "ticket__progress")
+    rows = rows.defer(*_UNUSED)
     found = rows.annotate(status=Subquery(stay.values("target"))).order_by("-pk")
     known = [step for step in found if registry.find(step.ticket.type)]
     subjects = _subjects(step.ticket for step in known)
@@ -131,8 +138,8 @@ def _subjects(tickets: Iterable[Ticket]) -> dict[int, Any]:
     ids: dict[str, list[int]] = {}
     for ticket in tickets:
         ids.setdefault(ticket.type, []).append(ticket.pk)
-    types = filter(None, map(registry.find, ids))
-    return {pk: row for each in types for pk, row in read_subjects(each, ids[each.name]).items()}
+    read = (read_subjects(registry.get(name), each) for name, each in ids.items())
+    return {pk: row for rows in read for pk, row in rows.items()}
 
 
 def _item(ticket: Ticket, status: str, subjects: dict[int, Any], **more: Any) -> Item:

@@ -10,7 +10,8 @@ from django.contrib.auth import get_user_model
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from tickets.declaring import registry
-from tickets.engine.tasks.rights import LEAD, Rights
+from tickets.engine.tasks.planning import many_tasks
+from tickets.engine.tasks.rights import LEAD, Rights, is_held
 from tickets.errors import TicketError
 from tickets.models import Step, Task
 from tickets.worklist import items
@@ -24,6 +25,9 @@ LISTS = {
     "others": "For a lead: those that you lead and do not have",
     "done": "Those on which you have acted, the latest first",
 }
+
+STEPS_A_PAGE = 10_000
+"""A page of `done` searches no more than these, so it may be short, or empty, and have a next."""
 
 _ALL = Narrowing()
 _SOONEST = (F("due_at").asc(nulls_last=True), "pk")
@@ -64,23 +68,29 @@ class Worklist:
             else:
                 later = Q(due_at=None) | Q(due_at__gt=due_at) | Q(due_at=due_at, pk__gt=last)
                 rows = rows.filter(later)
-        found = list(rows.order_by(*_SOONEST).values_list("due_at", "pk")[: limit + 1])
-        following = _cursor(*found[limit - 1]) if len(found) > limit else None
-        return Page(items.of_tasks(self.rights, [pk for _, pk in found[:limit]]), following)
+        # In the other lists, a task that nobody has is there because the user may claim it.
+        may_claim = self.rights.may_claim() if name == "others" else ~is_held()
+        found = items.of_tasks(self.user, rows.order_by(*_SOONEST), may_claim, limit + 1)
+        if len(found) <= limit:
+            return Page(found, None)
+        return Page(found[:limit], _cursor(found[limit - 1].due_at, found[limit - 1].id))
 
+    @many_tasks()
     def counts(self, narrowing: Narrowing = _ALL) -> dict[str, int]:
         """The lengths of `mine`, `groups` and `others`. What is done grows for ever, and is not
         counted."""
         return {name: self._open(name, narrowing).count() for name in ("mine", "groups", "others")}
 
-    def people(self) -> list[tuple[Any, int]]:
+    @many_tasks()
+    def people(self, narrowing: Narrowing = _ALL) -> list[tuple[Any, int]]:
         """For a lead: each assignee of `others`, by name, with the number of their tasks."""
-        rows = self._open("others", _ALL).exclude(assignee=None).order_by()
+        rows = self._open("others", narrowing).exclude(assignee=None).order_by()
         counts = dict(rows.values_list("assignee").annotate(count=Count("pk")))
         users = get_user_model()._default_manager.filter(pk__in=rows.values("assignee"))
         found = [(user, counts[user.pk]) for user in users if user.pk in counts]
         return sorted(found, key=lambda each: name_of(each[0]).casefold())
 
+    @many_tasks()
     def choices(self) -> dict[str, Sequence[tuple[str, str]]]:
         """For the filters `type`, `status` and `group`, the values that can matter to this user,
         each with its label."""
@@ -101,6 +111,7 @@ class Worklist:
             "group": [(name, name) for name in sorted(groups)],
         }
 
+    @many_tasks()
     def next(self, after: int | None = None) -> int | None:
         """The id of the task to do after this one: the user's own before their groups'."""
         for name in ("mine", "groups"):
@@ -120,13 +131,21 @@ class Worklist:
         return Task.objects.open().filter(conditions[name](), narrowing.of_tasks())
 
     def _done(self, narrowing: Narrowing, cursor: str, limit: int) -> Page:
-        own = items.steps_of(self.user)
-        later = own.filter(ticket=OuterRef("ticket"), pk__gt=OuterRef("pk"))
-        rows: QuerySet[Step] = own.filter(~Exists(later), narrowing.of_steps())
+        later = items.steps_of(self.user).filter(ticket=OuterRef("ticket"), pk__gt=OuterRef("pk"))
+        # Asked for as a range and sorted by, the user leaves the planner no other way than their
+        # index. It would read everyone's steps, from the latest on, in the hope of meeting theirs.
+        own = Step.objects.filter(user__gte=self.user.pk, user__lte=self.user.pk, of_task=True)
+        own = own.order_by("-user_id", "-pk")
         if cursor:
-            rows = rows.filter(pk__lt=_read(cursor)[1])
-        found = list(rows.order_by("-pk")[: limit + 1])
-        following = _cursor(None, found[limit - 1].pk) if len(found) > limit else None
+            own = own.filter(pk__lt=_read(cursor)[1])
+        with many_tasks():
+            edge = list(own.values_list("pk", flat=True)[STEPS_A_PAGE - 1 : STEPS_A_PAGE + 1])
+            if goes_on := len(edge) == 2:
+                own = own.filter(pk__gte=edge[0])
+            found = list(own.filter(~Exists(later), narrowing.of_steps())[: limit + 1])
+        following = _cursor(None, edge[0]) if goes_on else None
+        if len(found) > limit:
+            following = _cursor(None, found[limit - 1].pk)
         return Page(items.of_steps(found[:limit]), following)
 
 

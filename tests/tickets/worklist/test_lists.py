@@ -2,10 +2,11 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from tests.support.databases import on_postgres
 from tests.support.purchases import Purchase
 from tickets.engine import act, erase
 from tickets.engine.tasks.assignment import claim, set_due
@@ -29,7 +30,10 @@ def test_each_person_has_their_own_lists(purchases):
     claim(claimed, by=p.clerk)
 
     assert [ids(p.manager, name) for name in ("mine", "groups", "others", "done")] == [
-        *([asked], [], [], [claimed, offered])
+        [asked],
+        [],
+        [],
+        [claimed, offered],
     ]
     assert ids(p.clerk, "open") == [offered, claimed]
     assert Worklist(p.clerk).counts() == {"mine": 1, "groups": 1, "others": 0}
@@ -87,7 +91,7 @@ def test_a_page_takes_as_many_queries_for_five_tasks_as_for_one(purchases):
             assert ids(purchases.manager, "done", search="desk")
         return len(made)
 
-    approved(purchases)
+    claim(approved(purchases), by=purchases.clerk)
     _, few = queries(), queries()
     for _ in range(4):
         claim(approved(purchases), by=purchases.clerk)
@@ -128,3 +132,23 @@ def test_what_is_done_shows_nothing_that_came_later_and_goes_with_an_erasure(pur
     assert ids(p.manager, "done") == []
     with pytest.raises(TicketError, match="There is no task"):
         detail(p.manager, ticket)
+
+
+def test_a_search_of_what_is_done_goes_on_from_page_to_page(purchases, monkeypatch):
+    monkeypatch.setattr("tickets.worklist.lists.STEPS_A_PAGE", 2)
+    tickets = [approved(purchases, item=item) for item in ("Lamp", "Lamp", "Lamp", "Desk", "Desk")]
+    pages, cursor = [], ""
+    while cursor is not None:
+        page = Worklist(purchases.manager).page("done", Narrowing(search="lamp"), cursor=cursor)
+        pages, cursor = [*pages, [item.id for item in page.items]], page.next
+    assert pages == [[], [tickets[2], tickets[1]], [tickets[0]]]
+
+
+@on_postgres
+def test_a_list_leaves_its_callers_transaction_as_it_was(purchases):
+    with transaction.atomic(), connection.cursor() as cursor:
+        ticket = purchases.new().pk
+        assert ids(purchases.manager, "mine") == [ticket]
+        cursor.execute("SHOW enable_seqscan")
+        assert cursor.fetchone() == ("on",)
+    assert ids(purchases.manager, "mine") == [ticket]

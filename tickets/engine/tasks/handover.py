@@ -11,6 +11,7 @@ from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening
 from tickets.engine.tasks.assignment import OpenTask
+from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import Rights
 from tickets.engine.transactions import is_busy, lock_tickets, write
 from tickets.errors import BadArguments, TicketError
@@ -36,7 +37,8 @@ def hand_over(person: Any, to: Any = None, *, by: Any) -> HandedOver:
         raise BadArguments("bad_arguments", "Tasks are handed over from one user to another.")
     actor, result = Actor.of(by), HandedOver([], {})
     tasks = Task.objects.open() if actor.user is None else Rights(actor.user).visible()
-    ids = list(tasks.filter(assignee=person.pk).order_by("pk").values_list("pk", flat=True))
+    with many_tasks():
+        ids = list(tasks.filter(assignee=person.pk).order_by("pk").values_list("pk", flat=True))
 
     def attempt(some: Sequence[int], wait: bool) -> list[int]:
         """Returns those that another transaction has locked."""
