@@ -5,7 +5,6 @@ The engine runs it for every call by a user, so what it refuses on a page it ref
 
 from __future__ import annotations
 
-import copy
 import inspect
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
@@ -63,12 +62,20 @@ def make(
     form: type[forms.BaseForm], data: Any, ticket: Ticket | None, subject: Model | None, user: Any
 ) -> forms.BaseForm:
     """The form, given those of `subject`, `ticket` and `user` that its `__init__` names."""
-    # Copies, since a ModelForm writes into its instance while it validates.
-    known = {"subject": copy.copy(subject), "ticket": copy.copy(ticket), "user": user}
+    known = {"subject": _copy(subject), "ticket": _copy(ticket), "user": user}
     wanted = inspect.signature(form).parameters
     made = form(data=data, **{name: value for name, value in known.items() if name in wanted})
     made.prefix = None
     return made
+
+
+def _copy(row: Any) -> Any:
+    """A form gets a copy, since a ModelForm writes into its instance while it validates."""
+    if row is None:
+        return None
+    twin = object.__new__(type(row))
+    vars(twin).update(row.__getstate__())
+    return twin
 
 
 def arguments_from(

@@ -17,6 +17,7 @@ from tickets.diagnosis import Diagnosis, words
 from tickets.diagnosis.codes import badge
 from tickets.diagnosis.halts import CANCEL_WAITS
 from tickets.engine import reopening
+from tickets.engine.tasks.rights import Rights
 from tickets.models import Ticket
 from tickets.simulation import forecast
 
@@ -40,6 +41,7 @@ def of_advice(
     is_asked = live.is_asked_for(request)
     return {
         "summaries": forecast.warnings(advice, by=request.user) if is_asked else [],
+        "objections": forecast.objections(advice, by=request.user),
         "at": words.clock(timezone.now()),
         "left_out": not is_asked and forecast.may_warn(advice, request.user),
         "state": f"{ticket.pk} {live.state_of(ticket, row or ticket)}",
@@ -60,7 +62,13 @@ def of_leads(request: HttpRequest, diagnosis: Diagnosis, leads: Leads) -> list[d
     ]
 
 
-def surprise(operation: Operation, stays: Mapping[int, int], user: Any, reason: str) -> str:
+def surprise(
+    operation: Operation,
+    stays: Mapping[int, int],
+    user: Any,
+    reason: str = "",
+    arguments: Mapping[str, Any] | None = None,
+) -> str:
     """The forecast of one ticket's button, if the person should read it before the button acts.
 
     That is when handlers would then move the ticket, or when that cannot be told of a type that
@@ -79,7 +87,8 @@ def surprise(operation: Operation, stays: Mapping[int, int], user: Any, reason: 
     target = press.action and press.action.spec.target
     if (target and ticket_type.statuses[target].final) or operation.id == CANCEL:
         return ""  # The button says it all.
-    found = forecast.forecast(ticket, replace(press, reason=reason, stay=stays[ticket.pk]), by=user)
+    press = replace(press, reason=reason, arguments=arguments, stay=stays[ticket.pk])
+    found = forecast.forecast(ticket, press, by=user)
     if meets_cancel and not found.refused:
         return f"{found.summary} {CANCEL_WAITS}"
     if reopens and not (found.known or found.moved_on):
@@ -128,6 +137,23 @@ def counts(
         rest = words.count(tally.unreached, "other")
         found.append(Count(f"For {rest} it is not known, because there was no time to look."))
     return found
+
+
+def kept_by_rule(
+    operation: Operation,
+    tickets: Sequence[Ticket],
+    user: Any,
+    links: Callable[[Collection[int]], Mapping[int, Link]],
+) -> list[Count]:
+    """What a bulk action says of the tickets from which its rule keeps the user."""
+    if not tickets:
+        return []
+    first, named = tickets[0], list(links([t.pk for t in tickets[:NAMED_IN_A_MESSAGE]]).values())
+    objection = Rights(user).objection(registry.get(first.type).actions[operation.name], first)
+    why = objection.detail if objection else ""
+    example = "For the first: " if len(tickets) > 1 and why else ""
+    text = f"{len(tickets)} will be left alone, by the action's rule. {example}{why}"
+    return [Count(text, named, len(tickets) - len(named))]
 
 
 def _is_foreseen(operation: Operation) -> bool:

@@ -1,7 +1,7 @@
 """What staff can do from the desk, to one ticket or to many."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -18,7 +18,9 @@ from tickets.diagnosis import words
 from tickets.engine import actions, batch, controls, orphans
 from tickets.engine.actors import Actor
 from tickets.engine.delays import Later
-from tickets.errors import Refused, TicketError
+from tickets.engine.tasks.rights import Rights
+from tickets.errors import Refused, Stale, TicketError
+from tickets.forms.submitting import what_moved
 from tickets.models import Ticket
 
 MAX_BULK = 500
@@ -50,7 +52,7 @@ ASKED = {
 
 @dataclass(frozen=True)
 class Operation:
-    """One of the engine's controls, or an action that people may call with a reason alone."""
+    """One of the engine's controls, or an action that people may call."""
 
     name: str
     label: str
@@ -63,6 +65,24 @@ class Operation:
     def id(self) -> str:
         return f"action-{self.name}" if self.action else self.name
 
+    @property
+    def takes_reason_alone(self) -> bool:
+        """Its button can act at once, with the reason that is typed above it."""
+        if not self.action:
+            return True
+        declared = self.action.spec.arguments
+        needed = [each for each in declared if each.name == "reason" or not each.optional]
+        if self.action.form or [each.name for each in needed] != ["reason"]:
+            return False
+        return needed[0].type == "text" and not (needed[0].values or needed[0].secret)
+
+    @property
+    def has_form(self) -> bool:
+        """It has a page of its own, on which to give its arguments."""
+        if not self.action:
+            return False
+        return len(self.action.spec.arguments) > 1 or not self.takes_reason_alone
+
     def applies(self, ticket: Ticket, now: datetime) -> bool:
         if self.action and self.action.for_orphans:
             return orphans.is_orphan(ticket)
@@ -74,14 +94,40 @@ class Operation:
         """For each ticket, a `TicketError` if it was not done."""
         if not self.action:
             return controls.control(self.name, stays, Actor.of(user), reason)
-        given = {"reason": reason}
+        return self.call(stays, user, {"reason": reason})
+
+    def call(
+        self, stays: Mapping[int, int], user: Any, given: Mapping[str, Any]
+    ) -> Sequence[object]:
+        """As `run`, for an action with any arguments."""
         requests = [batch.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()]
+        outcomes = actions.perform(requests, Actor.of(user))
+        if len(requests) == 1 and isinstance(stale := outcomes[0], Stale):
+            [(pk, stay)] = stays.items()
+            return [Stale(stale.code, f"{stale.detail} {what_moved(pk, stay, user)}".strip())]
         return [
             Refused("unchanged", each.unchanged)
             if isinstance(each, batch.Done) and each.unchanged
             else each
-            for each in actions.perform(requests, Actor.of(user))
+            for each in outcomes
         ]
+
+    def objection(self, ticket: Ticket, user: Any) -> str:
+        """Why the action's rule keeps this user from this ticket, if it does."""
+        error = self.action and Rights(user).objection(self.action, ticket)
+        return error.detail if error else ""
+
+    def kept_from(self, user: Any, tickets: Collection[int]) -> list[Ticket]:
+        """Those of the tickets from which the action's rule keeps the user."""
+        found: list[Ticket] = []
+        for ticket_type in registry.types() if self.action else ():
+            action = ticket_type.actions.get(self.name)
+            if action and action.rule is not None:
+                names = registry.names(ticket_type.name).every("status", *action.spec.sources)
+                rows = Ticket.objects.filter(pk__in=tickets, type=ticket_type.name)
+                fits = Rights(user).fits(action.rule, ticket_type)
+                found += rows.filter(~fits, status__in=names).order_by("pk")
+        return found
 
 
 def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operation]:
@@ -97,10 +143,7 @@ def operations_for(user: Any, types: Sequence[TicketType]) -> dict[str, Operatio
     ]
     for owner, action in ((each, action) for each in types for action in each.actions.values()):
         spec = action.spec
-        needed = {
-            field.name for field in spec.arguments if field.name == "reason" or not field.optional
-        }
-        if needed == {"reason"} and action.permission and user.has_perm(action.permission):
+        if action.permission and user.has_perm(action.permission):
             success = _success(owner, action)
             found.append(Operation(spec.name, action.label, spec.help, action, success))
     if user.has_perm(orphans.PERMISSION):
@@ -124,16 +167,19 @@ def encode_stays(stays: Iterable[tuple[int, int]]) -> str:
     return ",".join(f"{pk}:{stay}" for pk, stay in stays)
 
 
-class OperationForm(forms.Form):
+class TicketsForm(forms.Form):
     # Each ticket with the stay that the person saw, so that one that has moved since is spared.
     tickets = forms.RegexField(
         rf"^[0-9]{{1,18}}:[0-9]{{1,9}}(,[0-9]{{1,18}}:[0-9]{{1,9}}){{0,{MAX_BULK - 1}}}\Z"
     )
-    reason = forms.CharField(max_length=MAX_TEXT)
 
     def clean_tickets(self) -> dict[int, int]:
         pairs = (pair.split(":") for pair in self.cleaned_data["tickets"].split(","))
         return {int(pk): int(stay) for pk, stay in pairs}
+
+
+class OperationForm(TicketsForm):
+    reason = forms.CharField(max_length=MAX_TEXT)
 
 
 def tell(

@@ -16,12 +16,13 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from handlers.record import MAX_REFERENCES
-from tickets.declaring import registry
+from tickets.declaring import own_forms, registry
 from tickets.declaring.types import TicketType
 from tickets.desk import filters, forecasts, inbox, live, missed_runs, operations
+from tickets.desk.action_page import FILLED, OPENS, ActionPage
 from tickets.desk.base import Page
 from tickets.desk.leads import Leads
-from tickets.desk.operations import MAX_BULK, Operation, OperationForm
+from tickets.desk.operations import MAX_BULK, Operation, OperationForm, TicketsForm
 from tickets.desk.search import search_names
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import Codes, words
@@ -106,6 +107,12 @@ class Desk(Page):
             facts = Facts.of(ticket.pk)
             diagnosis = diagnosis_of(facts, leads.may_see)
             allowed = operations.operations_for(request.user, operations.types_of(ticket))
+            objections = {
+                each.id: each.objection(facts.ticket, request.user)
+                for each in allowed.values()
+                if each.applies(facts.ticket, facts.now)
+                and (not each.action or self.offers(obj, each.name))
+            }
             entries, older = timeline(ticket, _time(request.GET.get("before")))
             memory = ticket.memory or {}
             context["desk"] = {
@@ -115,12 +122,8 @@ class Desk(Page):
                 "forecast": forecasts.of_advice(request, diagnosis, ticket, obj),
                 "ask_first": True,
                 "badge": badge(diagnosis.code, ticket.type, diagnosis.status),
-                "operations": [
-                    each
-                    for each in allowed.values()
-                    if each.applies(facts.ticket, facts.now)
-                    and (not each.action or self.offers(obj, each.name))
-                ],
+                "operations": [allowed[name] for name, why in objections.items() if not why],
+                "withheld": [why for why in objections.values() if why],
                 "stays": operations.encode_stays([(ticket.pk, facts.ticket.stay)]),
                 "operate_url": self._url("operate"),
                 "inbox": inbox.listing(ticket),
@@ -141,6 +144,8 @@ class Desk(Page):
         for name, each in operations.operations_for(request.user, self.ticket_types()).items():
             # Only an incident's list offers to abandon, as any other would be crowded with it.
             if each.action and each.action.for_orphans and "trouble" not in request.GET:
+                continue
+            if each.action and each.action.form and own_forms.is_for_one_ticket(each.action.form):
                 continue
             found[name] = (partial(Desk._ask_why, operation=each), name, each.label)
         return found
@@ -166,13 +171,25 @@ class Desk(Page):
             messages.error(request, f"Choose from 1 to {MAX_BULK} at a time. Nothing was changed.")
             return None
         links = partial(Leads(self.admin_site, request).pages, self.model)
+        kept = operation.kept_from(request.user, dict(stays))
+        left_out = {ticket.pk for ticket in kept}
+        stays = [(pk, stay) for pk, stay in stays if pk not in left_out]
+        counts = forecasts.kept_by_rule(operation, kept, request.user, links)
+        if not stays:
+            messages.warning(request, f"Nothing was changed. {counts[0].text}")
+            return None
+        counts += forecasts.counts(operation, dict(stays), request.user, links)
         nouns = (str(self.opts.verbose_name), str(self.opts.verbose_name_plural))
+        title = f"{operation.label}: {words.count(len(stays), *nouns)}"
+        if operation.has_form:
+            back = request.get_full_path()
+            return ActionPage(self, request, operation, dict(stays), title, back).ask(counts)
         return self.render(
             request,
             "ask_why.html",
-            title=f"{operation.label}: {words.count(len(stays), *nouns)}",
+            title=title,
             desk={
-                "counts": forecasts.counts(operation, dict(stays), request.user, links),
+                "counts": counts,
                 "operations": [operation],
                 "stays": operations.encode_stays(stays),
                 "operate_url": self._url("operate"),
@@ -181,22 +198,26 @@ class Desk(Page):
 
     def _operate(self, request: HttpRequest) -> HttpResponse:
         allowed = operations.operations_for(request.user, self.ticket_types())
-        operation = allowed.get(request.POST.get("operation", ""))
+        operation = allowed.get(request.POST.get("operation", request.POST.get(OPENS, "")))
         if operation is None or not self.has_view_or_change_permission(request):
             raise PermissionDenied
-        form = OperationForm(request.POST)
+        is_quick = operation.takes_reason_alone and {OPENS, FILLED}.isdisjoint(request.POST)
+        form = (OperationForm if is_quick else TicketsForm)(request.POST)
         if form.is_valid():
             wanted = form.cleaned_data["tickets"]
             # Only what this admin shows this user.
             rows = self.get_queryset(request).filter(**{f"{self.ticket_path}pk__in": wanted})
             names = {row.tid: str(row) for row in rows.annotate(tid=F(f"{self.ticket_path}pk"))}
             stays = {pk: wanted[pk] for pk in sorted(names)}
+            if not is_quick:
+                return self._with_form(request, operation, stays, names)
             reason = form.cleaned_data["reason"]
             asks = forecasts.FIELD in request.POST
             if news := asks and forecasts.surprise(operation, stays, request.user, reason):
                 desk = {
                     "forecast": news,
                     "operations": [operation],
+                    "is_confirming": True,
                     "stays": operations.encode_stays(stays.items()),
                     "reason": reason,
                     "operate_url": request.path,
@@ -211,6 +232,21 @@ class Desk(Page):
         else:
             operations.tell_invalid(request, form)
         return self._back(request)
+
+    def _with_form(
+        self,
+        request: HttpRequest,
+        operation: Operation,
+        stays: dict[int, int],
+        names: dict[int, str],
+    ) -> HttpResponse:
+        if not stays:
+            raise PermissionDenied
+        nouns = (str(self.opts.verbose_name), str(self.opts.verbose_name_plural))
+        about = names[min(stays)] if len(stays) == 1 else words.count(len(stays), *nouns)
+        back = self._back(request)["Location"]
+        page = ActionPage(self, request, operation, stays, f"{operation.label}: {about}", back)
+        return page.carry_out(names) if FILLED in request.POST else page.ask()
 
     def _set_aside(self, request: HttpRequest) -> HttpResponse:
         if not (

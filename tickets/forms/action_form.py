@@ -28,6 +28,8 @@ class ActionForm:
         data: QueryDict | None = None,
     ) -> None:
         self.action = action
+        self.problem = ""
+        """Why the form did nothing when it was sent."""
         if action.form:
             self.form = own_forms.make(action.form, data, ticket, _subject(ticket), user)
         else:
@@ -37,6 +39,10 @@ class ActionForm:
         self.secrets = {each.name for each in action.spec.arguments if each.secret}
         for name in self.secrets.intersection(self.form.fields):
             _keep_secret(self.form.fields[name])
+
+    @property
+    def can_send(self) -> bool:
+        return True
 
     @property
     def rows(self) -> list[dict[str, Any]]:

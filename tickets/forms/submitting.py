@@ -33,8 +33,6 @@ class TicketForm(ActionForm):
         super().__init__(action, ticket, user, data)
         self.ticket, self.user = ticket, user
         self.mark = (data and data.get(once.FIELD)) or once.new_mark()
-        self.problem = ""
-        """Why the form did nothing when it was sent."""
 
     @cached_property
     def obstacle(self) -> TicketError | None:
@@ -149,6 +147,13 @@ def carry_out(form: TicketForm, stay: int) -> Result:
         moved = what_moved(ticket.pk, stay, form.user) if isinstance(outcome, Stale) else ""
         form.problem = f"“{action.label}” was not done. {moved or outcome.detail}"
     return Result(False, form.problem, form)
+
+
+def warn(form: TicketForm, stay: int) -> None:
+    """Have an empty form say what has changed since the person saw the ticket in that stay."""
+    obstacle = form.obstacle.detail if form.obstacle else ""
+    moved = what_moved(form.ticket.pk, stay, form.user) if stay != form.ticket.stay else ""
+    form.problem = moved or obstacle
 
 
 def what_moved(ticket_id: int, stay: int, user: Any) -> str:

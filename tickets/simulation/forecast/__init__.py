@@ -4,7 +4,7 @@
 finds the buttons that a diagnosis recommends.
 """
 
-from tickets.simulation.forecast.advice import Advice, advised, may_warn, warnings
+from tickets.simulation.forecast.advice import Advice, advised, may_warn, objections, warnings
 from tickets.simulation.forecast.asking import Forecast, Tally, forecast, tally
 from tickets.simulation.forecast.course import CONTROLS, Press
 
@@ -17,6 +17,7 @@ __all__ = [
     "advised",
     "forecast",
     "may_warn",
+    "objections",
     "tally",
     "warnings",
 ]

@@ -13,6 +13,7 @@ from tickets.diagnosis.facts import Facts
 from tickets.diagnosis.relatives import Lead
 from tickets.engine import reopening
 from tickets.engine.actors import Actor
+from tickets.engine.tasks.rights import Rights
 from tickets.errors import Forbidden, Refused
 from tickets.models import Ticket
 from tickets.simulation.forecast.asking import forecast
@@ -22,13 +23,32 @@ Advice = Diagnosis | Lead
 
 
 def advised(diagnosis: Diagnosis, *, by: Any) -> Diagnosis:
-    """The diagnosis, with `warnings` after its next step and after those of its leads."""
+    """The diagnosis, with `objections` and `warnings` after its own next step and its leads'."""
 
     def in_full(advice: Advice) -> str:
-        return " ".join([advice.next_step, *warnings(advice, by=by)])
+        return " ".join([advice.next_step, *objections(advice, by=by), *warnings(advice, by=by)])
 
     leads = [replace(lead, next_step=in_full(lead)) for lead in diagnosis.leads]
     return replace(diagnosis, next_step=in_full(diagnosis), leads=leads)
+
+
+def objections(advice: Advice, *, by: Any) -> list[str]:
+    """Why its rule keeps `by` from each action that the next step names, in quotation marks or
+    through one of the type's explanations."""
+    user, types = Actor.of(by).user, [each for each in registry.types() if each.keeps_steps]
+    tickets = Ticket.objects.filter(pk=advice.ticket, type__in=[each.name for each in types])
+    if user is None or (ticket := tickets.first()) is None:
+        return []
+    ticket_type = registry.get(ticket.type)
+    ruled = [each for each in ticket_type.actions.values() if each.rule is not None]
+    explained = {p.name for p in _actions(advice, ticket_type)} if ticket_type.explanations else ()
+    found = (
+        Rights(user).objection(each, ticket)
+        for each in ruled
+        if ticket.status in each.spec.sources
+        and (each.spec.name in explained or f"“{each.label}”" in advice.next_step)
+    )
+    return [each.detail for each in found if each]
 
 
 def warnings(advice: Advice, *, by: Any) -> list[str]:
@@ -48,10 +68,10 @@ def _recommended(advice: Advice, actor: Actor) -> list[tuple[Ticket, Press]]:
     if not ticket or not ticket_type or not ticket_type.forecast:
         return []
     if ticket.status in ticket_type.stops:
-        return [(ticket, each) for each in _reopenings(ticket) if _may(each, actor)]
-    presses = [each for each in _actions(advice, ticket_type) if _may(each, actor)]
+        return [(ticket, each) for each in _reopenings(ticket) if _may(each, actor, ticket)]
+    presses = [each for each in _actions(advice, ticket_type) if _may(each, actor, ticket)]
     resume = Press("resume")
-    if ticket.paused and _may(resume, actor):
+    if ticket.paused and _may(resume, actor, ticket):
         # The advice is to do both, and either alone may look harmless.
         presses = [dataclasses.replace(each, then=resume) for each in presses] or [resume]
     return [(ticket, press) for press in presses]
@@ -79,9 +99,9 @@ def _actions(advice: Advice, ticket_type: TicketType) -> Iterator[Press]:
             yield Press(name, action)
 
 
-def _may(press: Press, actor: Actor) -> bool:
+def _may(press: Press, actor: Actor, ticket: Ticket) -> bool:
     try:
         press.check(actor)
     except Forbidden:
         return False
-    return True
+    return not (press.action and actor.user and Rights(actor.user).objection(press.action, ticket))

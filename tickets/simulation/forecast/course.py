@@ -21,7 +21,7 @@ from tickets.engine import actions, controls, first_names, isolation, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.batch import Request
 from tickets.engine.rehearsal import Rehearsal
-from tickets.errors import Refused, Stale, TicketError, require_known
+from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
 from tickets.models import HandlerKey, Ticket, Version
 
 logger = logging.getLogger(__name__)
@@ -42,6 +42,8 @@ class Press:
     """The stay that the person saw, if it matters."""
     then: "Press | None" = None
     """A second button, which is pressed next."""
+    arguments: Mapping[str, Any] | None = None
+    """What was given in the action's form, in place of a reason."""
 
     @classmethod
     def named(cls, type_name: str, name: str) -> "Press":
@@ -151,16 +153,19 @@ class Follower:
             stays = {ticket.pk: ticket.stay if press.stay is None else press.stay}
             [applied] = controls.control(press.name, stays, actor, press.reason)
             return applied if isinstance(applied, TicketError) else None
-        spec = press.action.spec
-        missing = [f.name for f in spec.arguments if not f.optional and f.name != "reason"]
-        if missing and ticket.status in spec.sources:
-            raise Unknown(f"that depends on what is given as {words.listed(missing)}")
-        given = {f.name: press.reason for f in spec.arguments if f.name == "reason"}
+        spec, given = press.action.spec, press.arguments
+        if given is None:
+            missing = [f.name for f in spec.arguments if not f.optional and f.name != "reason"]
+            if missing and ticket.status in spec.sources:
+                raise Unknown(f"that depends on what is given as {words.listed(missing)}")
+            if press.action.form and actor.user and ticket.status in spec.sources:
+                raise Unknown("that depends on what is given in its form")
+            given = {f.name: press.reason for f in spec.arguments if f.name == "reason"}
         request = Request(ticket.pk, press.name, given, stay=press.stay)
         outcome = self._rehearsal.perform(request, actor)
         if not isinstance(outcome, TicketError):
             return Refused("unchanged", outcome.unchanged) if outcome.unchanged else None
-        if isinstance(outcome, Refused | Stale):
+        if isinstance(outcome, Refused | Stale | Forbidden) or outcome.fields:
             return outcome
         raise _unforeseen(outcome.code, f"the action would fail: {outcome.detail}")
 
