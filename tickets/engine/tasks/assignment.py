@@ -118,35 +118,64 @@ def _change(
     write(work)
 
 
+Right = Callable[[Rights], Q]
+
+
+def _could_act(rights: Rights) -> Q:
+    return rights.may_act(holding=True)
+
+
+def _is_held(_: Rights) -> Q:
+    return is_held()
+
+
+class Together:
+    """Locked tasks that are each changed once. Building a right's condition costs far more than
+    testing it, so each is tested once for them all."""
+
+    def __init__(self, ids: Iterable[int]) -> None:
+        self._tasks = Task.objects.filter(pk__in=list(ids))
+        self._found: dict[tuple[Any, Right], set[int]] = {}
+
+    def where(self, user: Any, right: Right) -> set[int]:
+        if (key := (user.pk, right)) not in self._found:
+            fitting = self._tasks.filter(right(Rights(user)))
+            self._found[key] = set(fitting.values_list("pk", flat=True))
+        return self._found[key]
+
+
 class OpenTask:
     """The task of a locked ticket, as one actor changes it. Only a user's rights are checked."""
 
-    def __init__(self, ticket: Ticket, actor: Actor, now: datetime) -> None:
+    def __init__(
+        self, ticket: Ticket, actor: Actor, now: datetime, together: Together | None = None
+    ) -> None:
         self.ticket, self.actor, self.now, self.changed = ticket, actor, now, False
-        self.rights = None if actor.user is None else Rights(actor.user, about=ticket)
-        rows = self.rights.visible() if self.rights else Task.objects.open()
+        self._together = together
+        # Joined, since an older process can delete a user and leave the id behind.
+        rows = Task.objects.open().select_related("assignee")
         row = rows.filter(pk=ticket.pk).first()
-        if row is None:
+        if row is None or not (actor.user is None or self._has(actor.user, Rights.may_see)):
             raise no_task(ticket.pk)
         self.row: Task = row
 
     @cached_property
     def holder(self) -> Any:
         """The assignee, unless there is none or their assignment has lapsed."""
-        return self.row.assignee if self._is(is_held()) else None
+        user = self.row.assignee
+        return user if user and self._has(user, _is_held) else None
 
     @property
     def groups(self) -> list[str]:
         return sorted(self.row.offers.values_list("group", flat=True))
 
     def claim(self) -> None:
-        assert self.rights
         if (holder := self.holder) == self.actor.user:
             return
         # Someone who could not act on it must not keep it from those who could.
-        if holder and self._is(Rights(holder, about=self.ticket).may_act(holding=True)):
+        if holder and self._has(holder, _could_act):
             raise Refused("taken", f"{holder.get_username()} has this task.")
-        if not self._is(self.rights.is_open_to()):
+        if not self._has(self.actor.user, Rights.is_open_to):
             raise Forbidden("not_allowed", "This task is not open to you.")
         self._give(self.actor.user, CLAIMED, by_offer=True)
 
@@ -164,10 +193,9 @@ class OpenTask:
         if self.holder == user:
             return
         self._require(or_holder=True)
-        theirs = Rights(user, about=self.ticket)
-        if not self._is(theirs.may_act(holding=True)):
+        if not self._has(user, _could_act):
             raise Refused("cannot_act", f"{user.get_username()} could not act on this task.")
-        self._give(user, ASSIGNED, by_offer=self._is(theirs.is_offered()))
+        self._give(user, ASSIGNED, by_offer=self._has(user, Rights.is_offered))
 
     def offer(self, groups: list[str]) -> None:
         self._require(or_holder=False)
@@ -175,7 +203,7 @@ class OpenTask:
             # Whoever has the task keeps it, and an assignment that has lapsed stays so.
             holder = self.holder
             self._replace_offers(groups)
-            member = bool(holder) and self._is(Rights(holder).is_offered())
+            member = bool(holder) and self._has(holder, Rights.is_offered)
             by_offer = self.row.by_offer and member
             self._save(OFFERED, {"groups": groups}, assignee=holder, by_offer=by_offer)
 
@@ -189,14 +217,19 @@ class OpenTask:
         Offer.objects.bulk_create(Offer(task=self.row, group=each) for each in groups)
 
     def _require(self, *, or_holder: bool) -> None:
-        if self.rights is None or (or_holder and self.holder == self.actor.user):
+        if self.actor.user is None or (or_holder and self.holder == self.actor.user):
             return
-        if not self._is(self.rights.leads()):
+        if not self._has(self.actor.user, Rights.leads):
             who = "the person who has the task, or a lead" if or_holder else "a lead"
             raise Forbidden("not_allowed", f"This is only for {who}, who has {LEAD}.")
 
+    def _has(self, user: Any, right: Right) -> bool:
+        if self._together:
+            return self.ticket.pk in self._together.where(user, right)
+        return self._is(right(Rights(user, about=self.ticket)))
+
     def _is(self, condition: Q) -> bool:
-        return bool(Task.objects.filter(condition, pk=self.row.pk).exists())
+        return bool(Task.objects.filter(condition, pk=self.ticket.pk).exists())
 
     def _give(self, user: Any, action: str, *, by_offer: bool) -> None:
         people = {"from": self.row.assignee, "to": user}

@@ -10,14 +10,14 @@ from django.utils import timezone
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening
-from tickets.engine.tasks.assignment import OpenTask
+from tickets.engine.tasks.assignment import OpenTask, Together
 from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import Rights
 from tickets.engine.transactions import is_busy, lock_tickets, write
 from tickets.errors import BadArguments, TicketError
 from tickets.models import Task
 
-CHUNK = 25
+CHUNK = 100
 
 
 class HandedOver(NamedTuple):
@@ -65,11 +65,11 @@ def _hand_over(
     ids: Sequence[int], person: Any, to: Any, actor: Actor, wait: bool
 ) -> dict[int, TicketError | None]:
     tickets = lock_tickets(ids, wait=wait)
-    changes = Changes(timezone.now())
+    changes, together = Changes(timezone.now()), Together(tickets)
     outcomes: dict[int, TicketError | None] = {}
     for pk, ticket in tickets.items():
         try:
-            task = OpenTask(ticket, actor, changes.now)
+            task = OpenTask(ticket, actor, changes.now, together)
             if task.row.assignee_id != person.pk:
                 raise TicketError("not_found", "It is no longer theirs.")
             if to is None:
