@@ -235,6 +235,10 @@ class BlockType:
         return self.starts is not None
 
     @cached_property
+    def reads_clock(self) -> bool:
+        return self.varies and self.output == "datetime"
+
+    @cached_property
     def clause(self) -> bool:
         """Whether the block stands beside the handler, as "on cancel" and "on failure" do."""
         return self.starts in ("cancel", "failure")

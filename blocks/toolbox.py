@@ -112,8 +112,9 @@ def _filled(block: BlockType) -> Json:
 
 def _shadow(socket: Value) -> Json | None:
     """Blockly's plain number or text block, if the socket takes only that kind."""
+    accepts = socket.accepts[:1] if socket.name == "GROUP" else socket.accepts  # A list is rare.
     for block in STANDARD:
-        if socket.accepts == (block.output,):
+        if accepts == (block.output,):
             match block.parts:
                 case (Number(name),):
                     value = 60 if socket.name == "SECONDS" else 1

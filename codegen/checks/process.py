@@ -68,9 +68,9 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
         problems.never_runs(
             node.stacks["TIMEOUT"][0], "the wait has no deadline", "Plug a date into the wait."
         )
-    if (needed := node.spec.one_needed) and node.values.keys().isdisjoint(needed):
+    if (needed := node.spec.one_needed) and all(_is_blank(node.values.get(n)) for n in needed):
         wanted = " or a ".join(name.lower() for name in needed)
-        problems.error(node, f"It needs a {wanted}.", "Plug in a text.")
+        problems.error(node, f"It needs a {wanted}.", "Give one's name.")
     if node.spec.timer and place.in_once:
         problems.error(
             node,
@@ -102,6 +102,10 @@ def _is_next_opening(node: Node) -> bool:
     return bool(node.picked("calendars") and amount == 0 and time and time.spec.varies)
 
 
+def _is_blank(value: Node | None) -> bool:
+    return value is None or (value.type == "text" and not value.fields.get("TEXT"))
+
+
 def _counts_from_now(node: Node) -> bool:
     """Whether a date socket of the block holds the clock's time, or a date made from that."""
     return any(
@@ -116,7 +120,8 @@ def _subject(node: Node) -> tuple[str, ...] | None:
     if not node.spec.keeps_result:
         return None
     if node.spec.timer:
-        return node.type, node.label
+        # One timer may go without a key. Giving it one would repeat it for tickets that wait.
+        return node.type, node.label, *(() if _is_blank(node.values.get("KEY")) else ("keyed",))
     for source in node.spec.picks:
         return source, *sorted(node.picked(source))
     name = node.typed("name")
@@ -146,7 +151,7 @@ def _keys(places: dict[Node, _Place], analysis: Analysis, problems: Problems) ->
         report = problems.error if insist else problems.warn
         for node in nodes:
             place, key = places[node], node.values.get("KEY")
-            if key and key.type == "text" and not key.fields.get("TEXT"):
+            if _is_blank(key):
                 key = None
             in_loop = place.in_loop or place.function in looped
             # A value block may be repeated: that is how an author reads its result again.

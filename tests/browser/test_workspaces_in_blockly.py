@@ -129,7 +129,8 @@ def uses(spec, picks):
 
 
 def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_it(editor):
-    with sales():
+    with sales() as sale:
+        sale.task("OPEN")
         contract = registry.contract()
         picks = names(contract, SALE_QUEUE)
         texts = [

@@ -6,6 +6,7 @@ from random import Random
 from blocks.catalogue import CATALOGUE, names
 from blocks.model import Choice, Number, Pick, Stack, Text, Value, Variable
 from blocks.process import PROCESS
+from blocks.tasks import TASKS
 from codegen.tree import CALLS
 from tests.codegen.build import CONTRACT, QUEUE, as_block, stack
 
@@ -46,6 +47,7 @@ class Generator:
             and (self.functions or each.type not in CALLS)
             and each.output != "arguments"
             and (long or each not in PROCESS)
+            and (each not in TASKS or self.picks["own_task"])
             and all(self.picks[part.source] for part in each.parts if isinstance(part, Pick))
         ]
         self.count = 0

@@ -11,7 +11,7 @@ from backend.examples.shipping.partners import Order, Partners
 from backend.examples.shipping.ticket_types import shipping
 from blocks import contract as described
 from tests.codegen import build, long
-from tests.support import publishing
+from tests.support import publishing, task_blocks
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.loans import FIRST, SECOND
 from tests.support.orders import BOOKED_QUEUE, passes_of, status_of
@@ -55,11 +55,14 @@ def addresses():
     return {name: value for name, value in os.environ.items() if name.startswith(kinds)}
 
 
-def declare(name, *blocks, **options):
+def declare(name, *blocks, task=False, **options):
     """A type whose handler runs these blocks and then finishes the ticket."""
     statuses = [Status("OPEN", handled=True), Status("DONE", final=True)]
     ticket_type = TicketType(name, statuses=statuses, **options)
     ticket_type.move("finish", capability=f"{name}.finish", source="OPEN", target="DONE")
+    if task:
+        ticket_type.move("sign", permission="tickets.add_note", source="OPEN", target="DONE")
+        ticket_type.task("OPEN")
     install.prepare()
     publishing.publish(build.handler(*blocks, FINISH, queue=f"{name}:OPEN"), name=name)
     return ticket_type
@@ -94,7 +97,7 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     service.answer = lambda request: (200, {"number": "P-1"}, {})
     pack = Operation("pack", Http("warehouse", "POST", "/"), result=(Field("number"),), key="stay")
     office = Calendar("office", zone="UTC", hours={"Mon-Fri": "09:00-17:00"})
-    declare("part", calendars=[office])
+    declare("part", calendars=[office], task=True)
     parcel = declare(
         "parcel",
         long.outside("pack"),
@@ -113,6 +116,7 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     parcels = [create(parcel, by="test", lane=lane, priority=1) for lane in "aab"]
     too_new = [create(timer, by="test", inputs={"span": "PT1H"}), create(errand, by="test")]
     too_new.append(create(letter, by="test"))
+    too_new.append(create(declare("chore", task_blocks.remind(1), task=True), by="test"))
     order = shop.declined()
     future = described.Contract(tuple(map(from_the_future, registry.contract().types)))
     monkeypatch.setattr(registry, "contract", lambda: future)
@@ -128,7 +132,7 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     assert Ticket.objects.get(pk=parcels[0].pk).memory == {"number": "P-1"}
     assert sorted(request.path for request in service.requests) == ["/"] * 3 + ["/hooks"] * 3
     for ticket, cause in zip(
-        too_new, ("duration", "usher_attach", "usher_is_working_time"), strict=True
+        too_new, ("duration", "usher_attach", "usher_is_working_time", "usher_remind"), strict=True
     ):
         why = diagnose(ticket.pk)
         assert "too old" in why.summary and cause in str(why)

@@ -44,7 +44,7 @@ def try_out(
     return _in_words(record, inputs.now) | {
         "lines": lines,
         "kept": [n for n, line in enumerate(lines) if line.startswith(_KEPT)],
-        "gist": _headline(record, result.shown),
+        "gist": _headline(record, result.shown, result.effects),
         "path": result.path,
         "last": result.last,
         "effects": list(_effects_in_words(result.effects, inputs.context.get("memory"))),
@@ -108,7 +108,7 @@ def _shown_in_words(shown: Shown, inputs: Inputs) -> str:
     return "\n".join(lines)
 
 
-def _headline(record: Record, steps: list[Shown]) -> str:
+def _headline(record: Record, steps: list[Shown], committed: list[Effects]) -> str:
     """What a pass newly did and how it ended, in one line for a list of passes."""
     done = []
     for each in steps:
@@ -120,6 +120,7 @@ def _headline(record: Record, steps: list[Shown]) -> str:
                 done.append(name if answer.result == "ok" else f"{name}: {answer.code or 'stale'}")
             case Looked(event=name, found=int()):
                 done.append(f"took {name}")
+    done += (change.kind for effects in committed for change in effects.task)
     if len(done) > _IN_A_HEADLINE:
         done[:-_IN_A_HEADLINE] = [f"{len(done) - _IN_A_HEADLINE} earlier"]
     ending = record.ending.replace("_", " ")

@@ -377,8 +377,10 @@ def _deadlines_ahead(steps: Sequence[Step]) -> list[datetime]:
 def _watches_clock(handler: Compiled) -> bool:
     """Whether a pass may decide by `now`. As a first value or in a defer, it decides nothing."""
     nodes = list(handler.analysis.workspace.nodes())
-    settled = (each for each in nodes if each.type == "usher_first_value" or each.spec.ends)
-    return any(each.type == "usher_now" for each in {*nodes} - {*walk(settled, stacks=False)})
+    settled = (
+        each for each in nodes if (each.spec.keeps_result and each.spec.passes_on) or each.spec.ends
+    )
+    return any(each.spec.reads_clock for each in {*nodes} - {*walk(settled, stacks=False)})
 
 
 def _waits(run: ReplayedPass) -> bool:

@@ -34,7 +34,7 @@ def _endless_loops(handler: Compiled, found: Exploration) -> list[Diagnostic]:
     problems, nodes = Problems(), list(handler.analysis.workspace.nodes())
     loops = [each for each in nodes if each.spec.loop]
     # A deadline that counts from now may never come, so a wait for it can end every pass.
-    reads_now = any(each.type == "usher_now" for each in nodes)
+    reads_now = any(each.spec.reads_clock for each in nodes)
     blamed = [(each, _runaway(loops, each)) for each in found.scenarios]
     for loop in dict.fromkeys(loop for _, loop in blamed):
         if loop is None or loop.type != "controls_whileUntil":

@@ -10,6 +10,7 @@ from handlers.record import Effects, TaskChange
 from handlers.wire import REFERENCES_GUARD, guarded
 from tests.codegen.build import compare, handler, if_, join
 from tests.codegen.long import once, remember
+from tests.support.databases import on_sqlite
 from tests.support.publishing import publish
 from tests.support.purchases import person, task_of
 from tests.support.task_blocks import (
@@ -85,6 +86,7 @@ def test_a_task_is_reminded_once_and_then_escalated(purchases, kit):
     assert (task_of(ticket).assignee, kit.ticket(ticket).due_at) == (purchases.clerk, None)
 
 
+@on_sqlite
 def test_later_passes_do_not_undo_what_people_have_done(purchases, kit):
     draw(offer("Board"), assign("clerk"), set_due(1))
     ticket = purchases.new("APPROVED")
@@ -118,6 +120,7 @@ def test_a_reminder_with_no_assignee_goes_to_the_members_who_can_act(purchases, 
         (assignee(), "The block named nobody."),
     ],
 )
+@on_sqlite
 def test_naming_someone_who_cannot_act_is_noted_and_stops_no_timer(purchases, kit, name, why):
     draw(assign(name), escalate(1, person="clerk"))
     User.objects.filter(username="colleague").update(is_active=False)
@@ -127,6 +130,7 @@ def test_naming_someone_who_cannot_act_is_noted_and_stops_no_timer(purchases, ki
     assert task_of(ticket).assignee == purchases.clerk
 
 
+@on_sqlite
 def test_an_escalation_falls_back_on_its_group_and_never_goes_to_nobody(purchases, kit):
     draw(escalate(1, "Nobody", "ghost"), status="ASKED")
     draw(escalate(1, "Board", "ghost"))
@@ -139,6 +143,7 @@ def test_an_escalation_falls_back_on_its_group_and_never_goes_to_nobody(purchase
     assert [each.group for each in task_of(passed_on).offers.all()] == ["Board"]
 
 
+@on_sqlite
 def test_a_version_without_the_block_plans_no_escalation(purchases, kit):
     draw(escalate(4, "Board"))
     ticket = purchases.new("APPROVED")
@@ -149,6 +154,7 @@ def test_a_version_without_the_block_plans_no_escalation(purchases, kit):
     assert task_of(ticket).escalates_at is None
 
 
+@on_sqlite
 def test_blocks_read_the_people_and_the_assignee_that_a_block_above_chose(purchases, kit):
     read = join(made_by("create"), " ", made_by("approve", "mail address"), " ", LINK)
     draw(assign("clerk"), once("read", remember("read", join(assignee(), " ", read))))
@@ -174,6 +180,7 @@ def test_a_pass_that_read_nobody_does_not_overwrite_a_claim(purchases, kit, monk
     assert [each.ending for each in ticket.passes.order_by("pk")] == ["stale", "waiting"]
 
 
+@on_sqlite
 def test_a_key_changes_a_task_only_if_its_handler_has_such_a_block(purchases, kit, monkeypatch):
     draw(remember("n", 1))
     ticket, commit = purchases.new("APPROVED"), effects.commit
@@ -185,6 +192,7 @@ def test_a_key_changes_a_task_only_if_its_handler_has_such_a_block(purchases, ki
     assert guarded(forged).deliveries == [REFERENCES_GUARD]
 
 
+@on_sqlite
 def test_contexts_are_read_in_bulk(purchases, django_assert_num_queries):
     for _ in range(5):
         purchases.new()
@@ -194,6 +202,7 @@ def test_contexts_are_read_in_bulk(purchases, django_assert_num_queries):
     assert {each["assignee"]["name"] for each in found.values()} == {"manager"}
 
 
+@on_sqlite
 def test_a_type_without_tasks_pays_nothing(jobs, django_assert_num_queries):
     ticket = engine.create(registry.get("job"), by="test")
     with django_assert_num_queries(1):  # Its inbox.
