@@ -17,10 +17,11 @@ from rest_framework.serializers import as_serializer_error
 
 from tests.support.databases import connect_to
 from tests.support.editor import Editor, log_in, serving
+from tests.support.forms import hidden_inputs
 from tests.support.orders import DECLINED_QUEUE, Shop
 from tests.support.site import screenshot
 from tests.system.strict_site.models import Person
-from tests.system.strict_site.ticket_types import visit
+from tests.system.strict_site.ticket_types import chore, visit
 from tickets.engine import create, keys, send_event, tokens
 from tickets.http.errors import answer_error
 from tickets.links import confirmation_link
@@ -175,6 +176,26 @@ def test_no_id_or_coordinate_on_the_desk_is_localised(staff):
     InProcessWorker().drain()
     sizes = re.findall(r' (?:x|y|height)="(.*?)"', staff.get("/back-office/tickets/queue/").text)
     assert sizes and not any("," in size for size in sizes)
+
+
+def test_the_inbox_keeps_a_form_through_a_login_and_localises_no_id(boss):
+    ticket, following = create(chore, by="test"), create(chore, by="test")
+    (client := Client(enforce_csrf_checks=True)).force_login(boss)
+    address = f"/flows/inbox/{ticket.pk}/"
+
+    def form_of(page):
+        return hidden_inputs(page.split('class="usher-form"')[1]) | {"finish-remark": "Watered"}
+
+    page = client.get("/flows/inbox/").text
+    assert address in page and f"#{ticket.pk} " in page and " IST</time>" in page
+    form = form_of(client.get(address).text)
+    client.logout()
+    assert f"/accounts/login/?next={address}" in client.post(address, form).text
+    client.force_login(boss)
+    assert 'value="Watered"' in (page := client.get(address).text)
+    page = client.post(address, form_of(page), follow=True).text
+    assert "“Finish” is done." in page and f'/flows/inbox/next/?after={ticket.pk}"' in page
+    assert client.get("/flows/inbox/next/").url == f"/flows/inbox/{following.pk}/"
 
 
 @pytest.fixture
