@@ -3,6 +3,10 @@
 import pytest
 from django.contrib.auth.models import User
 
+from tests.support.databases import on_sqlite
+
+pytestmark = on_sqlite
+
 
 @pytest.fixture
 def log_in(database, client):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.core.exceptions import BadRequest
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, HttpResponse
 
 from tickets import forms
@@ -25,8 +25,12 @@ def ticket_for(request: HttpRequest, pk: int) -> Ticket | None:
     """The ticket of a POST, if the user sees its task, or did when the form was served."""
     if forms.was_shown(request, pk):
         return Ticket.objects.filter(pk=pk).first()
-    task = pages.find(request, pk)
-    return task.item.ticket if task and not task.item.done else None
+    if (task := pages.find(request, pk)) is None or task.item.done:
+        return None
+    # A form comes back with its fields, which those who may not call its action must not see.
+    if request.POST.get("action") not in (None, *(each.spec.name for each in task.actions)):
+        raise PermissionDenied
+    return task.item.ticket
 
 
 def make(

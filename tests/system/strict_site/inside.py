@@ -192,7 +192,8 @@ def test_the_inbox_keeps_a_form_through_a_login_and_localises_no_id(boss):
     client.logout()
     assert f"/accounts/login/?next={address}" in client.post(address, form).text
     client.force_login(boss)
-    assert 'value="Watered"' in (page := client.get(address).text)
+    page = client.get(address).text
+    assert 'value="Watered"' in page
     page = client.post(address, form_of(page), follow=True).text
     assert "“Finish” is done." in page and f'/flows/inbox/next/?after={ticket.pk}"' in page
     assert client.get("/flows/inbox/next/").url == f"/flows/inbox/{following.pk}/"

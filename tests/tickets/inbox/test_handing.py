@@ -1,5 +1,8 @@
+from tests.support.databases import on_sqlite
 from tests.support.purchases import task_of
 from tickets import engine
+
+pytestmark = on_sqlite
 
 
 def test_the_assignee_chooses_among_those_who_could_act(purchases, visit):

@@ -4,8 +4,11 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
+from tests.support.databases import on_sqlite
 from tickets import engine
 from tickets.inbox import listing
+
+pytestmark = on_sqlite
 
 
 def test_each_list_has_its_own_tasks_with_the_soonest_due_first(purchases, visit):

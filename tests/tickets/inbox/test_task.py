@@ -3,9 +3,12 @@ import re
 from django.contrib.sessions.models import Session
 from django.test import Client
 
+from tests.support.databases import on_postgres
 from tests.support.purchases import task_of
 from tickets import Field, engine
 from tickets.models import Step
+
+pytestmark = on_postgres
 
 TYPED = {"sign-cost_centre": "<b>4711</b>"}
 KEPT = 'value="&lt;b&gt;4711&lt;/b&gt;"'
@@ -45,6 +48,15 @@ def test_a_hidden_task_is_answered_as_one_that_does_not_exist(purchases, visit):
                 answers.add((each.status, re.sub('value="[^"]+"', "", each.html)))
     [(status, text)] = answers
     assert status == 404 and "If a mail led you here" in text
+
+
+def test_whoever_only_reads_a_task_is_not_given_its_forms(purchases, visit):
+    page = visit(purchases.lead, purchases.new("APPROVED"))
+    assert "You can read this task, but not act on it." in page.text
+    token = page.visitor.client.cookies["csrftoken"].value
+    form = {"action": "sign", "stay": 1, "csrfmiddlewaretoken": token}
+    refused = page.visitor.client.post(page.path, form)
+    assert refused.status_code == 403 and "Cost centre" not in page.text + refused.text
 
 
 def test_a_claim_has_one_winner_and_the_other_keeps_what_they_typed(purchases, visit):
