@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -54,7 +55,7 @@ class Calendar:
         except (KeyError, ValueError, OSError):
             raise self._mistake(f"{zone!r} is not a time zone such as 'Europe/Berlin'") from None
         week = self._week(hours)
-        own: list[Day] = [days_off] if isinstance(days_off, str | date) else list(days_off)
+        own: list[Day] = [days_off] if isinstance(days_off, str | date) else list(days_off or ())
         off = [day for each in own for day in self._days(each)]
         if not isinstance(special_days := special_days or {}, Mapping):
             raise self._mistake("special_days= needs hours, as in {'2030-12-24': '09:00-12:00'}")
@@ -153,14 +154,13 @@ class Calendar:
 
     def _days(self, day: object) -> list[date]:
         text = str(day)
-        try:
+        with suppress(ValueError):
             if re.fullmatch(r"\d\d-\d\d", text):
                 years = YEARS[::4] if text == "02-29" else YEARS
                 return [date.fromisoformat(f"{year}-{text}") for year in years]
-            return [date.fromisoformat(text)]
-        except ValueError:
-            what = f"{day!r} is not a day such as '2030-12-24', or '12-24' for each year"
-            raise self._mistake(what) from None
+            if EARLIEST.date() <= (found := date.fromisoformat(text)) <= LATEST.date():
+                return [found]
+        raise self._mistake(f"{day!r} is not a day such as '2030-12-24', or '12-24' for each year")
 
     def _holidays(self, country: str, part: str | None, categories: Iterable[str]) -> list[date]:
         import holidays  # It takes some 35 MB, which a process with no calendar is spared.

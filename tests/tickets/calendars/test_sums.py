@@ -131,6 +131,7 @@ def test_a_sum_needs_one_amount_and_a_time_zone():
         ({"country": "DE", "categories": ["bank"]}, "bank"),
         ({"subdivision": "BY"}, "need country="),
         ({"days_off": ["24.12.2030"]}, "not a day"),
+        ({"special_days": {date.max: "09:00-12:00"}}, "not a day"),
         ({"days_off": ["02-30"]}, "not a day"),
         ({"days_off": [at("Mon 09:00")]}, "not a day"),
         ({"special_days": ["2030-12-24"]}, "needs hours"),
