@@ -49,11 +49,12 @@ class ActionPage:
     def ask(self, counts: Any = ()) -> HttpResponse:
         """The empty form, but for a reason that was typed before its button was pressed."""
         form = self._form(None)
-        if reason := self.request.POST.get("reason"):
-            form.form.initial["reason"] = reason
+        reason = self.request.POST.get("reason", "")
+        if reason and "reason" in form.form.fields:
+            form.form.initial["reason"], reason = reason, ""
         if isinstance(form, TicketForm):
             submitting.warn(form, self.stays[form.ticket.pk])
-        return self._render(form, counts=counts)
+        return self._render(form, counts=counts, unused_reason=reason)
 
     def carry_out(self, names: Mapping[int, str]) -> HttpResponse:
         submitting.hide_from_error_reports(self.request)

@@ -15,6 +15,9 @@ from tickets.errors import BadArguments, TicketError
 from tickets.forms.fields import field_for
 from tickets.models import Ticket
 
+NOT_VALID = "This is not valid."
+"""In place of an error that would quote a secret, or its choices."""
+
 
 class ActionForm:
     """`usher/forms/fields.html` renders it. Inputs are named `ACTION-FIELD`, so that neither the
@@ -30,15 +33,16 @@ class ActionForm:
         self.action = action
         self.problem = ""
         """Why the form did nothing when it was sent."""
-        if action.form:
-            self.form = own_forms.make(action.form, data, ticket, _subject(ticket), user)
-        else:
-            self.form = forms.Form(data)
-            self.form.fields = {each.name: field_for(each) for each in action.spec.arguments}
+        self.form = _make(action, ticket, user, data)
         self.form.prefix = action.spec.name
-        self.secrets = {each.name for each in action.spec.arguments if each.secret}
-        for name in self.secrets.intersection(self.form.fields):
-            _keep_secret(self.form.fields[name])
+        secrets = {each.name for each in action.spec.arguments if each.secret}
+        self.secrets = secrets.intersection(self.form.fields)
+        for name in self.secrets:
+            self.form.fields[name].widget = forms.PasswordInput({"autocomplete": "off"})
+        for name in self.secrets.intersection(self.form.errors if self.secrets else ()):
+            typed = str(self.form[name].data or "").strip()
+            if typed and any(typed in str(text) for text in self.form.errors[name]):
+                self.form.errors[name] = self.form.error_class([NOT_VALID])
 
     @property
     def can_send(self) -> bool:
@@ -86,7 +90,7 @@ class ActionForm:
             try:
                 arguments.parse([each], {each.name: given.get(each.name)})
             except BadArguments as error:
-                text = "This is not valid." if each.secret else error.detail
+                text = NOT_VALID if each.secret else error.detail
                 self._add_error(each.name, text)
         return None if self.form.errors else given
 
@@ -112,11 +116,15 @@ class ActionForm:
         self.form.add_error(name, text)
 
 
-def _subject(ticket: Ticket | None) -> Any:
+def _make(
+    action: DeclaredAction, ticket: Ticket | None, user: Any, data: QueryDict | None
+) -> forms.BaseForm:
+    form = forms.Form(data)
+    if action.form is None:
+        form.fields = {each.name: field_for(each) for each in action.spec.arguments}
+        return form
     subjects = registry.get(ticket.type).subjects if ticket else None
-    return None if subjects is None else subjects.filter(ticket=ticket).first()
-
-
-def _keep_secret(field: forms.Field) -> None:
-    field.widget = forms.PasswordInput({"autocomplete": "off"})
-    field.error_messages = field.error_messages | {"invalid_choice": "This is not valid."}
+    subject = None if subjects is None else subjects.filter(ticket=ticket).first()
+    if subjects is not None and subject is None:
+        return form  # The engine will say that the subject is gone.
+    return own_forms.make(action.form, data, ticket, subject, user)

@@ -29,8 +29,10 @@ LOOK_AGAIN_SECONDS = 0.05
 
 Result = TypeVar("Result")
 
-_NOT_WHAT_IS_ASKED = ("csrfmiddlewaretoken", "next", "ask_first", "seen", "stay", "shown")
+_NOT_WHAT_IS_ASKED = ("csrfmiddlewaretoken", "next", "ask_first", "seen")
 """They differ between a page, its confirmation, and the page as it is fetched again after Back."""
+_STAY_AND_PROOF = {"stay", "shown"}
+"""So do these of a ticket's form. Either alone may be a field of a project's own model."""
 _WRITES = re.compile(r"\s*(WITH\b.*\b)?(INSERT|UPDATE|DELETE|MERGE)\b", re.IGNORECASE | re.DOTALL)
 _ANSWERS = {
     Receipt.State.DONE: "was carried out then. Nothing was done again.",
@@ -118,11 +120,14 @@ def is_marked(request: HttpRequest) -> bool:
 
 def _digest(request: HttpRequest) -> str:
     """The mark is in it and is stored nowhere, so nothing that was typed can be guessed from it."""
+    skipped = set(_NOT_WHAT_IS_ASKED)
+    if _STAY_AND_PROOF.issubset(request.POST):
+        skipped |= _STAY_AND_PROOF
     fields = sorted(
         # The tickets, without their stays: the first sending may itself have moved them.
         (name, [re.sub(r":[0-9]+", "", each) for each in values] if name == "tickets" else values)
         for name, values in request.POST.lists()
-        if name not in _NOT_WHAT_IS_ASKED
+        if name not in skipped
     )
     files = [(name, f.name, f.size) for name, chosen in request.FILES.lists() for f in chosen]
     whole = (str(request.user.pk), request.path, fields, files)

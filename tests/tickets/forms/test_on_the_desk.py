@@ -1,12 +1,15 @@
 import pytest
 from django import forms
 from django.contrib.auth.models import Permission
+from msgspec.structs import replace
 
 from tests.support.forms import hidden_inputs
 from tests.support.purchases import DECIDE
 from tickets import Field, Refused
+from tickets.diagnosis import diagnose
 from tickets.engine import act
 from tickets.models import Ticket
+from tickets.simulation.forecast import Press, advised, forecast
 
 TICKETS = "/admin/tickets/ticket/"
 
@@ -136,3 +139,22 @@ def test_a_form_that_knows_its_subject_is_no_bulk_action(purchases, desk):
     assert 'value="Desk"' in page.text
     send(desk, page, **{"rename-item": "Chair"})
     assert ticket.notes.get(action="rename").arguments == {"item": "Chair"}
+
+
+def test_a_reason_that_the_action_has_no_place_for_is_not_dropped_in_silence(purchases, desk):
+    assert (
+        "not be recorded: “Fine”" in open_form(desk, purchases.new(), "approve", reason="Fine").text
+    )
+
+
+def test_advice_says_when_its_step_is_not_the_users_to_take(purchases):
+    diagnosis = replace(diagnose(purchases.new().pk), next_step="Press “Approve”.")
+    assert advised(diagnosis, by=purchases.manager).next_step == "Press “Approve”."
+    assert advised(diagnosis, by=purchases.clerk).next_step.endswith("who has the task.")
+
+
+def test_a_forecast_uses_what_was_typed(purchases, quotes):
+    purchases.type.forecast = True
+    given = {"next": {"amount": "500", "currency": "EUR"}}
+    press = Press("quote", purchases.type.actions["quote"], arguments=given)
+    assert "over the budget" in forecast(purchases.new(), press, by=purchases.manager).refused

@@ -91,3 +91,11 @@ def test_the_proof_of_a_served_form_fits_one_user_ticket_and_stay(purchases, pag
     assert not forms.was_shown(served.request(), ticket.pk)
     served.user, served.hidden["stay"] = purchases.manager, "2"
     assert not forms.was_shown(served.request(), ticket.pk)
+
+
+def test_no_error_quotes_a_secret(purchases, page):
+    limit = Field("limit", "number", secret=True)
+    purchases.type.move("cap", source="ASKED", permission=DECIDE, arguments=[limit])
+    served = page(purchases.new(), "cap")
+    assert served.send(limit="7,654").form.form.errors == {"limit": ["This is not valid."]}
+    assert "7,654" not in served.html
