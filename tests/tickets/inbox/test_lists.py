@@ -7,6 +7,7 @@ from django.utils import timezone
 from tests.support.databases import on_sqlite
 from tickets import engine
 from tickets.inbox import listing
+from tickets.worklist import lists
 
 pytestmark = on_sqlite
 
@@ -21,8 +22,8 @@ def test_each_list_has_its_own_tasks_with_the_soonest_due_first(purchases, visit
     assert page.tasks == [sooner.pk, later.pk, offered.pk]
     assert page.text.count("Overdue by 3 hours") == 1 and "Due in 2 days" in page.text
     assert "To do 3 Mine 2 My groups 1 Done by me" in page.text
-    lists = {name: page.visitor.open(list=name).tasks for name in ("mine", "groups", "done")}
-    assert lists == {"mine": [sooner.pk, later.pk], "groups": [offered.pk], "done": [done.pk]}
+    found = {name: page.visitor.open(list=name).tasks for name in ("mine", "groups", "done")}
+    assert found == {"mine": [sooner.pk, later.pk], "groups": [offered.pk], "done": [done.pk]}
     assert page.visitor.open(due="overdue").tasks == [sooner.pk]
     assert page.visitor.open(status="APPROVED").tasks == [offered.pk]
     assert "Nothing to do" in visit(purchases.outsider, list="others").text
@@ -44,6 +45,16 @@ def test_paging_keeps_the_search(purchases, visit, monkeypatch):
 def test_a_bad_search_or_cursor_is_explained(purchases, visit, query, way_out):
     page = visit(purchases.manager, **query)
     assert page.status == 400 and 'role="alert"' in page.html and way_out in page.text
+
+
+def test_a_search_that_has_not_reached_the_oldest_steps_says_so(purchases, visit, monkeypatch):
+    monkeypatch.setattr(lists, "STEPS_A_PAGE", 1)
+    lamp, desk = purchases.new(item="Lamp"), purchases.new()
+    for ticket in (lamp, desk):
+        engine.act(ticket, "approve", by=purchases.manager)
+    page = visit(purchases.manager, list="done", q="lamp")
+    assert "Older tasks are on the next page" in page.text
+    assert page.follow("Next page").tasks == [lamp.pk]
 
 
 def test_a_filter_that_is_no_choice_any_more_still_shows(purchases, visit):
