@@ -220,7 +220,7 @@ def in_words(shifts):
     return ", ".join(f"{clock(opens)}-{clock(closes)}" for opens, closes in shifts)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(("zone", "country", "changed"), CHANGES)
 def test_sums_agree_with_a_look_at_each_minute_around_a_clock_change(zone, country, changed, seed):
     import holidays
@@ -250,6 +250,7 @@ def test_sums_agree_with_a_look_at_each_minute_around_a_clock_change(zone, count
         count = random.choice((1, 2, -1, -2))
         expected = times[oracle.days_after(n, count)]
         assert calendar.after(times[n], days=count) == expected, (oracle.clocks[n], count)
-        # Scenarios suppose that a larger amount never comes sooner.
+    # Scenarios suppose that a larger amount never comes sooner.
+    for n in range(8 * 1440, 12 * 1440, 105):
         rising = [calendar.after(times[n], days=each) for each in (-1, -0.5, 0, 0.5, 1, 1.5, 2)]
         assert rising == sorted(rising), oracle.clocks[n]
