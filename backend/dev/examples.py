@@ -8,20 +8,20 @@ from django.core.management import CommandError
 from backend import example_apps
 from backend.dev import demos
 from backend.dev.client import Client
-from backend.dev.demos.story import Stage
-from backend.dev.folder import DataFolder
+from backend.dev.demos.story import Stage, clients
+from backend.dev.folder import DataFolder, Running
 
 
 class Examples:
-    def __init__(self, wanted: bool, api: Client, stack: ExitStack) -> None:
+    def __init__(self, wanted: bool, running: Running, stack: ExitStack) -> None:
         """Start the stand-ins, which serve until `stack` closes."""
         if wanted and not all(map(apps.is_installed, example_apps.APPS)):
             raise CommandError("--examples needs the INSTALLED_APPS of backend.settings.")
-        self._stages = {}
+        api, self._stages = Client(running.url, running.token), {}
         for name in demos.OF_EXAMPLES if wanted else ():
             stand_in = stack.enter_context(demos.load(name).stand_in())
             stand_in.api = api
-            self._stages[name] = Stage(api, stand_in)
+            self._stages[name] = Stage(api, stand_in, clients(running))
 
     def variables(self) -> dict[str, str]:
         found: dict[str, str] = {}

@@ -29,6 +29,7 @@ class Kept(msgspec.Struct):
     token: str = ""
     sampled: list[str] = []
     """The examples whose sample tickets have been added."""
+    people: dict[str, str] = {}
 
 
 class Login(msgspec.Struct):
@@ -45,6 +46,8 @@ class Running(msgspec.Struct):
     handler_key: str
     pids: dict[str, int]
     """Of the children that it runs, among `web`, `xmpp` and `worker`."""
+    people: dict[str, str] = {}
+    """The token of each of the examples' people, by role."""
 
 
 class Shared(msgspec.Struct):

@@ -11,7 +11,7 @@ from django.core.management import CommandError, call_command
 from django.db import connections
 from django.utils import timezone
 
-from backend.dev import accounts, wiring
+from backend.dev import accounts, people, wiring
 from backend.dev.folder import DataFolder, Running, Shared, installation
 from handlers.supervisor import Supervisor, python
 from tickets.models import Worker
@@ -33,6 +33,8 @@ class Stack:
         self._kept = kept = folder.read_kept()
         kept.handler_key = accounts.ensure_handler_key(kept.handler_key)
         kept.token = accounts.ensure_token(kept.token)
+        cast = people.ensure_people(kept)
+        kept.people |= cast
         # The same port if it can be, for the sake of workers that were started by hand.
         kept.xmpp_port = wiring.free_port(kept.xmpp_port)
         folder.write_kept(kept)
@@ -42,6 +44,7 @@ class Stack:
             token=kept.token,
             handler_key=kept.handler_key,
             pids={},
+            people=cast,
         )
 
     def start(self, *, worker: bool, services: dict[str, str]) -> None:

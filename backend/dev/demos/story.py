@@ -8,12 +8,17 @@ from typing import Generic, TypeVar
 
 from backend.dev.client import Client, Seen
 from backend.dev.demos.narration import narrate
+from backend.dev.folder import Running
 from backend.dev.stand_ins import StandIn
 
 PATIENCE_SECONDS = 45
 
 S = TypeVar("S", bound=StandIn)
 T = TypeVar("T")
+
+
+def clients(running: Running) -> dict[str, Client]:
+    return {role: Client(running.url, token) for role, token in running.people.items()}
 
 
 class GaveUp(Exception):
@@ -26,6 +31,8 @@ class Stage(Generic[S]):
 
     api: Client
     stand_in: S
+    people: dict[str, Client] = field(default_factory=dict)
+    """The API as each of the examples' people, by role."""
     remarks: list[tuple[datetime, str]] = field(default_factory=list)
 
     def say(self, text: str) -> None:
@@ -65,6 +72,8 @@ class Demo(Generic[S]):
     stand_in: Callable[[], S]
     samples: Callable[[Stage[S]], object] = lambda stage: None
     """Adds a few tickets for `usher dev --examples`, on the usual timers. It should not wait."""
+    borrowed: tuple[StandIn, ...] = ()
+    """Stand-ins of other examples, which only `usher demo` has to start for this one."""
 
 
 def tell(story: Story[S], stage: Stage[S], say: Callable[[str], None]) -> bool:

@@ -1,5 +1,6 @@
 import signal
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from django.core.management import BaseCommand, CommandError, CommandParser
 
 from backend.dev import demos
 from backend.dev.client import ApiError
-from backend.dev.demos.story import Stage, tell
+from backend.dev.demos.story import Stage, clients, tell
 from backend.dev.sandbox import Sandbox
 
 
@@ -28,13 +29,17 @@ class Command(BaseCommand):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         demo, is_example = demos.load(name), name in demos.OF_EXAMPLES
         self._say(demo.introduction)
-        with tempfile.TemporaryDirectory(prefix="usher-demo-") as path, demo.stand_in() as stand_in:
-            variables = demo.variables | stand_in.variables()
+        with tempfile.TemporaryDirectory(prefix="usher-demo-") as path, ExitStack() as stack:
+            stand_in, variables = demo.stand_in(), dict(demo.variables)
+            for each in (stand_in, *demo.borrowed):
+                variables |= stack.enter_context(each).variables()
             sandbox = Sandbox(Path(path), variables | {"USHER_EXAMPLES": str(is_example)})
             try:
                 with sandbox.run("--no-demo") as api:
-                    stand_in.api = api
-                    told = [tell(each, Stage(api, stand_in), self._say) for each in demo.stories]
+                    stand_in.api, people = api, clients(sandbox.running)
+                    told = [
+                        tell(each, Stage(api, stand_in, people), self._say) for each in demo.stories
+                    ]
                 failed = told.count(False)
                 problem = f"{failed} of the stories did not end as expected" if failed else ""
             except ApiError as error:

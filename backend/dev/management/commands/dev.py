@@ -9,7 +9,7 @@ from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
 
-from backend.dev import wiring
+from backend.dev import people, wiring
 from backend.dev.client import Client
 from backend.dev.examples import Examples
 from backend.dev.folder import DataFolder, Running
@@ -59,7 +59,7 @@ class Command(BaseCommand):
             self._say(f"Starting Usher, with its data in {folder.path}")
             stack = Stack(folder, listener, supervisor)
             api = Client(stack.running.url, stack.running.token)
-            examples = Examples(options["examples"], api, stand_ins)
+            examples = Examples(options["examples"], stack.running, stand_ins)
             stack.start(worker=not options["no_worker"], services=examples.variables())
             stack.wait_until_ready(stopping)
             if stopping():
@@ -77,12 +77,15 @@ class Command(BaseCommand):
             worker = "logs a line here for each pass"
         else:
             worker = f"none; start one with: . {folder.worker_env} && usher-worker"
+        names = ", ".join(people.PREFIX + role for role in running.people)
+        inbox = f"  Inbox     {running.url}/inbox/\n  People    {names} (same password)\n"
         self._say(
             "\nUsher is ready. Ctrl-C stops it.\n"
             f"  Admin     {running.url}/admin/\n"
             f"  Editor    {running.url}/editor/\n"
             f"  Username  {running.admin.username}\n"
             f"  Password  {running.admin.password}\n"
+            f"{inbox if names else ''}"
             f"  API       {running.url}/api/v1/ (the token is in {folder.dev_json})\n"
             f"  Worker    {worker}\n\n"
         )

@@ -1,0 +1,1 @@
+"""Expense claims: tasks for people, four eyes, and deadlines in working days."""

@@ -1,0 +1,1 @@
+"""Python generated from the workspaces, committed for review."""
