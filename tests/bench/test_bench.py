@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from backend.orders.models import Order
-from tests.bench import adoption, data
+from tests.bench import adoption, data, inbox, purchases
 from tests.bench.peers import job
 from tests.support.databases import on_postgres
 from tests.support.rentals import Rental, declare_rentals
@@ -58,3 +58,12 @@ def test_an_adoption_that_is_partly_wrong_is_refused(database, request):
     Rental.objects.filter(pk=3).update(since=None)
     with pytest.raises(SystemExit, match=r"\(7, 8, 8\)"):
         adoption.verify(8)
+
+
+@on_postgres
+def test_the_inbox_is_timed_on_the_right_tasks(database, request):
+    request.addfinalizer(lambda: declarations.remove("purchase"))
+    purchases.add(purchases.declare(), 1000, 100)
+    with pytest.raises(SystemExit, match="Wrong counts"):
+        next(inbox.measure(200))
+    assert next(inbox.measure(100, times=1))[0] == "The group's tasks"

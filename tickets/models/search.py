@@ -78,9 +78,9 @@ class _Folded(Func):
         return template.format(f"({text})::text"), (*parameters,) * template.count("{0}")
 
 
-def has_part(field: str, part: str) -> Contains:
+def has_part(field: str | Func, part: str) -> Contains:
     """The condition that a field holds this text, in any case."""
-    return Contains(_Folded(F(field)), _Folded(Value(part)))
+    return Contains(_Folded(field), _Folded(Value(part)))
 
 
 class MayHavePart(Func):

@@ -52,6 +52,7 @@ class Task(models.Model):
     class Meta:
         default_permissions = ()
         permissions = (("assign_task", "Can see, assign and hand over other people's tasks"),)
+        indexes = (models.Index(fields=("due_at", "ticket"), name="task_due"),)
 
     def __str__(self) -> str:
         return f"Task {self.pk}"

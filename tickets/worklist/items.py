@@ -87,8 +87,6 @@ def whether(condition: Q) -> Case:
 
 def of_tasks(user: Any, rows: QuerySet[Task], may_claim: Q, limit: int) -> list[Item]:
     """The first of these open tasks. `may_claim` tells which of them the user may claim."""
-    # The tickets of an app that was removed may still have assignees.
-    rows = rows.filter(ticket__type__in=[each.name for each in registry.types()])
     rows = rows.select_related("ticket").prefetch_related("assignee").defer(*_UNUSED)
     flagged = rows.annotate(held=whether(is_held()), claimable=whether(may_claim))
     with many_tasks():

@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from tickets.declaring import registry
 from tickets.engine.tasks.planning import many_tasks
-from tickets.engine.tasks.rights import LEAD, Rights, is_held
+from tickets.engine.tasks.rights import LEAD, Rights, is_declared, is_held
 from tickets.errors import TicketError
 from tickets.models import Step, Task
 from tickets.worklist import items
@@ -122,11 +122,12 @@ class Worklist:
 
     def _open(self, name: str, narrowing: Narrowing) -> QuerySet[Task]:
         rights = self.rights
+        mine = rights.holds() & is_declared()
         conditions = {
-            "open": lambda: rights.holds() | rights.may_claim(),
-            "mine": rights.holds,
+            "open": lambda: mine | rights.may_claim(),
+            "mine": lambda: mine,
             "groups": rights.may_claim,
-            "others": lambda: rights.leads() & ~rights.holds(),
+            "others": lambda: rights.leads() & ~mine,
         }
         return Task.objects.open().filter(conditions[name](), narrowing.of_tasks())
 

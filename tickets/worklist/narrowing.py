@@ -1,16 +1,22 @@
 """A list's search and filters, as conditions for the database."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, JSONField, OuterRef, Q, TextField, Value
+from django.db.models.fields.json import KeyTextTransform, KeyTransform
+from django.db.models.functions import Cast, Replace
 from django.utils import timezone
 
+from blocks.renames import names_of
 from tickets.declaring import registry
 from tickets.declaring.arguments import is_whole
 from tickets.declaring.types import TicketType
+from tickets.engine.tasks.rights import NOBODY
 from tickets.errors import TicketError
 from tickets.models import Move, Offer
 from tickets.models.search import has_part
@@ -18,8 +24,6 @@ from tickets.worklist.people import named
 
 MAX_SEARCH = 200
 MAX_WORDS = 8
-
-_NONE = Q(pk__in=())
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Narrowing:
     def of_steps(self) -> Q:
         """The status is the one in which the step was made."""
         if self.group or self.overdue or self.person:
-            return _NONE
+            return NOBODY
         stay = Move.objects.filter(ticket=OuterRef("ticket"), stay=OuterRef("stay"))
         return self._shared(lambda names: Q(Exists(stay.filter(target__in=names))))
 
@@ -62,7 +66,7 @@ class Narrowing:
             raise TicketError("bad_request", detail)
         if not (words or self.type or self.status):
             return Q()
-        found = _NONE
+        found = NOBODY
         for each in registry.types():
             if not each.tasks or self.type not in ("", each.name):
                 continue
@@ -84,8 +88,23 @@ def _has(ticket_type: TicketType, lookups: Sequence[str], word: str) -> Q:
     found = Q(has_part("ticket__key", word))
     if is_whole(number := word.removeprefix("#")) and number.isdigit():
         found |= Q(ticket=int(number))
-    if not lookups or ticket_type.subjects is None:
+    if not lookups:
         return found
+    if ticket_type.subjects is None:
+        inputs = (each for lookup in lookups for each in _input(ticket_type, lookup))
+        return reduce(or_, (Q(has_part(each, word)) for each in inputs), found)
     parts = reduce(or_, (Q(has_part(lookup, word)) for lookup in lookups))
-    subjects = ticket_type.subjects.model._base_manager
-    return found | Q(Exists(subjects.filter(parts, ticket=OuterRef("ticket"))))
+    return found | Q(Exists(ticket_type.subjects.filter(parts, ticket=OuterRef("ticket"))))
+
+
+def _input(ticket_type: TicketType, lookup: str) -> Iterator[KeyTextTransform]:
+    """An input's text, under each name by which it may be stored."""
+    first, *deeper = re.split(r"__|\.", lookup)
+    # One NUL in any ticket's inputs would make PostgreSQL refuse the whole query.
+    text = Replace("ticket__inputs", Value(r"\u0000"), Value(r"\u0020"), output_field=TextField())
+    for name in (n for each in ticket_type.inputs if each.name == first for n in names_of(each)):
+        *outer, last = name, *deeper
+        holder: Any = Cast(text, JSONField())
+        for key in outer:
+            holder = KeyTransform(key, holder)
+        yield KeyTextTransform(last, holder)

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -18,6 +19,7 @@ from django.utils.text import capfirst
 from blocks.contract import Field
 from tickets.declaring import arguments
 from tickets.errors import TicketError
+from tickets.forms.fields import label_of
 from tickets.worklist.items import Item, in_words
 from tickets.worklist.people import name_of
 
@@ -56,7 +58,13 @@ def of_field(field: Field, stored: Any) -> Value:
         value = arguments.parse([field], {field.name: stored})[field.name]
     except TicketError:  # It was stored under another declaration.
         value = stored
-    return Value(field.name, in_words(field.name), *_typed(value))
+    if field.format == "date" and isinstance(value, str):
+        with suppress(ValueError):
+            value = date.fromisoformat(value)
+    kind, plain, text = _typed(value)
+    return Value(
+        field.name, label_of(field), kind, plain, dict(field.choices or ()).get(text, text)
+    )
 
 
 def _of(item: Item, name: str) -> Value:

@@ -7,10 +7,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from tests.support.databases import on_postgres
-from tests.support.purchases import Purchase
-from tickets.engine import act, erase
+from tests.support.purchases import DECIDE, Purchase
+from tickets import Field, Status, TicketType
+from tickets.engine import act, create, erase
 from tickets.engine.tasks.assignment import claim, set_due
 from tickets.errors import TicketError
+from tickets.operations import install
 from tickets.worklist import Narrowing, Worklist, detail
 
 
@@ -152,3 +154,20 @@ def test_a_list_leaves_its_callers_transaction_as_it_was(purchases):
         cursor.execute("SHOW enable_seqscan")
         assert cursor.fetchone() == ("on",)
     assert ids(purchases.manager, "mine") == [ticket]
+
+
+def test_a_type_with_no_subject_shows_and_searches_its_inputs(purchases):
+    inputs = [Field("place", label="Where"), Field("fee", "money"), Field("private", "json")]
+    trip = TicketType("trip", statuses=[Status("ASKED"), Status("OK", final=True)], inputs=inputs)
+    trip.task("ASKED", shows=["place", "fee"], search=["place"], offer="Finance")
+    trip.move("allow", source="ASKED", target="OK", permission=DECIDE)
+    install.prepare()
+    given = {"place": "Zürich", "fee": {"amount": "9.50", "currency": "CHF"}, "private": ["hush\0"]}
+    ticket = create(trip, inputs=given, key="T-17", by="test").pk
+
+    found = [ids(purchases.clerk, "open", search=each) for each in ("ZÜR", "t-17", "hush", "place")]
+    assert found == [[ticket], [ticket], [], []]
+    assert [(each.label, each.text) for each in detail(purchases.clerk, ticket).fields] == [
+        ("Where", "Zürich"),
+        ("Fee", "9.50 CHF"),
+    ]

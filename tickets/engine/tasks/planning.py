@@ -13,6 +13,8 @@ _PLANNING = (
     "enable_hashjoin = off",
     "enable_mergejoin = off",
     "enable_seqscan = off",
+    # Read in the list's order, and stop at a full page. It expects one match, and would test all.
+    "enable_sort = off",
     "max_parallel_workers_per_gather = 0",
 )
 

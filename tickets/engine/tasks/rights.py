@@ -73,8 +73,9 @@ class Rights:
         groups = self.user.groups.values("name")
         return Q(Exists(Offer.objects.filter(task=OuterRef("pk"), group__in=groups)))
 
-    def may_act(self, *, holding: bool = False) -> Q:
-        """The user may call one of the task's actions now or, with `holding`, once they have it."""
+    def may_act(self, *, holding: bool = False, nobodys: bool = False) -> Q:
+        """The user may call one of the task's actions now or, with `holding`, once they have it.
+        `nobodys` is for a task that nobody has or is offered, and makes a far smaller query."""
         found = NOBODY
         for ticket_type, task, in_status in _declared_tasks(self.about):
             awaited = ticket_type.task_actions(task.status)
@@ -84,14 +85,19 @@ class Rights:
             if None in distinct:
                 found |= in_status
             elif distinct:
-                fits = (self.fits(rule, ticket_type, holding=holding) for rule in distinct)
+                fits = (
+                    self.fits(rule, ticket_type, holding=holding, nobodys=nobodys)
+                    for rule in distinct
+                )
                 found |= in_status & reduce(or_, fits)
         return found & Q(Exists(self._as_stored()))
 
     def is_open_to(self) -> Q:
         """The user may claim the task whenever nobody has it."""
         has_offers = Exists(Offer.objects.filter(task=OuterRef("pk")))
-        return self.may_act(holding=True) & (self.is_offered() | (~has_offers & self.may_act()))
+        return self.may_act(holding=True) & (
+            self.is_offered() | (~has_offers & self.may_act(nobodys=True))
+        )
 
     def may_claim(self) -> Q:
         return self.is_open_to() & ~is_held()
@@ -113,7 +119,13 @@ class Rights:
         return Task.objects.open().filter(self.may_see())
 
     def fits(
-        self, rule: rules.Rule | None, of: TicketType, *, holding: bool = False, doubt: bool = False
+        self,
+        rule: rules.Rule | None,
+        of: TicketType,
+        *,
+        holding: bool = False,
+        nobodys: bool = False,
+        doubt: bool = False,
     ) -> Q:
         """The user fits the rule on this ticket. Each part is an EXISTS, which is never NULL, so
         negating it is sound. A part whose function fails counts as `doubt`, which each `~` turns
@@ -123,17 +135,18 @@ class Rights:
                 return ANYONE
             case rules.Both() | rules.Either():
                 first, second = (
-                    self.fits(each, of, holding=holding, doubt=doubt)
+                    self.fits(each, of, holding=holding, nobodys=nobodys, doubt=doubt)
                     for each in (rule.first, rule.second)
                 )
                 return first & second if isinstance(rule, rules.Both) else first | second
             case rules.Not():
-                return ~self.fits(rule.rule, of, holding=holding, doubt=not doubt)
+                return ~self.fits(rule.rule, of, holding=holding, nobodys=nobodys, doubt=not doubt)
+            case rules.Assignee() | rules.Offered() if holding or nobodys:
+                return ANYONE if holding else NOBODY
             case rules.Assignee():
-                return ANYONE if holding else _with_task(self.holds())
+                return _with_task(self.holds())
             case rules.Offered():
-                free = self.is_offered() & ~is_held()
-                return ANYONE if holding else _with_task(self.holds() | free)
+                return _with_task(self.holds() | (self.is_offered() & ~is_held()))
             case rules.Person():
                 return _with_subject(of, Q(**{rule.path: self.user.pk}))
             case rules.Where():
