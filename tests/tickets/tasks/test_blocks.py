@@ -28,6 +28,7 @@ from tickets import engine
 from tickets.declaring import registry
 from tickets.engine import contexts, effects
 from tickets.models import Ticket
+from tickets.simulation import forecast
 from tickets.testing.kit import Kit
 
 
@@ -209,3 +210,16 @@ def test_a_type_without_tasks_pays_nothing(jobs, django_assert_num_queries):
         [context] = contexts.read(registry.get("job"), [ticket])
     assert "people" not in msgspec.json.decode(context)["ticket"]
     assert "tasks" not in msgspec.to_builtins(registry.get("job").describe())
+
+
+@on_sqlite
+def test_a_forecast_follows_the_blocks_and_leaves_nothing_behind(purchases, kit):
+    purchases.type.forecast = True
+    draw(assign("clerk"), remind(0), escalate(2, "Board"))
+    ticket = purchases.new()
+    kit.run()
+    press = forecast.Press("approve", purchases.type.actions["approve"])
+    found = forecast.forecast(ticket, press, by=purchases.manager)
+    assert (found.status, found.known) == ("APPROVED", True)
+    assert "It will wait for people until 2030-01-09" in found.summary
+    assert (Ticket.objects.count(), notes(ticket)) == (1, [])
