@@ -47,6 +47,10 @@ from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Ticket
 from tickets.models.tickets import LANED, PLAIN
 
+TASK_BATCH = 20
+"""The most tasks in one claim. A reminder asks about each member of a group while the batch's
+tickets are locked, and a calendar makes a whole weekend's reminders due at one instant."""
+
 # The most bits that JavaScript reads exactly, so that a page can run a pass again with its seed.
 SEED_BITS = 53
 
@@ -140,6 +144,8 @@ def claim(queue: str, limit: int) -> Claim:
     # If a crash of the database undoes a lease, the pass's writes are stale, which does no harm.
     # But an outside call is not fenced, so a second worker could make it at the same time.
     durable = bool(ticket_type.operations)
+    if ticket_type.tasks and split_queue(queue)[1] in ticket_type.tasks:
+        limit = min(limit, TASK_BATCH)
     limit = batch_limit(limit)
     batch, tickets, state = _lease_at_once(queue, limit, durable) or _lease_in_steps(queue, limit)
     if not tickets:

@@ -26,7 +26,7 @@ from tests.support.task_blocks import (
 )
 from tickets import engine
 from tickets.declaring import registry
-from tickets.engine import contexts, effects
+from tickets.engine import claims, contexts, effects
 from tickets.models import Ticket
 from tickets.simulation import forecast
 from tickets.testing.kit import Kit
@@ -223,3 +223,13 @@ def test_a_forecast_follows_the_blocks_and_leaves_nothing_behind(purchases, kit)
     assert (found.status, found.known) == ("APPROVED", True)
     assert "It will wait for people until 2030-01-09" in found.summary
     assert (Ticket.objects.count(), notes(ticket)) == (1, [])
+
+
+@on_sqlite
+def test_tasks_are_claimed_in_small_batches(purchases, monkeypatch):
+    monkeypatch.setattr(claims, "TASK_BATCH", 2)
+    draw(remind(0))
+    for _ in range(3):
+        purchases.new("APPROVED")
+    batch = claims.claim("purchase:APPROVED", 200)
+    assert (len(batch.tickets), batch.more) == (2, True)
