@@ -26,8 +26,9 @@ def explore(handler: Compiled, *, apart: bool = True) -> Exploration:
 
 def mistakes(handler: Compiled, *, apart: bool = True) -> list[Diagnostic]:
     """The compiler's mistakes, or else the endless loops and waits that the scenarios show."""
-    types = {node.type for node in handler.analysis.workspace.nodes()}
-    if handler.mistakes or types.isdisjoint(("controls_whileUntil", "usher_now")):
+    nodes = handler.analysis.workspace.nodes()
+    may_not_end = any(each.type == "controls_whileUntil" or each.spec.reads_clock for each in nodes)
+    if handler.mistakes or not may_not_end:
         return list(handler.mistakes)
     handler = compile_workspace(with_ids(handler.text), handler.contract)
     try:
