@@ -92,7 +92,8 @@ def test_the_setting_renames_a_group_with_its_members_if_the_name_is_free(settin
 def test_a_project_may_have_no_groups_and_dev_still_has_a_token(settings, chosen, made):
     settings.USHER_GROUP_NAMES = chosen
     call_command("flush", interactive=False, verbosity=0)
-    assert names() == made
+    # An app's own groups are not roles, and are made whatever the setting says.
+    assert names() == made | {"Employees", "Managers", "Directors", "Finance"}
     Group.objects.create(name="Application")
     install.prepare()
     ensure_token()
