@@ -12,13 +12,13 @@ from django.db.models import F, QuerySet, Value
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html_join
 from django.views.decorators.http import require_POST
 
 from handlers.record import MAX_REFERENCES
 from tickets.declaring import own_forms, registry
 from tickets.declaring.types import TicketType
-from tickets.desk import filters, forecasts, inbox, live, missed_runs, operations
+from tickets.desk import filters, forecasts, inbox, live, missed_runs, operations, tasks
 from tickets.desk.action_page import FILLED, OPENS, ActionPage
 from tickets.desk.base import Page
 from tickets.desk.leads import Leads
@@ -27,7 +27,7 @@ from tickets.desk.search import search_names
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import Codes, words
 from tickets.diagnosis.answer import diagnosis_of
-from tickets.diagnosis.codes import badge
+from tickets.diagnosis.codes import badges
 from tickets.diagnosis.facts import Facts
 from tickets.engine import controls, wake
 from tickets.http.errors import with_lock_timeouts
@@ -43,6 +43,7 @@ class Desk(Page):
     list_filter: ClassVar[tuple[Any, ...]] = (
         filters.StatusFilter,
         filters.DiagnosisFilter,
+        tasks.WaitsForFilter,
         filters.AgeFilter,
         filters.LaneFilter,
         *filters.FOR_REPORTS,
@@ -70,6 +71,15 @@ class Desk(Page):
             return rows.annotate(diagnosis_code=Value(""))
         return rows.annotate(diagnosis_code=Codes(self.ticket_path).expression())
 
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        listing = super().get_changelist_instance(request)
+        if any(each.tasks for each in self.ticket_types()):
+            rows = {row: self.ticket_of(row) for row in listing.result_list}
+            found = tasks.stranded_among(rows.values())
+            for row, ticket in rows.items():
+                row.usher_is_stranded = ticket and ticket.pk in found
+        return listing
+
     def get_csv_columns(self, request: HttpRequest) -> list[Any]:
         """With exact times, in place of an age in words."""
         listed = [name for name in super().get_csv_columns(request) if name != "ticket_age"]
@@ -85,8 +95,9 @@ class Desk(Page):
     def ticket_diagnosis(self, obj: Any) -> str | None:
         if not (ticket := self.ticket_of(obj)):
             return None
-        shown = badge(obj.diagnosis_code, ticket.type, ticket.status)
-        return format_html('<span class="usher-badge {}">{}</span>', *shown)
+        is_stranded = getattr(obj, "usher_is_stranded", False)
+        shown = badges(obj.diagnosis_code, ticket.type, ticket.status, is_stranded)
+        return format_html_join(" ", '<span class="usher-badge {}">{}</span>', shown)
 
     @admin.display(description="in status for")
     def ticket_age(self, obj: Any) -> str | None:
@@ -121,7 +132,10 @@ class Desk(Page):
                 "leads": forecasts.of_leads(request, diagnosis, leads),
                 "forecast": forecasts.of_advice(request, diagnosis, ticket, obj),
                 "ask_first": True,
-                "badge": badge(diagnosis.code, ticket.type, diagnosis.status),
+                "badges": badges(
+                    diagnosis.code, ticket.type, diagnosis.status, diagnosis.nobody_can_act
+                ),
+                "task": tasks.card(facts, request.user),
                 "operations": [allowed[name] for name, why in objections.items() if not why],
                 "withheld": [why for why in objections.values() if why],
                 "stays": operations.encode_stays([(ticket.pk, facts.ticket.stay)]),

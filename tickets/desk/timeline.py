@@ -13,8 +13,10 @@ from tickets.declaring import registry
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import words
 from tickets.engine import events
+from tickets.engine.tasks import effects
 from tickets.models import Delivery, Event, Move, Note, Pass, Ticket
 from tickets.models.records import with_inputs
+from tickets.worklist.story import change_in_words
 
 PAGE = 100
 
@@ -26,6 +28,18 @@ EVENT_STATES = {
     "expired": "No pass had taken it by {at}.",
     "late": "No status that the ticket can still reach takes it.",
 }
+TASK_FAILURES = {
+    effects.NOT_ASSIGNED: "Could not be assigned",
+    effects.NOT_ESCALATED: "Could not be escalated",
+    effects.NOT_REMINDED: "No reminder could be sent",
+}
+TASK_DETAILS = {
+    "from": "Until then it was assigned to {}.",
+    "why": "{}",
+    "problem": "{}",
+    "others_left_out": "There may be others who can act, and who were not mailed.",
+}
+MAILS = {"mailed": "A mail was queued for {}.", "no_address": "There is no mail address for {}."}
 
 
 @dataclass(frozen=True)
@@ -126,9 +140,23 @@ def _delivery(row: Delivery, ticket: Ticket) -> Entry:
 
 
 def _note(note: Note) -> Entry:
+    if note.action.startswith("task "):
+        return _task_change(note)
     title = note.action.replace("-", " ").capitalize() or "Note"
     lines = [*([note.text] if note.text else []), *_arguments(note.arguments)]
     return Entry("note", note.at, (2**31, note.pk), title, f"by {note.actor}", lines)
+
+
+def _task_change(note: Note) -> Entry:
+    """In the words of the task's story, and with what only staff are told."""
+    about = note.arguments or {}
+    lines = [
+        *(text.format(about[key]) for key, text in TASK_DETAILS.items() if about.get(key)),
+        *(text.format(words.listed(about[key])) for key, text in MAILS.items() if about.get(key)),
+    ]
+    said = TASK_FAILURES.get(note.action) or change_in_words(note.action, about)
+    kind = "note attention" if note.action in TASK_FAILURES else "note"
+    return Entry(kind, note.at, (2**31, note.pk), f"Task: {said}", f"by {note.actor}", lines)
 
 
 def _arguments(arguments: dict[str, Any] | None) -> list[str]:

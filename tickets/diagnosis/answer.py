@@ -26,6 +26,7 @@ class Diagnosis(Struct):
     due_at: datetime | None
     needs_attention: bool
     leads: list[Lead]
+    nobody_can_act: bool = False
 
 
 def diagnose(ticket_id: int, may_see: MaySee = lambda ticket: True) -> Diagnosis:
@@ -50,4 +51,5 @@ def diagnosis_of(facts: Facts, may_see: MaySee) -> Diagnosis:
         due_at=facts.ticket.due_at if facts.queue and facts.queue.version else None,
         needs_attention=outlook is Outlook.STUCK,
         leads=leads,
+        nobody_can_act=bool(facts.task and facts.task.is_stranded),
     )

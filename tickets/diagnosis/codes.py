@@ -27,6 +27,17 @@ LABELS = {
     "waiting_for_person": "Waiting for a person",
 }
 
+STRANDED = ("stranded", "Nobody can act")
+"""The style and label of a task on which nobody is able to act. It can go with any code."""
+
+
+def badges(code: str, type_name: str, status: str, is_stranded: bool) -> list[tuple[str, str]]:
+    if not is_stranded:
+        return [badge(code, type_name, status)]
+    return (
+        [STRANDED] if code == "waiting_for_person" else [badge(code, type_name, status), STRANDED]
+    )
+
 
 def badge(code: str, type_name: str, status: str) -> tuple[str, str]:
     """A code's style and label. A ticket that has failed counts as finished, but is not well."""
@@ -70,7 +81,10 @@ class Codes:
         finished |= queues(lambda queue: queue.status.resting) & field(due_at__isnull=True)
         handled = queues(lambda queue: queue.version)
         # Repeating "not paused" lets the due index, which leaves paused tickets out, serve.
-        timed = handled & field(paused=False, due_at__isnull=False)
+        has_time = field(paused=False, due_at__isnull=False)
+        timed = handled & has_time
+        # A task's handler only reminds and escalates: while it waits, the ticket waits for people.
+        own_wait = queues(lambda queue: queue.version and not queue.is_task)
         return {
             "finished": finished,
             "paused": field(paused=True) | queues(lambda queue: queue.paused),
@@ -82,9 +96,9 @@ class Codes:
             "due": timed & field(due_at__lte=self.now),
             "waiting_for_turn": timed & field(last_ending=IN_LINE),
             "refused": timed & field(last_ending="refused"),
-            "deferred": timed & ~field(last_ending="waiting"),
-            "waiting_for_event": handled & field(last_ending="waiting"),
-            "waiting_for_person": queues(lambda queue: not queue.version),
+            "deferred": own_wait & has_time & ~field(last_ending="waiting"),
+            "waiting_for_event": own_wait & field(last_ending="waiting"),
+            "waiting_for_person": queues(lambda queue: not queue.version or queue.is_task),
         }
 
     def _field(self, **lookups: Any) -> Q:

@@ -8,8 +8,8 @@ from tickets.diagnosis.failing_calls import FailingCall
 from tickets.diagnosis.outlook import Verdict
 from tickets.engine import calls
 
-WAITING = ("deferred", "refused", "waiting_for_event")
-"""The codes of a ticket that a worker will take when its time comes, and not before."""
+WAITING = ("deferred", "refused", "waiting_for_event", "waiting_for_person")
+"""The codes of a ticket that any handler will take when its time comes, and not before."""
 
 
 def concerns(facts: Facts, said: str) -> Iterator[Verdict]:
@@ -50,7 +50,7 @@ def _call_summary(facts: Facts, call: FailingCall) -> str:
 
 
 def _call_advice(facts: Facts, call: FailingCall) -> str:
-    if facts.code not in WAITING:
+    if facts.code not in WAITING or not (facts.queue and facts.queue.version):
         return ""
     tell = "If that system is down, tell an operator."
     if call.result:

@@ -1,4 +1,4 @@
-"""The dashboard's figures. Its queries grow with the queues, never with the tickets."""
+"""The dashboard's figures. Its queries grow with the queues and open tasks, not with tickets."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -10,6 +10,7 @@ from django.utils import timezone
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine.claims import by_index, claimable, soonest
+from tickets.engine.tasks.stranded import stranded
 from tickets.models import Incident, ReviewRequest, Tally, Ticket
 
 COUNT_LIMIT = 10_000
@@ -31,8 +32,12 @@ class QueueRow:
 def figures() -> dict[str, Any]:
     now = timezone.now()
     states = queue_states(now).values()
+    rows = [_row(state, now) for state in states]
+    with_tasks = (row.queue for row in rows if row.queue.is_task and row.depth != "0")
+    counts = ((queue, count_stranded(queue)) for queue in with_tasks)
     return {
-        "queues": [_row(state, now) for state in states],
+        "queues": rows,
+        "stranded": [(queue, shown(count)) for queue, count in counts if count],
         "workers": len({worker.name for state in states for worker in state.workers}),
         "incidents": list(Incident.objects.filter(closed_at=None).order_by("opened_at")[:20]),
         "requests": list(ReviewRequest.objects.waiting().outlined()[:20]),
@@ -43,6 +48,11 @@ def figures() -> dict[str, Any]:
 def count_up_to_limit(rows: QuerySet[Any]) -> int:
     """Counting a million rows would take longer than the rest of a page."""
     return rows.order_by().values("pk")[:COUNT_LIMIT].count()
+
+
+def count_stranded(queue: QueueState) -> int:
+    """The tasks of this queue on which nobody is able to act."""
+    return len(stranded(queue.type, queue.status.name))
 
 
 def count_due(tickets: QuerySet[Ticket]) -> int:

@@ -15,6 +15,7 @@ from tickets.diagnosis import words
 from tickets.diagnosis.codes import Codes
 from tickets.diagnosis.failing_calls import FailingCall, failing_calls
 from tickets.diagnosis.queues import QueueState
+from tickets.diagnosis.task_facts import TaskFacts
 from tickets.engine import calls, delays
 from tickets.models import Delivery, Move, Pass, Schedule, Ticket
 
@@ -138,6 +139,12 @@ class Facts:
                 made = self._calls_of(row)
                 return made[0] if made and made[0].reply.result == "failed" else None
         return None
+
+    @cached_property
+    def task(self) -> TaskFacts | None:
+        ticket, of = self.ticket, self.type
+        is_one = of and ticket.status in of.tasks and not ticket.erased_at
+        return TaskFacts(ticket, of) if of and is_one else None
 
     @cached_property
     def schedule(self) -> Schedule | None:

@@ -25,6 +25,10 @@ class QueueState:
         return self.type.queue(self.status.name)
 
     @property
+    def is_task(self) -> bool:
+        return self.status.name in self.type.tasks
+
+    @property
     def missing(self) -> list[str]:
         """The capabilities that the handler needs, and that even the best of the keys lacks."""
         needed = set(self.version.capabilities if self.version else ())

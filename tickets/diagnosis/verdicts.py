@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 
-from tickets.diagnosis import failures, halts, waits
+from handlers.record import PEOPLE
+from tickets.diagnosis import failures, halts, tasks, waits
 from tickets.diagnosis.concerns import concerns
 from tickets.diagnosis.facts import Facts
 from tickets.diagnosis.outlook import Verdict
+from tickets.diagnosis.task_facts import TaskFacts
 from tickets.engine import orphans
 
 VERDICTS: dict[str, Callable[[Facts], Verdict]] = {
@@ -28,7 +30,19 @@ VERDICTS: dict[str, Callable[[Facts], Verdict]] = {
 def judge(facts: Facts) -> Verdict:
     if orphans.is_orphan(facts.ticket):
         return halts.orphaned(facts)
-    verdict = VERDICTS[facts.code](facts)
+    verdict = _with_task(facts, facts.task) if facts.task else VERDICTS[facts.code](facts)
     for concern in concerns(facts, verdict.summary):
         verdict = verdict.plus(concern)
     return verdict
+
+
+def _with_task(facts: Facts, task: TaskFacts) -> Verdict:
+    """A task hides no fault of its handler, nor anything else that the handler waits for."""
+    if facts.code != "waiting_for_person":
+        return VERDICTS[facts.code](facts).plus(tasks.of_task(facts, task, "It"))
+    if facts.queue and facts.queue.version:
+        if facts.ticket.trouble or facts.awaits_retry:
+            return waits.deferred(facts).plus(tasks.of_task(facts, task, "It"))
+        if facts.record and set(facts.record.awaiting) - {PEOPLE}:
+            return waits.waiting_for_event(facts).plus(tasks.of_task(facts, task, "It"))
+    return tasks.of_task(facts, task, f"{facts.stands}, and")

@@ -171,6 +171,7 @@ class DiagnosisSerializer(FixedFormats):
     due_at = serializers.DateTimeField(allow_null=True)
     needs_attention = serializers.BooleanField(help_text="Something failed, or somebody must act.")
     leads = LeadSerializer(many=True, help_text="Other tickets that explain this one.")
+    nobody_can_act = serializers.BooleanField(help_text="It is a task that nobody is able to do.")
 
 
 class ForecastQuery(Filters):

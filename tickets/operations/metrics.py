@@ -1,6 +1,7 @@
 """`/metrics`. Each figure comes from the database, so every web process gives the same.
 
-Each query walks an index and stops at a limit, so the cost grows with the queues alone.
+Each query walks an index and stops at a limit, so the cost grows only with the queues and the
+open tasks.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from handlers.wire import split_line
-from tickets.diagnosis.dashboard import COUNT_LIMIT, ENDINGS, count_due
+from tickets.diagnosis.dashboard import COUNT_LIMIT, ENDINGS, count_due, count_stranded
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine import lines
 from tickets.engine.claims import claimable
@@ -89,6 +90,12 @@ class Figures(Collector):
             f"Tickets in a status that is not final. {capped}",
             every,
             lambda queue: _count(_tickets(queue), "status_entered_at"),
+        )
+        yield _by_queue(
+            "usher_stranded_tasks",
+            f"Tasks on which nobody is able to act. {capped}",
+            [queue for queue in every if queue.is_task],
+            count_stranded,
         )
         yield _by_queue(
             "usher_workers",

@@ -78,6 +78,13 @@ def _entry(item: Item, row: Move | Note, called: Callable[[str], str]) -> Entry:
     return Entry(row.at, text, by, name, values)
 
 
+def change_in_words(action: str, about: dict[str, Any]) -> str:
+    """A note on a task, also for the desk's timeline. Erasure may have emptied `about`."""
+    if action in _CHANGES and (about or action in (assignment.CLAIMED, assignment.RELEASED)):
+        return _CHANGES[action]({"to": "", **about})
+    return action.removeprefix("task ").capitalize()
+
+
 def _opened(about: dict[str, Any]) -> str:
     parts = [
         *([f"offered to {listed(about['groups'])}"] if about.get("groups") else []),

@@ -91,11 +91,11 @@ def _candidates(
     ticket: Ticket, actions: Iterable[DeclaredAction], *, holding: bool
 ) -> QuerySet[Any]:
     kinds = dict.fromkeys((action.permission or "", action.rule) for action in actions)
-    each = (_might_have(name) & _might_fit(rule, ticket, holding) for name, rule in kinds)
+    each = (might_have(name) & _might_fit(rule, ticket, holding) for name, rule in kinds)
     return active_users().filter(reduce(or_, each, NOBODY))
 
 
-def _might_have(permission: str) -> Q:
+def might_have(permission: str) -> Q:
     """For users. The database knows who has a permission only while Django's own code decides."""
     from django.contrib.auth.models import PermissionsMixin
 

@@ -211,12 +211,15 @@ class Rights:
                 self._wheres[key] = error
         return self._wheres[key]
 
+    def _name_in_history(self) -> Any:
+        return Actor.of(self.user).name
+
     def _made(self, rule: rules.Made, of: TicketType) -> Q:
         names = registry.names(of.name)
         made = Q(ticket=OuterRef("pk"), action__in=names.every("action", *rule.actions))
         found = Q(Exists(Step.objects.filter(made, user=self.user.pk)))
         # What was done before its type had rules has no step, and is known only by the user's name.
-        by_name = made & Q(actor=Actor.of(self.user).name)
+        by_name = made & Q(actor=self._name_in_history())
         step = Step.objects.filter(ticket=OuterRef("ticket"), action=OuterRef("action"))
         moves = Move.objects.filter(by_name, ~Exists(step.filter(stay=OuterRef("stay") - 1)))
         notes = Note.objects.filter(by_name, ~Exists(step.filter(at=OuterRef("at"))))

@@ -17,7 +17,7 @@ _STORED: dict[str, Check] = {
     "workers": queues.workers,
     "keys": lambda: [*queues.keys(), *tokens.warnings()],
     "versions": queues.versions,
-    "handlers": lambda: [*queues.handlers(), *queues.undeclared()],
+    "handlers": lambda: [*queues.handlers(), *queues.undeclared(), *queues.tasks()],
 }
 _CHECKS: dict[str, Check] = {
     "settings": parts.settings,

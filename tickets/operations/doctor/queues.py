@@ -14,6 +14,7 @@ from blocks.contract import queue_name
 from codegen import CompileError, compile_workspace
 from tickets.declaring import registry
 from tickets.diagnosis import words
+from tickets.diagnosis.dashboard import count_stranded
 from tickets.diagnosis.queues import QueueState, queue_states
 from tickets.engine.keys import find_key
 from tickets.models import Ticket, Version
@@ -146,6 +147,13 @@ def handlers() -> list[Finding]:
             fix = "Publish one in the editor, or with `usher publish`."
             found.append(failed(f"{holds}, but no handler.", fix))
     return found or [ok("No ticket waits in a status that lacks its handler.")]
+
+
+def tasks() -> Iterator[Finding]:
+    for queue in queue_states(timezone.now()).values():
+        if queue.is_task and (count := count_stranded(queue)):
+            text = f"{queue.name} has {words.count(count, 'task')} on which nobody can act."
+            yield warning(text, "In the admin, filter Tickets by “Nobody can act”. Each says why.")
 
 
 def undeclared() -> Iterator[Finding]:
