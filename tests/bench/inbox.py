@@ -9,6 +9,7 @@ from tests.bench.reports import own_database
 
 TIMES = 5
 LIMIT_MS = 500
+FEWEST_TASKS = 100
 
 
 def measure(open_count, times=TIMES):
@@ -60,8 +61,8 @@ def main():
     parser.add_argument("--tickets", type=int, default=1_000_000)
     parser.add_argument("--tasks", type=int, default=10_000, help="how many of them are open")
     options = parser.parse_args()
-    if not 100 <= options.tasks <= options.tickets:
-        parser.error("--tasks must be at least 100, and no more than --tickets")
+    if not FEWEST_TASKS <= options.tasks <= options.tickets:
+        parser.error(f"--tasks must be at least {FEWEST_TASKS}, and no more than --tickets")
     with own_database():
         from django.core.management import call_command
 

@@ -33,6 +33,7 @@ def add(purchases, count, open_count):
     signer = f"CASE WHEN {place} %% 10 = 4 THEN {clerk} ELSE ({others})[11 + id %% 9] END"
     at = f"now() - ({count} - id) * interval '30 s'"
 
+    data.run("ALTER TABLE tickets_ticket ALTER id RESTART")  # The rows below count on their ids.
     data.run("SET session_replication_role = replica")  # Checking foreign keys takes minutes.
     data.insert(
         Ticket,

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from django.core.management import call_command
 
 from handlers.supervisor import Supervisor
-from tests.bench import data, desk, measures
+from tests.bench import data, desk, inbox, measures, purchases
 
 CONTENDERS = {
     "usher": "usher:Usher",
@@ -91,6 +91,11 @@ def measure(names, options, say):
                     data.name_clients(options.crowd)
                     for page, taken in desk.time_pages(desk.searches()).items():
                         note(page, search_ms=taken)
+        if (tasks := options.crowd // 100) >= inbox.FEWEST_TASKS:
+            data.empty()
+            purchases.add(purchases.declare(), options.crowd, tasks)
+            for case, (page, _), (api, _) in inbox.measure(tasks):
+                note(case, inbox_ms=page, tasks_api_ms=api)
     return {
         figure: {name: round(statistics.median(values), 2) for name, values in by_name.items()}
         for figure, by_name in samples.items()
