@@ -199,6 +199,7 @@ def assert_bodies_are_answered(post, route, good):
 
 def odd_admin_addresses():
     lookups = ("", "__exact", "__in", "__gte", "__regex", "__year", "__isnull", "__id__exact")
+    reverse("admin:index")  # Loading the URLs registers further pages.
     for model in admin.site._registry:
         opts = model._meta
         listing = reverse(f"admin:{opts.app_label}_{opts.model_name}_changelist")
