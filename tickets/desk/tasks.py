@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 from django.contrib.auth import get_user_model
@@ -31,10 +32,11 @@ class WaitsForFilter(TicketFilter):
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         if not any(each.tasks for each in self.types):
             return []
-        tasks = self._tasks()
+        chosen = registry.find(request.GET.get("type", ""))
+        tasks = Task.objects.none() if chosen and not chosen.tasks else self._tasks()
         groups = Offer.objects.filter(task__in=tasks.values("pk")).values_list("group", flat=True)
         users = tasks.exclude(assignee=None).values_list(_assignees_name(), flat=True)
-        with many_tasks():
+        with nullcontext() if tasks.query.is_empty() else many_tasks():
             named = [
                 *(f"group:{name}" for name in groups.order_by("group").distinct()[:MOST_OFFERED]),
                 *(f"user:{n}" for n in users.order_by(_assignees_name()).distinct()[:MOST_OFFERED]),

@@ -13,7 +13,7 @@ from tickets.declaring import registry
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import words
 from tickets.engine import events
-from tickets.engine.tasks import effects
+from tickets.engine.tasks import effects, opening
 from tickets.models import Delivery, Event, Move, Note, Pass, Ticket
 from tickets.models.records import with_inputs
 from tickets.worklist.story import change_in_words
@@ -156,7 +156,10 @@ def _task_change(note: Note) -> Entry:
     ]
     said = TASK_FAILURES.get(note.action) or change_in_words(note.action, about)
     kind = "note attention" if note.action in TASK_FAILURES else "note"
-    return Entry(kind, note.at, (2**31, note.pk), f"Task: {said}", f"by {note.actor}", lines)
+    title = f"Task: {said}"
+    if note.action == opening.OPENED:  # Whoever made the step did not choose whom it is for.
+        title, lines = "Task opened", [*([f"{said}."] if said != "Opened" else []), *lines]
+    return Entry(kind, note.at, (2**31, note.pk), title, f"by {note.actor}", lines)
 
 
 def _arguments(arguments: dict[str, Any] | None) -> list[str]:

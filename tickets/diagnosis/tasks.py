@@ -20,6 +20,8 @@ def of_task(facts: Facts, task: TaskFacts, subject: str) -> Verdict:
     times = " ".join(_times(facts, task))
     if task.is_stranded:
         cure = unable.cure(task)
+        if facts.code in ("due", "running"):
+            cure = f"First see whether its handler's pass assigns it. {cure}"
         if _will_escalate(facts, task):
             cure += " Or wait for the escalation, which helps if it names someone who can act."
         why = f"Nobody is able to act on it. {unable.cause(task)}"
@@ -72,13 +74,13 @@ def _will_escalate(facts: Facts, task: TaskFacts) -> bool:
 
 
 def _advice(task: TaskFacts) -> str:
-    labels = words.listed((f"“{each.label}”" for each in task.actions), "or")
+    """It quotes no action's label, which would count as advice to its reader to press that."""
     if task.holder_can_act:
         who = task.holder.get_username()
-        return f"It is up to {who} to choose {labels} in their inbox. A lead can reassign it."
+        return f"It is up to {who} to act, in their inbox. A lead can reassign it."
     if not task.able.users:
         return "Too many people might be able to act to ask each. A lead can assign it to one."
-    return f"It is up to {_able(task)} to take it in their inbox, and choose {labels}."
+    return f"It is up to {_able(task)} to take it, in their inbox. A lead can assign it."
 
 
 def _able(task: TaskFacts) -> str:

@@ -114,7 +114,8 @@ def test_an_escalation_is_promised_only_while_the_handler_runs(purchases, clock)
     engine.hand_over(purchases.clerk, purchases.colleague, by=purchases.lead)
     engine.release(ticket, by=purchases.colleague)
     entries = [each for each in reversed(timeline(ticket, None)[0]) if "note" in each.kind]
-    assert [each.title for each in entries[1:]] == [
+    assert [each.title for each in entries] == [
+        "Task opened",
         "Task: No reminder could be sent",
         "Task: Escalated to Finance",
         "Task: Claimed",
@@ -144,6 +145,7 @@ def test_support_finds_such_tasks_without_opening_each(purchases, support):
 def test_types_without_tasks_ask_nothing_about_them(support, shop):
     order = shop.assigned()
     with CaptureQueriesContext(connection) as queries:
+        assert support.get(TICKETS, {"type": order.ticket.type}).status_code == 200
         for url in ("/admin/orders/order/", f"/admin/orders/order/{order.pk}/change/", "/admin/"):
             assert support.get(url).status_code == 200
     assert not [each for each in queries if '"tickets_task"' in each["sql"]]
