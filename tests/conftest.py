@@ -5,4 +5,5 @@ pytest_plugins = [
     "tests.support.outside",
     "tests.support.payments",
     "tests.support.loans",
+    "tests.support.own_types",
 ]
