@@ -1,5 +1,6 @@
 """Include these in a project's routes, at the root or under a prefix."""
 
+from django.conf import settings
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
 
@@ -9,6 +10,9 @@ from tickets.http.reports import ReportViewSet
 from tickets.http.tasks import AssignmentViewSet, TaskViewSet
 from tickets.http.tickets import TicketViewSet
 from tickets.operations import health, metrics
+
+# A project may have had pages of its own at `inbox/` before it had Usher's.
+INBOX = getattr(settings, "USHER_INBOX_PATH", "inbox").strip("/")
 
 router = SimpleRouter()
 router.register("tickets", TicketViewSet)
@@ -27,7 +31,7 @@ handler_routes = [
 app_name = "tickets"
 urlpatterns = [
     path("editor/", include("tickets.editor.urls")),
-    path("inbox/", include("tickets.inbox.urls")),
+    path(f"{INBOX}/", include("tickets.inbox.urls")),
     path("api/v1/handler/", include(handler_routes)),
     path("api/v1/", include(router.urls)),
     path("confirm/<str:token>/", links.confirm, name="confirm"),

@@ -1,4 +1,5 @@
-"""The inbox in a project that has neither the admin, nor messages, nor context processors."""
+"""The inbox in a project that has neither the admin, nor messages, nor context processors,
+and that gives it another address."""
 
 import os
 import sys
@@ -14,6 +15,7 @@ settings.configure(
     SECRET_KEY="for tests alone",
     ALLOWED_HOSTS=["testserver"],
     ROOT_URLCONF="__main__",
+    USHER_INBOX_PATH="to-do/",
     STATIC_URL="/static/",
     DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DATABASE}},
     INSTALLED_APPS=[*(f"django.contrib.{app}" for app in APPS[:3]), *APPS[3:]],
@@ -40,10 +42,10 @@ chore.move("finish", source="OPEN", target="OVER", permission="tickets.add_note"
 urlpatterns = [path("work/", include("tickets.urls"))]
 call_command("migrate", run_syncdb=True, verbosity=0)
 
-address = f"/work/inbox/{engine.create(chore, by='test').pk}/"
+address = f"/team/to-do/{engine.create(chore, by='test').pk}/"
 client = Client(enforce_csrf_checks=True)
 client.force_login(User.objects.create_superuser("gardener"))
-assert address in client.get("/work/inbox/").text
+assert address in client.get("/team/to-do/").text
 form = hidden_inputs(client.get(address).text.split('class="usher-form"')[1])
 print(client.post(address, form, follow=True).text)
 """
