@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from tickets.declaring import own_forms
@@ -35,16 +34,16 @@ class ActionPage:
     def __post_init__(self) -> None:
         self.tickets = list(Ticket.objects.filter(pk__in=self.stays))
         if len({ticket.type for ticket in self.tickets}) != 1:
-            raise Unusable("A form is for tickets of one type. Nothing was changed.")
+            raise Unusable("Choose tickets of one type for this form.")
         # In a list of several types, the operation may be another type's of the same name.
         allowed = operations.operations_for(self.request.user, operations.types_of(self.tickets[0]))
         own = allowed.get(self.operation.id)
         if not (own and own.action):
-            raise PermissionDenied
+            raise Unusable(f"“{self.operation.label}” is not yours to do for this type of ticket.")
         self.operation, self.action = own, own.action
         self.is_bulk = len(self.tickets) > 1
         if self.is_bulk and own.action.form and own_forms.is_for_one_ticket(own.action.form):
-            raise Unusable(f"“{own.label}” is for one ticket at a time. Nothing was changed.")
+            raise Unusable(f"“{own.label}” is for one ticket at a time.")
 
     def ask(self, counts: Any = ()) -> HttpResponse:
         """The empty form, but for a reason that was typed before its button was pressed."""

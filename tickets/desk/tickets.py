@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied, ValidationError
 from django.db.models import F, QuerySet, Value
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import URLPattern, path
 from django.utils import timezone
 from django.utils.html import format_html_join
@@ -23,6 +23,7 @@ from tickets.desk.action_page import FILLED, OPENS, ActionPage
 from tickets.desk.base import Page
 from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm, TicketsForm
+from tickets.desk.refusals import Unusable
 from tickets.desk.search import search_names
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import Codes, words
@@ -197,7 +198,12 @@ class Desk(Page):
         title = f"{operation.label}: {words.count(len(stays), *nouns)}"
         if operation.has_form:
             back = request.get_full_path()
-            return ActionPage(self, request, operation, dict(stays), title, back).ask(counts)
+            try:
+                return ActionPage(self, request, operation, dict(stays), title, back).ask(counts)
+            except Unusable as error:
+                if not operation.takes_reason_alone:  # Or it can do without its form.
+                    messages.error(request, f"Nothing was changed. {error}")
+                    return None
         return self.render(
             request,
             "ask_why.html",
@@ -259,7 +265,11 @@ class Desk(Page):
         nouns = (str(self.opts.verbose_name), str(self.opts.verbose_name_plural))
         about = names[min(stays)] if len(stays) == 1 else words.count(len(stays), *nouns)
         back = self._back(request)["Location"]
-        page = ActionPage(self, request, operation, stays, f"{operation.label}: {about}", back)
+        try:
+            page = ActionPage(self, request, operation, stays, f"{operation.label}: {about}", back)
+        except Unusable as error:
+            messages.error(request, f"Nothing was changed. {error}")
+            return HttpResponseRedirect(back)
         return page.carry_out(names) if FILLED in request.POST else page.ask()
 
     def _set_aside(self, request: HttpRequest) -> HttpResponse:

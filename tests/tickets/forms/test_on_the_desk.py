@@ -3,11 +3,14 @@ from django import forms
 from django.contrib.auth.models import Permission
 from msgspec.structs import replace
 
+from tests.codegen.build import handler, require
+from tests.support.backend import client_for
 from tests.support.forms import hidden_inputs
+from tests.support.publishing import publish
 from tests.support.purchases import DECIDE
-from tickets import Field, Refused
+from tickets import Field, Refused, Status, TicketType
 from tickets.diagnosis import diagnose
-from tickets.engine import act
+from tickets.engine import act, create
 from tickets.models import Ticket
 from tickets.simulation.forecast import Press, advised, forecast
 
@@ -81,7 +84,7 @@ def test_a_form_says_who_has_moved_the_ticket(purchases, desk, quotes):
     page = open_form(desk, ticket, "quote")
     act(ticket, "approve", by=purchases.clerk)
     page = send(desk, page, **{"quote-next": "7"})
-    assert "Meanwhile clerk moved it to APPROVED" in page.text
+    assert "Meanwhile clerk moved it to “Approved”" in page.text
     assert 'value="7"' in page.text
     assert quotes == []
 
@@ -158,3 +161,42 @@ def test_a_forecast_uses_what_was_typed(purchases, quotes):
     given = {"next": {"amount": "500", "currency": "EUR"}}
     press = Press("quote", purchases.type.actions["quote"], arguments=given)
     assert "over the budget" in forecast(purchases.new(), press, by=purchases.manager).refused
+
+
+def test_a_refusal_names_its_field_in_the_api(purchases, quotes):
+    body = {"arguments": {"next": {"amount": "500", "currency": "EUR"}}}
+    answer = client_for(purchases.manager).post(f"tasks/{purchases.new().pk}/actions/quote/", body)
+    assert answer.status_code == 409
+    assert answer.json()["fields"] == {"next": ["That is over the budget."]}
+
+
+def test_a_filled_form_shows_what_a_handler_would_do_next_before_it_acts(purchases, desk):
+    purchases.type.forecast = True
+    purchases.type.move("refer", source="APPROVED", target="ASKED", capability="refer")
+    arguments = [Field("limit", "number")]
+    purchases.type.move(
+        "allow", source="ASKED", target="APPROVED", permission=DECIDE, arguments=arguments
+    )
+    publish(handler(require("refer"), queue="purchase:APPROVED"), "approved")
+    ticket = purchases.new()
+    page = send(desk, open_form(desk, ticket, "allow"), **{"allow-limit": "70"})
+    assert "Nothing has been changed yet" in page.text and 'value="70"' in page.text
+    assert status_of(ticket) == "ASKED"
+    send(desk, page, **{"allow-limit": "70"})
+    assert ticket.moves.get(action="allow").arguments == {"limit": 70}
+
+
+def test_a_form_for_tickets_of_several_types_is_refused_on_the_list(purchases, desk, quotes):
+    chore = TicketType("chore", statuses=[Status("OPEN"), Status("OVER", final=True)])
+    mine, other = purchases.new(), create(chore, by="test")
+    page = choose(desk, "quote", mine, other)
+    assert page.status_code == 200 and "Choose tickets of one type" in page.text
+    assert "is not yours to do for this type" in choose(desk, "quote", other).text
+
+    arguments = [Field("reason"), Field("until", format="date", optional=True)]
+    purchases.type.move("defer", source="ASKED", permission=DECIDE, arguments=arguments)
+    chore.move("defer", source="OPEN", permission=DECIDE, arguments=arguments)
+    page = choose(desk, "defer", mine, other)
+    assert "Choose tickets of one type" in send(desk, page, form_of="action-defer").text
+    send(desk, page, operation="action-defer", reason="Away")
+    assert [each.notes.filter(action="defer").count() for each in (mine, other)] == [1, 1]

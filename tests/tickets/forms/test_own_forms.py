@@ -3,9 +3,10 @@ from decimal import Decimal
 
 import pytest
 from django import forms
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, Permission
 from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 
+from tests.support.backend import client_for
 from tests.support.purchases import DECIDE
 from tickets import BadArguments, Field, Money
 from tickets.engine import act
@@ -71,6 +72,20 @@ def test_a_program_cannot_go_round_the_form(purchases, booked, good):
             act(ticket, "book", by=purchases.manager, arguments=good | {name: value})
         assert list(raised.value.fields) == ["__all__" if name == "item" else name]
     assert booked == []
+
+
+@pytest.mark.parametrize("route", ["tasks", "tickets"])
+def test_the_api_runs_the_form_and_names_the_wrong_fields(purchases, booked, good, route):
+    purchases.manager.user_permissions.add(Permission.objects.get(codename="view_ticket"))
+    api, address = client_for(purchases.manager), f"{route}/{purchases.new().pk}/actions/book/"
+    refused = api.post(address, {"arguments": good | {"share": "101", "checked": False}})
+    assert (refused.status_code, refused.json()["code"], booked) == (400, "bad_arguments", [])
+    assert refused.json()["fields"] == {
+        "share": ["That is more than the purchase."],
+        "checked": ["This field is required."],
+    }
+    assert api.post(address, {"arguments": good}).status_code == 200
+    assert [each["item"] for each in booked] == ["Desk"]
 
 
 def test_the_applications_own_code_gives_the_arguments_themselves(purchases, booked):
