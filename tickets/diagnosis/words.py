@@ -35,6 +35,11 @@ _BLOCK = re.compile(r'block ".*?"(?: \(.*?\))?: ')
 """How the runtime begins an error with the block at which it happened."""
 
 
+def as_label(name: str) -> str:
+    """A status or an action for people who know no code: WITH_FINANCE is "With finance"."""
+    return " ".join(name.replace("-", " ").replace("_", " ").split()).capitalize()
+
+
 def span(start: datetime, end: datetime) -> str:
     seconds = int((end - start).total_seconds())
     if seconds < 60:

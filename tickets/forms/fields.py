@@ -127,7 +127,9 @@ class LocalTimeField(forms.DateTimeField):
 
     @property
     def hint(self) -> str:
-        return f"In the time zone {timezone.get_current_timezone_name()}."
+        """The time there warns a reader whose own clock, and page, are in another zone."""
+        zone, now = timezone.get_current_timezone_name(), timezone.localtime()
+        return f"In the time zone {zone}, where it is {now:%H:%M} now."
 
     def to_python(self, value: Any) -> datetime | None:
         at = _read_time(value or "")

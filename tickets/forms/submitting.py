@@ -7,6 +7,7 @@ from typing import Any
 from django.core import signing
 from django.core.exceptions import BadRequest, PermissionDenied
 from django.http import HttpRequest, QueryDict
+from django.utils import timezone
 from django.utils.functional import cached_property
 
 from tickets.declaring import registry
@@ -15,6 +16,7 @@ from tickets.diagnosis import words
 from tickets.engine import actions, batch
 from tickets.engine.actors import Actor
 from tickets.engine.tasks.rights import Rights
+from tickets.engine.users import name_of, named
 from tickets.errors import Forbidden, Stale, TicketError
 from tickets.forms import once
 from tickets.forms.action_form import ActionForm
@@ -165,11 +167,15 @@ def what_moved(ticket_id: int, stay: int, user: Any) -> str:
     kind, _, name = move.actor.partition(":")
     if move.actor == Actor.of(user).name:
         who = "you"
+    elif kind == "user":
+        who = next(map(name_of, named([name])), name)
     else:
-        who = {"user": name, "key": "its handler"}.get(kind, "the application")
-    target = registry.names(ticket.type).of("status", move.target)
+        who = "its handler" if kind == "key" else "the application"
+    target = words.as_label(registry.names(ticket.type).of("status", move.target))
+    # Not a time of day, which would be in the project's zone on a page that is in the reader's.
+    ago = words.span(move.at, timezone.now())
     further = " It has moved on since." if ticket.stay > move.stay else ""
-    return f"Meanwhile {who} moved it to {target}, at {words.clock(move.at)}.{further}"
+    return f"Meanwhile {who} moved it to “{target}”, {ago} ago.{further}"
 
 
 def hide_from_error_reports(request: HttpRequest) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from tickets.engine.users import name_of, named
 from tickets.forms import describe
 from tickets.http.formats import FixedFormats
 from tickets.http.strict import Filters, Strict
-from tickets.worklist import LISTS, MAX_SEARCH, Detail, name_of
-from tickets.worklist.people import named
+from tickets.worklist import LISTS, MAX_SEARCH, Detail
 from tickets.worklist.values import TYPES
 
 

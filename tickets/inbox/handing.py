@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from tickets import engine
 from tickets.diagnosis.words import count
+from tickets.engine.users import name_of, named
 from tickets.inbox import access, changes, pages
 from tickets.models import Ticket
-from tickets.worklist import MAX_SEARCH, Narrowing, Worklist, name_of
-from tickets.worklist.people import named
+from tickets.worklist import MAX_SEARCH, Narrowing, Worklist
 
 MAX_SAMPLED = 4
 """Of a person's tasks, so many are asked who could take them."""
@@ -68,6 +68,11 @@ def hand_over(request: HttpRequest) -> HttpResponse:
     kinds = {(item.type.name, item.status): item.ticket for item in items}
     sample = list(dict.fromkeys([*kinds.values(), *(item.ticket for item in items)]))
     people = _people(request, sample[:MAX_SAMPLED], but=person)
+    if number > MAX_SAMPLED:
+        # Someone may suit only a task that was not asked about, so a whole username is taken.
+        people["has_more"], wanted = True, _user(people["search"])
+        if wanted and wanted.is_active and wanted not in (person, *people["people"]):
+            people["people"].insert(0, wanted)
     return pages.render(request, "hand_over", {"person": person, "number": number, **people})
 
 

@@ -5,9 +5,10 @@ from urllib.parse import urlencode
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from tickets.engine.users import name_of
 from tickets.errors import TicketError
 from tickets.inbox import access, pages
-from tickets.worklist import MAX_SEARCH, Narrowing, Page, Worklist, name_of
+from tickets.worklist import MAX_SEARCH, Narrowing, Page, Worklist
 
 PAGE_SIZE = 25
 

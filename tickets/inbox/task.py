@@ -6,9 +6,10 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 
 from tickets import engine, forms
+from tickets.engine.users import name_of
 from tickets.inbox import access, changes, pages, unsent
 from tickets.models import Ticket
-from tickets.worklist import Detail, Worklist, name_of
+from tickets.worklist import Detail, Worklist
 
 
 def _rescue(request: HttpRequest, pk: int) -> HttpResponse | None:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from tickets.diagnosis import words
-from tickets.worklist import name_of
+from tickets.engine.users import name_of
 from tickets.worklist.values import time_in_words
 
 register = template.Library()

@@ -8,7 +8,6 @@ from tickets.worklist.details import Detail, detail
 from tickets.worklist.items import Item
 from tickets.worklist.lists import LISTS, Page, Worklist
 from tickets.worklist.narrowing import MAX_SEARCH, Narrowing
-from tickets.worklist.people import name_of
 
 __all__ = [
     "LISTS",
@@ -19,5 +18,4 @@ __all__ = [
     "Page",
     "Worklist",
     "detail",
-    "name_of",
 ]

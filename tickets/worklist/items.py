@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
+from tickets.diagnosis.words import as_label
 from tickets.engine.subjects import read_subjects
 from tickets.engine.tasks.opening import subject_or_inputs
 from tickets.engine.tasks.planning import many_tasks
@@ -62,11 +63,11 @@ class Item:
 
     @property
     def status_label(self) -> str:
-        return in_words(self.status)
+        return as_label(self.status)
 
     @property
     def ticket_status_label(self) -> str:
-        return in_words(self.ticket_status)
+        return as_label(self.ticket_status)
 
     @property
     def since(self) -> datetime | None:
@@ -75,10 +76,6 @@ class Item:
     @property
     def overdue(self) -> bool:
         return self.due_at is not None and self.due_at < timezone.now()
-
-
-def in_words(name: str) -> str:
-    return " ".join(name.replace("-", " ").replace("_", " ").split()).capitalize()
 
 
 def whether(condition: Q) -> Case:
@@ -129,7 +126,7 @@ def of_steps(steps: Sequence[Step]) -> list[Item]:
 def _done(step: Step) -> Done:
     name = registry.names(step.ticket.type).of("action", step.action)
     action = registry.get(step.ticket.type).actions.get(name)
-    return Done(name, action.label if action else in_words(name), step.at, step.stay)
+    return Done(name, action.label if action else as_label(name), step.at, step.stay)
 
 
 def _subjects(tickets: Iterable[Ticket]) -> dict[int, Any]:

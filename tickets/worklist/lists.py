@@ -10,13 +10,14 @@ from django.contrib.auth import get_user_model
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from tickets.declaring import registry
+from tickets.diagnosis.words import as_label
 from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import LEAD, Rights, is_declared, is_held
+from tickets.engine.users import name_of
 from tickets.errors import TicketError
 from tickets.models import Step, Task
 from tickets.worklist import items
 from tickets.worklist.narrowing import Narrowing
-from tickets.worklist.people import name_of
 
 LISTS = {
     "open": "Yours, and those that you may claim",
@@ -101,13 +102,14 @@ class Worklist:
             if self.is_lead
             or any(self.user.has_perm(action.permission) for action in each.task_actions(status))
         ]
-        groups = set(self.user.groups.values_list("name", flat=True))
+        own = getattr(self.user, "groups", None)  # A host's user model need have none.
+        groups = set(own.values_list("name", flat=True) if own else ())
         if self.is_lead:
             led = self._open("others", _ALL).order_by().values_list("offers__group", flat=True)
             groups.update(filter(None, led.distinct()))
         return {
             "type": list({each.name: each.label for each, _ in tasks}.items()),
-            "status": list({status: items.in_words(status) for _, status in tasks}.items()),
+            "status": list({status: as_label(status) for _, status in tasks}.items()),
             "group": [(name, name) for name in sorted(groups)],
         }
 
@@ -160,4 +162,4 @@ def _read(cursor: str) -> tuple[datetime | None, int]:
             return _EPOCH + int(match[1]) * _MICROSECOND if match[1] else None, int(match[2])
     except OverflowError:
         pass
-    raise TicketError("bad_request", "That cursor is not one that `next` gave.")
+    raise TicketError("bad_request", "That is no page of this list. Start again from the first.")

@@ -17,10 +17,10 @@ from tickets.declaring import registry
 from tickets.declaring.arguments import is_whole
 from tickets.declaring.types import TicketType
 from tickets.engine.tasks.rights import NOBODY
+from tickets.engine.users import named
 from tickets.errors import TicketError
 from tickets.models import Move, Offer
 from tickets.models.search import has_part
-from tickets.worklist.people import named
 
 MAX_SEARCH = 200
 MAX_WORDS = 8

@@ -1,10 +1,11 @@
 """What has happened to a ticket so far, for a reader who need not be staff.
 
-It is made of moves, of people's actions that moved nothing, and of the changes to its tasks. What
-staff wrote or did at the desk, passes, events and the names of keys are never read into it.
+It is made of moves, of the actions of tasks, and of the changes to tasks. Only a task's action has
+its arguments told: those of a handler's action, or of one for the desk, were not written for these
+readers. Staff's notes, passes, events and the names of keys are never read into it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,11 +13,12 @@ from typing import Any
 from django.db.models import Q
 
 from tickets.declaring import registry
-from tickets.diagnosis.words import listed
+from tickets.declaring.types import DeclaredAction
+from tickets.diagnosis.words import as_label, listed
 from tickets.engine.tasks import assignment, effects, opening
+from tickets.engine.users import name_of, named
 from tickets.models import Move, Note
-from tickets.worklist import people
-from tickets.worklist.items import Item, in_words
+from tickets.worklist.items import Item
 from tickets.worklist.values import Value, of_field, time_in_words
 
 MAX_ENTRIES = 100
@@ -37,7 +39,8 @@ class Entry:
 def story(item: Item) -> list[Entry]:
     """The latest entries, oldest first. That of a task that is done ends at the user's step."""
     names = registry.names(item.type.name)
-    staying = [name for name, action in item.type.actions.items() if not action.spec.target]
+    of_tasks = _task_actions(item)
+    staying = [name for name, action in of_tasks.items() if not action.spec.target]
     # A control of the desk may share an action's name. Its note has the reason in `text`.
     told = Q(action__in=names.every("action", *staying), text="") | Q(action__in=_CHANGES)
     moves, notes = item.ticket.moves.all(), item.ticket.notes.filter(told)
@@ -45,15 +48,33 @@ def story(item: Item) -> list[Entry]:
         moves = moves.filter(at__lte=done.at, stay__lte=done.stay + 1)
         # The next task opens at the instant of the step.
         notes = notes.filter(Q(at__lt=done.at) | Q(at=done.at, action=done.action))
-    rows: list[Move | Note] = [
-        *reversed(moves.order_by("-stay")[:MAX_ENTRIES]),
-        *reversed(notes.order_by("-pk")[:MAX_ENTRIES]),
-    ]
-    rows = sorted(rows, key=lambda row: row.at)[-MAX_ENTRIES:]
+    latest = list(moves.order_by("-stay")[:MAX_ENTRIES]), list(notes.order_by("-pk")[:MAX_ENTRIES])
+    rows = list(_in_order(item, *latest))[-MAX_ENTRIES:]
     usernames = {row.actor.removeprefix(_USER) for row in rows if row.actor.startswith(_USER)}
     usernames |= {(row.arguments or {}).get("to", "") for row in rows if row.action in _CHANGES}
-    known = {user.get_username(): people.name_of(user) for user in people.named(usernames - {""})}
+    known = {user.get_username(): name_of(user) for user in named(usernames - {""})}
     return [_entry(item, row, lambda name: known.get(name, name)) for row in rows]
+
+
+def _task_actions(item: Item) -> dict[str, DeclaredAction]:
+    awaited = (item.type.task_actions(status) for status in item.type.tasks)
+    return {action.spec.name: action for actions in awaited for action in actions}
+
+
+def _in_order(item: Item, moves: list[Move], notes: list[Note]) -> Iterator[Move | Note]:
+    """Both come latest first. Times cannot order what one transaction wrote, but a task is opened
+    right after the move into its status, and all else happens before the move out of it."""
+    names = registry.names(item.type.name)
+    for note in reversed(notes):
+        opens = note.action == opening.OPENED
+        while moves and (
+            moves[-1].at < note.at or not moves[-1].source or (opens and moves[-1].at == note.at)
+        ):
+            yield (move := moves.pop())
+            if move.at == note.at and names.of("status", move.target) in item.type.tasks:
+                break
+        yield note
+    yield from reversed(moves)
 
 
 def _entry(item: Item, row: Move | Note, called: Callable[[str], str]) -> Entry:
@@ -67,13 +88,14 @@ def _entry(item: Item, row: Move | Note, called: Callable[[str], str]) -> Entry:
     names = registry.names(item.type.name)
     name = names.of("action", row.action)
     action = item.type.actions.get(name)
-    text = action.label if action else in_words(name)
+    text = action.label if action else as_label(name)
     if isinstance(row, Move):
-        status = in_words(names.of("status", row.target))
+        status = as_label(names.of("status", row.target))
         text = f"{text}: moved to “{status}”" if row.source else "Created"
     given = names.values("action", name, given)
     # Going by today's declaration also hides what was stored before its field became secret.
-    fields = [f for f in (action.spec.arguments if action else ()) if not f.secret]
+    declared = action.spec.arguments if action and name in _task_actions(item) else ()
+    fields = [each for each in declared if not each.secret]
     values = [of_field(each, given[each.name]) for each in fields if each.name in given]
     return Entry(row.at, text, by, name, values)
 

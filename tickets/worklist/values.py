@@ -18,10 +18,11 @@ from django.utils.text import capfirst
 
 from blocks.contract import Field
 from tickets.declaring import arguments
+from tickets.diagnosis.words import as_label
+from tickets.engine.users import name_of
 from tickets.errors import TicketError
 from tickets.forms.fields import label_of
-from tickets.worklist.items import Item, in_words
-from tickets.worklist.people import name_of
+from tickets.worklist.items import Item
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def of_field(field: Field, stored: Any) -> Value:
 
 def _of(item: Item, name: str) -> Value:
     *path, last = name.replace(".", "__").split("__")
-    label = in_words(" ".join([*path, last]))
+    label = as_label(" ".join([*path, last]))
     try:
         holder = item.subject
         for each in path:
@@ -83,7 +84,7 @@ def _of(item: Item, name: str) -> Value:
         if display := getattr(holder, f"get_{last}_display", None):
             text = str(display() or text)
         if own := _label(holder, last):
-            label = capfirst(f"{in_words(' '.join(path))} {own}".strip())
+            label = capfirst(f"{as_label(' '.join(path))} {own}".strip())
         return Value(name, label, kind, plain, text)
     except Exception:
         logger.exception("The field %s of task %s failed", name, item.id)

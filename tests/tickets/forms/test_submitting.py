@@ -1,4 +1,5 @@
 import pytest
+from django.contrib.auth.models import User
 
 from tests.support.purchases import DECIDE
 from tickets import BadArguments, Field, Refused, forms
@@ -65,11 +66,14 @@ def test_a_functions_error_stands_beside_its_field(purchases, page, calls):
     assert 'id="id_query-text_error">Say more.' in served.html
 
 
-def test_a_ticket_that_has_moved_says_who_moved_it_and_where(purchases, page, calls):
+def test_a_ticket_that_has_moved_says_who_moved_it_and_where(purchases, page, calls, clock):
     ticket = purchases.new()
     served = page(ticket, "query", purchases.clerk)
     act(ticket, "approve", by=purchases.manager)
-    assert "Meanwhile manager moved it to APPROVED" in served.send(text="My words").message
+    User.objects.filter(username="manager").update(first_name="The", last_name="Manager")
+    clock.advance(minutes=3)
+    message = served.send(text="My words").message
+    assert "Meanwhile The Manager moved it to “Approved”, 3 minutes ago." in message
     assert "My words" in served.html
     assert "<button disabled>" in served.html
     assert 'name="shown"' not in served.html

@@ -1,6 +1,7 @@
 from tests.support.databases import on_sqlite
 from tests.support.purchases import task_of
 from tickets import engine
+from tickets.inbox import handing
 
 pytestmark = on_sqlite
 
@@ -39,3 +40,16 @@ def test_a_lead_hands_over_a_persons_tasks_and_is_told_of_those_that_stay(purcha
     assert "went back to the groups" in page.press("Release them to their groups").text
     assert task_of(approved).assignee is None
     assert "nothing to hand over" in page.press("Hand over", {"to": "clerk"}).text
+
+
+def test_someone_who_suits_no_sampled_task_can_be_found(purchases, visit, monkeypatch):
+    monkeypatch.setattr(handing, "MAX_SAMPLED", 1)
+    for approver in (purchases.colleague, purchases.clerk):
+        ticket = purchases.new(manager=approver)
+        engine.act(ticket, "approve", by=approver)
+        engine.claim(ticket, by=purchases.manager)
+    page = visit(purchases.lead, "hand-over/", person="manager")
+    assert 'value="clerk"' not in page.html and "Not everyone is listed" in page.text
+    page = visit(purchases.lead, "hand-over/", person="manager", q="clerk")
+    assert 'name="to" value="clerk"' in page.html
+    assert "1 task of manager went to clerk" in page.press("Hand over", {"to": "clerk"}).text

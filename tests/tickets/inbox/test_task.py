@@ -1,5 +1,6 @@
 import re
 
+from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.test import Client
 
@@ -61,12 +62,13 @@ def test_whoever_only_reads_a_task_is_not_given_its_forms(purchases, visit):
 
 def test_a_claim_has_one_winner_and_the_other_keeps_what_they_typed(purchases, visit):
     ticket = purchases.new("APPROVED")
+    User.objects.filter(username="clerk").update(first_name="The", last_name="Clerk")
     winner, loser = visit(purchases.clerk, ticket), visit(purchases.colleague, ticket)
     claimed = winner.press("Claim")
     assert "You have claimed this task." in claimed.text
-    assert "You did not get this task. clerk has this task." in loser.press("Claim").text
+    assert "You did not get this task. The Clerk has this task." in loser.press("Claim").text
     refused = loser.press("Sign", TYPED)
-    assert "clerk has this task" in refused.text and KEPT in refused.html
+    assert "The Clerk has this task" in refused.text and KEPT in refused.html
     assert "<button disabled>Sign" in refused.html
 
     assert "is released" in claimed.press("Release").text

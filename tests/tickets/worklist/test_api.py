@@ -3,7 +3,7 @@ from django.contrib.auth.models import User
 from tests.support.backend import JsonClient, client_for
 from tests.support.purchases import DECIDE, Purchase
 from tickets import Field, rules
-from tickets.engine import act, claim, create
+from tickets.engine import act, assign, claim, create
 from tickets.models import Note, Reference
 
 
@@ -51,12 +51,12 @@ def test_people_who_are_not_staff_take_a_purchase_through(purchases, clock):
 
     users = clerk.get(f"tasks/{first}/assignees/").json()["users"]
     assert [each["username"] for each in users] == ["clerk", "colleague", "outsider"]
-    assign = f"tickets/{first}/assign/"
-    assert code(clerk.post(assign, {"user": "manager"})) == (409, "cannot_act")
-    assert code(clerk.post(assign, {"user": "no one"})) == (400, "invalid")
-    assert code(clerk.post(assign, {"user": "colleague", "revision": 0})) == (409, "stale")
-    assert code(clerk.post(assign, {"user": "colleague", "stay": 1})) == (409, "stale")
-    assert clerk.post(assign, {"user": "colleague"}).status_code == 200
+    give = f"tickets/{first}/assign/"
+    assert code(clerk.post(give, {"user": "manager"})) == (409, "cannot_act")
+    assert code(clerk.post(give, {"user": "no one"})) == (400, "invalid")
+    assert code(clerk.post(give, {"user": "colleague", "revision": 0})) == (409, "stale")
+    assert code(clerk.post(give, {"user": "colleague", "stay": 1})) == (409, "stale")
+    assert clerk.post(give, {"user": "colleague"}).status_code == 200
     assert colleague.post(f"tickets/{first}/release/").json()["assignee"] is None
     signed = clerk.post(f"tasks/{first}/actions/sign/", {"arguments": {"cost_centre": "K"}})
     assert signed.json() == {"status": "SIGNED", "next_task": None}
@@ -139,3 +139,31 @@ def test_a_bad_query_is_refused(purchases):
         assert code(api.get(f"tasks/?{query}")) == (400, "invalid"), query
     for query in ("cursor=x", "cursor=1&cursor=2", f"cursor={'9' * 18}_1", f"search={many}"):
         assert code(api.get(f"tasks/?{query}")) == (400, "bad_request"), query
+
+
+def test_the_story_tells_only_what_was_given_to_the_actions_of_tasks(purchases):
+    p, why = purchases, [Field("why")]
+    p.type.move("score", source="ASKED", arguments=why)
+    p.type.move("pass-on", source="ASKED", target="APPROVED", arguments=why)
+    ticket = p.new()
+    for name in ("score", "pass-on"):
+        act(ticket, name, by="key:worker", arguments={"why": "Bad credit"})
+    answer = client_for(p.clerk).get(f"tasks/{ticket.pk}/")
+    assert "Pass on: moved to" in answer.text
+    assert "Bad credit" not in answer.text and "Score" not in answer.text
+
+
+def test_the_story_keeps_the_order_of_what_happened_in_one_instant(purchases, clock):
+    ticket = purchases.new()
+    assign(ticket, purchases.colleague, by="test")
+    act(ticket, "approve", by=purchases.colleague)
+    claim(ticket, by=purchases.clerk)
+    story = client_for(purchases.clerk).get(f"tasks/{ticket.pk}/").json()["story"]
+    assert [each["action"].removeprefix("task ") for each in story[1:]] == [
+        "opened",
+        "assigned",
+        "approve",
+        "opened",
+        "claimed",
+    ]
+    assert story[0]["text"] == "Created"

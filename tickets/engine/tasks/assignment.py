@@ -20,6 +20,7 @@ from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening
 from tickets.engine.tasks.rights import LEAD, Rights, is_held
 from tickets.engine.transactions import id_of, lock_tickets, write
+from tickets.engine.users import name_of
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
 from tickets.models import Note, Offer, Task, Ticket
 
@@ -174,7 +175,7 @@ class OpenTask:
             return
         # Someone who could not act on it must not keep it from those who could.
         if holder and self._has(holder, _could_act):
-            raise Refused("taken", f"{holder.get_username()} has this task.")
+            raise Refused("taken", f"{name_of(holder)} has this task.")
         if not self._has(self.actor.user, Rights.is_open_to):
             raise Forbidden("not_allowed", "This task is not open to you.")
         self._give(self.actor.user, CLAIMED, by_offer=True)
@@ -194,7 +195,7 @@ class OpenTask:
             return
         self._require(or_holder=True)
         if not self._has(user, _could_act):
-            raise Refused("cannot_act", f"{user.get_username()} could not act on this task.")
+            raise Refused("cannot_act", f"{name_of(user)} could not act on this task.")
         self._give(user, ASSIGNED, by_offer=self._has(user, Rights.is_offered))
 
     def offer(self, groups: list[str]) -> None:
