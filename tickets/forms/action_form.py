@@ -70,6 +70,17 @@ class ActionForm:
         return rows
 
     @property
+    def typed(self) -> list[tuple[str, str]]:
+        """What was sent, by its labels and without secrets, for where the form cannot be shown."""
+        data: Any = self.form.data
+        return [
+            (str(bound.label), text)
+            for bound in self.form.visible_fields()
+            if not isinstance(bound.field.widget, forms.PasswordInput)
+            and (text := ", ".join(data.getlist(bound.html_name)))
+        ]
+
+    @property
     def general_errors(self) -> list[str]:
         """Those that have no visible field to stand beside."""
         hidden = (f"{f.label}: {text}" for f in self.form.hidden_fields() for text in f.errors)

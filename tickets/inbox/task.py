@@ -65,6 +65,8 @@ def _show(request: HttpRequest, pk: int, returned: forms.TicketForm | None) -> H
         return pages.missing(request)
     context["has_next"] = Worklist(request.user).next(pk) is not None
     if task is None or task.item.done:
+        # A developer's form is made from the subject as it is now, which the user may not read.
+        context["only_typed"] = bool(returned and returned.action.form and not returned.can_send)
         return pages.render(request, "unsent" if returned else "done", context | {"pk": pk})
     if returned and returned.obstacle and task.item.assignee and not task.item.is_mine:
         returned.problem += f" {name_of(task.item.assignee)} has this task."

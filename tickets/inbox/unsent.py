@@ -28,16 +28,14 @@ def keep(request: HttpRequest, pk: int) -> HttpResponse | None:
     if not (user and (form := _bound(user, pk, request.POST))):
         return None
     hide_from_error_reports(request)
-    data, typed = request.POST.copy(), []
+    data = request.POST.copy()
     for field in form.form.visible_fields():
         if isinstance(field.field.widget, PasswordInput):
             data.pop(field.html_name, None)
-        elif text := ", ".join(data.getlist(field.html_name)):
-            typed.append((field.label, text))
     until = timezone.now().timestamp() + KEPT_SECONDS
     request.session[_key(pk)] = {"data": data.urlencode(), "until": until}
     login_url = redirect_to_login(pages.url("task", pk)).url
-    context = {"label": form.action.label, "typed": typed, "login_url": login_url}
+    context = {"label": form.action.label, "typed": form.typed, "login_url": login_url}
     return pages.render(request, "logged_out", context, status=403)
 
 

@@ -1,11 +1,12 @@
 import re
 
+from django import forms
 from django.contrib.auth.models import User
 from django.contrib.sessions.models import Session
 from django.test import Client
 
 from tests.support.databases import on_postgres
-from tests.support.purchases import task_of
+from tests.support.purchases import Purchase, task_of
 from tickets import Field, engine
 from tickets.models import Step
 
@@ -83,6 +84,25 @@ def test_a_ticket_that_has_moved_out_of_sight_keeps_what_was_typed(purchases, vi
     assert "Meanwhile colleague moved it" in late.text and KEPT in late.html
     assert "Meanwhile colleague moved it" in page.press("Claim").text
     assert page.visitor.open(ticket).status == 404
+
+
+def test_an_old_form_does_not_show_what_the_subject_has_become(purchases, visit):
+    class Check(forms.Form):
+        item = forms.CharField(disabled=True)
+        remark = forms.CharField()
+
+        def __init__(self, *args, subject, **kwargs):
+            super().__init__(*args, initial={"item": subject.item}, **kwargs)
+
+    purchases.type.move("check", source="APPROVED", permission="tickets.add_note", form=Check)
+    ticket = purchases.new("APPROVED")
+    page = visit(purchases.clerk, ticket)
+    assert 'value="Desk"' in page.html
+    engine.act(ticket, "sign", by=purchases.colleague)
+    Purchase.objects.update(item="Yacht")
+    late = page.press("Check", {"check-remark": "<b>Fine</b>"})
+    assert "Meanwhile colleague" in late.text and "Remark <b>Fine</b>" in late.text
+    assert "Yacht" not in late.html
 
 
 def test_an_error_stands_in_its_own_form_which_keeps_its_place(purchases, visit):
