@@ -4,6 +4,7 @@ Each change is noted in the stay, so a later pass does not undo what people have
 whose time has not come ends no pass: it brings forward the time at which the ticket is next due.
 """
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -24,6 +25,8 @@ from handlers.runtime.ops import text_of
 from handlers.runtime.passes import MAX_NAME
 from handlers.runtime.values import storable, to_date
 
+_NOTE = "task"
+
 
 class TaskPass(CallingPass):
     _next_timer: datetime | None = None
@@ -32,25 +35,25 @@ class TaskPass(CallingPass):
 
     def offer(self, group: Any) -> None:
         groups = self._groups(group)
-        self._change(note_name("offer", "|".join(groups)), TaskChange("offer", groups))
+        self._change(note_name(_NOTE, "offer", "|".join(groups)), TaskChange("offer", groups))
 
     def assign(self, person: Any) -> None:
         name = self._shown(person, MAX_NAME)
-        self._change(note_name("assign", name), TaskChange("assign", person=name))
+        self._change(note_name(_NOTE, "assign", name), TaskChange("assign", person=name))
 
     def set_due(self, time: datetime | None) -> None:
         at = to_date(time)
-        self._change(note_name("task", "due", at or ""), TaskChange("due", at=at))
+        self._change(note_name(_NOTE, "due", at or ""), TaskChange("due", at=at))
 
     def remind(self, time: datetime | None, text: Any = "", key: Any = "") -> None:
         change = TaskChange("remind", text=self._shown(text, MAX_REMINDER))
-        self._at(time, note_name("task", "remind", key), change)
+        self._at(time, note_name(_NOTE, "remind", key), change)
 
     def escalate(
         self, time: datetime | None, group: Any = None, person: Any = None, key: Any = ""
     ) -> None:
         change = TaskChange("escalate", self._groups(group), self._shown(person, MAX_NAME))
-        ahead = self._at(time, note_name("task", "escalate", key), change)
+        ahead = self._at(time, note_name(_NOTE, "escalate", key), change)
         self._escalates_at = soonest(self._escalates_at, ahead)
 
     def assignee(self, part: str) -> Any:
@@ -112,6 +115,11 @@ class TaskPass(CallingPass):
             record.due_at = soonest(record.due_at, self._next_timer)
             record.escalates_at = self._escalates_at
         return record
+
+
+def for_new_task(notes: Mapping[str, Any]) -> dict[str, Any]:
+    """A stay's notes without the changes to an earlier task, so that the blocks make them again."""
+    return {name: note for name, note in notes.items() if not name.startswith(f"{_NOTE} ")}
 
 
 def soonest(*times: datetime | None) -> datetime | None:

@@ -55,13 +55,15 @@ def addresses():
     return {name: value for name, value in os.environ.items() if name.startswith(kinds)}
 
 
-def declare(name, *blocks, task=False, **options):
+def declare(name, *blocks, task=False, arguments=(), **options):
     """A type whose handler runs these blocks and then finishes the ticket."""
     statuses = [Status("OPEN", handled=True), Status("DONE", final=True)]
     ticket_type = TicketType(name, statuses=statuses, **options)
     ticket_type.move("finish", capability=f"{name}.finish", source="OPEN", target="DONE")
     if task:
-        ticket_type.move("sign", permission="tickets.add_note", source="OPEN", target="DONE")
+        ticket_type.move(
+            "sign", permission="tickets.add_note", source="OPEN", target="DONE", arguments=arguments
+        )
         ticket_type.task("OPEN")
     install.prepare()
     publishing.publish(build.handler(*blocks, FINISH, queue=f"{name}:OPEN"), name=name)
@@ -97,7 +99,12 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     service.answer = lambda request: (200, {"number": "P-1"}, {})
     pack = Operation("pack", Http("warehouse", "POST", "/"), result=(Field("number"),), key="stay")
     office = Calendar("office", zone="UTC", hours={"Mon-Fri": "09:00-17:00"})
-    declare("part", calendars=[office], task=True)
+    for_forms = [
+        Field("size", optional=True, label="Size", choices={"s": "Small"}),
+        Field("day", "datetime", optional=True, format="date"),
+        Field("price", "money", optional=True, currency="EUR"),
+    ]
+    declare("part", calendars=[office], task=True, arguments=for_forms)
     parcel = declare(
         "parcel",
         long.outside("pack"),

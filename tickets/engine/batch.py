@@ -274,7 +274,7 @@ class Batch:
         # A rule may read the subject, so it is tested only now that the subject is locked too.
         if user is not None and registry.get(ticket.type).keeps_steps:
             self.subjects.save()
-            if objection := Rights(user).objection(action, ticket):
+            if objection := Rights(user, about=ticket).objection(action, ticket):
                 return objection
         has_form = user is not None and action.form is not None
         try:

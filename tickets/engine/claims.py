@@ -48,8 +48,8 @@ from tickets.models import Queue, Ticket
 from tickets.models.tickets import LANED, PLAIN
 
 TASK_BATCH = 20
-"""The most tasks in one claim. A reminder asks about each member of a group while the batch's
-tickets are locked, and a calendar makes a whole weekend's reminders due at one instant."""
+"""The most tasks in one claim. A reminder writes a mail for each member of a group while the
+batch's tickets are locked, and a calendar makes a whole weekend's reminders due at one instant."""
 
 # The most bits that JavaScript reads exactly, so that a page can run a pass again with its seed.
 SEED_BITS = 53

@@ -17,6 +17,7 @@ from handlers.runtime import call_notes
 from handlers.wire import REFERENCES_GUARD
 from tickets.declaring import arguments, registry
 from tickets.engine import calls, creation, events, leases, references, signals, wakes
+from tickets.engine.tasks import asking
 from tickets.engine.tasks import context as task_context
 from tickets.engine.tasks import effects as task_effects
 from tickets.errors import Forbidden, TicketError
@@ -33,7 +34,9 @@ def is_overtaken(ticket: Ticket, effects: Effects, now: datetime) -> bool:
     return bool(missed) and events.is_waiting(ticket, missed, now, besides=effects.taken)
 
 
-def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> dict[str, Any]:
+def commit(
+    ticket: Ticket, effects: Effects, now: datetime, *, moving: bool, ask: asking.Ask = asking.alone
+) -> dict[str, Any]:
     """Write a pass's effects on a locked ticket. If this raises, the caller must roll back.
 
     Returns the ticket's changed columns, so that the caller can write them with its own.
@@ -54,7 +57,7 @@ def commit(ticket: Ticket, effects: Effects, now: datetime, *, moving: bool) -> 
         references.attach(ticket, effects.references)
     if effects.task:
         _require(ticket, ("task", ""), "change its task")
-        task_effects.commit(ticket, effects.task, now)
+        task_effects.commit(ticket, effects.task, now, ask)
     if deliveries := [each for each in effects.deliveries if each != REFERENCES_GUARD]:
         if len(deliveries) > MAX_DELIVERIES:
             raise TicketError("bad_effects", f"A pass may send {MAX_DELIVERIES} deliveries.")

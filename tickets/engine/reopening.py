@@ -11,6 +11,7 @@ from typing import Any
 from blocks.contract import CANCEL
 from handlers.record import KEY_STAY
 from handlers.runtime import call_notes
+from handlers.runtime.tasks import for_new_task
 from tickets.declaring import registry
 from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.engine import calls, events
@@ -70,7 +71,7 @@ def way_back(ticket: Ticket) -> tuple[str, dict[str, Any]]:
     unsuccessful = [name for name, note in calls.noted(notes).items() if note.get("result") != "ok"]
     for name in unsuccessful[-1:]:
         notes[name] = call_notes.reopened(notes[name])
-    return status, notes
+    return status, for_new_task(notes)
 
 
 def undoes_finish(ticket: Ticket) -> bool:

@@ -29,6 +29,7 @@ from tickets.engine import (
 )
 from tickets.engine.changes import Changes
 from tickets.engine.sql import CompiledQuery, Slot
+from tickets.engine.tasks import asking
 from tickets.engine.tasks.effects import plan_escalation
 from tickets.engine.transactions import (
     is_busy,
@@ -80,7 +81,7 @@ def record(batch: Reports) -> None:
 def release_unrecorded(ticket: Ticket, report: Report, timing: due.Timing) -> None:
     """Do to a locked, leased ticket what its report would, but store no pass: for a rehearsal."""
     changes = Changes(timezone.now())
-    values = _commit_effects(ticket, report, changes.now)
+    values = _commit_effects(ticket, report, changes.now, asking.alone)
     _release(ticket, report, values, _Present(False, timing), changes)
     changes.save()
 
@@ -137,13 +138,13 @@ def _write(
     # The queue is checked here. In the query, it could make the database walk the queue's index.
     in_queue = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
     changes = Changes(timezone.now())
-    released, joining = [], {}
+    released, joining, ask = [], {}, asking.together(in_queue)
     for report in reports:
         ticket = in_queue.get(report.ticket)
         if not ticket or ticket.stay != report.stay or ticket.erased_at:
             continue
         if ticket.holds(batch.lease, changes.now):
-            values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now)
+            values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now, ask)
             _release(ticket, report, values, present, changes)
             released.append(report)
             if line := _line_to_join(ticket, report.record):
@@ -251,7 +252,9 @@ def _keep_late_answers(ticket: Ticket, report: Report, lease: str, changes: Chan
         changes.wake(ticket, **values)
 
 
-def _commit_effects(ticket: Ticket, report: Report, now: datetime) -> dict[str, Any]:
+def _commit_effects(
+    ticket: Ticket, report: Report, now: datetime, ask: asking.Ask
+) -> dict[str, Any]:
     """Commit the effects of a pass that ended normally. Returns the ticket's changed columns.
 
     If the pass has been overtaken, as by an event that it went on without, the report
@@ -265,7 +268,7 @@ def _commit_effects(ticket: Ticket, report: Report, now: datetime) -> dict[str, 
         return {}
     try:
         with tracing.within(report.trace):
-            return effects.commit(ticket, record.effects, now, moving=False)
+            return effects.commit(ticket, record.effects, now, moving=False, ask=ask)
     except Exception as error:
         # A child's creator is the app's code, whose errors may only look like an outage.
         if is_outage(error) and not is_not_the_apps_fault(error):

@@ -42,6 +42,9 @@ class Task(models.Model):
     by_offer = models.BooleanField(
         default=False, help_text="The assignee has it as one of those to whom it is open."
     )
+    lapse_seen = models.BooleanField(
+        default=False, help_text="Its handler has been woken because the assignment has lapsed."
+    )
     due_at = models.DateTimeField(null=True, help_text="When people should be done with it.")
     escalates_at = models.DateTimeField(null=True, help_text="When its handler means to escalate.")
     escalated_at = models.DateTimeField(null=True, help_text="When it was last escalated.")

@@ -6,6 +6,7 @@ from datetime import timedelta
 import psycopg
 import pytest
 from django.conf import settings as django_settings
+from django.contrib.auth.models import Group, Permission
 from django.core.management import call_command
 from django.db import connection
 from django.test import Client, override_settings
@@ -22,7 +23,9 @@ from tests.support.orders import DECLINED_QUEUE, Shop
 from tests.support.site import screenshot
 from tests.system.strict_site.models import Person
 from tests.system.strict_site.ticket_types import chore, visit
+from tickets import engine
 from tickets.engine import create, keys, send_event, tokens
+from tickets.engine.tasks import upkeep
 from tickets.http.errors import answer_error
 from tickets.links import confirmation_link
 from tickets.models import Draft, Ticket
@@ -197,6 +200,23 @@ def test_the_inbox_keeps_a_form_through_a_login_and_localises_no_id(boss):
     page = client.post(address, form_of(page), follow=True).text
     assert "“Finish” is done." in page and f'/flows/inbox/next/?after={ticket.pk}"' in page
     assert client.get("/flows/inbox/next/").url == f"/flows/inbox/{following.pk}/"
+
+
+def test_tasks_suit_users_with_a_uuid_no_username_and_no_is_active_column(boss):
+    team = Group.objects.create(name="Team")
+    team.permissions.add(Permission.objects.get(codename="view_ticket"))
+    first, second = (Person.objects.create(email=f"{n}@example.org") for n in ("first", "second"))
+    team.user_set.add(first, second)
+    ticket = create(chore, by="test")
+    engine.offer(ticket, "Team", by=boss)
+    engine.claim(ticket, by=first)
+    upkeep.mend_some()
+    assert engine.assignable(ticket, search="second").users == [second]
+    assert engine.hand_over(first, second, by=boss).given == [ticket.pk]
+    second.groups.clear()
+    engine.claim(ticket, by=first)
+    assert engine.able_to_act(ticket).users == [boss, first]
+    assert engine.act(ticket, "finish", by=first, arguments={"remark": "Done"}) == "OVER"
 
 
 @pytest.fixture

@@ -1,19 +1,23 @@
 """The blocks for tasks, on the real engine."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import msgspec
 import pytest
 from django.contrib.auth.models import User
+from django.db import connection
+from django.db.models import F, Q
 
 from handlers.record import Effects, TaskChange
 from handlers.wire import REFERENCES_GUARD, guarded
 from tests.codegen.build import compare, handler, if_, join
-from tests.codegen.long import once, remember
-from tests.support.databases import on_sqlite
+from tests.codegen.long import entered_plus, once, remember, wait_until
+from tests.support.databases import on_postgres, on_sqlite
 from tests.support.publishing import publish
-from tests.support.purchases import person, task_of
+from tests.support.purchases import DECIDE, person, task_of
 from tests.support.task_blocks import (
+    DAY,
     LINK,
     WAIT,
     assign,
@@ -24,10 +28,11 @@ from tests.support.task_blocks import (
     remind,
     set_due,
 )
-from tickets import engine
+from tickets import Status, TicketType, engine, rules
 from tickets.declaring import registry
 from tickets.engine import claims, contexts, effects
-from tickets.models import Ticket
+from tickets.models import Task, Ticket
+from tickets.operations import install
 from tickets.simulation import forecast
 from tickets.testing.kit import Kit
 
@@ -233,3 +238,95 @@ def test_tasks_are_claimed_in_small_batches(purchases, monkeypatch):
         purchases.new("APPROVED")
     batch = claims.claim("purchase:APPROVED", 200)
     assert (len(batch.tickets), batch.more) == (2, True)
+
+
+@on_sqlite
+def test_a_reopened_ticket_has_its_new_task_offered_and_escalated_again(purchases, clock):
+    chore = TicketType(
+        "chore", statuses=[Status("OPEN", handled=True), Status("FAILED", resting=True)]
+    )
+    chore.task("OPEN")
+    chore.move("fail", source="OPEN", target="FAILED", permission=DECIDE)
+    chore.reopen("retry", source="FAILED", permission=DECIDE)
+    install.prepare()
+    blocks = offer("Finance"), assign("clerk"), escalate(2, person="manager"), WAIT
+    publish(handler(*blocks, queue="chore:OPEN"), "chore")
+    ticket, kit = engine.create(chore, by="test"), Kit(clock)
+    for _ in range(2):
+        kit.run()
+        assert kit.task(ticket) == (purchases.clerk, ["Finance"], None)
+        kit.skip(days=2)
+        assert kit.task(ticket).assignee == purchases.manager
+        engine.act(ticket, "fail", by="test")
+        engine.act(ticket, "retry", by="test")
+
+
+@on_sqlite
+def test_a_task_that_is_opened_again_within_its_stay_is_assigned_again(purchases, kit):
+    draw(assign("clerk"))
+    ticket = purchases.new("APPROVED")
+    kit.run()
+    Task.objects.all().delete()
+    kit.skip(minutes=1)
+    assert task_of(ticket).assignee == purchases.clerk
+
+
+def test_a_lapse_and_a_return_each_wake_the_handler_once(purchases, kit):
+    draw(assign("clerk"), remember("who", assignee()))
+    ticket = purchases.new("APPROVED")
+    kit.skip(minutes=1)
+    clerk = User.objects.filter(username="clerk")
+    for change, who in (
+        (lambda: clerk.update(is_active=False), ""),
+        (lambda: clerk.update(is_active=True), "clerk"),
+        (clerk.delete, ""),
+    ):
+        change()
+        kit.skip(minutes=1)
+        assert kit.ticket(ticket).memory == {"who": who}
+        passes = list(ticket.passes.values_list("pk", "last_at"))
+        kit.skip(minutes=1)
+        assert list(ticket.passes.values_list("pk", "last_at")) == passes
+
+
+@on_sqlite
+def test_a_timer_that_is_done_is_not_repeated_when_its_time_moves_ahead(purchases, kit):
+    draw(wait_until(entered_plus(DAY)), remind(1), escalate(1, person="clerk"))
+    purchases.new("APPROVED")
+    kit.skip(days=2)
+    sent = mailed(kit)
+    assert {message for message, _ in sent} == {"task-reminder", "task-escalation"}
+    draw(wait_until(entered_plus(3 * DAY)), remind(4), escalate(4, person="clerk"))
+    kit.skip(days=9)
+    assert mailed(kit) == sent
+
+
+def only_where(purchases, function):
+    actions = purchases.type.actions
+    actions["sign"] = replace(actions["sign"], rule=rules.Offered() & rules.Where(function, "some"))
+
+
+@on_sqlite
+def test_a_batch_of_reminders_asks_about_each_member_once(purchases, kit):
+    asked = []
+    only_where(purchases, lambda user: asked.append(user.username) or ~Q(manager=user))
+    draw(remind(0))
+    tickets = [purchases.new("APPROVED", manager=m) for m in (purchases.clerk, purchases.buyer)]
+    kit.run()
+    assert asked == ["buyer", "clerk", "colleague", "manager"]
+    assert [notes(each)[0][1]["mailed"][0] for each in tickets] == ["buyer", "clerk"]
+
+
+@on_postgres
+@pytest.mark.parametrize("amounts", [(0, 5), (5, 0)])
+def test_a_query_of_the_application_that_fails_stops_no_other_reminder(purchases, kit, amounts):
+    only_where(purchases, lambda user: Q(amount__gte=1 / F("amount")))
+    tasks = purchases.type.tasks
+    tasks["APPROVED"] = replace(
+        tasks["APPROVED"], title=lambda row: connection.cursor().execute("SELECT no_such_column")
+    )
+    draw(remind(0))
+    made = {amount: purchases.new("APPROVED", amount=amount) for amount in amounts}
+    good, bad = made[5], made[0]
+    kit.run()
+    assert [notes(each)[0][0] for each in (good, bad)] == ["task reminded", "task not reminded"]

@@ -3,7 +3,8 @@ from dataclasses import replace
 import pytest
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import connection
-from django.db.models import Q
+from django.db.models import Q, Subquery
+from django.db.models.expressions import RawSQL
 from django.test.utils import CaptureQueriesContext
 from django.utils.functional import SimpleLazyObject
 
@@ -97,8 +98,10 @@ def test_nobody_claims_a_task_on_which_its_assignee_could_not_act(purchases, ush
         lambda user: Q(no_such_field=1),
         lambda user: True,
         lambda user: connection.cursor().execute("SELECT no_such_column"),
+        lambda user: Q(amount__lte=RawSQL("no_such_column", ())),
+        lambda user: Q(manager=Subquery(User.objects.values("pk"))),
     ],
-    ids=["raises", "bad lookup", "no condition", "bad query"],
+    ids=["raises", "bad lookup", "no condition", "bad query", "bad SQL", "many rows"],
 )
 def test_a_failing_where_lets_nobody_in_and_spoils_nothing_else(purchases, usher, function):
     asked, ticket = purchases.new(manager=purchases.clerk), purchases.new("APPROVED")

@@ -164,7 +164,8 @@ def test_a_rehearsal_obeys_rules_and_leaves_the_task(purchases, usher):
     assert not Step.objects.filter(action="approve").exists()
 
 
-def test_an_assignee_who_cannot_act_does_not_block_the_group(purchases, usher, clock):
+def test_an_assignee_who_cannot_act_does_not_block_the_group(purchases, usher, clock, monkeypatch):
+    monkeypatch.setattr(upkeep, "ASKING_SECONDS", 60)
     redeclare(purchases, "APPROVED", assign=lambda row: row.manager)
     taken, released = purchases.new(), purchases.new()
     for ticket in (taken, released):

@@ -18,6 +18,7 @@ from django.utils import timezone
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening
+from tickets.engine.tasks.asking import Ask, Right, alone, could_act
 from tickets.engine.tasks.rights import LEAD, Rights, is_held
 from tickets.engine.transactions import id_of, lock_tickets, write
 from tickets.engine.users import name_of
@@ -119,40 +120,16 @@ def _change(
     write(work)
 
 
-Right = Callable[[Rights], Q]
-
-
-def _could_act(rights: Rights) -> Q:
-    return rights.may_act(holding=True)
-
-
 def _is_held(_: Rights) -> Q:
     return is_held()
-
-
-class Together:
-    """Locked tasks that are each changed once. Building a right's condition costs far more than
-    testing it, so each is tested once for them all."""
-
-    def __init__(self, ids: Iterable[int]) -> None:
-        self._tasks = Task.objects.filter(pk__in=list(ids))
-        self._found: dict[tuple[Any, Right], set[int]] = {}
-
-    def where(self, user: Any, right: Right) -> set[int]:
-        if (key := (user.pk, right)) not in self._found:
-            fitting = self._tasks.filter(right(Rights(user)))
-            self._found[key] = set(fitting.values_list("pk", flat=True))
-        return self._found[key]
 
 
 class OpenTask:
     """The task of a locked ticket, as one actor changes it. Only a user's rights are checked."""
 
-    def __init__(
-        self, ticket: Ticket, actor: Actor, now: datetime, together: Together | None = None
-    ) -> None:
+    def __init__(self, ticket: Ticket, actor: Actor, now: datetime, ask: Ask = alone) -> None:
         self.ticket, self.actor, self.now, self.changed = ticket, actor, now, False
-        self._together = together
+        self._ask = ask
         # Joined, since an older process can delete a user and leave the id behind.
         rows = Task.objects.open().select_related("assignee")
         row = rows.filter(pk=ticket.pk).first()
@@ -174,7 +151,7 @@ class OpenTask:
         if (holder := self.holder) == self.actor.user:
             return
         # Someone who could not act on it must not keep it from those who could.
-        if holder and self._has(holder, _could_act):
+        if holder and self._has(holder, could_act):
             raise Refused("taken", f"{name_of(holder)} has this task.")
         if not self._has(self.actor.user, Rights.is_open_to):
             raise Forbidden("not_allowed", "This task is not open to you.")
@@ -194,7 +171,7 @@ class OpenTask:
         if self.holder == user:
             return
         self._require(or_holder=True)
-        if not self._has(user, _could_act):
+        if not self._has(user, could_act):
             raise Refused("cannot_act", f"{name_of(user)} could not act on this task.")
         self._give(user, ASSIGNED, by_offer=self._has(user, Rights.is_offered))
 
@@ -225,12 +202,7 @@ class OpenTask:
             raise Forbidden("not_allowed", f"This is only for {who}, who has {LEAD}.")
 
     def _has(self, user: Any, right: Right) -> bool:
-        if self._together:
-            return self.ticket.pk in self._together.where(user, right)
-        return self._is(right(Rights(user, about=self.ticket)))
-
-    def _is(self, condition: Q) -> bool:
-        return bool(Task.objects.filter(condition, pk=self.ticket.pk).exists())
+        return self._ask(user, right, self.ticket)
 
     def _give(self, user: Any, action: str, *, by_offer: bool) -> None:
         people = {"from": self.row.assignee, "to": user}
@@ -239,6 +211,8 @@ class OpenTask:
         self._save(action, about, assignee=user, assigned_at=at, by_offer=by_offer)
 
     def _save(self, action: str, about: dict[str, Any], **values: Any) -> None:
+        if "assignee" in values:
+            values["lapse_seen"] = False
         values["revision"] = self.row.revision + 1
         for name, value in values.items():
             setattr(self.row, name, value)

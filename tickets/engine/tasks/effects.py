@@ -17,6 +17,7 @@ from tickets.engine import leases
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import mail, opening, people
+from tickets.engine.tasks.asking import Ask, Right, alone, could_act
 from tickets.engine.tasks.assignment import OpenTask
 from tickets.engine.tasks.rights import Rights
 from tickets.errors import Refused
@@ -34,9 +35,9 @@ NOT_ESCALATED = "task not escalated"
 NOT_REMINDED = "task not reminded"
 
 
-def commit(ticket: Ticket, changes: Iterable[TaskChange], now: datetime) -> None:
+def commit(ticket: Ticket, changes: Iterable[TaskChange], now: datetime, ask: Ask) -> None:
     """Make a pass's changes on a locked ticket. Its handler is not woken, since it knows them."""
-    task = HandledTask(ticket, ACTOR, now)
+    task = HandledTask(ticket, now, ask)
     for change in changes:
         groups = opening.checked_groups(change.groups)
         match change.kind:
@@ -67,6 +68,14 @@ def plan_escalation(ticket: Ticket, record: Record, changes: Changes) -> None:
 class HandledTask(OpenTask):
     """An open task, with what only its handler does to it."""
 
+    def __init__(self, ticket: Ticket, now: datetime, ask: Ask) -> None:
+        super().__init__(ticket, ACTOR, now)
+        # A pass may change its task several times, so it shares only answers that outlast that.
+        self._ask_in_batch = ask
+
+    def _has(self, user: Any, right: Right) -> bool:
+        return (self._ask_in_batch if right is could_act else alone)(user, right, self.ticket)
+
     def assign_by_name(self, name: str) -> None:
         try:
             self.assign(self._able(name))
@@ -94,7 +103,7 @@ class HandledTask(OpenTask):
             except Refused as error:
                 why.append(error.detail)
         if groups and not user:
-            members = people.members_able(self.ticket, groups)
+            members = people.members_able(self.ticket, groups, ask=self._ask_in_batch)
             if members.complete and not members.users:
                 why.append(f"Nobody in {' or '.join(groups)} could act on this task.")
                 groups = []
@@ -112,7 +121,7 @@ class HandledTask(OpenTask):
             {key: value for key, value in about.items() if value},
             assignee=user,
             assigned_at=self.now if user else None,
-            by_offer=bool(user) and self._is(Rights(user).is_offered()),
+            by_offer=bool(user) and self._has(user, Rights.is_offered),
             escalated_at=self.now,
         )
         mail.send(mail.ESCALATION, self.ticket, found.users, self.now, due_at=self.row.due_at)
@@ -122,7 +131,7 @@ class HandledTask(OpenTask):
         if self.holder:
             return people.People([self.holder], complete=True)
         if groups := self.groups:
-            return people.members_able(self.ticket, groups)
+            return people.members_able(self.ticket, groups, ask=self._ask_in_batch)
         return people.able_to_act(self.ticket, limit=people.MAX_ASKED)
 
     def _able(self, name: str) -> Any:
@@ -135,7 +144,7 @@ class HandledTask(OpenTask):
             raise Refused("cannot_act", f"There is no user {name}.")
         if not user.is_active:
             raise Refused("cannot_act", f"{name} is deactivated.")
-        if not self._is(Rights(user, about=self.ticket).may_act(holding=True)):
+        if not self._has(user, could_act):
             raise Refused("cannot_act", f"{name} could not act on this task.")
         return user
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.tasks import opening
-from tickets.engine.tasks.assignment import OpenTask, Together
+from tickets.engine.tasks import asking, opening
+from tickets.engine.tasks.assignment import OpenTask
 from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import Rights
 from tickets.engine.transactions import is_busy, lock_tickets, write
@@ -65,11 +65,11 @@ def _hand_over(
     ids: Sequence[int], person: Any, to: Any, actor: Actor, wait: bool
 ) -> dict[int, TicketError | None]:
     tickets = lock_tickets(ids, wait=wait)
-    changes, together = Changes(timezone.now()), Together(tickets)
+    changes, ask = Changes(timezone.now()), asking.together(tickets)
     outcomes: dict[int, TicketError | None] = {}
     for pk, ticket in tickets.items():
         try:
-            task = OpenTask(ticket, actor, changes.now, together)
+            task = OpenTask(ticket, actor, changes.now, ask)
             if task.row.assignee_id != person.pk:
                 raise TicketError("not_found", "It is no longer theirs.")
             if to is None:

@@ -49,6 +49,7 @@ def send(
     about = subject_or_inputs(ticket_type, ticket, subject)
     with transaction.atomic():  # A query that fails in the application's title must spoil no more.
         name = title(ticket_type, ticket.status, ticket, about)
+        transaction.set_rollback(True)
     heading, opening = _WORDS[message]
     zone = timezone.get_default_timezone()
     due = f"Due: {due_at.astimezone(zone):%Y-%m-%d %H:%M %Z}" if due_at else ""

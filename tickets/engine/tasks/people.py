@@ -17,6 +17,7 @@ from django.db.models import Q, QuerySet
 from tickets.declaring import registry, rules
 from tickets.declaring.types import DeclaredAction
 from tickets.engine import orphans
+from tickets.engine.tasks.asking import Ask, alone, could_act
 from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users
 from tickets.models import Offer, Task, Ticket
 
@@ -33,14 +34,15 @@ class People(NamedTuple):
 def able_to_act(ticket: Ticket, *, limit: int = 20) -> People:
     """Those who may call an action that the ticket waits for, at once or after claiming its task.
     In a status that is no task, these are all of its actions that have a permission."""
-    actions, has_task = _awaited(ticket), _is(ticket, ANYONE)
+    actions, has_task = _awaited(ticket), Task.objects.open().filter(pk=ticket.pk).exists()
 
-    def is_able(rights: Rights) -> bool:
+    def is_able(user: Any) -> bool:
         if has_task:
-            return _is(ticket, rights.may_act() | rights.may_claim())
+            return alone(user, lambda rights: rights.may_act() | rights.may_claim(), ticket)
+        rights = Rights(user, about=ticket)
         return any(rights.may_call(action, ticket) for action in actions)
 
-    return _ask(_candidates(ticket, actions, holding=False), ticket, is_able, limit)
+    return _ask(_candidates(ticket, actions, holding=False), is_able, limit)
 
 
 def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
@@ -48,30 +50,26 @@ def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
     users = _candidates(ticket, _awaited(ticket), holding=True)
     if search:
         users = users.filter(**{f"{users.model.USERNAME_FIELD}__icontains": search})
-    return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), limit)
+    return _ask(users, lambda user: alone(user, could_act, ticket), limit)
 
 
-def members_able(ticket: Ticket, groups: list[str], *, limit: int = MAX_ASKED) -> People:
+def members_able(
+    ticket: Ticket, groups: list[str], *, limit: int = MAX_ASKED, ask: Ask = alone
+) -> People:
     """The members of these groups who could act on the ticket's task once they had it."""
     if not hasattr(get_user_model(), "groups"):
         return People([], complete=True)
     members = active_users().filter(groups__name__in=groups).values("pk")
     users = _candidates(ticket, _awaited(ticket), holding=True).filter(pk__in=members)
-    return _ask(users, ticket, lambda rights: _is(ticket, rights.may_act(holding=True)), limit)
+    return _ask(users, lambda user: ask(user, could_act, ticket), limit)
 
 
-def _is(ticket: Ticket, condition: Q) -> bool:
-    return bool(Task.objects.open().filter(condition, pk=ticket.pk).exists())
-
-
-def _ask(
-    users: QuerySet[Any], ticket: Ticket, is_able: Callable[[Rights], bool], limit: int
-) -> People:
+def _ask(users: QuerySet[Any], is_able: Callable[[Any], bool], limit: int) -> People:
     found: list[Any] = []
     for asked, user in enumerate(users.order_by(users.model.USERNAME_FIELD)[: MAX_ASKED + 1]):
         if asked == MAX_ASKED or len(found) == limit:
             return People(found, complete=False)
-        if is_able(Rights(user, about=ticket)):
+        if is_able(user):
             found.append(user)
     return People(found, complete=True)
 

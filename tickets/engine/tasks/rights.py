@@ -64,6 +64,11 @@ class Rights:
         self.user, self.about = user, about
         self._wheres: dict[tuple[rules.Rule, str], Q | Exception] = {}
 
+    @property
+    def in_doubt(self) -> bool:
+        """A `Where` has failed in the conditions made so far."""
+        return any(isinstance(each, Exception) for each in self._wheres.values())
+
     def holds(self) -> Q:
         return Q(assignee=self.user.pk) & is_held() if self.user.is_active else NOBODY
 
@@ -199,9 +204,11 @@ class Rights:
                 # A query of the function's that fails must not end the caller's transaction.
                 with transaction.atomic() if connection.in_atomic_block else nullcontext():
                     condition = rule.function(self.user)
-                if not getattr(condition, "conditional", False):
-                    raise TypeError(f"It returned a {type(condition).__name__}, and not a Q.")
-                self._wheres[key] = _with_subject(of, condition)
+                    if not getattr(condition, "conditional", False):
+                        raise TypeError(f"It returned a {type(condition).__name__}, and not a Q.")
+                    # Some mistakes show only in the database, where they would fail a whole list.
+                    self._sample(of).filter(found := _with_subject(of, condition)).exists()
+                self._wheres[key] = found
             except Exception as error:
                 if is_not_the_apps_fault(error):
                     raise
@@ -213,6 +220,14 @@ class Rights:
 
     def _name_in_history(self) -> Any:
         return Actor.of(self.user).name
+
+    def _sample(self, of: TicketType) -> QuerySet[Ticket]:
+        """One ticket to try a condition on: the one in question, or else any that is a task."""
+        if self.about:
+            return Ticket.objects.filter(pk=self.about.pk)
+        statuses = registry.names(of.name).every("status", *of.tasks)
+        waiting = Ticket.objects.filter(type=of.name, status__in=statuses).order_by()
+        return Ticket.objects.filter(pk__in=waiting.values("pk")[:1])
 
     def _made(self, rule: rules.Made, of: TicketType) -> Q:
         names = registry.names(of.name)

@@ -2,7 +2,8 @@
 
 A ticket lacks its task if it was in the status before that was declared as one, or if a process
 without the declaration put it there. A task is left over if such a process moved its ticket on, or
-if its subject is gone. Nothing records how far the mending has come, so it can stop at any point.
+if its subject is gone. An assignee can become unable to go on by a change to users or groups.
+Nothing records how far the mending has come, so it can stop at any point.
 """
 
 import logging
@@ -17,6 +18,7 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from handlers.runtime.tasks import for_new_task
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.engine import subjects
@@ -24,6 +26,7 @@ from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening, people
 from tickets.engine.tasks.assignment import OpenTask
+from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import Rights, active_users, is_declared, is_held
 from tickets.engine.transactions import is_outage, lock_tickets, sqlite_batch_lock, write
 from tickets.models import Offer, Task, Ticket
@@ -33,10 +36,14 @@ logger = logging.getLogger(__name__)
 ACTOR = Actor("usher")
 CHUNK = 100
 BUDGET_SECONDS = 0.25
+ASKING_SECONDS = 0.05
+"""For asking about assignees, which is never finished, and so is spent every time."""
 INTERVAL = timedelta(seconds=20)
 """Looking costs as much as there are open tasks, and busy workers reconcile far more often."""
 
 _looked_at: datetime | None = None
+_unasked: list[Any] = []
+"""The ids of the assignees whose turn has yet to come in this round."""
 
 
 def mend_all(say: Callable[[str], object]) -> None:
@@ -44,10 +51,11 @@ def mend_all(say: Callable[[str], object]) -> None:
     a deploy, a process of the last version would take those of the next for such."""
     global _looked_at
     _looked_at = None  # The next reconciliation takes those that are locked now.
+    _unasked.clear()
     if ended := sum(_end(Task.objects.exclude(is_declared()))):
         say(f"Ended the tasks of statuses that do not wait for people: {ended:,}.")
     for ticket_type in _types_with_tasks():
-        sum(_end(_left_over(ticket_type)))
+        sum(_end_left_over(ticket_type))
         if opened := sum(_open_missing(ticket_type)):
             say(f"Opened tasks for the waiting tickets of {ticket_type.name}: {opened:,}.")
 
@@ -61,12 +69,12 @@ def mend_some() -> bool:
     deadline = time.monotonic() + BUDGET_SECONDS
     for ticket_type in types:
         with _only_logging_errors():
-            for chunks in (_end(_left_over(ticket_type)), _open_missing(ticket_type)):
-                if any(done and time.monotonic() > deadline for done in chunks):
+            for mend in (_end_left_over, _open_missing, _wake_lapsed):
+                if any(done and time.monotonic() > deadline for done in mend(ticket_type)):
                     return True
     _looked_at = now
     with _only_logging_errors():
-        _release_blocked(time.monotonic() + BUDGET_SECONDS)
+        _release_blocked(time.monotonic() + ASKING_SECONDS)
     return False
 
 
@@ -91,9 +99,9 @@ def _has_subject(ticket_type: TicketType) -> Q:
     return Q(Exists(ticket_type.subjects.filter(ticket=OuterRef("pk"))))
 
 
-def _left_over(ticket_type: TicketType) -> QuerySet[Task]:
+def _end_left_over(ticket_type: TicketType) -> Iterator[int]:
     current = Q(stay=F("ticket__stay")) & _has_subject(ticket_type)
-    return Task.objects.filter(~current, ticket__type=ticket_type.name)
+    return _end(Task.objects.filter(~current, ticket__type=ticket_type.name))
 
 
 def _end(tasks: QuerySet[Task]) -> Iterator[int]:
@@ -112,7 +120,7 @@ def _open_missing(ticket_type: TicketType) -> Iterator[int]:
             task = opening.plan(ticket_type, ticket.status, ticket, row, entered_at, must_open=True)
             changes.delete(Task, ticket.pk)
             opening.write(ticket, ticket.stay, task, ACTOR.name, changes)
-            changes.wake(ticket)
+            changes.wake(ticket, stay_memory=for_new_task(ticket.stay_memory or {}) or None)
         changes.save()
         return len(tickets)
 
@@ -122,6 +130,23 @@ def _open_missing(ticket_type: TicketType) -> Iterator[int]:
     return _under_lock(missing, open_tasks)
 
 
+def _wake_lapsed(ticket_type: TicketType) -> Iterator[int]:
+    """Wake a handler once when its task's assignment lapses, and once if it comes back."""
+
+    def wake(found: QuerySet[Task]) -> int:
+        tasks, changes = list(found.select_related("ticket")), Changes(timezone.now())
+        for task in tasks:
+            changes.update(task, lapse_seen=not task.lapse_seen)
+            changes.wake(task.ticket)
+        changes.save()
+        return len(tasks)
+
+    # The time is still there when the assignee has been deleted.
+    assigned = Task.objects.open().filter(assigned_at__isnull=False, ticket__type=ticket_type.name)
+    changed = (Q(lapse_seen=False) & ~is_held()) | (Q(lapse_seen=True) & is_held())
+    return _under_lock(assigned.filter(changed), wake)
+
+
 def _under_lock(rows: QuerySet[Any], work: Callable[[QuerySet[Any]], int]) -> Iterator[int]:
     """Call `work` with each chunk of these tickets or tasks, as they are once they are locked.
     Those that another transaction has locked are left for the next time."""
@@ -129,7 +154,8 @@ def _under_lock(rows: QuerySet[Any], work: Callable[[QuerySet[Any]], int]) -> It
     def chunk(ids: list[int]) -> int:
         return work(rows.filter(pk__in=list(lock_tickets(ids, wait=False))))
 
-    ids = list(rows.order_by().values_list("pk", flat=True))
+    with many_tasks():
+        ids = list(rows.order_by().values_list("pk", flat=True))
     for start in range(0, len(ids), CHUNK):
         with sqlite_batch_lock():
             done = write(partial(chunk, ids[start : start + CHUNK]))
@@ -139,19 +165,29 @@ def _under_lock(rows: QuerySet[Any], work: Callable[[QuerySet[Any]], int]) -> It
 def _release_blocked(deadline: float) -> None:
     """Give a task back to its groups if its assignee cannot act on it, and one of them could.
 
-    Only Python knows a user's permissions, so it is asked for each assignee. Their order is random,
-    so that all get their turn when there is not time for all.
+    Only Python knows a user's permissions, so it is asked for each assignee, a few at a time. Their
+    order is random, so that all get their turn among processes that live for less than a round.
     """
     offered = Task.objects.open().filter(Exists(Offer.objects.filter(task=OuterRef("pk"))))
-    for user in active_users().filter(pk__in=offered.values("assignee")).order_by("?"):
-        blocked = offered.filter(is_held(), ~Rights(user).may_act(holding=True), assignee=user.pk)
+    if not _unasked:
+        assignees = active_users().filter(pk__in=offered.values("assignee"))
+        _unasked.extend(assignees.order_by("?").values_list("pk", flat=True))
+    while _unasked:
+        for user in active_users().filter(pk=_unasked.pop()):
+            unable = ~Rights(user).may_act(holding=True)
+            _release_some(offered.filter(is_held(), unable, assignee=user.pk))
+        if time.monotonic() > deadline:
+            return
+
+
+def _release_some(blocked: QuerySet[Task]) -> None:
+    deadline = time.monotonic() + BUDGET_SECONDS
+    with many_tasks():
         ids = list(blocked.values_list("pk", flat=True))
-        for pk in random.sample(ids, len(ids)):
-            groups = list(Offer.objects.filter(task=pk).values_list("group", flat=True))
-            if people.members_able(Ticket.objects.get(pk=pk), groups, limit=1).users:
-                sum(_under_lock(blocked.filter(pk=pk), _release))
-            if time.monotonic() > deadline:
-                return
+    for pk in random.sample(ids, len(ids)):
+        groups = list(Offer.objects.filter(task=pk).values_list("group", flat=True))
+        if people.members_able(Ticket.objects.get(pk=pk), groups, limit=1).users:
+            sum(_under_lock(blocked.filter(pk=pk), _release))
         if time.monotonic() > deadline:
             return
 

@@ -10,6 +10,7 @@ from random import Random
 from msgspec.structs import replace
 
 from blocks.contract import Contract, Field
+from blocks.tasks import CREATION, TASKS, people_fields, step_key
 from codegen import CompileError, compile_workspace
 from handlers.record import Acted, Answer, Inputs, Reply
 from handlers.runtime import load, run_pass
@@ -35,6 +36,8 @@ OUTSIDE = {
 }
 SALE = replace(long.SALE, context=(*long.SALE.context, *(f for f, _ in OUTSIDE.values())))
 CONTRACT = Contract((SALE, long.LINE))
+_PEOPLE = people_fields(SALE.actions[:1], has_tasks=True)
+WITH_TASK = Contract((replace(SALE, context=(*SALE.context, *_PEOPLE), tasks=("OPEN",)), long.LINE))
 # A value that a block cannot use, or a limit, ends a real pass part of the way along a scenario.
 OF_VALUES = ("wrong_type", "bad_", "division_by_zero", "currency_mismatch", "too_")
 
@@ -42,12 +45,13 @@ OF_VALUES = ("wrong_type", "bad_", "division_by_zero", "currency_mismatch", "too
 class Branching(Generator):
     """Its values come from outside far more often, and half of its statements are forks."""
 
-    def __init__(self, seed):
-        super().__init__(seed, "sale:OPEN", CONTRACT, texts=("a", "b", "c", "d", "12", ""))
+    def __init__(self, seed, contract):
+        super().__init__(seed, "sale:OPEN", contract, texts=("a", "b", "c", "d", "12", ""))
         forks = ("controls_if", "usher_attempt", "variables_set", "lists_setIndex")
         forks += ("usher_wait_event", "usher_call", "usher_once", "usher_remember")
         self.types = [each for each in self.types if not each.ends or self.random.random() < 0.3]
         self.types += [each for each in self.types if each.type in forks] * 4
+        self.types += [each for each in self.types if each in TASKS] * 4
 
     def value(self, accepts, depth):
         random = self.random
@@ -74,6 +78,9 @@ class Chance:
         if name:
             self.inbox.append({"id": number, "name": name, "payload": payload})
         ticket = {"id": 1, "type": "sale", "status": "OPEN", "stay": 1, "key": None}
+        person = choice([{"name": name, "mail": name} for name in ("", "a")])
+        made = {step_key(step): person for step in (CREATION, "finish")}
+        ticket["people"] = {"assignee": person, "made": made, "link": "https://example.org/"}
         given = {name: choice(values) for name, (_, values) in OUTSIDE.items()}
         given |= {
             "ticket": ticket | dict.fromkeys(("status_entered_at", "created_at"), NOW.isoformat()),
@@ -113,6 +120,9 @@ def among(scenarios, record, trace, first):
     path = Counter(trace)
     steps = [(each.action, each.answer.result) for each in record.steps if isinstance(each, Acted)]
     short = record.error_code.startswith(OF_VALUES) or len(trace) == MAX_TRACE
+    # So does reading the assignee below a change of hands. The next pass goes the rest of the way.
+    changes = {each.kind for each in record.effects.task} if record.effects else set()
+    short |= record.ending == "deferred" and bool(changes & {"assign", "escalate"})
     for each in scenarios:
         if short and list(each.path)[: len(path)] == list(path) and path <= Counter(each.path):
             return True
@@ -123,9 +133,9 @@ def among(scenarios, record, trace, first):
     return False
 
 
-def check(seed, seen):
-    text = json.dumps(Branching(seed).workspace(size=3))
-    handler, found = load(text, CONTRACT), explore(compile_workspace(text, CONTRACT))
+def check(seed, seen, contract=CONTRACT):
+    text = json.dumps(Branching(seed, contract).workspace(size=3))
+    handler, found = load(text, contract), explore(compile_workspace(text, contract))
     for each in found.scenarios:
         assert "Error:" not in each.summary, handler.compiled.python  # An unknown got loose.
     seen["cut" if found.cuts else "whole"] += 1
@@ -141,6 +151,8 @@ def check(seed, seen):
                 told = (seed, stay, number, record, handler.compiled.python)
                 assert among(found.scenarios, record, trace, first=not number), told
                 world.commit(record.effects)
+                if record.effects:
+                    seen.update(change.kind for change in record.effects.task)
                 seen["short" if record.error_code.startswith(OF_VALUES) else record.ending] += 1
 
     asyncio.run(stays())
@@ -155,3 +167,12 @@ def test_every_path_of_a_real_pass_is_a_scenario_unless_a_cut_was_reported(monke
     assert seen["whole"] > 60 and seen["cut"], seen
     assert all(seen[each] > 20 for each in ("moved", "stale", "deferred", "waiting")), seen
     assert seen["short"] < seen.total() / 2, seen
+
+
+def test_that_holds_with_the_blocks_for_tasks_too(monkeypatch):
+    monkeypatch.setattr(search, "MAX_SCENARIOS", 150)
+    seen = Counter()
+    for seed in range(80):
+        with suppress(CompileError):
+            check(seed, seen, WITH_TASK)
+    assert all(seen[each] for each in ("offer", "assign", "due", "remind", "escalate")), seen
