@@ -11,6 +11,7 @@ from django.utils.functional import SimpleLazyObject
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.purchases import DECIDE, Purchase
 from tickets import Field, Forbidden, Status, TicketError, TicketType, rules
+from tickets.declaring import registry
 from tickets.declaring.task_checks import check_tasks
 from tickets.engine import act, assign, claim, create, release
 from tickets.engine.tasks import upkeep
@@ -142,7 +143,7 @@ def test_the_check_names_each_mistake(own_types):
 
 
 @on_postgres
-def test_a_type_without_tasks_or_rules_pays_no_query_for_them(purchases):
+def test_a_type_without_tasks_or_rules_pays_no_query_for_them(purchases, monkeypatch):
     statuses = [Status("OPEN"), Status("DONE", final=True)]
     plain = TicketType("plain", statuses=statuses, subjects=Purchase.objects.all())
     plain.move("finish", source="OPEN", target="DONE", permission=DECIDE)
@@ -155,7 +156,7 @@ def test_a_type_without_tasks_or_rules_pays_no_query_for_them(purchases):
     assert " ".join(sent[:5]) == "BEGIN INSERT INSERT INSERT COMMIT"
     assert " ".join(sent[5:]) == "BEGIN SELECT SELECT SELECT UPDATE INSERT COMMIT"
 
-    purchases.type.tasks.clear()
+    monkeypatch.setattr(registry, "types", lambda: [plain])
     with CaptureQueriesContext(connection) as queries:
         upkeep.mend_some()
     assert not queries
