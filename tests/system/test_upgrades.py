@@ -18,7 +18,6 @@ from tests.support.orders import BOOKED_QUEUE, passes_of, status_of
 from tests.support.waiting import wait_for
 from tests.system import first_release
 from tests.system.production import stop
-from tests.tickets.conftest import own_types  # noqa: F401
 from tickets import Calendar, Field, Http, Message, Operation, Status, TicketType
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
