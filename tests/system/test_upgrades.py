@@ -100,7 +100,7 @@ def test_an_old_worker_runs_all_that_it_knows_whatever_else_is_declared(
     office = Calendar("office", zone="UTC", hours={"Mon-Fri": "09:00-17:00"})
     for_forms = [
         Field("size", optional=True, label="Size", choices={"s": "Small"}),
-        Field("day", "datetime", optional=True, format="date"),
+        Field("day", optional=True, format="date"),
         Field("price", "money", optional=True, currency="EUR"),
     ]
     declare("part", calendars=[office], task=True, arguments=for_forms)
