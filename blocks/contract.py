@@ -6,7 +6,8 @@ A worker may be older than its backend, so unknown keys are ignored and new ones
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from decimal import Decimal
+from typing import Any, Literal
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
@@ -43,12 +44,21 @@ class Field(Renamable, frozen=True):
     """The field's value is kept out of pass records."""
     # What follows is for an action's form. A key that is not given is not in the contract's JSON.
     label: str | UnsetType = UNSET
-    choices: Sequence[tuple[str, str]] | Mapping[str, str] | UnsetType = UNSET
-    """Its `values`, each with a label."""
+    choices: Sequence[tuple[str, str] | str] | Mapping[str, str] | UnsetType = UNSET
+    """Its `values`, each with a label. A value that is given alone is its own label."""
     format: str | UnsetType = UNSET
     """A narrower kind of its type, such as "date". Older workers could not read a new type."""
     currency: str | UnsetType = UNSET
     """The one currency that a money field takes."""
+    minimum: int | float | Decimal | UnsetType = UNSET
+    maximum: int | float | Decimal | UnsetType = UNSET
+    """The bounds of a number or an amount. They are allowed themselves."""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """What each of its `values` is called."""
+        pairs: Any = self.choices or zip(self.values, self.values, strict=True)
+        return dict(pairs)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -56,7 +66,9 @@ class Field(Renamable, frozen=True):
         if self.label is not UNSET:
             force_setattr(self, "label", str(self.label))
         if self.choices is not UNSET:
-            pairs = tuple((str(value), str(label)) for value, label in dict(self.choices).items())
+            given = self.choices.items() if isinstance(self.choices, Mapping) else self.choices
+            both = (each if isinstance(each, tuple | list) else (each, each) for each in given)
+            pairs = tuple({str(value): str(label) for value, label in both}.items())
             force_setattr(self, "choices", pairs)
             force_setattr(self, "values", tuple(value for value, _ in pairs))
 

@@ -10,7 +10,7 @@ class TicketsConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from tickets.declaring import checks, task_checks  # noqa: F401 (importing registers them)
+        from tickets.declaring import checks, form_checks, task_checks  # noqa: F401 (importing registers them)
         from tickets.operations import breakage, install  # noqa: F401 (it has a check too)
 
         tracing.start("usher-web")

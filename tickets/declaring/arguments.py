@@ -8,11 +8,12 @@ from decimal import Decimal
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
 
 from blocks.contract import Field, ValueType
 from blocks.renames import names_of, renamed
 from handlers.record import Instant
+from tickets.declaring import currencies
 from tickets.errors import BadArguments, TicketError
 
 MAX_TEXT = 2000
@@ -148,6 +149,13 @@ def mistake_in(field: Field) -> str:
         return "needs the type money for a currency, which is a code such as EUR"
     if field.choices and (field.type not in ("text", "list") or field.format):
         return "needs to be plain text or a list to have choices"
+    bounds = [each for each in (field.minimum, field.maximum) if each is not UNSET]
+    if bounds and field.type not in ("number", "money"):
+        return "needs the type number or money for a minimum or a maximum"
+    if not all(_is_number(each) and _exact(each).is_finite() for each in bounds):
+        return "needs a number for its minimum or maximum"
+    if bounds != sorted(bounds):
+        return "has a minimum above its maximum"
     return ""
 
 
@@ -163,6 +171,11 @@ def _convert(field: Field, value: Any) -> Any:
         if field.optional:
             return None
         raise BadArguments("bad_arguments", f"{field.name} is required.")
+    if field.type == "money" and (_is_number(value) or isinstance(value, str)):
+        if not field.currency:
+            detail = f"{field.name}: Give an object with an amount and a currency."
+            raise BadArguments("bad_arguments", detail)
+        value = {"amount": str(value), "currency": field.currency}
     amount = value.get("amount") if field.type == "money" and isinstance(value, Mapping) else None
     if isinstance(amount, str) and not NUMBER_TEXT.fullmatch(amount):
         raise BadArguments("bad_arguments", f"{field.name}: Write the amount like 12.50.")
@@ -174,6 +187,10 @@ def _convert(field: Field, value: Any) -> Any:
         require_usable(value.amount, field.name, allow_nul=False)
         if field.currency and value.currency != field.currency:
             raise BadArguments("bad_arguments", f"{field.name} must be in {field.currency}.")
+        if field.currency and (problem := currencies.too_fine(value.amount, field.currency)):
+            raise BadArguments("bad_arguments", f"{field.name} {problem}.")
+    if field.type in ("number", "money"):
+        _require_within(field, value.amount if field.type == "money" else value)
     if field.format == "whole":
         if not is_whole(value):
             raise BadArguments("bad_arguments", f"{field.name}: Enter a whole number.")
@@ -186,3 +203,19 @@ def _convert(field: Field, value: Any) -> Any:
         choices = ", ".join(field.values)
         raise BadArguments("bad_arguments", f"{field.name} must be one of {choices}.")
     return value
+
+
+def _require_within(field: Field, number: Any) -> None:
+    if field.minimum is not UNSET and _exact(number) < _exact(field.minimum):
+        raise BadArguments("bad_arguments", f"{field.name} must be at least {field.minimum}.")
+    if field.maximum is not UNSET and _exact(number) > _exact(field.maximum):
+        raise BadArguments("bad_arguments", f"{field.name} must be at most {field.maximum}.")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+
+
+def _exact(number: Any) -> Decimal:
+    """As it is written: the float 0.01 is a little more than a cent."""
+    return Decimal(str(number))

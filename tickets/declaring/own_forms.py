@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Mapping, Sequence
+from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import msgspec
 from django import forms
-from django.core.exceptions import NON_FIELD_ERRORS
+from django.core.exceptions import NON_FIELD_ERRORS, ImproperlyConfigured
 from django.db.models import Model, QuerySet
 from django.utils.datastructures import MultiValueDict
+from django.utils.duration import duration_iso_string
 
 from blocks.contract import Field
 from blocks.renames import renamed
@@ -102,6 +104,10 @@ def arguments_from(
                 for name, errors in form.errors.items()
             }
         )
+    for each in declared:
+        if not (each.optional or each.name in form.cleaned_data or each.name in form.fields):
+            # Nothing that the user could type would mend it.
+            raise ImproperlyConfigured(f"{own.__name__} gives no value for {each.name!r}.")
     cleaned = {each.name: _argument(each, form.cleaned_data.get(each.name)) for each in declared}
     try:
         return arguments.parse(declared, cleaned)
@@ -166,11 +172,14 @@ def _argument(field: Field, value: Any) -> Any:
         return [each.pk if isinstance(each, Model) else each for each in value]
     if isinstance(value, Model):
         value = value.pk
+    if field.type == "text" and field.format != "date":
+        if isinstance(value, date | time):
+            return value.isoformat()
+        if isinstance(value, timedelta):
+            return duration_iso_string(value)
     if isinstance(value, int | float | Decimal | UUID) and not isinstance(value, bool):
         if field.type == "text":
             return str(value)
-        if field.type == "money" and field.currency:
-            return {"amount": str(value), "currency": field.currency}
         if field.type == "number" and isinstance(value, Decimal):
             return int(value) if value == value.to_integral_value() else float(value)
     return value

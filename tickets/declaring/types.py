@@ -69,11 +69,14 @@ class DeclaredAction:
     """Which of the users who have the permission may call it on a ticket."""
     form: type[BaseForm] | None = None
     """The developer's own form, through which every user's call goes."""
+    own_label: str = ""
 
     @property
     def label(self) -> str:
         """That of its button."""
-        return self.spec.name.replace("-", " ").replace("_", " ").capitalize()
+        return (
+            str(self.own_label) or self.spec.name.replace("-", " ").replace("_", " ").capitalize()
+        )
 
 
 class Declarations:
@@ -218,6 +221,7 @@ class TicketType:
         was: Sequence[str] = (),
         only: Rule | None = None,
         form: type[BaseForm] | None = None,
+        label: str = "",
     ) -> Callable[[Function], Function]:
         """Declare `function(subject, call)` as an action; its docstring is the help.
 
@@ -226,6 +230,7 @@ class TicketType:
         in bulk, so `save()` is not called and no model signal is sent, unless the type has
         `save_subjects`. With `only`, a user must fit that rule on the ticket, besides. With
         `form`, what a user gives goes through that Django form, which cleans it into `arguments`.
+        `label` is for its button, in place of its name.
         """
         if only is not None and not (isinstance(only, Rule) and permission):
             raise self._mistake(f"only= of {name!r} must be a rule, and needs a permission")
@@ -261,7 +266,9 @@ class TicketType:
                 was=was,
             )
             self._check_renames(spec)
-            self.actions[name] = DeclaredAction(spec, function, permission, rule=only, form=form)
+            self.actions[name] = DeclaredAction(
+                spec, function, permission, rule=only, form=form, own_label=label
+            )
             self.keeps_steps |= only is not None
             declarations.changed()
             return function
@@ -277,7 +284,13 @@ class TicketType:
         self.action(name, **options)(nothing)
 
     def reopen(
-        self, name: str, *, source: str, permission: str | None = None, help: str = ""
+        self,
+        name: str,
+        *,
+        source: str,
+        permission: str | None = None,
+        help: str = "",
+        label: str = "",
     ) -> None:
         """Declare an action for people that takes a ticket on from where it failed.
 
@@ -288,7 +301,9 @@ class TicketType:
         if status and (not status.resting or status.handled or self.events_in(source)):
             raise self._mistake(f"{name!r} needs {source} to be resting, with no handler or event")
         reason = [Field("reason", optional=True)]
-        self.move(name, source=source, permission=permission, arguments=reason, help=help)
+        self.move(
+            name, source=source, permission=permission, arguments=reason, help=help, label=label
+        )
         self.actions[name] = with_fields(self.actions[name], reopens=True)
         self.stops.add(source)
 

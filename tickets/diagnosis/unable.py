@@ -1,7 +1,6 @@
 """Why nobody is able to act on a task, and what cures that."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from django.apps import apps
 
@@ -9,7 +8,7 @@ from tickets.declaring import rules
 from tickets.diagnosis import words
 from tickets.diagnosis.task_facts import MOST_NAMED, TaskFacts
 from tickets.engine.tasks import people
-from tickets.engine.tasks.rights import Rights, active_users
+from tickets.engine.tasks.rights import active_users
 
 
 def cause(task: TaskFacts) -> str:
@@ -42,7 +41,7 @@ def of_assignee(task: TaskFacts) -> str:
     assert user
     if user.is_active and not task.holder:
         return f"Its assignee, {user.get_username()}, has left {words.listed(task.groups)}."
-    return f"Its assignee, {user.get_username()}, {_obstacle(task, user)}."
+    return f"Its assignee, {user.get_username()}, {people.obstacle(user, task.ticket)}."
 
 
 def _of_group(task: TaskFacts, name: str) -> str:
@@ -56,8 +55,12 @@ def _of_group(task: TaskFacts, name: str) -> str:
         return f"The group {name} has no active member."
     if len(members) == 1:
         [only] = members
-        return f"The only member of {name}, {only.get_username()}, {_obstacle(task, only)}."
-    each = [f"{user.get_username()} {_obstacle(task, user)}" for user in members[:MOST_NAMED]]
+        why = people.obstacle(only, task.ticket)
+        return f"The only member of {name}, {only.get_username()}, {why}."
+    each = [
+        f"{user.get_username()} {people.obstacle(user, task.ticket)}"
+        for user in members[:MOST_NAMED]
+    ]
     return f"In {name}, {'; '.join(each)}{'; and so on' * (len(members) > MOST_NAMED)}."
 
 
@@ -71,7 +74,7 @@ def _of_persons(task: TaskFacts) -> Iterator[str]:
             yield f"Nobody is {rule.who}."
         elif task.row and user != task.row.assignee:
             who = rule.who[0].upper() + rule.who[1:]
-            yield f"{who}, {user.get_username()}, {_obstacle(task, user)}."
+            yield f"{who}, {user.get_username()}, {people.obstacle(user, task.ticket)}."
 
 
 def _required(rule: rules.Rule | None) -> Iterator[rules.Person]:
@@ -90,18 +93,3 @@ def _of_permissions(task: TaskFacts) -> Iterator[str]:
 
 def _permissions(task: TaskFacts) -> list[str]:
     return sorted({each.permission for each in task.actions if each.permission})
-
-
-def _obstacle(task: TaskFacts, user: Any) -> str:
-    """Words that follow the user's name."""
-    if not user.is_active:
-        return "is deactivated"
-    permitted = [a for a in task.actions if a.permission and user.has_perm(a.permission)]
-    if not permitted:
-        return f"lacks the permission {words.listed(_permissions(task), 'or')}"
-    rights = Rights(user, about=task.ticket)
-    for action in permitted:
-        rule = action.rule
-        if rule is not None and (why := rights.unmet(rule, task.ticket, holding=True)):
-            return f"is ruled out, as “{action.label}” is {why}"
-    return "could act only if it were assigned to them"

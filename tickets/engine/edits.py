@@ -11,12 +11,13 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from contextvars import ContextVar
 from datetime import date, datetime, time, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal, InvalidOperation
 from functools import cache, wraps
 from typing import Any, cast
 from uuid import UUID
 
-from django.db.models import Model
+from django.db import connection
+from django.db.models import DecimalField, Model
 
 from tickets.declaring.types import TicketType
 from tickets.engine import django_internals, sql
@@ -85,12 +86,29 @@ class Edit:
         for name in changed:
             if name == "ticket_id" or self._fields[name].primary_key:
                 raise BadEdit(f"An action cannot change its subject's {name}.")
+        self.require_room(changed)
         # A query of the action's may have set that column too.
         following = {column: status} if column and (self.wrote or column in changed) else {}
         if changed and ticket_type.save_subjects:
             self._save(changed, following)
             return {}
         return {n: self._to_write(self._fields[n]) for n in changed if n != column} | following
+
+    def require_room(self, names: Iterable[str]) -> None:
+        """Fail on a number that is too large for its column, as PostgreSQL does. SQLite would store
+        it, and Django could then not read the row."""
+        for name in names:
+            field, value = self._fields[name], self.subject.__dict__.get(name)
+            if not (isinstance(field, DecimalField) and field.max_digits):
+                continue
+            if isinstance(value, Decimal | int | float | str):
+                places, room = field.decimal_places, Context(field.max_digits, ROUND_HALF_UP)
+                try:
+                    field.to_python(value).quantize(Decimal(1).scaleb(-places), context=room)
+                except InvalidOperation:
+                    most = f"{field.max_digits - places} digits before the decimal point"
+                    detail = f"The number for “{field.verbose_name}” is too large: it has room for"
+                    raise TicketError("action_failed", f"{detail} {most}.") from None
 
     def note_write(self, statement: str) -> bool:
         """Call it before each statement that writes the subject's table. Returns whether the
@@ -219,12 +237,15 @@ def _telling(method: Callable[..., Any], keyword: str, place: int, *, saves: boo
         edit = _current.get()
         if edit is None or edit.subject is not row:
             return method(row, *arguments, **options)
+        named = arguments[place] if len(arguments) > place else options.get(keyword)
+        if saves and connection.vendor == "sqlite":  # Elsewhere the save itself raises.
+            edit.require_room(each for each in edit._fields if named is None or each in named)
         edit._saving = saves
         try:
             result = method(row, *arguments, **options)
         finally:
             edit._saving = False
-        edit._take_as_stored(arguments[place] if len(arguments) > place else options.get(keyword))
+        edit._take_as_stored(named)
         return result
 
     return tell

@@ -28,7 +28,8 @@ _KINDS: tuple[tuple[Any, Any, Any], ...] = (
 
 def describe(ticket: Ticket, action: DeclaredAction, user: Any) -> list[dict[str, Any]]:
     """What this user may give as the action's `arguments`. Each has `name`, `label`, `help`,
-    `type`, `format`, `currency`, `required`, `secret`, `choices` and `initial`."""
+    `type`, `format`, `currency`, `minimum`, `maximum`, `required`, `secret`, `choices` and
+    `initial`."""
     if action.form is None:
         return [_described(each) for each in action.spec.arguments]
     made = ActionForm(action, ticket, user)
@@ -45,7 +46,7 @@ def describe(ticket: Ticket, action: DeclaredAction, user: Any) -> list[dict[str
 
 
 def _described(field: Field) -> dict[str, Any]:
-    choices = {} if field.secret else dict(field.choices or {each: each for each in field.values})
+    choices = {} if field.secret else field.labels
     return {
         "name": field.name,
         "label": label_of(field),
@@ -53,11 +54,18 @@ def _described(field: Field) -> dict[str, Any]:
         "type": field.type,
         "format": field.format or None,
         "currency": field.currency or None,
+        "minimum": _bound(field, field.minimum),
+        "maximum": _bound(field, field.maximum),
         "required": not field.optional,
         "secret": field.secret,
         "choices": [{"value": value, "label": label} for value, label in choices.items()],
         "initial": None,
     }
+
+
+def _bound(field: Field, bound: Any) -> str | None:
+    """As text, which keeps an amount exact."""
+    return None if bound is msgspec.UNSET or field.secret else str(bound)
 
 
 def _as_declared(bound: forms.BoundField) -> Field:
@@ -74,7 +82,14 @@ def _as_declared(bound: forms.BoundField) -> Field:
         label=str(bound.label),
         choices=[(str(value), label) for value, label in choices if value != ""],
         format=narrower or "",
+        minimum=_limit(field, "min_value"),
+        maximum=_limit(field, "max_value"),
     )
+
+
+def _limit(field: forms.Field, name: str) -> Any:
+    limit = getattr(field, name, None)
+    return msgspec.UNSET if limit is None else limit() if callable(limit) else limit
 
 
 def _plain(value: Any) -> Any:

@@ -11,6 +11,7 @@ from django.utils.dateparse import parse_datetime
 from django.utils.text import capfirst
 
 from blocks.contract import Field
+from tickets.declaring import currencies
 from tickets.declaring.arguments import MAX_TEXT, Money, is_whole, require_usable
 from tickets.errors import BadArguments
 from tickets.forms import amounts
@@ -55,7 +56,7 @@ def field_for(argument: Field) -> forms.Field:
 
 
 def _choice(argument: Field, common: dict[str, Any]) -> forms.Field:
-    choices = list(dict(argument.choices or {each: each for each in argument.values}).items())
+    choices = list(argument.labels.items())
     if argument.type == "list":
         widget = forms.CheckboxSelectMultiple
         return forms.MultipleChoiceField(choices=choices, widget=widget, **common)
@@ -107,7 +108,12 @@ class MoneyField(forms.Field):
         self.hint = f"In {currency}." if currency else "With its currency, as in 12.50 EUR."
 
     def to_python(self, value: Any) -> Money | None:
-        return amounts.money(value, self.currency) if (value or "").strip() else None
+        if not (value or "").strip():
+            return None
+        money = amounts.money(value, self.currency)
+        if problem := currencies.too_fine(money.amount, money.currency):
+            raise ValidationError(f"This {problem}.")
+        return money
 
 
 class _LocalTimeInput(forms.DateTimeInput):

@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from tickets.engine.users import name_of, named
+from tickets.engine.users import name_of, user_called
 from tickets.forms import describe
 from tickets.http.formats import FixedFormats
 from tickets.http.strict import Filters, Strict
@@ -17,7 +17,7 @@ class UserField(serializers.CharField):
     def to_internal_value(self, data: Any) -> Any:
         name = super().to_internal_value(data)
         super().run_validators(name)  # The database cannot look for a NUL.
-        if (user := named([name]).first()) is None:
+        if (user := user_called(name)) is None:
             raise serializers.ValidationError("No user has this username.")
         return user
 
@@ -39,7 +39,9 @@ class TaskFilters(TaskNarrowing):
 
 
 class AssigneeQuery(Filters):
-    search = serializers.CharField(max_length=MAX_SEARCH, help_text="A part of a username.")
+    search = serializers.CharField(
+        max_length=MAX_SEARCH, help_text="Parts of a name or a username."
+    )
 
 
 class TaskClaimSerializer(Strict):
@@ -101,6 +103,7 @@ class TaskValueSerializer(Labelled):
     type = serializers.CharField(help_text=f"One of: {', '.join(TYPES)}.")
     value = serializers.JSONField(allow_null=True)
     text = serializers.CharField(help_text="The value for people.")
+    url = serializers.CharField(allow_null=True, help_text="Where a file or a web address leads.")
 
 
 class StoryEntrySerializer(FixedFormats):
@@ -121,6 +124,8 @@ class FormFieldSerializer(Labelled):
     type = serializers.CharField()
     format = serializers.CharField(allow_null=True)
     currency = serializers.CharField(allow_null=True)
+    minimum = serializers.CharField(allow_null=True)
+    maximum = serializers.CharField(allow_null=True)
     required = serializers.BooleanField()  # type: ignore[assignment]
     secret = serializers.BooleanField()
     choices = ChoiceSerializer(many=True)

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from tickets import engine
 from tickets.diagnosis.words import count
-from tickets.engine.users import name_of, named
+from tickets.engine.users import name_of, user_called
 from tickets.inbox import access, changes, pages
 from tickets.models import Ticket
 from tickets.worklist import MAX_SEARCH, Narrowing, Worklist
@@ -36,7 +36,7 @@ def reassign(request: HttpRequest, pk: int) -> HttpResponse:
 def _assign(request: HttpRequest, pk: int) -> HttpResponse:
     if (ticket := changes.ticket_for(request, pk)) is None:
         return pages.missing(request)
-    if (to := _user(request.POST.get("to", ""))) is None:
+    if (to := user_called(request.POST.get("to", ""))) is None:
         return pages.tell(request, pages.url("reassign", pk), "error", "Choose a person.")
     return changes.make(
         request,
@@ -70,14 +70,14 @@ def hand_over(request: HttpRequest) -> HttpResponse:
     people = _people(request, sample[:MAX_SAMPLED], but=person)
     if number > MAX_SAMPLED:
         # Someone may suit only a task that was not asked about, so a whole username is taken.
-        people["has_more"], wanted = True, _user(people["search"])
+        people["has_more"], wanted = True, user_called(people["search"])
         if wanted and wanted.is_active and wanted not in (person, *people["people"]):
             people["people"].insert(0, wanted)
     return pages.render(request, "hand_over", {"person": person, "number": number, **people})
 
 
 def _hand_over(request: HttpRequest, person: Any) -> HttpResponse:
-    to = _user(request.POST.get("to", ""))
+    to = user_called(request.POST.get("to", ""))
     if to == person or (to is None and "release" not in request.POST):
         return pages.tell(request, request.get_full_path(), "error", "Choose a person.")
     given, kept = engine.hand_over(person, to, by=request.user)
@@ -102,7 +102,3 @@ def _people(request: HttpRequest, tickets: Iterable[Ticket], *, but: Any) -> dic
         "has_more": not all(answer.complete for answer in answers),
         "search": search,
     }
-
-
-def _user(username: str) -> Any:
-    return named([username]).first() if username and "\0" not in username else None

@@ -6,6 +6,7 @@ from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 
 from tickets import engine, forms
+from tickets.engine.tasks import people
 from tickets.engine.users import name_of
 from tickets.inbox import access, changes, pages, unsent
 from tickets.models import Ticket
@@ -71,7 +72,22 @@ def _show(request: HttpRequest, pk: int, returned: forms.TicketForm | None) -> H
     if returned and returned.obstacle and task.item.assignee and not task.item.is_mine:
         returned.problem += f" {name_of(task.item.assignee)} has this task."
     context |= {"pk": pk, "forms": _forms(request, task, returned), **changes.seen(request, task)}
+    context["offers_assign"] = task.may_assign and _has_others(task)
+    if not (task.actions or task.after_claim):
+        context["obstacle"] = _obstacle(request, task)
     return pages.render(request, "task", context)
+
+
+def _has_others(task: Detail) -> bool:
+    """Someone who does not have the task could, or may be found by a search."""
+    found = engine.assignable(task.item.ticket, limit=2 if task.item.assignee else 1)
+    return not found.complete or any(user != task.item.assignee for user in found.users)
+
+
+def _obstacle(request: HttpRequest, task: Detail) -> str:
+    if task.item.subject is None:
+        return "Its data is gone, or cannot be read."
+    return f"You {people.obstacle(request.user, task.item.ticket, you=True)}."
 
 
 def _forms(

@@ -22,5 +22,5 @@ def moment(at: datetime) -> str:
 
 @register.filter
 def distance(at: datetime) -> str:
-    """How far a time is from now, either way, in its largest unit."""
-    return words.span(*sorted((at, timezone.now()))).partition(",")[0]
+    """How far a time is from now, either way."""
+    return words.span(*sorted((at, timezone.now())))

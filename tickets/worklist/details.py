@@ -10,7 +10,7 @@ from typing import Any
 
 from tickets.declaring.types import DeclaredAction
 from tickets.engine.tasks.assignment import no_task
-from tickets.engine.tasks.rights import Rights
+from tickets.engine.tasks.rights import Rights, can_go_back
 from tickets.models import Task
 from tickets.worklist import items
 from tickets.worklist.items import Item, whether
@@ -56,18 +56,19 @@ def _open(rights: Rights, item: Item) -> Detail | None:
         for holding in (False, True)
     }
     row = Task.objects.open().filter(pk=item.id, stay=item.ticket.stay)
-    answers: Any = row.values("by_offer", leads=whether(rights.leads()), **asked).first()
+    asked |= {"may_give": whether(rights.may_give()), "can_go_back": whether(can_go_back())}
+    answers: Any = row.values(**asked).first()
     if answers is None:
         return None
     now = [each for index, each in enumerate(actions) if answers[f"may_{index}_False"]]
     held = [each for index, each in enumerate(actions) if answers[f"may_{index}_True"]]
-    may_assign = item.is_mine or answers["leads"]
+    may_assign = answers["may_give"]
     return Detail(
         item,
         story(item),
         shown(item),
         actions=now,
         after_claim=[each for each in held if item.may_claim and each not in now],
-        may_release=bool(may_assign and item.assignee and (answers["by_offer"] or item.groups)),
+        may_release=bool(may_assign and item.assignee and answers["can_go_back"]),
         may_assign=may_assign,
     )

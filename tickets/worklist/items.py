@@ -1,10 +1,12 @@
 """A task as a row of a list."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from django.db import Error
 from django.db.models import BooleanField, Case, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
 
@@ -17,6 +19,8 @@ from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import is_held
 from tickets.engine.tasks.titles import title
 from tickets.models import Move, Offer, Step, Task, Ticket
+
+logger = logging.getLogger(__name__)
 
 _UNUSED = ("ticket__memory", "ticket__stay_memory", "ticket__progress")
 
@@ -39,7 +43,7 @@ class Item:
     """The task's. For one that is done, the ticket may be in `ticket_status` by now."""
     title: str
     subject: Any
-    """What the task's functions are given. It is None if the subject is gone."""
+    """What the task's functions are given. It is None if the subject is gone or unreadable."""
     assignee: Any = None
     """The user who has it. There is none once an assignment has lapsed."""
     groups: list[str] = field(default_factory=list)
@@ -133,8 +137,22 @@ def _subjects(tickets: Iterable[Ticket]) -> dict[int, Any]:
     ids: dict[str, list[int]] = {}
     for ticket in tickets:
         ids.setdefault(ticket.type, []).append(ticket.pk)
-    read = (read_subjects(registry.get(name), each) for name, each in ids.items())
+    read = (_readable(registry.get(name), each) for name, each in ids.items())
     return {pk: row for rows in read for pk, row in rows.items()}
+
+
+def _readable(ticket_type: TicketType, ids: list[int]) -> dict[int, Any]:
+    """A row with a value that its model cannot convert does not hide the others."""
+    try:
+        return read_subjects(ticket_type, ids)
+    except Error:
+        raise
+    except Exception:
+        if len(ids) == 1:
+            logger.exception("The subject of task %s cannot be read", ids[0])
+            return {}
+    half = len(ids) // 2
+    return _readable(ticket_type, ids[:half]) | _readable(ticket_type, ids[half:])
 
 
 def _item(ticket: Ticket, status: str, subjects: dict[int, Any], **more: Any) -> Item:

@@ -19,6 +19,7 @@ from tickets.engine.tasks import assignment, effects, opening
 from tickets.engine.users import name_of, named
 from tickets.models import Move, Note
 from tickets.worklist.items import Item
+from tickets.worklist.picked import as_picked, fields_of
 from tickets.worklist.values import Value, of_field, time_in_words
 
 MAX_ENTRIES = 100
@@ -52,8 +53,8 @@ def story(item: Item) -> list[Entry]:
     rows = list(_in_order(item, *latest))[-MAX_ENTRIES:]
     usernames = {row.actor.removeprefix(_USER) for row in rows if row.actor.startswith(_USER)}
     usernames |= {(row.arguments or {}).get("to", "") for row in rows if row.action in _CHANGES}
-    known = {user.get_username(): name_of(user) for user in named(usernames - {""})}
-    return [_entry(item, row, lambda name: known.get(name, name)) for row in rows]
+    users = {user.get_username(): user for user in named(usernames - {""})}
+    return [_entry(item, row, users) for row in rows]
 
 
 def _task_actions(item: Item) -> dict[str, DeclaredAction]:
@@ -77,7 +78,10 @@ def _in_order(item: Item, moves: list[Move], notes: list[Note]) -> Iterator[Move
     yield from reversed(moves)
 
 
-def _entry(item: Item, row: Move | Note, called: Callable[[str], str]) -> Entry:
+def _entry(item: Item, row: Move | Note, users: dict[str, Any]) -> Entry:
+    def called(username: str) -> str:
+        return name_of(users[username]) if username in users else username
+
     by = called(row.actor.removeprefix(_USER)) if row.actor.startswith(_USER) else ""
     given = row.arguments or {}
     if row.action in _CHANGES:
@@ -95,8 +99,11 @@ def _entry(item: Item, row: Move | Note, called: Callable[[str], str]) -> Entry:
     given = names.values("action", name, given)
     # Going by today's declaration also hides what was stored before its field became secret.
     declared = action.spec.arguments if action and name in _task_actions(item) else ()
-    fields = [each for each in declared if not each.secret]
-    values = [of_field(each, given[each.name]) for each in fields if each.name in given]
+    fields = [each for each in declared if not each.secret and each.name in given]
+    own = {}
+    if fields and action and action.form:
+        own = fields_of(action.form, item, users.get(row.actor.removeprefix(_USER)))
+    values = [as_picked(of_field(f, given[f.name]), f, own.get(f.name)) for f in fields]
     return Entry(row.at, text, by, name, values)
 
 

@@ -8,11 +8,13 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 from django.contrib.auth import get_user_model
 from django.core.exceptions import FieldDoesNotExist
-from django.db.models import Manager, Model, QuerySet
+from django.db.models import Manager, Model, QuerySet, URLField
+from django.db.models.fields.files import FieldFile
 from django.utils import formats, timezone
 from django.utils.text import capfirst
 
@@ -40,6 +42,8 @@ class Value:
     """As JSON."""
     text: str
     """In the active language and time zone. It is empty where there is no value."""
+    url: str | None = None
+    """Where a file or a web address leads."""
 
 
 def shown(item: Item) -> list[Value]:
@@ -55,17 +59,19 @@ def shown(item: Item) -> list[Value]:
 
 def of_field(field: Field, stored: Any) -> Value:
     """A declared field's value, from its JSON."""
+    unbounded = msgspec.structs.replace(field, minimum=msgspec.UNSET, maximum=msgspec.UNSET)
     try:
-        value = arguments.parse([field], {field.name: stored})[field.name]
+        value = arguments.parse([unbounded], {field.name: stored})[field.name]
     except TicketError:  # It was stored under another declaration.
         value = stored
     if field.format == "date" and isinstance(value, str):
         with suppress(ValueError):
             value = date.fromisoformat(value)
     kind, plain, text = _typed(value)
-    return Value(
-        field.name, label_of(field), kind, plain, dict(field.choices or ()).get(text, text)
-    )
+    if field.choices:
+        picked = value if isinstance(value, list) else [value]
+        text = ", ".join(field.labels.get(str(each), str(each)) for each in picked)
+    return Value(field.name, label_of(field), kind, plain, text)
 
 
 def _of(item: Item, name: str) -> Value:
@@ -85,10 +91,20 @@ def _of(item: Item, name: str) -> Value:
             text = str(display() or text)
         if own := _label(holder, last):
             label = capfirst(f"{as_label(' '.join(path))} {own}".strip())
-        return Value(name, label, kind, plain, text)
+        return Value(name, label, kind, plain, text, _url(holder, last, value))
     except Exception:
         logger.exception("The field %s of task %s failed", name, item.id)
         return Value(name, label, "text", None, "(This could not be read.)")
+
+
+def _url(holder: Any, name: str, value: Any) -> str | None:
+    """Only of the web: an address such as `javascript:` stays text."""
+    with suppress(FieldDoesNotExist, ValueError, NotImplementedError):  # A storage may have none.
+        if isinstance(value, FieldFile):
+            return value.url if urlsplit(value.url).scheme in ("", "http", "https") else None
+        if isinstance(holder, Model) and isinstance(holder._meta.get_field(name), URLField):
+            return value if str(value).lower().startswith(("http://", "https://")) else None
+    return None
 
 
 def _label(holder: Any, name: str) -> str:

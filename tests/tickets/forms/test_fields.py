@@ -115,3 +115,19 @@ def test_the_contract_gains_only_the_keys_that_are_given():
     field = Field("x", label=gettext_lazy("Size"), choices=Size.choices)
     assert field.values == ("s",)
     assert msgspec.json.decode(msgspec.json.encode(field), type=Field) == field
+
+
+def test_an_amount_keeps_to_its_bounds_and_its_currency():
+    field = Field("cap", "money", currency="EUR", minimum=0.01, maximum=Decimal("99.50"))
+    assert msgspec.json.decode(msgspec.json.encode(field), type=Field) == field
+    for good in (Decimal("0.01"), "99.500", 5):
+        assert arguments.parse([field], {"cap": good})["cap"] == Money(Decimal(good), "EUR")
+    for bad, said in ((-5, "at least 0.01"), (100, "at most 99.50"), ("1.005", "2 decimal")):
+        with pytest.raises(BadArguments, match=said):
+            arguments.parse([field], {"cap": bad})
+    with pytest.raises(ValidationError, match="no decimal places in JPY"):
+        field_for(Field("sum", "money")).clean("0,5 JPY")
+
+
+def test_choices_may_be_values_alone():
+    assert Field("risk", choices=["a", "no"]).labels == {"a": "a", "no": "no"}

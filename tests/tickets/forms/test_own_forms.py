@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured, PermissionDenied
 from tests.support.backend import client_for
 from tests.support.purchases import DECIDE
 from tickets import BadArguments, Field, Money
+from tickets.declaring.form_checks import check_forms
 from tickets.engine import act
 from tickets.forms import describe
 
@@ -125,3 +126,35 @@ def test_its_description_is_for_this_user_and_subject(purchases, booked, good):
 def test_a_mistake_is_told_at_the_declaration(purchases, options, said):
     with pytest.raises(ImproperlyConfigured, match=said):
         purchases.type.move("odd", source="ASKED", **options)
+
+
+class Visit(forms.Form):
+    on = forms.DateField()
+    at = forms.TimeField()
+    read = forms.BooleanField()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        ([Field("on", format="date"), Field("at")], []),
+        ([Field("onn", optional=True), Field("at")], ["E007", "W007"]),
+        ([Field("on", "number"), Field("at", format="date")], ["E007", "E007"]),
+        ([], ["W007", "W007"]),
+    ],
+)
+def test_check_compares_a_form_with_its_arguments(purchases, booked, arguments, found):
+    purchases.type.move("visit", source="ASKED", permission=DECIDE, arguments=arguments, form=Visit)
+    assert [each.id.removeprefix("tickets.") for each in check_forms()] == found
+
+
+def test_a_date_or_a_time_can_be_plain_text_and_a_mismatch_blames_no_user(purchases, page):
+    for name, day in (("visit", "on"), ("typo", "onn")):
+        arguments = [Field(day), Field("at")]
+        purchases.type.move(
+            name, source="ASKED", permission=DECIDE, arguments=arguments, form=Visit
+        )
+    ticket, typed = purchases.new(), {"on": "2027-01-31", "at": "9:30", "read": "on"}
+    assert page(ticket, "visit").send(**typed).done
+    assert ticket.notes.get(action="visit").arguments == {"on": "2027-01-31", "at": "09:30:00"}
+    assert "failed with ImproperlyConfigured" in page(ticket, "typo").send(**typed).message

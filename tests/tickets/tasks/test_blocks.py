@@ -122,7 +122,11 @@ def test_a_reminder_with_no_assignee_goes_to_the_members_who_can_act(purchases, 
     [
         ("ghost", "There is no user ghost."),
         ("colleague", "colleague is deactivated."),
-        ("buyer", "buyer could not act on this task."),
+        (
+            "buyer",
+            "buyer could not act on this task: buyer is ruled out, as “Sign” is not for someone"
+            " who made the step “create” or “approve”.",
+        ),
         (assignee(), "The block named nobody."),
     ],
 )

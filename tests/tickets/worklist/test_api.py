@@ -31,6 +31,7 @@ def test_people_who_are_not_staff_take_a_purchase_through(purchases, clock):
         "type": "number",
         "value": 1200,
         "text": "1200",
+        "url": None,
     }
     approve = f"tasks/{first}/actions/approve/"
     assert manager.post(approve).json() == {"status": "APPROVED", "next_task": second}

@@ -17,9 +17,9 @@ from django.utils import timezone
 
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.tasks import opening
+from tickets.engine.tasks import opening, people
 from tickets.engine.tasks.asking import Ask, Right, alone, could_act
-from tickets.engine.tasks.rights import LEAD, Rights, is_held
+from tickets.engine.tasks.rights import LEAD, Rights, can_go_back, is_held
 from tickets.engine.transactions import id_of, lock_tickets, write
 from tickets.engine.users import name_of
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
@@ -162,7 +162,7 @@ class OpenTask:
         if self.row.assignee_id is None:
             return
         self._require(or_holder=True)
-        if not (self.row.by_offer or self.groups):
+        if not Task.objects.filter(can_go_back(), pk=self.ticket.pk).exists():
             detail = "It is offered to no group, so nobody would have it. Reassign it instead."
             raise Refused("not_offered", detail)
         self._give(None, RELEASED, by_offer=False)
@@ -172,7 +172,7 @@ class OpenTask:
             return
         self._require(or_holder=True)
         if not self._has(user, could_act):
-            raise Refused("cannot_act", f"{name_of(user)} could not act on this task.")
+            raise people.cannot_act(name_of(user), user, self.ticket)
         self._give(user, ASSIGNED, by_offer=self._has(user, Rights.is_offered))
 
     def offer(self, groups: list[str]) -> None:
@@ -195,9 +195,8 @@ class OpenTask:
         Offer.objects.bulk_create(Offer(task=self.row, group=each) for each in groups)
 
     def _require(self, *, or_holder: bool) -> None:
-        if self.actor.user is None or (or_holder and self.holder == self.actor.user):
-            return
-        if not self._has(self.actor.user, Rights.leads):
+        right = Rights.may_give if or_holder else Rights.leads
+        if self.actor.user is not None and not self._has(self.actor.user, right):
             who = "the person who has the task, or a lead" if or_holder else "a lead"
             raise Forbidden("not_allowed", f"This is only for {who}, who has {LEAD}.")
 
@@ -205,8 +204,8 @@ class OpenTask:
         return self._ask(user, right, self.ticket)
 
     def _give(self, user: Any, action: str, *, by_offer: bool) -> None:
-        people = {"from": self.row.assignee, "to": user}
-        about = {key: each.get_username() for key, each in people.items() if each}
+        ends = {"from": self.row.assignee, "to": user}
+        about = {key: each.get_username() for key, each in ends.items() if each}
         at = self.now if user else None
         self._save(action, about, assignee=user, assigned_at=at, by_offer=by_offer)
 

@@ -9,8 +9,6 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from django.contrib.auth import get_user_model
-
 from handlers.record import Record, TaskChange
 from tickets.declaring import arguments, registry
 from tickets.engine import leases
@@ -20,6 +18,7 @@ from tickets.engine.tasks import mail, opening, people
 from tickets.engine.tasks.asking import Ask, Right, alone, could_act
 from tickets.engine.tasks.assignment import OpenTask
 from tickets.engine.tasks.rights import Rights
+from tickets.engine.users import user_called
 from tickets.errors import Refused
 from tickets.models import Task, Ticket
 
@@ -138,14 +137,12 @@ class HandledTask(OpenTask):
         """The user of this name. Raises `Refused` unless they could act once they had the task."""
         if not name:
             raise Refused("cannot_act", "The block named nobody.")
-        model: Any = get_user_model()
-        user = model._default_manager.filter(**{model.USERNAME_FIELD: name}).first()
-        if user is None:
+        if (user := user_called(name)) is None:
             raise Refused("cannot_act", f"There is no user {name}.")
         if not user.is_active:
             raise Refused("cannot_act", f"{name} is deactivated.")
         if not self._has(user, could_act):
-            raise Refused("cannot_act", f"{name} could not act on this task.")
+            raise people.cannot_act(name, user, self.ticket)
         return user
 
     def _failed(self, action: str, why: str) -> None:

@@ -19,6 +19,8 @@ from tickets.declaring.types import DeclaredAction
 from tickets.engine import orphans
 from tickets.engine.tasks.asking import Ask, alone, could_act
 from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users
+from tickets.engine.users import matching
+from tickets.errors import Refused
 from tickets.models import Offer, Task, Ticket
 
 MAX_ASKED = 60
@@ -46,10 +48,8 @@ def able_to_act(ticket: Ticket, *, limit: int = 20) -> People:
 
 
 def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
-    """Those to whom `assign` would give the ticket's task, with `search` in their username."""
-    users = _candidates(ticket, _awaited(ticket), holding=True)
-    if search:
-        users = users.filter(**{f"{users.model.USERNAME_FIELD}__icontains": search})
+    """Those to whom `assign` would give the ticket's task, with `search` in their names."""
+    users = _candidates(ticket, _awaited(ticket), holding=True).filter(matching(search))
     return _ask(users, lambda user: alone(user, could_act, ticket), limit)
 
 
@@ -62,6 +62,33 @@ def members_able(
     members = active_users().filter(groups__name__in=groups).values("pk")
     users = _candidates(ticket, _awaited(ticket), holding=True).filter(pk__in=members)
     return _ask(users, lambda user: ask(user, could_act, ticket), limit)
+
+
+def obstacle(user: Any, ticket: Ticket, *, you: bool = False) -> str:
+    """What keeps a user from acting on the ticket's task, in words that follow their name or
+    "you"."""
+    is_, lacks, them = ("are", "lack", "you") if you else ("is", "lacks", "them")
+    if not user.is_active:
+        return f"{is_} deactivated"
+    status = registry.names(ticket.type).of("status", ticket.status)
+    actions = registry.get(ticket.type).task_actions(status)
+    permitted = [each for each in actions if user.has_perm(each.permission)]
+    if not permitted:
+        needed = sorted({each.permission or "" for each in actions})
+        return f"{lacks} the permission {' or '.join(needed)}"
+    rights, reasons = Rights(user, about=ticket), []
+    for action in permitted:
+        rule = action.rule
+        if rule is None or not (why := rights.unmet(rule, ticket, holding=True)):
+            return f"could act only if it were assigned to {them}"
+        reasons.append(f"“{action.label}” is {why}")
+    return f"{is_} ruled out, as {reasons[0]}"
+
+
+def cannot_act(name: str, user: Any, ticket: Ticket) -> Refused:
+    return Refused(
+        "cannot_act", f"{name} could not act on this task: {name} {obstacle(user, ticket)}."
+    )
 
 
 def _ask(users: QuerySet[Any], is_able: Callable[[Any], bool], limit: int) -> People:

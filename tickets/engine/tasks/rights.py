@@ -43,6 +43,11 @@ def is_held() -> Q:
     return Exists(assignee) & (Q(by_offer=False) | ~Exists(offers) | still_member)
 
 
+def can_go_back() -> Q:
+    """For `Task`: it would be open to someone after a release."""
+    return Q(by_offer=True) | Q(Exists(Offer.objects.filter(task=OuterRef("pk"))))
+
+
 def is_declared(about: Ticket | None = None) -> Q:
     """For `Task`: its ticket's status is declared as a task. Until `migrate`, a row may be left
     from when it was."""
@@ -115,6 +120,10 @@ class Rights:
             for ticket_type, task, in_status in _declared_tasks(self.about)
         )
         return reduce(or_, led, NOBODY) & Q(Exists(self._as_stored()))
+
+    def may_give(self) -> Q:
+        """The user may assign the task, or release one that `can_go_back`."""
+        return self.holds() | self.leads()
 
     def may_see(self) -> Q:
         offered = self.is_offered() & self.may_act(holding=True)
