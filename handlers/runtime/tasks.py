@@ -45,7 +45,7 @@ class TaskPass(CallingPass):
         at = to_date(time)
         self._change(note_name(_NOTE, "due", at or ""), TaskChange("due", at=at))
 
-    def remind(self, time: datetime | None, text: Any = "", key: Any = "") -> None:
+    def remind(self, time: datetime | None, text: Any = None, key: Any = "") -> None:
         change = TaskChange("remind", text=self._shown(text, MAX_REMINDER))
         self._at(time, note_name(_NOTE, "remind", key), change)
 

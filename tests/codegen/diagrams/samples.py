@@ -8,7 +8,7 @@ from codegen import CompileError, analyse
 from codegen.diagrams import flow_graph
 from tests.codegen import build, long
 from tests.codegen.generator import Generator
-from tests.handlers.simulation.scenarios import test_soundness
+from tests.handlers.simulation.scenarios.test_soundness import CONTRACT, Branching
 from tickets.declaring import registry
 from tickets.publishing import sources
 
@@ -61,7 +61,7 @@ def generated(seeds):
         kinds = {
             "program": (Generator(seed).workspace(), None),
             "handler": (Generator(seed, build.QUEUE).workspace(), build.CONTRACT),
-            "long": (with_clauses(test_soundness.Branching(seed), 4), test_soundness.CONTRACT),
+            "long": (with_clauses(Branching(seed, CONTRACT), 4), CONTRACT),
             "nested": (with_clauses(Nesting(seed), 4), long.CONTRACT),
         }
         for kind, (data, contract) in kinds.items():

@@ -30,7 +30,7 @@ def test_the_emitters_use_nothing_on_the_ticket_that_the_protocol_lacks():
         path.name: set(re.findall(r"\bticket\.(\w+)", path.read_text(encoding="utf-8")))
         for path in Path(emit.__file__).parent.glob("*.py")
     }
-    long_only = used.pop("process.py")
+    long_only = used.pop("process.py") | used.pop("tasks.py")
     assert "wait_for" in long_only and long_only <= members(LongPassProtocol)
     anywhere = set().union(*used.values())
     assert "defer" in anywhere and anywhere <= members(PassProtocol)
