@@ -31,6 +31,19 @@ def maker(step: str) -> str:
     return _MADE + step_key(step)
 
 
+def in_blocks_words(path: str) -> str:
+    """A context field as the block that reads it is worded. For most, that is the path."""
+    if path == LINK:
+        return "the link to the task"
+    person, _, key = path.rpartition(".")
+    for part in (part for part in PARTS if PARTS[part] == key):
+        if person == ASSIGNEE:
+            return f"the assignee's {part}"
+        if person.startswith(_MADE):
+            return f"the {part} of who made {person.removeprefix(_MADE).replace(':', '.')}"
+    return path
+
+
 def people_fields(actions: Iterable[Action], *, has_tasks: bool) -> list[Field]:
     """The context fields of a type with tasks or rules, given the actions that users may call."""
 

@@ -17,6 +17,7 @@ from handlers.simulation.replay.pins import ExampleResult, ScenarioExample
 from handlers.simulation.scenarios.claims import Supposed
 from handlers.simulation.scenarios.deeds import Deed
 from handlers.simulation.scenarios.model import Scenario
+from handlers.simulation.scenarios.phrases import LEADS_TO
 from handlers.simulation.scenarios.questions import PinnedAnswers, Supposition
 from handlers.simulation.scenarios.search import searcher
 from handlers.simulation.scenarios.terms import identity_of
@@ -201,7 +202,8 @@ def _accepted(pin: ScenarioExample, way: Scenario) -> ScenarioExample:
     if not (named := _LISTED_NAME.fullmatch(pin.name)):
         return ScenarioExample.of(way, pin.name)
     facts = [fact.words for fact in way.story if fact.supposition and fact.words]
-    story = named[1] if way.needed == pin.given else "; ".join(facts[-3:]) or "always"
+    supposed = named[1].partition(LEADS_TO)[0]
+    story = supposed if way.needed == pin.given else "; ".join(facts[-3:]) or "always"
     return ScenarioExample.of(way, f"{story}: it {way.summary}")
 
 

@@ -81,9 +81,9 @@ class Choices:
         """Picks one of a question's two answers, and returns whether it is the first."""
         return self.choose(question).said == ANSWERS[question.kind][0]
 
-    def note_effect(self, words: str, about: str) -> None:
+    def note_effect(self, words: str, about: str, *, of_task: bool = False) -> None:
         """Adds something that the pass does, such as a send, to the story."""
-        fact = Fact("effect", words, about=about, block=self.block)
+        fact = Fact("effect", words, about=about, block=self.block, of_task=of_task)
         if fact not in self.story[-10:]:  # A loop may repeat an effect a thousand times.
             self.story.append(fact)
 

@@ -29,6 +29,8 @@ class Fact(Struct, frozen=True):
     block: str = ""
     supposition: Supposition | None = None
     """What was asked and answered, as a pinned example stores it. An effect has none."""
+    of_task: bool = False
+    """It is a change to the task, or says whether the time for one has come."""
 
     def supposes(self, kind: FactKind, answer: str) -> bool:
         """Whether this is a fact of that kind, with that one of `questions.ANSWERS`."""
@@ -94,6 +96,14 @@ class Scenario(Struct):
     def needed(self) -> list[Supposition]:
         """Those of `given` that make a difference, which is what a pin of it stores."""
         return [each for n, each in enumerate(self.given) if n not in self.idle]
+
+    @property
+    def committed(self) -> list[Fact]:
+        """The story, as far as its effects last. A pass that is stale or fails loses some."""
+        if self.ending not in ("stale", "processing_error"):
+            return self.story
+        done = [n for n, fact in enumerate(self.story) if fact.supposes("action", "ok")]
+        return self.story[: max(done, default=0)]
 
     @property
     def is_mishap(self) -> bool:

@@ -1,4 +1,7 @@
-"""A short name for each scenario: the facts that decide it, and any more that tell it apart."""
+"""A short name for each scenario: the facts that decide it, and any more that tell it apart.
+
+A handler of a task ends alike whatever it has done, so its names also say what it did.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -31,9 +34,9 @@ class _Clause(NamedTuple):
 def name_all(scenarios: Sequence[Scenario], *, is_whole: bool) -> None:
     """Sets each scenario's name. `is_whole` says that the search has missed no scenario."""
     alike = defaultdict(list)
-    for each in scenarios:
-        alike[each.summary].append(each)
-    for summary, group in alike.items():
+    for each, changes in zip(scenarios, _changes(scenarios), strict=True):
+        alike[each.summary, changes].append(each)
+    for (summary, changes), group in alike.items():
         stories = [_clauses(each.story) for each in group]
         # For each clause, the scenarios that have it, with one bit for each.
         holders: dict[str, int] = defaultdict(int)
@@ -44,9 +47,22 @@ def name_all(scenarios: Sequence[Scenario], *, is_whole: bool) -> None:
             rivals = (1 << len(group)) - 1 - (1 << n)
             chosen = _telling_apart(clauses, _deciding(clauses), holders, rivals)
             lead = "; ".join(clauses[place].words for place in sorted(chosen))
+            if not lead and clauses:  # Only timers decide it.
+                lead = "; ".join(clause.words for clause in clauses[-DECIDING_FACTS:])
             if not lead:
                 lead = "always" if is_whole and len(scenarios) == 1 else "with nothing supposed"
-            each.name = f"{lead}: it {summary}"
+            done = phrases.LEADS_TO + ", ".join(changes) if changes else ""
+            each.name = f"{lead}{done}: it {summary}"
+
+
+def _changes(scenarios: Sequence[Scenario]) -> list[tuple[str, ...]]:
+    """What each scenario does to the task, but for what several all do."""
+    made = [
+        dict.fromkeys(f.words for f in each.committed if f.of_task and f.kind == "effect")
+        for each in scenarios
+    ]
+    common = set(made[0]).intersection(*made) if len(made) > 1 else set()
+    return [tuple(words for words in each if words not in common) for each in made]
 
 
 def _clauses(story: Sequence[Fact]) -> list[_Clause]:
@@ -85,6 +101,8 @@ def _deciding(clauses: Sequence[_Clause]) -> set[int]:
     """The places of the last clause, and of the last few that are more than routine."""
     places: list[int] = []
     for place, clause in enumerate(clauses):
+        if clause.fact.of_task:  # The changes and the ending say which timers have come.
+            continue
         blocks = [clauses[each].fact.block for each in places]
         if clause.fact.block in blocks and clause.fact.block != blocks[-1]:
             del places[blocks.index(clause.fact.block) :]  # A loop has begun another round.

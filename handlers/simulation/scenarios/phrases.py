@@ -8,17 +8,19 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
+from blocks.tasks import in_blocks_words
 from codegen.diagnostics import printable
 
 MAX_CHARACTERS = 160
 IN_ERROR = "ends in an error"
 NO_CANCEL = "no cancel has arrived"
 """A story leaves this unsaid. A name says it only where nothing else would do."""
+LEADS_TO = " → "
+"""In a name, it stands between what a scenario supposes and what that does to the task."""
 
 TERMS = {
     "now": "now",
     "chance": "chance",
-    "field": "{0}",
     "setting": "{0}",
     "seconds": "{0} s",
     "stay_start_plus": "(the stay's start + {0})",
@@ -85,6 +87,8 @@ FACTS = {
     ("once", "skipped"): "once {about} has run before",
     ("true", "yes"): "{0} is true",
     ("true", "no"): "{0} is false",
+    ("has_length", "yes"): "{0} is not empty",
+    ("has_length", "no"): "{0} is empty",
     ("exactly_true", "yes"): "{0} is exactly true",
     ("exactly_true", "no"): "{0} is not exactly true",
     ("==", "yes"): "{0} is {1}",
@@ -110,6 +114,8 @@ FACTS = {
 
 def term(kind: str, operands: Sequence[str]) -> str:
     """The words for an expression, given those for its operands."""
+    if kind == "field":
+        return in_blocks_words(operands[0])
     if kind in TERMS:
         return TERMS[kind].format(*operands)
     if kind == "either":

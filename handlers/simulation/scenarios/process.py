@@ -111,9 +111,8 @@ class SymbolicLongPass(SymbolicTaskPass, LongPassProtocol):
     def wait_for_people(self) -> NoReturn:
         if not self._ahead:
             self._wait("waits for people", [PEOPLE])
-        until = " or ".join(dict.fromkeys(self._world.term_of(t).words for t in self._ahead))
         times = list(self._ahead) if self._ahead[1:] else self._ahead[0]
-        self._wait(f"waits for people until {until}", [PEOPLE], times)
+        self._wait(f"waits for people until {self._ahead_in_words()}", [PEOPLE], times)
 
     def _time_out(self, deadline: Any, what: str, *awaited: str) -> None:
         """Returns if the deadline has come, and otherwise ends the pass as `waiting`."""

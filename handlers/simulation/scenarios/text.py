@@ -81,13 +81,12 @@ def limits_in_words(call: CallRow) -> str:
 
 def story_in_words(scenario: Scenario) -> list[str]:
     """What a scenario supposes and does. An effect that the pass never commits says so."""
-    lines = []
-    is_dropped = scenario.ending in ("stale", "processing_error")
-    for fact in reversed(scenario.story):
-        is_dropped = is_dropped and not fact.supposes("action", "ok")
-        if fact.words:
-            lines.append(fact.words + " (not committed)" * (is_dropped and fact.kind == "effect"))
-    return lines[::-1]
+    committed = len(scenario.committed)
+    return [
+        fact.words + " (not committed)" * (n >= committed and fact.kind == "effect")
+        for n, fact in enumerate(scenario.story)
+        if fact.words
+    ]
 
 
 def possible_in_words(possible: Possible) -> list[str]:

@@ -6,7 +6,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partialmethod
 from itertools import islice
 from typing import Any
@@ -236,7 +236,10 @@ class World:
     def truth(self, value: Unknown) -> bool:
         """Whether an unknown counts as true in an "if"."""
         subject = self.term_of(value)
-        return self._decide(subject, bool, _condition("true", subject))
+        about = term("true", subject)
+        if value.term.kind == "len":  # The block "is empty". Its tree stays as pins store it.
+            about = replace(about, kind="has_length", operand_words=value.term.operand_words)
+        return self._decide(subject, bool, Question("condition", about))
 
     def compare(
         self, left: Any, comparison: str, right: Any, instead: Question | None = None

@@ -55,6 +55,22 @@ def test_values_that_are_ruled_out_are_named_together():
     assert labels == ['state is "new"', 'state is "paid"', 'state is not "new" or "paid"']
 
 
+def test_the_ways_of_a_task_say_what_they_do_to_it():
+    found = shipped("expense:WITH_MANAGER")
+    assert len({each.label for each in found.scenarios}) == 16
+    assert found.scenarios[9].name == (
+        'claim.manager is not ""; the assignee\'s username is "" → assigns the task to '
+        'claim.manager, offers the task to "Directors", reminds: '
+        "it waits for people until the escalation"
+    )
+
+
+def test_the_block_is_empty_keeps_its_words_and_its_pins():
+    found = explored(if_(long.block("text_isEmpty", VALUE=STATE), defer(1)), defer(2)).scenarios
+    assert [each.label for each in found] == ["state is not empty", "state is empty"]
+    assert found[0].given[0].about == {"true": {"len": {"field": "state"}}}
+
+
 def test_only_a_lone_scenario_is_called_always():
     assert explored(defer(1)).scenarios[0].label == "always"
     on_cancel = long.block("usher_on_cancel", DO=defer(2))

@@ -5,7 +5,6 @@ import { possibleValues, wrapped } from "./words.js";
 
 const FIRST_ROWS = 6;
 const MORE_ROWS = 50;
-const LONGEST_NAME = 220;
 
 export class ScenarioList {
   element = el("div", { role: "group", ariaLabel: "By ending" });
@@ -59,8 +58,7 @@ export class ScenarioList {
    */
   row(scenario, text, isChosen = false) {
     const name = button("", () => this.#toggle(scenario, name), "scenario");
-    // Scenarios differ towards their end, and the story has all of it.
-    name.append(wrapped(text.length > LONGEST_NAME ? `…${text.slice(-LONGEST_NAME)}` : text));
+    name.append(wrapped(text));
     name.ariaExpanded = "false";
     const row = el("li", {}, name);
     if (isChosen) this.#toggle(scenario, name);
