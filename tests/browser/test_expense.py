@@ -7,8 +7,10 @@ from playwright.sync_api import expect
 from backend.dev.sandbox import Sandbox
 from backend.examples.expense.bank import Bank
 from backend.examples.expense.models import Claim
+from backend.examples.expense.ticket_types import expense
 from tests.support.site import screenshot
 from tests.support.waiting import wait_for
+from tickets.engine import create
 
 PHONE = {"viewport": {"width": 360, "height": 780}, "has_touch": True}
 
@@ -120,3 +122,17 @@ def test_a_claim_is_sent_back_changed_approved_and_countersigned(site, running, 
     assert list(bank.payments.values()) == [{"claimant": "demo-claimant", "total": total}]
     claimant.goto("/examples/expense/")
     sees(claimant, "Paid")
+
+
+def test_a_long_word_pushes_nothing_off_the_desk(site):
+    inputs = {"claimant": "demo-director", "category": "meals", "spent_on": "2025-11-14"}
+    inputs |= {"purpose": "W" * 100, "amount": {"amount": "96.00", "currency": "EUR"}}
+    create(expense, by="test", inputs=inputs)
+    page = site.page_for("Support", viewport={"width": 1280, "height": 900})
+    page.goto("/admin/expense/claim/")
+    expect(page.locator("td.field-ticket_diagnosis").first).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="WWW").click()
+    expect(page.get_by_label("Timeline")).to_be_visible()
+    purpose = page.locator(".readonly", has_text="WWW")
+    assert purpose.evaluate("each => each.scrollWidth <= each.clientWidth")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1280

@@ -1,5 +1,6 @@
 """The search of an admin's `search_fields`. Each word must be in one of them."""
 
+import re
 from functools import reduce
 from operator import and_, or_
 from string import Formatter
@@ -91,6 +92,15 @@ def search_names(subjects: QuerySet[Any], name: str, term: str) -> QuerySet[Any]
         subjects = subjects.filter(ticket_id__gte=oldest)
     named = subjects.alias(usher_name=Concat(*pieces, output_field=models.TextField()))
     return named.filter(*(has_part("usher_name", word) for word in dict.fromkeys(term.split())))
+
+
+def ticket_number(term: str, labels: list[str]) -> int | None:
+    """The number in "43", "#43" or "Expense #43", for a type with one of these labels."""
+    for label in labels:
+        pattern = rf"(?:{re.escape(label)} )?#?([0-9]{{1,18}})"
+        if named := re.fullmatch(pattern, " ".join(term.split()), re.IGNORECASE):
+            return int(named[1])
+    return None
 
 
 def _indexed(rows: QuerySet[Any]) -> set[str]:

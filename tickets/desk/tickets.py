@@ -24,7 +24,7 @@ from tickets.desk.base import Page
 from tickets.desk.leads import Leads
 from tickets.desk.operations import MAX_BULK, Operation, OperationForm, TicketsForm
 from tickets.desk.refusals import Unusable
-from tickets.desk.search import search_names
+from tickets.desk.search import search_names, ticket_number
 from tickets.desk.timeline import timeline
 from tickets.diagnosis import Codes, words
 from tickets.diagnosis.answer import diagnosis_of
@@ -306,7 +306,11 @@ class SubjectAdmin(Desk):
     def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> Any:
         found, repeats = super().get_search_results(request, queryset, search_term)
         if self.search_name and search_term.strip() and not found.exists():
-            return search_names(queryset, self.search_name, search_term), False
+            found, repeats = search_names(queryset, self.search_name, search_term), False
+        # People quote a task by its ticket's number, since the inbox shows them no other.
+        labels = [each.label for each in self.ticket_types() if each.tasks]
+        if number := ticket_number(search_term, labels):
+            found |= queryset.filter(ticket_id=number)
         return found, repeats
 
     def ticket_types(self) -> list[TicketType]:
