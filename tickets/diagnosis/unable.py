@@ -28,7 +28,14 @@ def cure(task: TaskFacts) -> str:
         return f"A lead can reassign it to {names(found, 'or')}. Or {mend}"
     if not found.complete:
         return f"A lead can look for someone to reassign it to. Or {mend}"
-    return f"There is nobody to reassign it to, so {mend}"
+    ways_out = [
+        f"“{each.label}”"
+        for each in task.type.actions.values()
+        if each.permission and each.spec.target and each.rule is None
+        if task.ticket.status in each.spec.sources and each not in task.actions
+    ]
+    leave = f" Or someone who may can choose {words.listed(ways_out, 'or')}." if ways_out else ""
+    return f"There is nobody to reassign it to, so {mend}{leave}"
 
 
 def names(found: people.People, last: str) -> str:

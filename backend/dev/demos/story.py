@@ -61,6 +61,8 @@ class Story(Generic[S]):
     expected: str
     ended_well: Callable[[Seen], bool]
     """It is asked again and again, until it says yes or patience runs out."""
+    variables: dict[str, str] = field(default_factory=dict)
+    """Timers so short that another story could lose a race with them. Usher restarts with them."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from tickets.admin import CheckedAdmin, SubjectAdmin
 class ClaimAdmin(SubjectAdmin):
     fields = ("claimant", "purpose", "amount", "spent_on", "category", "cost_centre", "remark")
     readonly_fields = fields
-    list_display = ("__str__", "claimant", "ticket_status", "ticket_diagnosis")
+    list_display = ("__str__", "ticket_id", "claimant", "ticket_status", "ticket_diagnosis")
     search_fields = ("purpose", "claimant__username")
 
     def has_change_permission(self, request: HttpRequest, obj: object = None) -> bool:

@@ -9,7 +9,7 @@ from backend.dev.demos.story import Demo, Stage, Story
 from backend.examples.accounts.mail_server import MailServer
 from backend.examples.expense.bank import Bank
 
-DAY_SECONDS = 2
+DAY_SECONDS = 1
 SPENT_ON = datetime.now(UTC).date().isoformat()
 MAIL = MailServer()
 MAIL.quiet = True
@@ -40,11 +40,10 @@ def do(stage: Office, person: str, ticket: int, action: str, **arguments: Any) -
     return ticket
 
 
-def wait_for_mail(stage: Office, person: str, ticket: int, heading: str) -> None:
+def wait_for_mail(stage: Office, person: str, heading: str) -> None:
     def find() -> str | None:
         theirs = (each for each in MAIL.mails if each.to.startswith(f"demo-{person}@"))
-        about = (each.subject for each in theirs if f"/inbox/{ticket}/" in each.body)
-        return next((each for each in about if each.startswith(heading)), None)
+        return next((each.subject for each in theirs if each.subject.startswith(heading)), None)
 
     stage.say(f"Mail to the {person}: {stage.wait_for(f'a mail to the {person}', find)}")
 
@@ -52,6 +51,7 @@ def wait_for_mail(stage: Office, person: str, ticket: int, heading: str) -> None
 def sent_back_then_countersigned(stage: Office) -> int:
     ticket = file(stage, "Trade fair", "640.00", "travel")
     do(stage, "manager", ticket, "send-back", reason="Please add the hotel.")
+    wait_for_mail(stage, "claimant", "Sent back: Trade fair")
     details = {"spent_on": SPENT_ON, "category": "travel"}
     do(stage, "claimant", ticket, "resubmit", purpose="Trade fair", amount="1480.00", **details)
     do(stage, "manager", ticket, "approve")
@@ -63,14 +63,16 @@ def sent_back_then_countersigned(stage: Office) -> int:
 
 def manager_is_away(stage: Office) -> int:
     ticket = file(stage, "Monitor", "320.00", "equipment")
-    wait_for_mail(stage, "manager", ticket, "Reminder")
-    wait_for_mail(stage, "director", ticket, "Escalated")
+    wait_for_mail(stage, "manager", "Reminder: Monitor")
+    wait_for_mail(stage, "director", "Escalated: Monitor")
     return do(stage, "director", ticket, "approve")
 
 
 def rejected(stage: Office) -> int:
     ticket = file(stage, "Espresso machine", "450.00", "equipment")
-    return do(stage, "manager", ticket, "reject", reason="The kitchen has one.")
+    do(stage, "manager", ticket, "reject", reason="The kitchen has one.")
+    wait_for_mail(stage, "claimant", "Rejected: Espresso machine")
+    return ticket
 
 
 def refused(stage: Office) -> int:
@@ -112,12 +114,10 @@ def add_samples(stage: Office) -> None:
 DEMO = Demo(
     introduction=(
         "People file expense claims, and others decide on them through the API for tasks.\n"
-        f"Here the office never closes, and a working day lasts {DAY_SECONDS} seconds."
+        f"Here the office never closes, and in the last story a working day lasts {DAY_SECONDS} s."
     ),
     variables={
         "EXPENSE_NEVER_CLOSED": "true",
-        "EXPENSE_REMIND_DAYS": str(2 * DAY_SECONDS / 86_400),
-        "EXPENSE_ESCALATE_DAYS": str(4 * DAY_SECONDS / 86_400),
         "EXPENSE_PAY_RETRY_SECONDS": "0.2",
         "INTERVAL_TIME_BD_REQ": "3600",
     },
@@ -134,18 +134,12 @@ DEMO = Demo(
             "approved, countersigned by someone else, and paid",
             went("WITH_MANAGER SENT_BACK SUBMITTED WITH_MANAGER APPROVED WITH_FINANCE PAYING PAID"),
         ),
-        Story(
-            "The manager is away",
-            manager_is_away,
-            "a reminder after two working days, and a director approves after four",
-            went("WITH_MANAGER APPROVED PAYING PAID"),
-        ),
-        Story("The manager says no", rejected, "rejected", went("WITH_MANAGER REJECTED")),
+        Story("The manager says no", rejected, "rejected", went("WITH_MANAGER REJECTING REJECTED")),
         Story(
             "A large claim of the accountant, who has no manager",
             refused,
             "a director approves, and a colleague in finance refuses",
-            went("WITH_MANAGER APPROVED WITH_FINANCE REJECTED"),
+            went("WITH_MANAGER APPROVED WITH_FINANCE REJECTING REJECTED"),
         ),
         Story(
             "The claimant thinks again",
@@ -158,6 +152,16 @@ DEMO = Demo(
             bank_fails,
             "it fails, support takes it on, and it is paid once",
             went("APPROVED PAYING FAILED PAYING PAID"),
+        ),
+        Story(
+            "The manager is away",
+            manager_is_away,
+            "a reminder after two working days, and a director approves after four",
+            went("WITH_MANAGER APPROVED PAYING PAID"),
+            variables={
+                "EXPENSE_REMIND_DAYS": str(2 * DAY_SECONDS / 86_400),
+                "EXPENSE_ESCALATE_DAYS": str(4 * DAY_SECONDS / 86_400),
+            },
         ),
     ),
     stand_in=Bank,

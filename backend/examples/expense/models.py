@@ -14,7 +14,9 @@ CATEGORIES = {"travel": "Travel", "meals": "Meals", "equipment": "Equipment"}
 COST_CENTRES = {"4100": "4100 Sales", "4200": "4200 Engineering", "4300": "4300 Office"}
 
 
-def not_in_the_future(day: date) -> None:
+def could_be_spent_on(day: date) -> None:
+    if day.year < 2000:  # A browser takes a typed "25" for the year 25.
+        raise ValidationError("Check the year: it must be 2000 or later.")
     # The claimant's day may be one ahead of the server's.
     if (day - timezone.localdate()).days > 1:
         raise ValidationError("Claim it once you have spent it.")
@@ -40,7 +42,7 @@ class Claim(models.Model):
         decimal_places=2,
         validators=[MinValueValidator(Decimal("0.01"))],
     )
-    spent_on = models.DateField(validators=[not_in_the_future])
+    spent_on = models.DateField(validators=[could_be_spent_on])
     category = models.CharField(max_length=20, choices=CATEGORIES)
     cost_centre = models.CharField(max_length=10, choices=COST_CENTRES, blank=True)
     remark = models.TextField("approver's remark", blank=True)

@@ -20,3 +20,6 @@ MANAGERS = {"claimant": "manager", "manager": "director"}
 def introduce(users: Mapping[str, User]) -> None:
     for name, manager in MANAGERS.items():
         Employee.objects.get_or_create(user=users[name], defaults={"manager": users[manager]})
+    # Support works on the desk. Nobody else needs more than the inbox.
+    users["supporter"].is_staff = True
+    users["supporter"].save(update_fields=["is_staff"])

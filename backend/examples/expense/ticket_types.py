@@ -7,7 +7,18 @@ from django.core.exceptions import ValidationError
 
 from backend.examples.expense.forms import ClaimForm
 from backend.examples.expense.models import CATEGORIES, COST_CENTRES, Claim
-from tickets import Calendar, Call, Field, Http, Operation, Setting, Status, TicketType, rules
+from tickets import (
+    Calendar,
+    Call,
+    Field,
+    Http,
+    Message,
+    Operation,
+    Setting,
+    Status,
+    TicketType,
+    rules,
+)
 
 OFFICE = Calendar(
     "office",
@@ -36,7 +47,8 @@ expense = TicketType(
         Status("WITH_MANAGER", "It waits for the claimant's manager.", handled=True),
         Status("APPROVED", "It is paid next, unless it must be countersigned.", handled=True),
         Status("WITH_FINANCE", "It waits for a second signature.", handled=True),
-        Status("SENT_BACK", "It waits for the claimant to change or withdraw it."),
+        Status("SENT_BACK", "It waits for the claimant to change or withdraw it.", handled=True),
+        Status("REJECTING", "The claimant is told why it will not be paid.", handled=True),
         Status("PAYING", "The bank is asked to pay it.", handled=True),
         Status("PAID", "The bank has paid it.", final=True),
         Status("REJECTED", "It will not be paid.", final=True),
@@ -51,7 +63,11 @@ expense = TicketType(
         TOTAL,
         CLAIMANT,
         Field("manager", help="The username of the claimant's manager, or empty."),
+        Field("email", help="The claimant's address. It is empty if they are deactivated."),
+        Field("title", help="Its purpose and amount, on one line."),
+        Field("remark", help="Why it was sent back or rejected."),
     ],
+    messages=[Message("tell", "mail", (Field("to"), Field("subject"), Field("body")), kind="mail")],
     calendars=[OFFICE],
     settings=[
         Setting("EXPENSE_SMALL_EUROS", 50, "Up to here a claim is approved by rule.", "number"),
@@ -90,6 +106,9 @@ def context(claim: Claim) -> dict[str, Any]:
         "total": claim.total,
         "claimant": claim.claimant.get_username(),
         "manager": employee.manager.get_username() if employee else "",
+        "email": claim.claimant.email if claim.claimant.is_active else "",
+        "title": " ".join(str(claim).split()),
+        "remark": claim.remark,
     }
 
 
@@ -99,7 +118,14 @@ SHOWN = ["claimant", "purpose", "amount", "spent_on", "category"]
 SEARCHED = ["purpose", "claimant__username"]
 expense.task("WITH_MANAGER", shows=SHOWN, search=SEARCHED)
 expense.task("WITH_FINANCE", shows=SHOWN, search=SEARCHED, offer="Finance")
-expense.task("SENT_BACK", shows=["remark"], search=SEARCHED, assign=lambda claim: claim.claimant)
+expense.task(
+    "SENT_BACK",
+    # Without `close`, or it would wait for Support too, and never be seen to be stuck.
+    actions=["resubmit", "withdraw"],
+    shows=["remark"],
+    search=SEARCHED,
+    assign=lambda claim: claim.claimant,
+)
 
 OWN = rules.Person("claimant")
 BY_MANAGER: dict[str, Any] = {
@@ -132,9 +158,16 @@ def countersign(claim: Claim, call: Call) -> None:
     claim.cost_centre = call.arguments["cost_centre"]
 
 
-@expense.action("refuse", target="REJECTED", arguments=WHY, outcome="refused", **BY_FINANCE)
+@expense.action(
+    "close",
+    source="SENT_BACK",
+    target="REJECTING",
+    arguments=WHY,
+    permission="tickets.cancel_ticket",
+)
+@expense.action("refuse", target="REJECTING", arguments=WHY, **BY_FINANCE)
 @expense.action("return-to-claimant", target="SENT_BACK", arguments=WHY, **BY_FINANCE)
-@expense.action("reject", target="REJECTED", arguments=WHY, outcome="rejected", **BY_MANAGER)
+@expense.action("reject", target="REJECTING", arguments=WHY, **BY_MANAGER)
 @expense.action("send-back", target="SENT_BACK", arguments=WHY, **BY_MANAGER)
 def object_to(claim: Claim, call: Call) -> None:
     """Tell the claimant why the claim cannot be paid as it is."""
@@ -172,6 +205,7 @@ _move("approve-by-rule", "SUBMITTED", "APPROVED", "It is small.")
 _move("ask-manager", "SUBMITTED", "WITH_MANAGER", "It needs a person's approval.")
 _move("ask-finance", "APPROVED", "WITH_FINANCE", "It is large.")
 _move("start-paying", "APPROVED", "PAYING", "It needs no second signature.")
+_move("mark-rejected", "REJECTING", "REJECTED", "Any mail is on its way.", outcome="rejected")
 _move("mark-paid", "PAYING", "PAID", "The bank has paid it.", outcome="paid")
 _move(
     "mark-failed",

@@ -1,6 +1,7 @@
 import signal
 import tempfile
 from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -33,13 +34,14 @@ class Command(BaseCommand):
             stand_in, variables = demo.stand_in(), dict(demo.variables)
             for each in (stand_in, *demo.borrowed):
                 variables |= stack.enter_context(each).variables()
-            sandbox = Sandbox(Path(path), variables | {"USHER_EXAMPLES": str(is_example)})
+            variables["USHER_EXAMPLES"] = str(is_example)
+            told: list[bool] = []
             try:
-                with sandbox.run("--no-demo") as api:
-                    stand_in.api, people = api, clients(sandbox.running)
-                    told = [
-                        tell(each, Stage(api, stand_in, people), self._say) for each in demo.stories
-                    ]
+                for own, stories in groupby(demo.stories, lambda each: each.variables):
+                    sandbox = Sandbox(Path(path), variables | own)
+                    with sandbox.run("--no-demo") as api:
+                        stand_in.api, people = api, clients(sandbox.running)
+                        told += (tell(s, Stage(api, stand_in, people), self._say) for s in stories)
                 failed = told.count(False)
                 problem = f"{failed} of the stories did not end as expected" if failed else ""
             except ApiError as error:

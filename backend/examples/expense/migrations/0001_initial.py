@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                 (
                     "spent_on",
                     models.DateField(
-                        validators=[backend.examples.expense.models.not_in_the_future]
+                        validators=[backend.examples.expense.models.could_be_spent_on]
                     ),
                 ),
                 (

@@ -19,7 +19,8 @@ def details(amount):
 
 
 @pytest.fixture
-def people(usher):
+def people(usher, settings):
+    settings.USHER_PUBLIC_URL = "http://testserver"
     users = {role: User.objects.create_user(role, f"{role}@example.org") for role in cast.GROUPS}
     for role, user in users.items():
         user.groups.set(Group.objects.filter(name__in=cast.GROUPS[role]))

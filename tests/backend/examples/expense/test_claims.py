@@ -4,9 +4,10 @@ import pytest
 from django.contrib.auth.models import Group, User
 
 from backend.examples.expense.models import Claim, Employee
+from backend.examples.expense.ticket_types import expense
 from tests.backend.examples.expense.conftest import details, london
 from tests.support.databases import on_sqlite
-from tickets.engine import claim
+from tickets.engine import claim, create
 from tickets.errors import BadArguments, Forbidden, TicketError
 
 pytestmark = on_sqlite
@@ -137,3 +138,76 @@ def test_the_page_files_a_claim_once_and_shows_only_ones_own(people, file, clien
     for changes in ({}, {}, {"amount": "13.50"}, {"mark": "b"}):
         page = send(**changes).text
     assert [page.count(f"Fair, {each}") for each in ("12.50", "13.50", "777")] == [2, 1, 0]
+
+
+@pytest.mark.parametrize("day", ["0001-01-01", "0025-11-14"])
+def test_a_mistyped_year_is_refused_by_each_way_in(people, file, do, client, day):
+    wrong = details({"amount": "80.00", "currency": "EUR"}) | {"spent_on": day}
+    with pytest.raises(BadArguments, match="Check the year"):
+        create(expense, by="test", inputs=wrong | {"claimant": "claimant"})
+    client.force_login(people.claimant)
+    assert "Check the year" in client.post("/examples/expense/", wrong | {"amount": "8"}).text
+    ticket = file("320.00")
+    do(people.manager, ticket, "send-back", reason="When?")
+    with pytest.raises(BadArguments, match="Check the year"):
+        do(people.claimant, ticket, "resubmit", **wrong | {"amount": "80.00"})
+
+
+def test_the_claimant_is_told_of_each_send_back_and_of_a_rejection(usher, people, file, do):
+    ticket = file("320.00")
+    do(people.manager, ticket, "send-back", reason="Which fair?")
+    assert usher.task(ticket).due_at > usher.clock.now
+    usher.skip(days=7)
+    do(people.claimant, ticket, "resubmit", **details("300.00"))
+    do(people.manager, ticket, "send-back", reason="Less.")
+    do(people.claimant, ticket, "resubmit", **details("200.00"))
+    assert do(people.manager, ticket, "reject", reason="Too late.") == "REJECTED"
+    mails = [each.data for each in usher.sent]
+    assert {each["to"] for each in mails} == {"claimant@example.org"}
+    assert [each["subject"] for each in mails] == [
+        "Sent back: Fair, 320.00 EUR",
+        "Reminder: Fair, 320.00 EUR",
+        "Sent back: Fair, 300.00 EUR",
+        "Rejected: Fair, 200.00 EUR",
+    ]
+    assert f"http://testserver/inbox/{ticket.pk}/ The reason: Which fair?" in mails[0]["body"]
+    assert "Too late." in mails[-1]["body"]
+
+
+def test_support_closes_the_claim_of_a_claimant_who_has_left(usher, people, file, do, client):
+    ticket = file("320.00")
+    User.objects.filter(username="claimant").update(is_active=False)
+    do(people.manager, ticket, "send-back", reason="Which fair?")
+    assert usher.able(ticket) == []
+    with pytest.raises(Forbidden):
+        do(people.manager, ticket, "close", reason="Left.")
+    client.force_login(people.supporter)
+    page = client.get(f"/admin/expense/claim/{Claim.objects.get().pk}/change/")
+    assert "Close" in [each.label for each in page.context["desk"]["operations"]]
+    assert "can choose “Close”" in page.context["desk"]["diagnosis"].next_step
+    assert do(people.supporter, ticket, "close", reason="Left.") == "REJECTED"
+    assert usher.sent == []
+
+
+def test_the_desk_finds_a_claim_by_the_number_in_the_inbox(people, file, client):
+    def found(term):
+        page = client.get("/admin/expense/claim/", {"q": term})
+        return {each.ticket_id for each in page.context["cl"].result_list}
+
+    wanted, other = file("320.00").pk, file("330.00").pk
+    Claim.objects.filter(ticket=other).update(purpose=f"Route {wanted}")
+    client.force_login(people.supporter)
+    assert found(wanted) == {wanted, other}
+    assert found(f"#{wanted}") == found(f" expense  #{wanted}") == {wanted}
+    assert found("9" * 30) == found(f"Order #{wanted}") == set()
+
+
+def test_a_first_pass_after_both_timers_still_reminds_the_manager(usher, people, file, settings):
+    """The demo's timers are so short that a busy machine does this."""
+    settings.EXPENSE_REMIND_DAYS = settings.EXPENSE_ESCALATE_DAYS = 0
+    usher.clock.move_to(london("2032-03-24 15:00"))
+    file("320.00")
+    assert [(each.data["to"], each.data["subject"][:8]) for each in usher.sent] == [
+        ("manager@example.org", "Reminder"),
+        ("director@example.org", "Escalate"),
+    ]
