@@ -276,6 +276,8 @@ class Record(Struct, omit_defaults=True):
     """For `deferred`, the line in which the ticket is to wait for its turn."""
     escalates_at: Instant | None = None
     """For `deferred` and `waiting`, the soonest escalation that the pass found to be ahead."""
+    escalation: TaskChange | None = None
+    """What that escalation will ask for."""
 
     @property
     def facts(self) -> dict[str, Any]:

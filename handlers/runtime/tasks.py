@@ -31,6 +31,7 @@ _NOTE = "task"
 class TaskPass(CallingPass):
     _next_timer: datetime | None = None
     _escalates_at: datetime | None = None
+    _escalation: TaskChange | None = None
     _has_changed_hands = False
 
     def offer(self, group: Any) -> None:
@@ -54,7 +55,8 @@ class TaskPass(CallingPass):
     ) -> None:
         change = TaskChange("escalate", self._groups(group), self._shown(person, MAX_NAME))
         ahead = self._at(time, note_name(_NOTE, "escalate", key), change)
-        self._escalates_at = soonest(self._escalates_at, ahead)
+        if soonest(self._escalates_at, ahead) != self._escalates_at:
+            self._escalates_at, self._escalation = ahead, change
 
     def assignee(self, part: str) -> Any:
         if self._has_changed_hands:
@@ -113,7 +115,7 @@ class TaskPass(CallingPass):
         record = super().record(ending, due_at, error)
         if ending in ("deferred", "waiting"):
             record.due_at = soonest(record.due_at, self._next_timer)
-            record.escalates_at = self._escalates_at
+            record.escalates_at, record.escalation = self._escalates_at, self._escalation
         return record
 
 

@@ -1,9 +1,12 @@
 """System checks, so that a bad setting or declaration is found at the start, not in a pass."""
 
 from collections.abc import Iterator
+from difflib import get_close_matches
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
+from django.contrib.auth import get_permission_codename
 from django.core import checks
 from django.core.exceptions import FieldDoesNotExist, ImproperlyConfigured
 
@@ -73,6 +76,31 @@ def check_names(**_: Any) -> list[checks.CheckMessage]:
             message = f"Ticket type {each.name!r} names the {what}, which is not declared."
             errors.append(checks.Error(message, id="tickets.E004"))
     return errors
+
+
+@checks.register()
+def check_permissions(**_: Any) -> list[checks.CheckMessage]:
+    """Only a warning, since a permission may come from another backend or a data migration."""
+    known, warnings = list(_permissions_of_models()), list[checks.CheckMessage]()
+    for each in registry.types():
+        needs = {f"The action {name!r}": action.permission for name, action in each.actions.items()}
+        for what, name in (needs | {"Creating a ticket": each.create_permission}).items():
+            if not name or name in known:
+                continue
+            same = [full for full in known if full.partition(".")[2] == name]
+            near = same or get_close_matches(name, known, n=1)
+            message = f"{what} of {each.name!r} needs {name!r}, which is no model's permission."
+            hint = f"Did you mean {near[0]!r}? " if near else "Write it as 'app_label.codename'. "
+            hint += "If it comes from elsewhere, add tickets.W004 to SILENCED_SYSTEM_CHECKS."
+            warnings.append(checks.Warning(message, hint=hint, id="tickets.W004"))
+    return warnings
+
+
+def _permissions_of_models() -> Iterator[str]:
+    for meta in (model._meta for model in apps.get_models()):
+        usual = [get_permission_codename(action, meta) for action in meta.default_permissions]
+        for codename in (*usual, *(codename for codename, _ in meta.permissions)):
+            yield f"{meta.app_label}.{codename}"
 
 
 @checks.register()

@@ -232,8 +232,9 @@ class TicketType:
         `form`, what a user gives goes through that Django form, which cleans it into `arguments`.
         `label` is for its button, in place of its name.
         """
-        if only is not None and not (isinstance(only, Rule) and permission):
-            raise self._mistake(f"only= of {name!r} must be a rule, and needs a permission")
+        self._check_rule(f"only= of {name!r}", only)
+        if only is not None and not permission:
+            raise self._mistake(f"only= of {name!r} needs a permission")
         arguments = tuple(arguments)
         for field in arguments:
             if problem := mistake_in(field):
@@ -330,8 +331,7 @@ class TicketType:
         """
         if status not in self.statuses or self.is_finished(status) or status in self.tasks:
             raise self._mistake(f"a task needs an unfinished status of its own, not {status!r}")
-        if not (leads is None or isinstance(leads, Rule)):
-            raise self._mistake(f"leads= of the task {status} must be a rule")
+        self._check_rule(f"leads= of the task {status}", leads)
         actions, shows, search = (
             (each,) if isinstance(each, str) else tuple(each) for each in (actions, shows, search)
         )
@@ -445,6 +445,12 @@ class TicketType:
 
     def _read_attributes(self, subject: Any) -> dict[str, Any]:
         return {field.name: getattr(subject, field.name) for field in self.fields}
+
+    def _check_rule(self, option: str, rule: object) -> None:
+        if isinstance(rule, type) and issubclass(rule, Rule):
+            raise self._mistake(f"{option} lacks its brackets: write rules.{rule.__name__}()")
+        if not (rule is None or isinstance(rule, Rule)):
+            raise self._mistake(f"{option} must be a rule, and not a {type(rule).__name__}")
 
     def _check_names(self, kind: str, names: Sequence[str]) -> None:
         for index, name in enumerate(names):

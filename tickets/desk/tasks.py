@@ -1,7 +1,5 @@
 """Tasks on the desk: a filter by whom they wait for, a mark in lists, and a card on the page."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
@@ -18,7 +16,7 @@ from tickets.diagnosis.facts import Facts
 from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import Rights, is_held
 from tickets.engine.tasks.stranded import stranded
-from tickets.models import Offer, Task, Ticket
+from tickets.models import Offer, Task
 
 MOST_OFFERED = 20
 
@@ -55,7 +53,7 @@ class WaitsForFilter(TicketFilter):
             ids = [pk for of in self.types for status in of.tasks for pk in stranded(of, status)]
             return self.field(pk__in=ids)
         if kind == "user":
-            fits = Q(**{_assignees_name(): name}) & is_held()
+            fits = Q(**{_assignees_name(): name})  # Also if it has lapsed, as for a hand-over.
         elif kind == "group":
             fits = Q(offers__group=name) & ~is_held()
         else:
@@ -71,16 +69,6 @@ class WaitsForFilter(TicketFilter):
 def _assignees_name() -> str:
     model: Any = get_user_model()
     return f"assignee__{model.USERNAME_FIELD}"
-
-
-def stranded_among(tickets: Iterable[Ticket | None]) -> set[int]:
-    """It asks the database only about those that are in a task's status."""
-    ids = defaultdict(list)
-    for ticket in filter(None, tickets):
-        if (of := registry.find(ticket.type)) and ticket.status in of.tasks:
-            ids[ticket.type, ticket.status].append(ticket.pk)
-    found = (stranded(registry.get(name), status, some) for (name, status), some in ids.items())
-    return {pk for some in found for pk in some}
 
 
 def card(facts: Facts, user: Any) -> dict[str, Any] | None:

@@ -31,6 +31,7 @@ from tickets.diagnosis.answer import diagnosis_of
 from tickets.diagnosis.codes import badges
 from tickets.diagnosis.facts import Facts
 from tickets.engine import controls, wake
+from tickets.engine.tasks.stranded import stranded_among
 from tickets.http.errors import with_lock_timeouts
 from tickets.models import Ticket
 
@@ -76,7 +77,7 @@ class Desk(Page):
         listing = super().get_changelist_instance(request)
         if any(each.tasks for each in self.ticket_types()):
             rows = {row: self.ticket_of(row) for row in listing.result_list}
-            found = tasks.stranded_among(rows.values())
+            found = stranded_among(rows.values())
             for row, ticket in rows.items():
                 row.usher_is_stranded = ticket and ticket.pk in found
         return listing

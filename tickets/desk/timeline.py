@@ -13,10 +13,10 @@ from tickets.declaring import registry
 from tickets.declaring.secrets import shown_payload
 from tickets.diagnosis import words
 from tickets.engine import events
-from tickets.engine.tasks import effects, opening
+from tickets.engine.tasks import opening
 from tickets.models import Delivery, Event, Move, Note, Pass, Ticket
 from tickets.models.records import with_inputs
-from tickets.worklist.story import change_in_words
+from tickets.worklist.story import TASK_FAILURES, change_in_words
 
 PAGE = 100
 
@@ -28,13 +28,9 @@ EVENT_STATES = {
     "expired": "No pass had taken it by {at}.",
     "late": "No status that the ticket can still reach takes it.",
 }
-TASK_FAILURES = {
-    effects.NOT_ASSIGNED: "Could not be assigned",
-    effects.NOT_ESCALATED: "Could not be escalated",
-    effects.NOT_REMINDED: "No reminder could be sent",
-}
 TASK_DETAILS = {
     "from": "Until then it was assigned to {}.",
+    "passed_over": "It was not assigned to {}, who could not act on it.",
     "why": "{}",
     "problem": "{}",
     "others_left_out": "There may be others who can act, and who were not mailed.",

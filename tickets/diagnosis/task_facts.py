@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 
 from tickets.declaring.types import TicketType
-from tickets.engine.tasks import assignment, effects, people
+from tickets.engine.tasks import assignment, effects, people, targets
 from tickets.engine.tasks.rights import Rights, is_held
 from tickets.engine.tasks.stranded import stranded
 from tickets.models import Note, Task, Ticket
@@ -55,6 +55,14 @@ class TaskFacts:
         """When it last came to its groups, if that was after it opened."""
         notes = self._notes(assignment.OFFERED, assignment.RELEASED, effects.ESCALATED)
         return notes.values_list("at", flat=True).first()
+
+    @cached_property
+    def against_escalation(self) -> str:
+        """Why the planned escalation would fail as things stand, or empty."""
+        if not (to := self.row and self.row.escalates_to):
+            return ""
+        found = targets.of_escalation(self.ticket, to["groups"], to["person"])
+        return "" if found.user or found.groups else found.why
 
     @property
     def failed_escalation(self) -> Note | None:

@@ -22,8 +22,8 @@ def of_task(facts: Facts, task: TaskFacts, subject: str) -> Verdict:
         cure = unable.cure(task)
         if facts.code in ("due", "running"):
             cure = f"First see whether its handler's pass assigns it. {cure}"
-        if _will_escalate(facts, task):
-            cure += " Or wait for the escalation, which helps if it names someone who can act."
+        if _will_escalate(facts, task) and task.row.escalates_to and not task.against_escalation:
+            cure += f" Or wait for the escalation{_target(task)}."
         why = f"Nobody is able to act on it. {unable.cause(task)}"
         return Verdict(f"{subject} {_whom(facts, task)}. {why} {times}".strip(), cure)
     said = [f"{subject} {_whom(facts, task)}."]
@@ -40,11 +40,25 @@ def _whom(facts: Facts, task: TaskFacts) -> str:
     if task.holder:
         whom, since = task.holder.get_username(), task.row.assigned_at or since
     elif task.groups:
-        whom = f"the group{'s' * (len(task.groups) > 1)} {words.listed(task.groups)}"
-        since = task.offered_at or since
+        whom, since = _groups(task.groups), task.offered_at or since
     else:
         whom = _able(task) if task.able.users else "a person"
+    if task.row.assigned_at and not task.holder:  # Nothing records when an assignment lapses.
+        given = words.when(task.row.assigned_at, facts.now)
+        return f"has waited for {whom} since a lapse of its last assignment, made at {given}"
     return f"has waited for {whom} since {words.when(since, facts.now)}"
+
+
+def _groups(names: list[str]) -> str:
+    return f"the group{'s' * (len(names) > 1)} {words.listed(names)}"
+
+
+def _target(task: TaskFacts) -> str:
+    """Words that follow "escalates". There are none if its handler has not said to whom."""
+    if not (to := task.row and task.row.escalates_to):
+        return ""
+    whom = filter(None, (to["person"], to["groups"] and _groups(to["groups"])))
+    return f" to {' or else '.join(whom) or 'nobody'}"
 
 
 def _times(facts: Facts, task: TaskFacts) -> Iterator[str]:
@@ -59,13 +73,15 @@ def _times(facts: Facts, task: TaskFacts) -> Iterator[str]:
         yield f"Its escalation at {words.clock(failure.at)} failed: {failure.arguments['why']}"
     if not row.escalates_at:
         return
-    at = words.when(row.escalates_at, now)
+    at, to = words.when(row.escalates_at, now), _target(task)
     if not _will_escalate(facts, task):
-        yield f"An escalation was planned for {at}, but takes place only if its handler runs."
+        yield f"An escalation{to} was planned for {at}, but takes place only if its handler runs."
+    elif why := task.against_escalation:
+        yield f"Its escalation{to}, at {at}, will fail as things stand: {why}"
     elif row.escalates_at > now:
-        yield f"It escalates at {at}."
+        yield f"It escalates{to} at {at}."
     else:
-        yield f"Its escalation has been due since {at}."
+        yield f"Its escalation{to} has been due since {at}."
 
 
 def _will_escalate(facts: Facts, task: TaskFacts) -> bool:
@@ -80,7 +96,9 @@ def _advice(task: TaskFacts) -> str:
         return f"It is up to {who} to act, in their inbox. A lead can reassign it."
     if not task.able.users:
         return "Too many people might be able to act to ask each. A lead can assign it to one."
-    return f"It is up to {_able(task)} to take it, in their inbox. A lead can assign it."
+    # Lists have it only once reconciliation has released it.
+    where = "on the task's page" if task.holder else "in their inbox"
+    return f"It is up to {_able(task)} to take it, {where}. A lead can assign it."
 
 
 def _able(task: TaskFacts) -> str:

@@ -37,8 +37,7 @@ from tickets.engine import (
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.moves import Mover
-from tickets.engine.tasks import opening, steps
-from tickets.engine.tasks.rights import Rights
+from tickets.engine.tasks import opening, refusing, steps
 from tickets.engine.transactions import (
     is_busy,
     is_not_the_apps_fault,
@@ -274,7 +273,7 @@ class Batch:
         # A rule may read the subject, so it is tested only now that the subject is locked too.
         if user is not None and registry.get(ticket.type).keeps_steps:
             self.subjects.save()
-            if objection := Rights(user, about=ticket).objection(action, ticket):
+            if objection := refusing.objection(user, action, ticket):
                 return objection
         has_form = user is not None and action.form is not None
         try:

@@ -1,7 +1,7 @@
 """What a batch has decided to write, gathered so that it costs a few statements."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from datetime import datetime
 from functools import partial
 from typing import Any, Literal
@@ -33,6 +33,7 @@ class Changes:
         self._updates: dict[Hashable, tuple[type[Model], dict[str, Any], list[Any]]] = {}
         self._inserts: dict[type[Model], list[Model]] = defaultdict(list)
         self._deletes: dict[type[Model], list[Any]] = defaultdict(list)
+        self._once_saved: dict[Callable[[list[Any]], None], list[Any]] = {}
         self._hints: dict[tuple[Event, str], list[int]] = defaultdict(list)
         self._soonest: dict[str, datetime] = {}
         self._moves: list[tuple[Ticket, Move]] = []
@@ -64,6 +65,10 @@ class Changes:
     def delete(self, model: type[Model], pk: Any) -> None:
         """Delete a row, if it is there, before any is inserted."""
         self._deletes[model].append(pk)
+
+    def once_saved(self, function: Callable[[list[Any]], None], item: Any) -> None:
+        """Have `function` called with all its items, when the rows are written."""
+        self._once_saved.setdefault(function, []).append(item)
 
     def move(self, ticket: Ticket, move: Move) -> None:
         """Add a row of history. The caller updates the ticket itself."""
@@ -118,6 +123,8 @@ class Changes:
             )
             if self._announces:
                 signals.moved.send(None, moves=self._moves)
+        for function, items in self._once_saved.items():
+            function(items)
         # Lanes come before hints, so that a worker which hears a hint finds the lane in its turn.
         for queue, names in self._lanes_changed.items():
             after_commit(partial(lanes.renew, queue, names))

@@ -15,7 +15,7 @@ from tickets.declaring.types import DeclaredAction
 from tickets.diagnosis import words
 from tickets.engine import actions, batch
 from tickets.engine.actors import Actor
-from tickets.engine.tasks.rights import Rights
+from tickets.engine.tasks import refusing
 from tickets.engine.users import name_of, named
 from tickets.errors import Forbidden, Stale, TicketError
 from tickets.forms import once
@@ -45,7 +45,7 @@ class TicketForm(ActionForm):
             return error
         if self.ticket.status not in self.action.spec.sources:
             return Stale("wrong_status", f"“{self.action.label}” does not apply to it now.")
-        return Rights(self.user).objection(self.action, self.ticket)
+        return refusing.objection(self.user, self.action, self.ticket)
 
     @property
     def can_send(self) -> bool:

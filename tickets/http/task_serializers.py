@@ -95,6 +95,7 @@ class TaskSerializer(FixedFormats):
     groups = serializers.ListField(child=serializers.CharField())
     is_mine = serializers.BooleanField()
     may_claim = serializers.BooleanField()
+    nobody_can_act = serializers.CharField(help_text="For a lead: the cause, or empty.")
     done = TaskDoneSerializer(allow_null=True, help_text="Your latest step, or null if it is open.")
 
 

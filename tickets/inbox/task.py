@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 
 from tickets import engine, forms
 from tickets.engine.tasks import people
+from tickets.engine.tasks.titles import MAX_TITLE
 from tickets.engine.users import name_of
 from tickets.inbox import access, changes, pages, unsent
 from tickets.models import Ticket
@@ -66,12 +67,15 @@ def _show(request: HttpRequest, pk: int, returned: forms.TicketForm | None) -> H
         return pages.missing(request)
     context["has_next"] = Worklist(request.user).next(pk) is not None
     if task is None or task.item.done:
+        # As the form was served, since the user may not read what it is called now.
+        context["task_title"] = request.POST.get("task_title", "")[:MAX_TITLE]
         # A developer's form is made from the subject as it is now, which the user may not read.
         context["only_typed"] = bool(returned and returned.action.form and not returned.can_send)
         return pages.render(request, "unsent" if returned else "done", context | {"pk": pk})
     if returned and returned.obstacle and task.item.assignee and not task.item.is_mine:
         returned.problem += f" {name_of(task.item.assignee)} has this task."
     context |= {"pk": pk, "forms": _forms(request, task, returned), **changes.seen(request, task)}
+    context["task_title"] = task.item.title
     context["offers_assign"] = task.may_assign and _has_others(task)
     if not (task.actions or task.after_claim):
         context["obstacle"] = _obstacle(request, task)

@@ -47,6 +47,7 @@ class Task(models.Model):
     )
     due_at = models.DateTimeField(null=True, help_text="When people should be done with it.")
     escalates_at = models.DateTimeField(null=True, help_text="When its handler means to escalate.")
+    escalates_to = models.JSONField(null=True, help_text="The `groups` and `person` that it names.")
     escalated_at = models.DateTimeField(null=True, help_text="When it was last escalated.")
     revision = models.IntegerField(default=0, help_text="Every change raises it.")
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tickets.declaring.types import DeclaredAction
+from tickets.diagnosis.task_facts import TaskFacts
 from tickets.engine.tasks.assignment import no_task
 from tickets.engine.tasks.rights import Rights, can_go_back
 from tickets.models import Task
@@ -37,7 +38,7 @@ def detail(user: Any, ticket_id: int) -> Detail:
     rights = Rights(user)
     if 0 < ticket_id < 2**63:
         rows = rights.visible().filter(pk=ticket_id)
-        for item in items.of_tasks(user, rows, rights.may_claim(), 1):
+        for item in items.of_tasks(user, rows, rights.is_open_to(), 1):
             if found := _open(rights, item):
                 return found
         own = items.steps_of(user).filter(ticket=ticket_id).order_by("-pk")
@@ -57,15 +58,17 @@ def _open(rights: Rights, item: Item) -> Detail | None:
     }
     row = Task.objects.open().filter(pk=item.id, stay=item.ticket.stay)
     asked |= {"may_give": whether(rights.may_give()), "can_go_back": whether(can_go_back())}
-    answers: Any = row.values(**asked).first()
+    answers: Any = row.values(leads=whether(rights.leads()), **asked).first()
     if answers is None:
         return None
     now = [each for index, each in enumerate(actions) if answers[f"may_{index}_False"]]
     held = [each for index, each in enumerate(actions) if answers[f"may_{index}_True"]]
     may_assign = answers["may_give"]
+    if answers["leads"] and (facts := TaskFacts(item.ticket, item.type)).is_stranded:
+        item = items.with_cause(item, facts)
     return Detail(
         item,
-        story(item),
+        story(item, for_lead=answers["leads"]),
         shown(item),
         actions=now,
         after_claim=[each for each in held if item.may_claim and each not in now],

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,11 +12,15 @@ from django.utils import timezone
 
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
+from tickets.diagnosis import unable
+from tickets.diagnosis.task_facts import TaskFacts
 from tickets.diagnosis.words import as_label
 from tickets.engine.subjects import read_subjects
+from tickets.engine.tasks import asking
 from tickets.engine.tasks.opening import subject_or_inputs
 from tickets.engine.tasks.planning import many_tasks
 from tickets.engine.tasks.rights import is_held
+from tickets.engine.tasks.stranded import stranded_among
 from tickets.engine.tasks.titles import title
 from tickets.models import Move, Offer, Step, Task, Ticket
 
@@ -51,6 +55,8 @@ class Item:
     revision: int = 0
     is_mine: bool = False
     may_claim: bool = False
+    nobody_can_act: str = ""
+    """For a lead: why nobody at all is able to act on it, if that is so."""
     done: Done | None = None
 
     @property
@@ -86,16 +92,23 @@ def whether(condition: Q) -> Case:
     return Case(When(condition, then=True), default=False, output_field=BooleanField())
 
 
-def of_tasks(user: Any, rows: QuerySet[Task], may_claim: Q, limit: int) -> list[Item]:
-    """The first of these open tasks. `may_claim` tells which of them the user may claim."""
+def of_tasks(user: Any, rows: QuerySet[Task], is_open: Q, limit: int) -> list[Item]:
+    """The first of these open tasks. `is_open` tells which the user may claim, unless taken."""
     rows = rows.select_related("ticket").prefetch_related("assignee").defer(*_UNUSED)
-    flagged = rows.annotate(held=whether(is_held()), claimable=whether(may_claim))
+    flagged = rows.annotate(held=whether(is_held()), is_open=whether(is_open))
     with many_tasks():
         tasks: dict[int, Any] = {task.pk: task for task in flagged[:limit]}
     groups: dict[int, list[str]] = {}
     for offer in Offer.objects.filter(task__in=tasks).order_by("group"):
         groups.setdefault(offer.task_id, []).append(offer.group)
     subjects = _subjects(task.ticket for task in tasks.values())
+    ask = asking.together(tasks) if len(tasks) > 1 else asking.alone
+
+    def is_taken(task: Any) -> bool:
+        if not task.held:
+            return False
+        return task.assignee_id == user.pk or asking.keeps(task.assignee, task.ticket, ask)
+
     return [
         _item(
             task.ticket,
@@ -106,10 +119,21 @@ def of_tasks(user: Any, rows: QuerySet[Task], may_claim: Q, limit: int) -> list[
             due_at=task.due_at,
             revision=task.revision,
             is_mine=task.held and task.assignee_id == user.pk,
-            may_claim=task.claimable,
+            may_claim=task.is_open and not is_taken(task),
         )
         for task in tasks.values()
     ]
+
+
+def with_causes(led: list[Item]) -> list[Item]:
+    """For a lead's page: these items, of which those that nobody can act on say why."""
+    found = stranded_among(item.ticket for item in led)
+    return [with_cause(it, TaskFacts(it.ticket, it.type)) if it.id in found else it for it in led]
+
+
+def with_cause(item: Item, task: TaskFacts) -> Item:
+    """The task may have ended since the item was read."""
+    return replace(item, nobody_can_act=unable.cause(task)) if task.row else item
 
 
 def steps_of(user: Any) -> QuerySet[Step]:

@@ -70,11 +70,11 @@ class Worklist:
                 later = Q(due_at=None) | Q(due_at__gt=due_at) | Q(due_at=due_at, pk__gt=last)
                 rows = rows.filter(later)
         # In the other lists, a task that nobody has is there because the user may claim it.
-        may_claim = self.rights.may_claim() if name == "others" else ~is_held()
-        found = items.of_tasks(self.user, rows.order_by(*_SOONEST), may_claim, limit + 1)
-        if len(found) <= limit:
-            return Page(found, None)
-        return Page(found[:limit], _cursor(found[limit - 1].due_at, found[limit - 1].id))
+        is_open = self.rights.is_open_to() if name == "others" else ~is_held()
+        found = items.of_tasks(self.user, rows.order_by(*_SOONEST), is_open, limit + 1)
+        shown = items.with_causes(found[:limit]) if name == "others" else found[:limit]
+        following = _cursor(shown[-1].due_at, shown[-1].id) if len(found) > limit else None
+        return Page(shown, following)
 
     @many_tasks()
     def counts(self, narrowing: Narrowing = _ALL) -> dict[str, int]:

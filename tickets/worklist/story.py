@@ -24,6 +24,12 @@ from tickets.worklist.values import Value, of_field, time_in_words
 
 MAX_ENTRIES = 100
 _USER = "user:"
+TASK_FAILURES = {
+    effects.NOT_ASSIGNED: "Could not be assigned",
+    effects.NOT_ESCALATED: "Could not be escalated",
+    effects.NOT_REMINDED: "No reminder could be sent",
+}
+"""Only leads and staff are told of these."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +43,15 @@ class Entry:
     arguments: list[Value] = field(default_factory=list)
 
 
-def story(item: Item) -> list[Entry]:
+def story(item: Item, *, for_lead: bool = False) -> list[Entry]:
     """The latest entries, oldest first. That of a task that is done ends at the user's step."""
     names = registry.names(item.type.name)
     of_tasks = _task_actions(item)
     staying = [name for name, action in of_tasks.items() if not action.spec.target]
     # A control of the desk may share an action's name. Its note has the reason in `text`.
     told = Q(action__in=names.every("action", *staying), text="") | Q(action__in=_CHANGES)
+    if for_lead:
+        told |= Q(action__in=TASK_FAILURES)
     moves, notes = item.ticket.moves.all(), item.ticket.notes.filter(told)
     if done := item.done:
         moves = moves.filter(at__lte=done.at, stay__lte=done.stay + 1)
@@ -84,6 +92,8 @@ def _entry(item: Item, row: Move | Note, users: dict[str, Any]) -> Entry:
 
     by = called(row.actor.removeprefix(_USER)) if row.actor.startswith(_USER) else ""
     given = row.arguments or {}
+    if failure := TASK_FAILURES.get(row.action):
+        return Entry(row.at, f"{failure}. {given.get('why', '')}".strip(), by, row.action)
     if row.action in _CHANGES:
         about = given | {"to": called(given.get("to", ""))}
         # Whoever made the step that opened a task did not choose whom it is for.
@@ -135,6 +145,6 @@ _CHANGES: dict[str, Callable[[dict[str, Any]], str]] = {
     assignment.CLAIMED: lambda about: "Claimed",
     assignment.RELEASED: lambda about: "Released",
     assignment.DUE: lambda about: f"Due {_time(about)}" if about["due_at"] else "Due time removed",
-    effects.REMINDED: lambda about: "Reminder sent",
+    effects.REMINDED: lambda about: "Reminder queued for mailing",
     effects.ESCALATED: lambda about: f"Escalated to {about['to'] or listed(about['groups'])}",
 }

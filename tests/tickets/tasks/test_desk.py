@@ -102,7 +102,13 @@ def test_an_escalation_is_promised_only_while_the_handler_runs(purchases, clock)
     publish(handler(remind(2, ""), escalate(4, "Finance"), WAIT, queue="purchase:ASKED"), "asked")
     kit, ticket = Kit(clock), purchases.new(manager=None)
     kit.run()
-    why = told(purchases, ticket, "It escalates at", "wait for the escalation", nobody=True)
+    why = told(
+        purchases,
+        ticket,
+        "escalates to the group Finance at",
+        "wait for the escalation",
+        nobody=True,
+    )
     assert why.code == "waiting_for_person"
     Ticket.objects.update(paused=True)
     why = told(purchases, ticket, "was paused", "only if its handler runs", nobody=True)

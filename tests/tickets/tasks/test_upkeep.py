@@ -166,16 +166,17 @@ def test_a_rehearsal_obeys_rules_and_leaves_the_task(purchases, usher):
 
 def test_an_assignee_who_cannot_act_does_not_block_the_group(purchases, usher, clock, monkeypatch):
     monkeypatch.setattr(upkeep, "ASKING_SECONDS", 60)
-    redeclare(purchases, "APPROVED", assign=lambda row: row.manager)
+    redeclare(purchases, "APPROVED", assign=lambda row: purchases.outsider)
     taken, released = purchases.new(), purchases.new()
     for ticket in (taken, released):
         act(ticket, "approve", by=purchases.manager)
+    purchases.outsider.user_permissions.clear()
     claim(taken, by=purchases.clerk)
 
     others = User.objects.filter(username__in=["clerk", "colleague"])
     others.update(is_active=False)
     usher.run()
-    assert usher.task(released).assignee == purchases.manager  # Nobody would do better.
+    assert usher.task(released).assignee == purchases.outsider  # Nobody would do better.
     others.update(is_active=True)
     clock.advance(minutes=1)
     usher.run()

@@ -28,6 +28,12 @@ def alone(user: Any, right: Right, ticket: Ticket) -> bool:
     return bool(Task.objects.open().filter(condition, pk=ticket.pk).exists())
 
 
+def keeps(holder: Any, ticket: Ticket, ask: Ask = alone) -> bool:
+    """Whether a claim would be refused as taken. Someone who could not act on a task must not keep
+    it from those who could. Only Python knows their permissions, so no list's query can ask it."""
+    return bool(holder) and ask(holder, could_act, ticket)
+
+
 def together(ids: Iterable[int]) -> Ask:
     """For the tasks of these locked tickets. An answer is kept from when it was first asked for
     any of them, so ask nothing that you have changed since."""

@@ -18,7 +18,7 @@ from django.utils import timezone
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening, people
-from tickets.engine.tasks.asking import Ask, Right, alone, could_act
+from tickets.engine.tasks.asking import Ask, Right, alone, could_act, keeps
 from tickets.engine.tasks.rights import LEAD, Rights, can_go_back, is_held
 from tickets.engine.transactions import id_of, lock_tickets, write
 from tickets.engine.users import name_of
@@ -150,8 +150,7 @@ class OpenTask:
     def claim(self) -> None:
         if (holder := self.holder) == self.actor.user:
             return
-        # Someone who could not act on it must not keep it from those who could.
-        if holder and self._has(holder, could_act):
+        if keeps(holder, self.ticket, self._ask):
             raise Refused("taken", f"{name_of(holder)} has this task.")
         if not self._has(self.actor.user, Rights.is_open_to):
             raise Forbidden("not_allowed", "This task is not open to you.")

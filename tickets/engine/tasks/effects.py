@@ -14,12 +14,11 @@ from tickets.declaring import arguments, registry
 from tickets.engine import leases
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
-from tickets.engine.tasks import mail, opening, people
+from tickets.engine.tasks import mail, opening, people, targets
 from tickets.engine.tasks.asking import Ask, Right, alone, could_act
 from tickets.engine.tasks.assignment import OpenTask
 from tickets.engine.tasks.rights import Rights
-from tickets.engine.users import user_called
-from tickets.errors import Refused
+from tickets.errors import BadArguments, Refused
 from tickets.models import Task, Ticket
 
 logger = logging.getLogger(__name__)
@@ -53,15 +52,27 @@ def commit(ticket: Ticket, changes: Iterable[TaskChange], now: datetime, ask: As
 
 
 def plan_escalation(ticket: Ticket, record: Record, changes: Changes) -> None:
-    """Store when a leased ticket escalates. Each pass that waits says it anew, so it follows a
-    changed setting or version."""
+    """Store when a leased ticket escalates, and to whom. Each pass that waits says it anew, so it
+    follows a changed setting or version."""
     ticket_type = registry.find(ticket.type)
     is_task = ticket_type and ticket.status in ticket_type.tasks
     if is_task and record.ending in ("deferred", "waiting"):
         at = record.escalates_at
         may = at and ("task", "") in leases.allowed(ticket.queue, ticket.lease)
         storable = at and arguments.is_storable_time(at)
-        changes.update(Task(ticket_id=ticket.pk), escalates_at=at if may and storable else None)
+        at = at if may and storable else None
+        to = _target(record.escalation) if at else None
+        changes.update(Task(ticket_id=ticket.pk), escalates_at=at, escalates_to=to)
+
+
+def _target(change: TaskChange | None) -> dict[str, Any] | None:
+    """None if the worker has not said, or has sent names that cannot be stored."""
+    if change is None or not change.person.isprintable():
+        return None
+    try:
+        return {"groups": opening.checked_groups(change.groups), "person": change.person}
+    except BadArguments:
+        return None
 
 
 class HandledTask(OpenTask):
@@ -77,7 +88,7 @@ class HandledTask(OpenTask):
 
     def assign_by_name(self, name: str) -> None:
         try:
-            self.assign(self._able(name))
+            self.assign(targets.able_user(self.ticket, name, self._ask_in_batch))
         except Refused as error:
             self._failed(NOT_ASSIGNED, error.detail)
 
@@ -94,27 +105,17 @@ class HandledTask(OpenTask):
             self._note(REMINDED, _mailed(found))
 
     def escalate(self, groups: list[str], name: str) -> None:
-        """The user gets it if they can act. Otherwise the groups do, if a member can."""
-        user, why = None, []
-        if name or not groups:
-            try:
-                user = self._able(name)
-            except Refused as error:
-                why.append(error.detail)
-        if groups and not user:
-            members = people.members_able(self.ticket, groups, ask=self._ask_in_batch)
-            if members.complete and not members.users:
-                why.append(f"Nobody in {' or '.join(groups)} could act on this task.")
-                groups = []
+        user, groups, found, why = targets.of_escalation(
+            self.ticket, groups, name, self._ask_in_batch
+        )
         if not (user or groups):
-            self._failed(NOT_ESCALATED, " ".join(why))
+            self._failed(NOT_ESCALATED, why)
             return
         if groups:
             self._replace_offers(groups)
         ends = {"from": self.holder, "to": user}
         about = {key: each.get_username() for key, each in ends.items() if each}
-        found = people.People([user], complete=True) if user else members
-        about |= {"groups": groups, "why": " ".join(why), **_mailed(found)}
+        about |= {"groups": groups, "why": why, **_mailed(found)}
         self._save(
             ESCALATED,
             {key: value for key, value in about.items() if value},
@@ -132,18 +133,6 @@ class HandledTask(OpenTask):
         if groups := self.groups:
             return people.members_able(self.ticket, groups, ask=self._ask_in_batch)
         return people.able_to_act(self.ticket, limit=people.MAX_ASKED)
-
-    def _able(self, name: str) -> Any:
-        """The user of this name. Raises `Refused` unless they could act once they had the task."""
-        if not name:
-            raise Refused("cannot_act", "The block named nobody.")
-        if (user := user_called(name)) is None:
-            raise Refused("cannot_act", f"There is no user {name}.")
-        if not user.is_active:
-            raise Refused("cannot_act", f"{name} is deactivated.")
-        if not self._has(user, could_act):
-            raise people.cannot_act(name, user, self.ticket)
-        return user
 
     def _failed(self, action: str, why: str) -> None:
         logger.warning("Ticket %d: %s. Its timeline says why.", self.ticket.pk, action)

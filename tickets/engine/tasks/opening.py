@@ -16,6 +16,7 @@ from handlers.record import MAX_GROUP, MAX_GROUPS
 from tickets.declaring import arguments
 from tickets.declaring.types import TicketType
 from tickets.engine.changes import Changes
+from tickets.engine.tasks import asking
 from tickets.engine.transactions import is_busy, is_not_the_apps_fault
 from tickets.engine.watchdog import Overran
 from tickets.errors import BadArguments, TicketError
@@ -101,9 +102,23 @@ def write(ticket: Ticket, stay: int, opening: Opening, actor: str, changes: Chan
         "problem": opening.problem,
     }
     if about := {name: value for name, value in about.items() if value}:
-        changes.insert(
-            Note(ticket_id=ticket.pk, action=OPENED, arguments=about, actor=actor, at=now)
-        )
+        note = Note(ticket_id=ticket.pk, action=OPENED, arguments=about, actor=actor, at=now)
+        changes.insert(note)
+        if assignee is not None and opening.groups:
+            changes.once_saved(_pass_over_unable, (assignee, note))
+
+
+def _pass_over_unable(opened: list[tuple[Any, Note]]) -> None:
+    """Leave a new task to its groups if its assignee could not act on it. Rules are tested in the
+    database, and may be about the very step that opened the task, so this follows the writes."""
+    tickets = Ticket.objects.in_bulk([note.ticket_id for _, note in opened])
+    ask = asking.together(tickets) if len(tickets) > 1 else asking.alone
+    for user, note in opened:
+        if not ask(user, asking.could_act, tickets[note.ticket_id]):
+            Task.objects.filter(pk=note.ticket_id).update(assignee=None, assigned_at=None)
+            about = dict(note.arguments or {})
+            about["passed_over"] = about.pop("to", "")
+            Note.objects.filter(pk=note.pk).update(arguments=about)
 
 
 def subject_or_inputs(ticket_type: TicketType, ticket: Ticket, subject: Any) -> Any:

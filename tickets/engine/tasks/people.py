@@ -17,10 +17,11 @@ from django.db.models import Q, QuerySet
 from tickets.declaring import registry, rules
 from tickets.declaring.types import DeclaredAction
 from tickets.engine import orphans
-from tickets.engine.tasks.asking import Ask, alone, could_act
-from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users
+from tickets.engine.tasks.asking import Ask, alone, could_act, keeps
+from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users, is_held
+from tickets.engine.transactions import id_of
+from tickets.errors import Refused, TicketError
 from tickets.engine.users import matching
-from tickets.errors import Refused
 from tickets.models import Offer, Task, Ticket
 
 MAX_ASKED = 60
@@ -33,22 +34,30 @@ class People(NamedTuple):
     """There are no others. So only with this does an empty list mean nobody."""
 
 
-def able_to_act(ticket: Ticket, *, limit: int = 20) -> People:
+def able_to_act(ticket: Ticket | int, *, limit: int = 20) -> People:
     """Those who may call an action that the ticket waits for, at once or after claiming its task.
     In a status that is no task, these are all of its actions that have a permission."""
-    actions, has_task = _awaited(ticket), Task.objects.open().filter(pk=ticket.pk).exists()
+    ticket = _as_stored(ticket)
+    task = Task.objects.open().filter(pk=ticket.pk)
+    actions, has_task = _awaited(ticket), task.exists()
+    held = task.filter(is_held()).first()
+    is_taken = keeps(held and held.assignee, ticket)
+
+    def at_once_or_by_claim(rights: Rights) -> Q:
+        return rights.may_act() if is_taken else rights.may_act() | rights.is_open_to()
 
     def is_able(user: Any) -> bool:
         if has_task:
-            return alone(user, lambda rights: rights.may_act() | rights.may_claim(), ticket)
+            return alone(user, at_once_or_by_claim, ticket)
         rights = Rights(user, about=ticket)
         return any(rights.may_call(action, ticket) for action in actions)
 
     return _ask(_candidates(ticket, actions, holding=False), is_able, limit)
 
 
-def assignable(ticket: Ticket, *, search: str = "", limit: int = 20) -> People:
+def assignable(ticket: Ticket | int, *, search: str = "", limit: int = 20) -> People:
     """Those to whom `assign` would give the ticket's task, with `search` in their names."""
+    ticket = _as_stored(ticket)
     users = _candidates(ticket, _awaited(ticket), holding=True).filter(matching(search))
     return _ask(users, lambda user: alone(user, could_act, ticket), limit)
 
@@ -89,6 +98,13 @@ def cannot_act(name: str, user: Any, ticket: Ticket) -> Refused:
     return Refused(
         "cannot_act", f"{name} could not act on this task: {name} {obstacle(user, ticket)}."
     )
+
+
+def _as_stored(ticket: Ticket | int) -> Ticket:
+    """An application's object may date from before a move."""
+    if (found := Ticket.objects.filter(pk=(pk := id_of(ticket))).first()) is None:
+        raise TicketError("not_found", f"There is no ticket {pk}.")
+    return found
 
 
 def _ask(users: QuerySet[Any], is_able: Callable[[Any], bool], limit: int) -> People:

@@ -110,6 +110,7 @@ class Rights:
         )
 
     def may_claim(self) -> Q:
+        """Of the tasks that nobody has. For the others, see `asking.keeps`."""
         return self.is_open_to() & ~is_held()
 
     def leads(self) -> Q:

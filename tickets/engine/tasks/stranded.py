@@ -6,6 +6,7 @@ counts at once. What only Python can answer, a `Where` rule or another backend's
 as met: a task that is found is surely stranded, and `people.able_to_act` may know of more.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -49,9 +50,21 @@ def stranded(ticket_type: TicketType, status: str, among: Iterable[int] | None =
         if likely:
             rights = _RightsOfAnyone(permission, Ticket(type=ticket_type.name, status=status))
             has_it = Q(In(rights.user.pk, Subquery(permitted.values("pk"))))
-            tasks = tasks.filter(_Nobody(likely, has_it & (rights.may_act() | rights.may_claim())))
+            # Whoever has it can either act, or does not keep it from those to whom it is open.
+            able = rights.may_act() | rights.is_open_to()
+            tasks = tasks.filter(_Nobody(likely, has_it & able))
     with many_tasks():
         return list(tasks.values_list("pk", flat=True)[:MAX_FOUND])
+
+
+def stranded_among(tickets: Iterable[Ticket | None]) -> set[int]:
+    """It asks the database only about those that are in a task's status."""
+    ids = defaultdict(list)
+    for ticket in filter(None, tickets):
+        if (of := registry.find(ticket.type)) and ticket.status in of.tasks:
+            ids[ticket.type, ticket.status].append(ticket.pk)
+    found = (stranded(registry.get(name), status, some) for (name, status), some in ids.items())
+    return {pk for some in found for pk in some}
 
 
 def _named(rule: rules.Rule | None, of: TicketType) -> dict[object, QuerySet[Any]] | None:
