@@ -31,7 +31,7 @@ from tickets.builtin.deliveries.ticket_type import RETRIES
 from tickets.deliveries import deliver
 from tickets.engine import act, actions, create, send_event
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Request
+from tickets.engine.admission import Request
 from tickets.models import Delivery, Pass, Ticket
 from tickets.testing.kit import Kit
 

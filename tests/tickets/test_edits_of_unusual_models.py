@@ -14,7 +14,8 @@ from tickets import Status, TicketType
 from tickets.declaring import registry
 from tickets.engine import act, actions, create
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Done, Request
+from tickets.engine.admission import Request
+from tickets.engine.batch import Done
 from tickets.errors import Stale, TicketError
 from tickets.models import TicketField
 

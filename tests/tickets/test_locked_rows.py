@@ -12,7 +12,7 @@ from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, passes_of, statuses, ticket_of
 from tests.support.waiting import wait_for
-from tickets.engine import actions, batch, wake, wakes
+from tickets.engine import actions, admission, batch, wake, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import is_busy
 from tickets.models import Incident, Wake
@@ -50,7 +50,7 @@ def test_a_row_that_stays_locked_fails_its_own_ticket_alone(orders, handler_api,
 
 @pytest.mark.parametrize("what", TABLES)
 def test_a_batch_commits_the_others_and_comes_back_for_a_locked_row(orders, locking, what):
-    requests = [batch.Request(order.ticket_id, RETURN) for order in orders]
+    requests = [admission.Request(order.ticket_id, RETURN) for order in orders]
     with locking(what, orders[1]) as other:
 
         def unlock():

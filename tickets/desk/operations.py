@@ -15,7 +15,7 @@ from tickets.declaring import registry
 from tickets.declaring.arguments import MAX_TEXT
 from tickets.declaring.types import DeclaredAction, TicketType
 from tickets.diagnosis import words
-from tickets.engine import actions, batch, controls, orphans
+from tickets.engine import actions, admission, batch, controls, orphans
 from tickets.engine.actors import Actor
 from tickets.engine.delays import Later
 from tickets.engine.tasks.rights import Rights
@@ -100,7 +100,9 @@ class Operation:
         self, stays: Mapping[int, int], user: Any, given: Mapping[str, Any]
     ) -> Sequence[object]:
         """As `run`, for an action with any arguments."""
-        requests = [batch.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()]
+        requests = [
+            admission.Request(pk, self.name, given, stay=stay) for pk, stay in stays.items()
+        ]
         outcomes = actions.perform(requests, Actor.of(user))
         if len(requests) == 1 and isinstance(stale := outcomes[0], Stale):
             [(pk, stay)] = stays.items()

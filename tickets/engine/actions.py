@@ -11,7 +11,8 @@ from handlers.record import Answer
 from tickets.declaring import conf
 from tickets.engine import isolation, watchdog
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Batch, Done, Job, Outcome, Request, Spoiled, failed
+from tickets.engine.admission import Request
+from tickets.engine.batch import Batch, Done, Job, Outcome, Spoiled, failed
 from tickets.engine.transactions import id_of, is_outage, write
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Ticket

@@ -18,7 +18,6 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers import tracing
-from handlers.record import Effects
 from tickets.declaring import arguments, own_forms, registry
 from tickets.declaring.call import Call
 from tickets.declaring.types import DeclaredAction
@@ -27,7 +26,6 @@ from tickets.engine import (
     creation,
     effects,
     isolation,
-    orphans,
     references,
     reopening,
     settings,
@@ -35,6 +33,7 @@ from tickets.engine import (
     watchdog,
 )
 from tickets.engine.actors import Actor
+from tickets.engine.admission import Request, admit
 from tickets.engine.changes import Changes
 from tickets.engine.moves import Mover
 from tickets.engine.tasks import opening, refusing, steps
@@ -43,25 +42,12 @@ from tickets.engine.transactions import (
     is_not_the_apps_fault,
     lock_tickets,
 )
-from tickets.errors import Erased, Refused, Stale, TicketError
+from tickets.errors import Refused, TicketError
 from tickets.models import Note, Task, Ticket
 
 logger = logging.getLogger(__name__)
 
 _UPDATES_TICKETS = f'UPDATE "{Ticket._meta.db_table}"'
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """One call of an action. With a `lease` or a `stay`, it is stale unless that still holds."""
-
-    ticket: int
-    action: str
-    arguments: Mapping[str, Any] = field(default_factory=dict)
-    lease: str | None = None
-    stay: int | None = None
-    effects: Effects | None = None
-    trace: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +61,6 @@ class Done:
 
 
 Outcome = Done | TicketError
-
-
-def out_of_scope(ticket: int) -> Stale:
-    """The error for a ticket outside a key's queues. A ticket that does not exist gets the same
-    one, so that a key cannot learn which ids exist."""
-    return Stale("stale", f"Ticket {ticket} is not in this key's queues.")
 
 
 def failed(request: Request, error: Exception) -> TicketError:
@@ -210,39 +190,9 @@ class Batch:
                 self.changes.update(ticket, **values)
 
     def _admit(self, request: Request) -> DeclaredAction:
-        """The requested action, if the actor may call it on this ticket now. The right is checked
-        before the queue and the lease, so that a missing capability is never reported as stale."""
         ticket = self.tickets.get(request.ticket) or self.passed_over.get(request.ticket)
-        key = self.actor.key
-        ticket_type = ticket and registry.find(ticket.type)
-        if key and not (ticket and ticket.type in self.keys_types):
-            raise out_of_scope(request.ticket)
-        if not ticket or not ticket_type:
-            raise TicketError("not_found", f"There is no ticket {request.ticket}.")
-        action = ticket_type.actions.get(registry.names(ticket.type).of("action", request.action))
-        action = action or orphans.endings(ticket_type).get(request.action)
-        if action is None:
-            detail = f"{ticket.type} has no action {request.action[:100]!r}."
-            raise TicketError("unknown_action", detail)
-        self.actor.check(action)
-        if key and ticket.queue not in key.queues:
-            raise out_of_scope(request.ticket)
-        if ticket.status not in action.spec.sources:
-            *most, last = action.spec.sources
-            sources = f"{', '.join(most)} or {last}" if most else last
-            detail = f"It is {ticket.status} now, and {request.action} works only in {sources}."
-            raise Stale("stale" if key else "wrong_status", detail)
-        if request.stay is not None and request.stay != ticket.stay:
-            raise Stale("stale", f"It has moved since, and is {ticket.status} now.")
-        if request.lease is not None and not ticket.holds(request.lease, self.now):
-            raise Stale("stale", "The lease has expired or been replaced.")
-        if request.effects and effects.is_overtaken(ticket, request.effects, self.now):
-            raise Stale("stale", "An event has arrived, or the task changed hands, since.")
-        if ticket.erased_at:
-            raise Erased
-        if key and ticket.paused:
-            raise Refused("paused", "The ticket is paused.")
-        if ticket.pk in self.passed_over:
+        action = admit(request, ticket, self.actor, self.keys_types, self.now)
+        if request.ticket in self.passed_over:
             raise isolation.PassedOver
         return action
 

@@ -23,7 +23,7 @@ from tickets.declaring import registry
 from tickets.engine import families, lanes, wakes
 from tickets.engine.actions import perform
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Request
+from tickets.engine.admission import Request
 from tickets.engine.transactions import after_commit, id_of, write
 from tickets.errors import Refused, TicketError
 from tickets.models import (

@@ -13,7 +13,7 @@ from django.utils.functional import cached_property
 from tickets.declaring import registry
 from tickets.declaring.types import DeclaredAction
 from tickets.diagnosis import words
-from tickets.engine import actions, batch
+from tickets.engine import actions, admission, batch
 from tickets.engine.actors import Actor
 from tickets.engine.tasks import refusing
 from tickets.engine.users import name_of, named
@@ -132,7 +132,7 @@ def carry_out(form: TicketForm, stay: int) -> Result:
     ticket, action = form.ticket, form.action
     outcome: batch.Outcome | None = Stale("stale") if stay != ticket.stay else form.obstacle
     if outcome is None and (given := form.given()) is not None:
-        request = batch.Request(ticket.pk, action.spec.name, given, stay=stay)
+        request = admission.Request(ticket.pk, action.spec.name, given, stay=stay)
         [outcome] = actions.perform([request], Actor.of(form.user))
     if isinstance(outcome, batch.Done) and not outcome.unchanged:
         return Result(True, _success(action), form)

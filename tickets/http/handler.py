@@ -17,7 +17,7 @@ from tickets.declaring import registry
 from tickets.declaring.arguments import is_whole
 from tickets.engine import (
     actions,
-    batch,
+    admission,
     claims,
     contexts,
     first_names,
@@ -115,7 +115,7 @@ class ActionsView(HandlerView):
     def post(self, request: Request) -> HttpResponse:
         body = self.body(wire.Actions)
         requests = [
-            batch.Request(
+            admission.Request(
                 each.ticket, each.action, each.arguments, body.lease, None, each.effects, each.trace
             )
             for each in body.actions
@@ -147,7 +147,7 @@ class ContextView(HandlerView):
         ticket = Ticket.objects.filter(pk=pk).first()
         ticket_type = ticket and registry.find(ticket.type)
         if not ticket or not ticket_type or ticket.queue not in self.key.queues:
-            raise batch.out_of_scope(pk)
+            raise admission.out_of_scope(pk)
         [context] = contexts.read(ticket_type, [ticket])
         if isinstance(context, TicketError):
             raise context
@@ -158,8 +158,8 @@ class ActionView(HandlerView):
     def post(self, request: Request, pk: int, name: str) -> HttpResponse:
         body = self.body(SingleAction)
         if not is_whole(pk):
-            raise batch.out_of_scope(pk)
-        call = batch.Request(pk, name, body.arguments, body.lease, body.stay)
+            raise admission.out_of_scope(pk)
+        call = admission.Request(pk, name, body.arguments, body.lease, body.stay)
         [outcome] = actions.perform([call], Actor.of(self.key))
         if isinstance(outcome, TicketError):
             raise outcome

@@ -13,7 +13,7 @@ from tickets import Field, Status, TicketError, TicketType, rules
 from tickets.declaring.types import declarations
 from tickets.engine import act, adopt, claim, create, create_many, erase, rehearsal
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Request
+from tickets.engine.admission import Request
 from tickets.engine.tasks import upkeep
 from tickets.models import Offer, Step, Task, Ticket
 from tickets.operations import install

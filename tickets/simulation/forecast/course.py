@@ -19,7 +19,7 @@ from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState
 from tickets.engine import actions, controls, first_names, isolation, wakes
 from tickets.engine.actors import Actor
-from tickets.engine.batch import Request
+from tickets.engine.admission import Request
 from tickets.engine.rehearsal import Rehearsal
 from tickets.errors import Forbidden, Refused, Stale, TicketError, require_known
 from tickets.models import HandlerKey, Ticket, Version
