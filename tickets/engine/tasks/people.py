@@ -20,8 +20,8 @@ from tickets.engine import orphans
 from tickets.engine.tasks.asking import Ask, alone, could_act, keeps
 from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users, is_held
 from tickets.engine.transactions import id_of
-from tickets.errors import Refused, TicketError
 from tickets.engine.users import matching
+from tickets.errors import Refused, TicketError
 from tickets.models import Offer, Task, Ticket
 
 MAX_ASKED = 60
