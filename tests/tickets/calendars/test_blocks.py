@@ -86,6 +86,7 @@ def start(usher):
 def test_a_deploy_that_changes_the_calendar_moves_the_waits(usher, start):
     ticket = start(after_days(2))
     assert ticket.due_at == january(9)
+    editions = CalendarEdition.objects.count()
     deploy(help="Only its words are new.")
     usher.run()
     assert Pass.objects.get().count == 1
@@ -95,7 +96,7 @@ def test_a_deploy_that_changes_the_calendar_moves_the_waits(usher, start):
     assert usher.ticket(ticket).due_at == january(10)
     usher.skip(days=5)
     assert usher.ticket(ticket).finished_at == january(10)
-    assert CalendarEdition.objects.count() == 2
+    assert CalendarEdition.objects.count() == editions + 1
     assert max(len(row.inputs_json) for row in Pass.objects.all()) < 500
 
     operator = Client()
