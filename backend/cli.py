@@ -18,10 +18,12 @@ from django.db.migrations.executor import MigrationExecutor
 from backend import example_apps
 from backend.dev.folder import DataFolder
 from backend.environment import DEFAULT_SETTINGS, choose_settings, data_dir
+from handlers import collector
 from usher_start import clashes
 
 
 def main() -> None:
+    collector.suit_batches()
     arguments = sys.argv[1:]
     try:
         _run(arguments)
