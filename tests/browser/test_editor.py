@@ -61,6 +61,7 @@ def test_blocks_and_python_follow_each_other_under_hashed_static_files(ann_hashe
 @pytest.fixture
 def ann_hashed(settings, tmp_path, editor_for):
     settings.STATIC_ROOT, settings.WHITENOISE_USE_FINDERS = tmp_path, False
+    settings.WHITENOISE_AUTOREFRESH = False
     settings.STATICFILES_FINDERS = ["django.contrib.staticfiles.finders.FileSystemFinder"]
     settings.STATICFILES_DIRS = [Path(tickets.__file__).with_name("static")]
     storage = "django.contrib.staticfiles.storage.ManifestStaticFilesStorage"
