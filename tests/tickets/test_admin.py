@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from html import unescape
 
 import pytest
 from django.contrib import admin
@@ -12,7 +13,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from tests.support.backend import client_with_key, member_of
-from tests.support.databases import on_sqlite
+from tests.support.databases import on_postgres, on_sqlite
 from tests.support.orders import DECLINED_QUEUE, do, fresh, status_of, ticket_of
 from tickets.desk import operations, timeline
 from tickets.diagnosis import LABELS
@@ -233,6 +234,16 @@ def test_pages_make_a_fixed_number_of_queries(shop, root, worker, clock):
     assert queries(order) == few
 
 
+def dashboard_links(client, of_queues):
+    links = map(unescape, re.findall(r'href="(/admin/tickets/[^"]+)"', client.get("/admin/").text))
+    return [link for link in links if bool(re.search(r"/queue/.|\?type=", link)) == of_queues]
+
+
+def assert_open(client, pages):
+    for page in dict.fromkeys(pages):
+        assert client.get(page, follow=True).status_code == 200, page
+
+
 def test_every_page_opens(shop, root, worker, clock):
     root.force_login(User.objects.get(username="root"))
     order = shop.declined()
@@ -247,9 +258,19 @@ def test_every_page_opens(shop, root, worker, clock):
         pages.append(reverse(f"{name}_changelist"))
         if row := model.objects.first():
             pages.append(reverse(f"{name}_change", args=[admin.utils.quote(row.pk)]))
-    pages += re.findall(r'href="(/admin/tickets/[^"]+)"', root.get("/admin/").text)
-    for page in pages:
-        assert root.get(page.replace("&amp;", "&"), follow=True).status_code == 200, page
+    of_queues = dashboard_links(root, of_queues=True)
+    of_declined = [link for link in of_queues if "DECLINED" in link]
+    assert QUEUE in of_declined
+    assert_open(root, pages + dashboard_links(root, of_queues=False) + of_declined)
+
+
+@on_postgres
+def test_the_links_of_every_queue_open(root, worker):
+    """They make the same queries for each queue, which the test above tries on both databases."""
+    worker.drain()
+    links = dashboard_links(root, of_queues=True)
+    assert len(links) >= 2 * Queue.objects.count()
+    assert_open(root, links)
 
 
 @on_sqlite
