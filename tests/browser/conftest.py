@@ -10,9 +10,9 @@ from tests.support.site import Site
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
+def running(tmp_path_factory, migrated):
     """A real `usher dev`, with workers, shared by a file's tests."""
-    sandbox = Sandbox(tmp_path_factory.mktemp("site"))
+    sandbox = migrated(Sandbox(tmp_path_factory.mktemp("site")))
     with sandbox.run("--no-demo"):
         yield sandbox
 

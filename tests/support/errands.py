@@ -6,12 +6,12 @@ from handlers.outside import Failure
 from handlers.outside.deliveries import DELIVER
 from tests.codegen import build, long
 from tests.support import publishing
+from tests.support.own_types import install_own_types
 from tickets import Event, Field, Http, Message, Operation, Status, TicketType
 from tickets.builtin.schedules.ticket_type import schedule
 from tickets.engine import controls, create
 from tickets.engine.actors import Actor
 from tickets.models import Ticket
-from tickets.operations import install
 from tickets.testing.kit import Kit
 
 HOUR = 3600
@@ -88,7 +88,7 @@ class Errands(Kit):
         errand.move("stop", target="STOPPED", **may)
         errand.reopen("go-on", source="STOPPED", permission="tickets.add_note")
         errand.move("accept", source="HANDED_OVER", target="DONE", permission="tickets.add_note")
-        install.prepare()
+        install_own_types()
         publishing.publish(_handler(), name="errand")
         resting = build.handler(long.wait_for("reply"), queue="errand:GIVEN_UP")
         publishing.publish(resting, name="errand")

@@ -3,9 +3,9 @@
 from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.backend import client_with_key
+from tests.support.own_types import install_own_types
 from tickets import CANCEL, Event, Field, Status, TicketType
 from tickets.engine import keys
-from tickets.operations import install
 
 WORKING, RESTING = "job:WORKING", "job:RESTING"
 
@@ -40,7 +40,7 @@ def declare_jobs():
     job.move("rest", capability="job.move", source="WORKING", target="RESTING", outcome="gave up")
     job.move("again", capability="job.move", source=both, target="WORKING")
     job.move("note", capability="job.move", permission="tickets.add_event", source=both)
-    install.prepare()
+    install_own_types()
     for queue in (WORKING, RESTING):
         publishing.publish(_idle_handler(queue), name="job")
     _, secret = keys.create_key("jobs", queues=[WORKING, RESTING], capabilities=["job.move"])

@@ -3,6 +3,7 @@
 import pytest
 
 from tickets.declaring.types import declarations
+from tickets.operations import install
 
 
 @pytest.fixture
@@ -12,3 +13,11 @@ def own_types():
     yield
     for name in declarations.types.keys() - names:
         declarations.remove(name)
+
+
+def install_own_types():
+    """What `migrate` does for the types that a test has declared. It leaves out the shipped
+    handlers, which the test's database has already, and which are slow to compile again."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(install, "shipped_workspaces", list)
+        install.prepare()

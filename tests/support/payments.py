@@ -7,11 +7,11 @@ from django.db import transaction
 
 from tests.codegen import build, long
 from tests.support import publishing
+from tests.support.own_types import install_own_types
 from tickets import CANCEL, Event, Field, Http, Message, Operation, Status, TicketType
 from tickets.declaring.types import declarations
 from tickets.engine import create
 from tickets.models import Ticket
-from tickets.operations import install
 
 QUEUE = "payment:OPEN"
 LINE = "service warehouse"
@@ -55,7 +55,7 @@ class Payments:
         options = {"capability": "payment.end", "source": "OPEN"}
         self.type.action("finish", target="DONE", **options)(self._write_ledger)
         self.type.move("give-up", target="FAILED", **options)
-        install.prepare()
+        install_own_types()
 
     def _write_ledger(self, subject, call):
         if self.ledger_is_down:

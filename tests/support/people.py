@@ -7,12 +7,12 @@ from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.backend import client_with_key
 from tests.support.leases import Lease
+from tests.support.own_types import install_own_types
 from tickets import Event, Field, Message, Status, TicketType
 from tickets.deliveries import deliver
 from tickets.engine import act, controls, create, keys, send_event, wake
 from tickets.engine.actors import Actor
 from tickets.models import Ticket
-from tickets.operations import install
 
 ADA, BOB = "ada@example.org", "bob@example.org"
 OPEN, RESTING = "claim:OPEN", "claim:RESTING"
@@ -59,7 +59,7 @@ class Claims:
         def refer(subject, call):
             call.attach(call.arguments["who"])
 
-        install.prepare()
+        install_own_types()
         blocks = (long.remember("n", 1), long.progress(1), long.spawn("a", "claim"))
         never = build.block("controls_if", IF0=False, DO0=(*blocks, long.wait_for("reply")))
         for queue in (OPEN, RESTING):

@@ -6,10 +6,10 @@ from django.contrib.auth.models import Group, Permission, User
 from django.db import connection, models
 from django.test.utils import isolate_apps
 
+from tests.support.own_types import install_own_types
 from tickets import Field, Status, TicketType, rules
 from tickets.engine import create
 from tickets.models import Task, Ticket
-from tickets.operations import install
 
 DECIDE = "tickets.add_note"
 """Any permission will do, and this one exists."""
@@ -70,7 +70,7 @@ class Purchases:
             only=rules.Offered() & ~rules.Made("create", "approve"),
             arguments=[Field("cost_centre", optional=True)],
         )
-        install.prepare()
+        install_own_types()
         self.buyer, self.manager = person("buyer", "Finance"), person("manager", "Finance")
         self.clerk, self.colleague = person("clerk", "Finance"), person("colleague", "Finance")
         self.outsider = person("outsider")

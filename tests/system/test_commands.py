@@ -66,6 +66,7 @@ def test_a_port_in_use_is_refused(sandbox):
         assert_explained(usher(sandbox, "dev", f"--port={port}"), f"port {port}", "in use")
 
 
+@pytest.mark.usefixtures("already_migrated")
 def test_dev_gives_up_on_a_worker_that_has_a_wrong_setting(sandbox):
     done = usher(sandbox, "dev", "--port=0", INTERVAL_TIME_BD_REQ="soon")
     assert_explained(done, "INTERVAL_TIME_BD_REQ", "worker process did not start")

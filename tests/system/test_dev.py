@@ -16,7 +16,7 @@ from tests.system.support import ONLY_HINTS, USHER, alive, descendants, usher, w
 def test_a_first_start_gives_demo_data_a_login_and_a_line_for_each_pass(sandbox):
     with sandbox.run() as api:
         dev = json.loads(sandbox.folder.dev_json.read_text())
-        assert dev.keys() == {"url", "admin", "token", "handler_key", "pids"}
+        assert dev.keys() == {"url", "admin", "token", "handler_key", "pids", "people"}
         assert dev["pids"].keys() == {"web", "xmpp", "worker"}
         assert alive(dev["pids"].values()) == set(dev["pids"].values())
         for name in ("dev.json", "secrets.json", "secret_key", "worker.env"):
@@ -46,6 +46,7 @@ def test_a_restart_keeps_the_secrets_and_adds_no_more_demo_data(sandbox):
     assert start() == (secrets, last_service + 1)
 
 
+@pytest.mark.usefixtures("already_migrated")
 def test_each_killed_child_is_replaced_and_the_work_goes_on(sandbox):
     sandbox.env |= ONLY_HINTS
     with sandbox.run("--no-demo") as api:
@@ -58,6 +59,7 @@ def test_each_killed_child_is_replaced_and_the_work_goes_on(sandbox):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=lambda each: each.name)
+@pytest.mark.usefixtures("already_migrated")
 def test_a_stop_signal_ends_every_process_and_exits_0(sandbox, tmp_path, number):
     command = [USHER, "dev", "--port=0", "--no-demo", f"--log={sandbox.log}"]
     with subprocess.Popen(command, env=sandbox.env, cwd=tmp_path) as dev:
@@ -73,6 +75,7 @@ def test_a_stop_signal_ends_every_process_and_exits_0(sandbox, tmp_path, number)
     assert "Traceback" not in sandbox.log.read_text()
 
 
+@pytest.mark.usefixtures("already_migrated")
 def test_one_dev_holds_a_folder_until_it_is_killed_and_leaves_no_orphan(sandbox):
     with sandbox.run("--no-demo"):
         second = usher(sandbox, "dev", "--port=0")
@@ -88,6 +91,7 @@ def test_one_dev_holds_a_folder_until_it_is_killed_and_leaves_no_orphan(sandbox)
         assert sandbox.folder.read_running() is None
 
 
+@pytest.mark.usefixtures("already_migrated")
 def test_a_worker_started_by_hand_needs_only_worker_env(sandbox):
     with sandbox.run("--no-demo", "--no-worker") as api, Supervisor() as supervisor:
         script = '. "$0" && exec "$1"'

@@ -121,7 +121,7 @@ def follow_a_timeout(watched, ticket, trace):
 
 
 @pytest.fixture
-def watched(sandbox):
+def watched(sandbox, already_migrated):
     with collector() as server:
         sandbox.env |= {
             "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{server.server_port}",

@@ -6,12 +6,16 @@ import socket
 import time
 from datetime import datetime, timedelta
 
+import pytest
+
 from backend.dev import wiring
 from backend.dev.demos.declined import closed_when_due, decline_an_order, exits_from_declined
 from backend.dev.folder import Kept
 from handlers.worker.timetable import SETTLE_SECONDS
 from tests.support.waiting import wait_for
 from tests.system.support import CHECKOUT, ONLY_HINTS, usher, wait_until_returned
+
+pytestmark = pytest.mark.usefixtures("already_migrated")
 
 
 def decline_an_order_that_stays(api):

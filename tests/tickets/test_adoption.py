@@ -15,6 +15,7 @@ from backend.orders.models import Service
 from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.rentals import (
     BoatRental,
     DailyRental,
@@ -29,7 +30,6 @@ from tickets.declaring.types import declarations
 from tickets.engine import act, adopt, adoption, controls, create
 from tickets.engine.actors import Actor
 from tickets.models import Move, Note, Pass, Ticket
-from tickets.operations import install
 
 pytestmark = pytest.mark.usefixtures("database", "own_types")
 
@@ -198,7 +198,7 @@ def test_a_preview_groups_the_first_passes_and_changes_nothing(rental, usher):
     def is_(item):
         return build.compare(build.context("rental.item"), "EQ", item)
 
-    install.prepare()
+    install_own_types()
     blocks = (
         build.if_(is_("Canoe"), long.outside("remind")),
         long.wait_until(long.entered_plus(60)),

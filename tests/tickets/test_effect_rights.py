@@ -8,11 +8,11 @@ from tests.codegen import build, long
 from tests.support.backend import client_with_key
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
+from tests.support.own_types import install_own_types
 from tests.support.publishing import publish
 from tickets import CANCEL, Event, Message, Status, TicketType
 from tickets.engine import calls, create, keys, leases, send_event
 from tickets.models import Ticket
-from tickets.operations import install
 
 QUEUE = "crate:OPEN"
 SPAWN, SPAWNING = long.spawn("a", "crate"), Effects(spawns=[Spawn("crate", "a", {})])
@@ -30,7 +30,7 @@ def crate(database, clock, own_types):
         children=["crate", "lid"],
     )
     declared.move("shut", capability="crate.shut", source="OPEN", target="SHUT")
-    install.prepare()
+    install_own_types()
     return create(declared, by="test")
 
 

@@ -23,10 +23,10 @@ from tests.codegen.long import (
 from tests.support import publishing
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import together
+from tests.support.own_types import install_own_types
 from tickets import CANCEL, Event, Field, Status, TicketType
 from tickets.engine import create, send_event, transactions
 from tickets.models import Pass, Ticket
-from tickets.operations import install
 from tickets.testing.worker import InProcessWorker
 
 CHUNK = 500
@@ -68,7 +68,7 @@ def crate(database, own_types):
     for each, source in ((crate, ["OPEN", "LATER"]), (item, "OPEN")):
         for outcome in ("done", "cancelled"):
             each.move(outcome, capability="family", source=source, target="DONE", outcome=outcome)
-    install.prepare()
+    install_own_types()
     draw("item:OPEN", end("done"))
     return crate
 

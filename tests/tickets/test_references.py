@@ -12,13 +12,13 @@ from tests.codegen import build, long
 from tests.support.backend import member_of
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import together
+from tests.support.own_types import install_own_types
 from tests.support.publishing import publish
 from tests.tickets.editor.conftest import Author
 from tickets import Event, Field, Refused, Status, TicketError, TicketType
 from tickets.declaring.types import NAME
 from tickets.engine import act, by_reference, create
 from tickets.models import Reference
-from tickets.operations import install
 from tickets.simulation import samples
 from tickets.testing.worker import InProcessWorker
 
@@ -48,7 +48,7 @@ def bill(database, clock, own_types):
         if call.arguments["payment"] == "bad card":
             raise Refused("declined")
 
-    install.prepare()
+    install_own_types()
     return declared
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 from tests.codegen import build, long
 from tests.support import publishing
 from tests.support.databases import on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.payments import GIVE_UP
 from tickets import CANCEL, Event, Field, Http, Message, Operation, Status, TicketType
 from tickets.declaring.types import declarations
@@ -17,7 +18,7 @@ from tickets.engine import act, controls, create, send_event, wakes
 from tickets.engine.actors import Actor
 from tickets.errors import Erased, Refused
 from tickets.models import Delivery, Ticket
-from tickets.operations import install, pruning
+from tickets.operations import pruning
 
 DAY = timedelta(days=1)
 
@@ -49,7 +50,7 @@ def trip(database, clock, service):
     trip.move("revive", source="RESTING", target="OPEN")
     trip.action("split", source="OPEN")(lambda subject, call: call.spawn(trip, "leg"))
     trip.reopen("take-on", source="FAILED")
-    install.prepare()
+    install_own_types()
     yield trip
     declarations.remove("trip")
 

@@ -13,13 +13,13 @@ from tests.codegen import build
 from tests.support.backend import client_with_key, member_of
 from tests.support.databases import on_sqlite
 from tests.support.leases import Lease
+from tests.support.own_types import install_own_types
 from tests.support.publishing import publish
 from tickets import Call, Setting, Status, TicketType
 from tickets.engine import act, create, keys
 from tickets.engine import settings as in_force
 from tickets.engine.actors import Actor
 from tickets.models import SettingChange, Ticket
-from tickets.operations import install
 from tickets.simulation import samples
 
 WAIT, RECHECK = "LOAF_WAIT_SECONDS", "DEFERRED_TICKET_RECHECK_SECONDS"
@@ -33,7 +33,7 @@ def declare(name):
         settings=[Setting(WAIT, 3600, "How long it rises.")],
     )
     declared.move("bake", source="RISING", target="BAKING")
-    install.prepare()
+    install_own_types()
     wait = build.block("usher_setting", {"NAME": WAIT})
     publish(build.handler(build.defer(wait), queue=f"{name}:RISING"), name)
     publish(build.handler(build.defer(86400), queue=f"{name}:BAKING"), f"{name}_baking")

@@ -15,13 +15,13 @@ from tests.codegen.long import NOW, is_working_time, wait_until, working_after
 from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.replay import replay_command
 from tickets import Calendar, Event, Field, Status, TicketType, simulation
 from tickets.declaring import registry
 from tickets.declaring.types import declarations
 from tickets.engine import create, settings
 from tickets.models import CalendarEdition, Pass
-from tickets.operations import install
 from tickets.testing.kit import Kit
 
 pytestmark = on_sqlite
@@ -49,7 +49,7 @@ def deploy(*, calendar=True, **options):
         forecast=True,
     )
     letter.move("finish", capability="letter.finish", source="OPEN", target="DONE")
-    install.prepare()
+    install_own_types()
     settings.reconcile()
 
 

@@ -10,11 +10,11 @@ from django.test.utils import isolate_apps
 
 from tests.support.backend import client_for
 from tests.support.databases import on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.purchases import DECIDE, task_of
 from tickets import Field, Status, TicketType, engine
 from tickets.errors import TicketError
 from tickets.models import Ticket
-from tickets.operations import install
 
 pytestmark = on_sqlite
 
@@ -47,7 +47,7 @@ def deal(purchases):
         if call.arguments["saves"]:
             row.save()
 
-    install.prepare()
+    install_own_types()
     return lambda **fields: engine.create(deal, Deal(**fields), by="test")
 
 
