@@ -5,7 +5,7 @@ import pytest
 from codegen import compiler
 from codegen.annex import extend_annex
 from tests.codegen import build
-from tests.handlers.simulation.scenarios.test_endless_blocks import counting
+from tests.handlers.simulation.scenarios.test_endless_loops import counting
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
 from tests.support.orders import DECLINED_QUEUE
