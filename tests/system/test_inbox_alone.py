@@ -39,7 +39,7 @@ from tickets import Status, TicketType, engine
 chore = TicketType("chore", statuses=[Status("OPEN"), Status("OVER", final=True)])
 chore.task("OPEN", title="Water the plants")
 chore.move("finish", source="OPEN", target="OVER", permission="tickets.add_note")
-urlpatterns = [path("work/", include("tickets.urls"))]
+urlpatterns = [path("team/", include("tickets.urls"))]
 call_command("migrate", run_syncdb=True, verbosity=0)
 
 address = f"/team/to-do/{engine.create(chore, by='test').pk}/"
