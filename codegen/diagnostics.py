@@ -46,13 +46,19 @@ class Diagnostic:
     block_type: str = ""
     never_runs: bool = False
     """It warns of a block that no pass can reach."""
+    line: int = 0
+    """For a problem in Python that someone wrote: its line, from 1. Otherwise 0."""
+    column: int = 0
+    """Its column in that line, in characters from 0."""
 
     def for_editor(self) -> "Diagnostic":
         return replace(self, severity="error") if self.severity == "mistake" else self
 
     def __str__(self) -> str:
         parts = [] if self.severity == "error" else ["warning"]
-        if self.block_label:
+        if self.line:
+            parts.insert(0, f"line {self.line}")
+        elif self.block_label:
             parts.append(name_block(self.block_label, self.block_type, self.block_id))
         return ": ".join([*parts, f"{self.message} {self.suggestion}".rstrip()])
 

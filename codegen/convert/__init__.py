@@ -1,0 +1,6 @@
+"""The compiler's way back: from Python to a workspace that means the same, or to a refusal."""
+
+from codegen.convert.converter import Converted, convert
+from codegen.convert.parsing import python_text
+
+__all__ = ["Converted", "convert", "python_text"]

@@ -1,0 +1,152 @@
+"""What a rule works with while it turns Python into blocks, and the table of those rules."""
+
+import ast
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from blocks.catalogue import CATALOGUE
+from blocks.contract import Contract, TicketType
+from blocks.model import Choice, Number, Stack, Text, Value
+from codegen.diagnostics import Diagnostic, Problems
+from codegen.sourcemap import Position
+from codegen.tree import Node
+
+Syntax = ast.expr | ast.stmt | ast.keyword | ast.arg | ast.alias | ast.ExceptHandler
+"""A piece of Python that has a place in the file."""
+
+Rule = Callable[[Any, "Source"], Node | list[Node] | None]
+"""Gives an expression's block, or a statement's blocks, or None if the Python is not its to read.
+
+A rule decides that by the syntax alone, before it converts any part. Otherwise a part would be
+converted once for each rule that is tried, at every level of nesting.
+"""
+R = TypeVar("R", bound=Rule)
+
+
+class Tier(IntEnum):
+    """The order in which rules are tried. The rules of one tier must not overlap."""
+
+    TICKET = 1
+    """What is written for one of Usher's blocks for handlers."""
+    IDIOM = 2
+    """Several pieces of syntax that together are one block, such as `not len(x)`."""
+    PLAIN = 3
+    """One piece of syntax."""
+    REFUSAL = 4
+    """What no block means, with what to write in its place."""
+
+
+_RULES: dict[type[ast.AST], list[tuple[Tier, Rule]]] = defaultdict(list)
+
+
+def reads(*syntax: type[ast.AST], tier: Tier = Tier.PLAIN) -> Callable[[R], R]:
+    """Registers a rule for these classes of expression or statement."""
+
+    def register(rule: R) -> R:
+        for each in syntax:
+            _RULES[each].append((tier, rule))
+            _RULES[each].sort(key=lambda entry: entry[0])
+        return rule
+
+    return register
+
+
+class Refusal(Exception):
+    """A statement cannot be converted. The others are still read, for their own errors."""
+
+    def __init__(self, diagnostic: Diagnostic) -> None:
+        self.diagnostic = diagnostic
+
+
+class Source:
+    """The file that is being converted. Rules get it as `source`."""
+
+    def __init__(self, text: str, contract: Contract | None) -> None:
+        self.lines = text.split("\n")
+        self.contract = contract
+        self.problems = Problems()
+        self.queue: str | None = None
+        """The handler's queue. A plain program has none."""
+        self.ticket_type: TicketType | None = None
+        self.origins: dict[Node, Syntax] = {}
+        """The Python that each block was made from."""
+        self.following: deque[ast.stmt] = deque()
+        """The statements below the one being read. A rule for several takes the others from it."""
+
+    def position(self, at: Syntax) -> Position:
+        line = self.lines[at.lineno - 1]
+        offset = at.col_offset
+        return at.lineno, offset if line.isascii() else len(line.encode()[:offset].decode())
+
+    def refuse(self, at: Syntax, why: str, instead: str) -> Refusal:
+        line, column = self.position(at)
+        return Refusal(Diagnostic("error", why, instead, line=line, column=column))
+
+    def value(self, expression: ast.expr) -> Node:
+        node = self._read(expression)
+        assert isinstance(node, Node)
+        return node
+
+    def stack(self, statements: Iterable[ast.stmt]) -> list[Node]:
+        outer, self.following = self.following, deque(statements)
+        stack: list[Node] = []
+        while self.following:
+            try:
+                read = self._read(self.following.popleft())
+            except Refusal as refusal:
+                self.problems.errors.append(refusal.diagnostic)
+            else:
+                stack += read if isinstance(read, list) else [read]
+        self.following = outer
+        return stack
+
+    def _read(self, syntax: ast.expr | ast.stmt) -> Node | list[Node]:
+        for _, rule in _RULES[type(syntax)]:
+            if (read := rule(syntax, self)) is not None:
+                return read
+        raise self.refuse(syntax, "No block means this.", "Write it in simpler steps.")
+
+    def block(
+        self,
+        at: Syntax,
+        type: str,
+        items: int = 0,
+        /,
+        **parts: Node | list[Node] | str | float | None,
+    ) -> Node:
+        """A block with these fields, values and stacks, by the catalogue's names. None leaves a
+        socket empty. `items` is how many it has of each repeated input."""
+        spec = CATALOGUE[type]
+        node = Node(spec, "", spec.output, items=items)
+        self.origins[node] = at
+        for part in spec.parts:
+            if isinstance(part, Value | Stack):
+                continue
+            given = parts.pop(part.name, None)
+            if isinstance(part, Number):
+                assert isinstance(given, int | float)
+                node.number = given
+                continue
+            if given is None and isinstance(part, Choice | Text):
+                given = part.default if isinstance(part, Text) else part.options[0]
+            assert isinstance(given, str)
+            node.fields[part.name] = given
+        for (name, option), output in spec.output_when.items():
+            if node.fields[name] == option:
+                node.output = output
+        for part in spec.parts:
+            if not isinstance(part, Value | Stack):
+                continue
+            for name in [f"{part.name}{n}" for n in range(items)] if part.repeated else [part.name]:
+                if isinstance(part, Stack):
+                    stack = parts.pop(name, [])
+                    assert isinstance(stack, list)
+                    node.stacks[name] = stack
+                elif not part.when or node.fields[part.when[0]] in part.when[1:]:
+                    node.sockets[name] = part
+                    if isinstance(value := parts.pop(name, None), Node):
+                        node.values[name] = value
+        assert all(each is None for each in parts.values()), f"{type} has no {list(parts)}"
+        return node
