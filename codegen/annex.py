@@ -16,12 +16,26 @@ KEY = "usher"
 Entry = TypeVar("Entry")
 
 
-def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
-    """The entries of one list in a workspace's annex. Raises `CompileError`."""
+def annex_of(text: str) -> dict[str, Any]:
+    """All the lists of a workspace's annex, by name. Raises `CompileError`."""
     workspace = decode(text)
     annex = workspace.get(KEY, {}) if isinstance(workspace, dict) else {}
     if not isinstance(annex, dict):
         raise refuse(f'"{KEY}" must be an object.')
+    return annex
+
+
+def with_whole_annex(text: str, annex: dict[str, Any]) -> str:
+    """The workspace, in its canonical form, with this annex. Empty lists are left out."""
+    workspace = decode(text)
+    workspace.pop(KEY, None)
+    filled = {part: entries for part, entries in annex.items() if entries != []}
+    return write(workspace | ({KEY: filled} if filled else {}))
+
+
+def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
+    """The entries of one list in a workspace's annex. Raises `CompileError`."""
+    annex = annex_of(text)
     try:
         # Not strict, since the reader makes every number a float.
         return msgspec.convert(annex.get(part, []), list[entry], strict=False)  # type: ignore[valid-type]

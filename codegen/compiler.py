@@ -1,16 +1,28 @@
 """Compiling a workspace: parse, check, emit."""
 
 import hashlib
+from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from blocks.contract import Contract, split_queue
 from codegen.analysis import Analysis
 from codegen.checks import check
 from codegen.checks.paths import check_paths
-from codegen.diagnostics import Diagnostic, Problems
+from codegen.diagnostics import Diagnostic, Problems, name_block
 from codegen.emit import emit
 from codegen.parser import parse
 from codegen.renames import respelled
+from codegen.sourcemap import Position
+
+
+class Origin(NamedTuple):
+    """The Python file that a workspace was made from."""
+
+    path: Path
+    places: Mapping[str, Position]
+    """Where each block is in it, by the block's id."""
 
 
 class Compiled:
@@ -35,6 +47,13 @@ class Compiled:
         """What a handler key needs to run it."""
         self.long = workspace.long
         """Whether it has a block of long processes."""
+        self.origin: Origin | None = None
+
+    def where(self, label: str, block_type: str, block_id: str) -> str:
+        """A block, as whoever wrote it would look for it: by its line, or by its name and id."""
+        if self.origin and block_id in self.origin.places:
+            return f"line {self.origin.places[block_id][0]}"
+        return name_block(label, block_type, block_id)
 
     @cached_property
     def warnings(self) -> tuple[Diagnostic, ...]:

@@ -17,12 +17,16 @@ _scalar = json.JSONDecoder(parse_int=float).raw_decode
 
 def read_workspace(path: Path | str) -> str:
     """The text of a workspace file, in any encoding that JSON allows."""
+    return workspace_text(read_file(path))
+
+
+def read_file(path: Path | str) -> bytes:
+    """As much of a file as it takes to tell that it is too large."""
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise refuse(f"The file cannot be read: {error.strerror}.") from None
-    return workspace_text(data)
 
 
 def workspace_text(data: bytes) -> str:

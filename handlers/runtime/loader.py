@@ -11,7 +11,7 @@ from typing import Any
 from blocks.catalogue import CATALOGUE
 from blocks.contract import Contract, split_queue
 from codegen import Compiled, compile_workspace
-from codegen.diagnostics import name_block, refuse
+from codegen.diagnostics import refuse
 from codegen.sourcemap import Position, Span
 from handlers.record import Inputs, Port
 from handlers.runtime import ops
@@ -104,7 +104,7 @@ def locate(error: Exception, compiled: Compiled) -> RunError:
         span = _likely_runaway(compiled, ranges) or span
     if span is None:
         return problem
-    block = name_block(CATALOGUE[span.block_type].label, span.block_type, span.block_id)
+    block = compiled.where(CATALOGUE[span.block_type].label, span.block_type, span.block_id)
     return RunError(problem.code, f"{block}: {problem.message}", span.block_id)
 
 

@@ -18,8 +18,9 @@ from django.utils import timezone
 
 from blocks.contract import Field, split_queue
 from blocks.renames import Kind, chosen_name, names_of
-from codegen import CompileError, compile_workspace, read_workspace
+from codegen import CompileError, compile_workspace
 from codegen.diagnostics import Problems
+from codegen.files import load_file
 from codegen.parser import parse
 from codegen.reach import settings_read
 from handlers import renames
@@ -142,7 +143,7 @@ def _is_replaced_by_migrate(version: Version) -> bool:
         return False
     for each in shipped_workspaces():
         with suppress(CompileError):
-            queue = compile_workspace(read_workspace(each.path), registry.contract()).queue
+            queue = load_file(each.path, registry.contract()).compiled.queue
             if queue == registry.present_queue(version.queue_id):
                 return True
     return False

@@ -7,12 +7,15 @@ from pathlib import Path
 from django.apps import AppConfig, apps
 
 from blocks.contract import split_queue
-from codegen import Compiled, CompileError, compile_workspace, read_workspace
+from codegen import Compiled, CompileError, compile_workspace
 from codegen.canonical import with_ids
 from codegen.diagnostics import refuse
+from codegen.files import PythonFile, load_file
 from tickets.declaring import registry
 from tickets.errors import TicketError, require_known
 from tickets.models import Version
+
+HANDLER_HAS = 'A handler has QUEUE = "type:STATUS" and `async def handle(ticket)`.'
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Source:
     queue: str
     text: str
     """Every block here has an id, since a scenario's path is made of those."""
+    file: PythonFile | None = None
 
     @property
     def type(self) -> str:
@@ -40,6 +44,8 @@ class Source:
 
     @cached_property
     def compiled(self) -> Compiled:
+        if self.file:
+            return self.file.compiled
         return compile_workspace(self.text, registry.contract())
 
 
@@ -63,12 +69,15 @@ def from_file(path: Path) -> Source:
     """The handler in a file. Raises `TicketError`, with the compiler's report."""
     try:
         # Errors are found before ids are added, so that no message names an id that the file lacks.
-        text = read_workspace(path)
-        if (queue := compile_workspace(text, registry.contract()).queue) is None:
+        file = load_file(path, registry.contract())
+        if (queue := file.compiled.queue) is None:
+            if isinstance(file, PythonFile):
+                raise refuse("This is a plain program.", HANDLER_HAS)
             raise refuse("This workspace is a plain program.", "Put it in a handler block.")
     except CompileError as error:
         raise TicketError("compile_error", error.report(path)) from None
-    return Source(path.stem, queue, with_ids(text))
+    python = file if isinstance(file, PythonFile) else None
+    return Source(path.stem, queue, with_ids(file.compiled.text), python)
 
 
 def shipped() -> dict[str, Source]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from codegen import Compiled, Diagnostic
-from codegen.diagnostics import name_block
 from codegen.tree import IFS
 from handlers.simulation.scenarios.journeys import StatusMap
 from handlers.simulation.scenarios.loops import endless_blocks
@@ -22,7 +21,8 @@ def findings(statuses: StatusMap, handler: Compiled, found: Exploration) -> Iter
             seen.add((check, block))
             # An error's own words name its block.
             node = None if check == "block_fails" else nodes.get(block)
-            where = f", {name_block(node.label, '', block)}" if node else ""
+            where = f", {handler.origin.path.name}" if handler.origin else ""
+            where += f", {handler.where(node.label, '', block)}" if node else ""
             yield Finding(check, f"{status} {block}", f"In {status}{where}: {words}", [*way, *then])
 
     mistakes = handler.mistakes or endless_blocks(handler, found)

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from codegen import Compiled, CompileError, compile_workspace, read_workspace
+from codegen import Compiled, CompileError
 from codegen.emit.module import NOTICE
+from codegen.files import load_file
 from tickets.declaring.registry import contract
 from tickets.publishing.sources import generated_folders, shipped_workspaces
 from tickets.simulation import check_examples, complaints
@@ -18,7 +19,7 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         what = parser.add_mutually_exclusive_group(required=True)
-        what.add_argument("file", nargs="?", type=Path, help="a Blockly workspace, as JSON")
+        what.add_argument("file", nargs="?", type=Path, help="a workspace as JSON, or a .py file")
         what.add_argument("--write", action="store_true", help="write every generated file")
         what.add_argument(
             "--check",
@@ -54,7 +55,7 @@ class Command(BaseCommand):
 
     def _compile(self, path: Path) -> Compiled:
         try:
-            compiled = compile_workspace(read_workspace(path), contract())
+            compiled = load_file(path, contract()).compiled
         except CompileError as error:
             raise CommandError(error.report(path)) from None
         for warning in compiled.warnings:

@@ -5,8 +5,9 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from codegen import CompileError, analyse, read_workspace
+from codegen import CompileError
 from codegen.diagrams import flow_graph, status_map_to_mermaid, to_bpmn, to_mermaid
+from codegen.files import load_file
 from tickets.declaring import registry
 from tickets.errors import TicketError
 from tickets.publishing import sources
@@ -21,7 +22,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "file", nargs="?", type=Path, help="a workspace; with --type, it replaces its queue's"
+            "file",
+            nargs="?",
+            type=Path,
+            help="a .json or .py; with --type, it replaces its queue's",
         )
         parser.add_argument("--type", help="draw this type: its page, or its status map in Mermaid")
         parser.add_argument(
@@ -59,7 +63,7 @@ class Command(BaseCommand):
 
     def _handler(self, file: Path, form: str) -> str:
         try:
-            parts = flow_graph(analyse(read_workspace(file), registry.contract()))
+            parts = flow_graph(load_file(file, registry.contract()).compiled.analysis)
         except CompileError as error:
             raise CommandError(error.report(file)) from None
         return to_bpmn(parts) if form == "bpmn" else to_mermaid(parts)

@@ -6,23 +6,24 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from codegen import CompileError, compile_workspace, read_workspace
+from codegen import CompileError
+from codegen.files import load_file
 from handlers.runtime import RunError, run_program
 
 
 class Command(BaseCommand):
-    help = "Run a workspace of standard blocks. Standard output has only what it prints."
+    help = "Run a plain program, in blocks or Python. Standard output has only what it prints."
     requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="a Blockly workspace, as JSON")
+        parser.add_argument("file", type=Path, help="a workspace as JSON, or a .py file")
         parser.add_argument("--seed", type=int, help="make the random blocks repeat their choices")
 
     def handle(self, *args: Any, file: Path, seed: int | None, **options: Any) -> None:
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         try:
-            compiled = compile_workspace(read_workspace(file))
+            compiled = load_file(file).compiled
             for warning in compiled.warnings:
                 self.stderr.write(f"{file}: {warning}")
             run_program(compiled, self.stdout.write, seed)

@@ -20,7 +20,10 @@ class Command(BaseCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "file", nargs="?", type=Path, help="a workspace; with --type, it replaces its queue's"
+            "file",
+            nargs="?",
+            type=Path,
+            help="a .json or .py; with --type, it replaces its queue's",
         )
         parser.add_argument("--type", help="chain passes across this type's statuses, and check it")
         parser.add_argument(

@@ -1,0 +1,114 @@
+"""A file of either kind, a workspace or Python, as every command reads it."""
+
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from blocks.contract import Contract
+from codegen.annex import annex_of, with_whole_annex
+from codegen.compiler import Compiled, Origin, compile_workspace
+from codegen.convert import Converted, convert, python_text
+from codegen.diagnostics import CompileError, refuse
+from codegen.merge import Merged, merged
+from codegen.reading import read_file, read_workspace
+
+PINS = ".pins.json"
+"""NAME.py keeps in NAME.pins.json what a workspace keeps in its annex."""
+
+
+@dataclass(frozen=True)
+class WorkspaceFile:
+    """A file that has no errors."""
+
+    path: Path
+    compiled: Compiled
+
+    def over(self, base: str | None) -> Compiled:
+        """What the workspace `base` becomes if this file takes its place."""
+        return self.compiled
+
+
+@dataclass(frozen=True)
+class PythonFile(WorkspaceFile):
+    """What is said about its blocks names their lines in the file."""
+
+    python: str
+    converted: Converted
+    annex: dict[str, Any]
+
+    def over(self, base: str | None) -> Compiled:
+        """Python says nothing of ids, places or loose blocks, so those stay as `base` has them. So
+        does each list of the annex that the file of pins lacks."""
+        if base is None:
+            return self.compiled
+        return _told_by_line(self.path, self.converted, merged(base, self.converted), self.annex)
+
+
+def is_python(path: Path) -> bool:
+    return path.suffix.lower() == ".py"
+
+
+def pins_of(path: Path) -> Path:
+    return path.with_suffix(PINS)
+
+
+def load_file(path: Path, contract: Contract | None = None) -> WorkspaceFile:
+    """Its name says which kind it is. Raises `CompileError`. A handler needs the contract."""
+    if is_python(path):
+        return load_python(path, contract)
+    text = read_workspace(path)
+    if path.name.endswith(PINS) and '"blocks"' not in text:
+        owner = f"{path.name.removesuffix(PINS)}.py"
+        raise refuse(f"These are only the pins of {owner}.", "Keep them beside it, and name that.")
+    return WorkspaceFile(path, compile_workspace(text, contract))
+
+
+def load_python(path: Path, contract: Contract | None) -> PythonFile:
+    python = python_text(read_file(path))
+    converted, annex = convert(python, contract), _read_pins(pins_of(path))
+    return PythonFile(
+        path, _told_by_line(path, converted, converted, annex), python, converted, annex
+    )
+
+
+def with_ids_of(annex: dict[str, Any], old: Compiled, new: Compiled) -> dict[str, Any]:
+    """The annex of one workspace, for another that has the same Python. An acknowledgement may be
+    about "STATUS ID", and the other has its own id for that block."""
+    entries = annex.get("acknowledged")
+    if not isinstance(entries, list) or old.python != new.python:
+        return annex
+    status = old.analysis.status
+    pairs = zip(old.source_map.spans, new.source_map.spans, strict=False)
+    abouts = {f"{status} {was.block_id}": f"{status} {now.block_id}" for was, now in pairs}
+    followed = [
+        each | {"about": abouts[each["about"]]}
+        if isinstance(each, dict) and str(each.get("about")) in abouts
+        else each
+        for each in entries
+    ]
+    return annex | {"acknowledged": followed}
+
+
+def _read_pins(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        if annex := annex_of(read_workspace(path)):
+            return annex
+        raise refuse("It has no lists.", 'With no pins, write {"usher": {"examples": []}}.')
+    except CompileError as error:
+        raise refuse(f"{path.name}, which holds its pins: {error}") from None
+
+
+def _told_by_line(
+    path: Path, converted: Converted, made: Converted | Merged, annex: dict[str, Any]
+) -> Compiled:
+    # The annex changes no Python, so nothing has to be compiled again.
+    compiled = copy(made.compiled)
+    if annex:
+        own = with_ids_of(annex, converted.compiled, compiled)
+        compiled.text = with_whole_annex(made.text, annex_of(made.text) | own)
+    compiled.origin = Origin(path, made.places)
+    compiled.warnings = converted.warnings
+    return compiled
