@@ -19,7 +19,7 @@ from blocks.model import (
     Value,
     Variable,
 )
-from blocks.process import PROCESS, awaitable_in, payload_fields, result_fields
+from blocks.process import CALL_RESULTS, PROCESS, awaitable_in, payload_fields, result_fields
 from blocks.standard import STANDARD
 from blocks.tasks import PREFIX, TASKS, steps
 
@@ -83,6 +83,7 @@ def names(contract: Contract, queue: str) -> Names:
         "operations": [each.name for each in ticket_type.operations],
         "results": list(result_fields(ticket_type)),
         "errors": sorted({code for each in ticket_type.operations for code in each.errors}),
+        "call_results": list(CALL_RESULTS),
         "messages": [each.name for each in ticket_type.messages],
         "children": list(ticket_type.children),
         "tasks": list(ticket_type.tasks or ()),

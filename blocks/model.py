@@ -37,6 +37,7 @@ Source = Literal[
     "operations",
     "results",
     "errors",
+    "call_results",
     "messages",
     "children",
     "tasks",

@@ -16,6 +16,9 @@ _ARGUMENTS = Value("ARGUMENTS", ("arguments",), optional=True)
 _EVENT = Pick("EVENT", "events")
 _NAME = Text("NAME", "name", holds="name")
 
+CALL_RESULTS = ("ok", "error", "failed")
+"""How an outside call can end. Its block has a stack for each, of that name in capitals."""
+
 _long = partial(BlockType, needs_pass=True, long=True)
 
 
@@ -99,6 +102,19 @@ _WAITS = (
         wording="{EVENT} has arrived",
         help="Takes the event if it is in the inbox, and is then true for the rest of the stay, "
         "under the key if any. It never waits.",
+    ),
+    _long(
+        "usher_arrived",
+        "event that arrived",
+        "Waiting",
+        (),
+        "text",
+        needs="events",
+        one_of="events",
+        changed_by="answer",
+        message="the event that ended the last wait",
+        help="The name of the event that ended the last wait for one, or empty text if its "
+        "deadline did.",
     ),
     _long(
         "usher_payload",
@@ -230,6 +246,18 @@ _OUTSIDE = (
         changed_by="answer",
         message="the last call's error is %1",
         help="True if the last call gave this declared error.",
+    ),
+    _long(
+        "usher_call_result",
+        "call's result",
+        "Outside",
+        (),
+        "text",
+        needs="operations",
+        one_of="call_results",
+        changed_by="answer",
+        message="how the last call ended",
+        help='One of the texts "ok", "error" and "failed", or empty text before the first call.',
     ),
     _long(
         "usher_call_code",

@@ -22,7 +22,7 @@ _NOUNS = {
     "steps": "step by a user",
     "calendars": "calendar",
 }
-_SUBJECTS = {"refusals": "refusal code"}
+_SUBJECTS = {"refusals": "refusal code", "call_results": "call's result"}
 """What a message calls a block's text, where that is not the noun of its list."""
 _OF_A_STATUS = ("refusals", "outcomes", "payloads")
 

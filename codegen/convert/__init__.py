@@ -2,5 +2,6 @@
 
 from codegen.convert.converter import Converted, convert
 from codegen.convert.parsing import python_text
+from codegen.convert.vocabulary import vocabulary
 
-__all__ = ["Converted", "convert", "python_text"]
+__all__ = ["Converted", "convert", "python_text", "vocabulary"]

@@ -1,11 +1,13 @@
 """Usher's own blocks. All that touches the ticket is a call on the pass."""
 
-from blocks.handler import SECONDS_IN
-from codegen.emit.code import Code, awaited, binary, call, collection, literal
-from codegen.emit.writer import Writer, emits
-from codegen.tree import Node, arguments_of
+from functools import partial
 
-_READERS = {"datetime": "ticket.date", "money": "ticket.money"}
+from blocks.handler import SECONDS_IN
+from blocks.model import Number, Text, Value
+from codegen.emit.code import Code, awaited, binary, call, collection, literal
+from codegen.emit.writer import EMITTERS, Writer, emits
+from codegen.spellings import READERS, SIMPLE, Spelling, tidied
+from codegen.tree import Node, arguments_of
 
 
 def arguments(node: Node, out: Writer) -> list[Code]:
@@ -17,20 +19,29 @@ def arguments(node: Node, out: Writer) -> list[Code]:
     return [collection("{}", pairs)] if pairs else []
 
 
-@emits("usher_reason")
-def reason(node: Node, out: Writer) -> Code:
-    return call("ticket.reason", literal(node.fields["REASON"].strip()))
+def as_spelt(spelling: Spelling, node: Node, out: Writer) -> Code:
+    name = spelling.name if spelling.name.startswith("ticket.") else out.use(spelling.name)
+    if spelling.parameters is None:
+        return Code(name)
+    given: list[Code] = []
+    for parameter, own in spelling.parameters.items():
+        match spelling.part(parameter):
+            case Value("ARGUMENTS"):
+                given += arguments(node, out)
+            case Value(optional=True):
+                given += [Code(f"{parameter}=", out.value(node, own))] if own in node.values else []
+            case Value():
+                given.append(out.value(node, own))
+            case Text() as part:
+                given.append(literal(tidied(part, node.fields[own])))
+            case Number():
+                given.append(literal(node.number))
+            case _:
+                given.append(literal(spelling.words.get(node.fields[own], node.fields[own])))
+    return awaited(call(name, *given)) if node.spec.awaited else call(name, *given)
 
 
-@emits("usher_attempt", "usher_require")
-def action(node: Node, out: Writer) -> Code:
-    function = "ticket.attempt" if node.spec.survives_refusal else "ticket.require"
-    return awaited(call(function, literal(node.fields["ACTION"]), *arguments(node, out)))
-
-
-@emits("usher_refusal")
-def refusal(node: Node, out: Writer) -> Code:
-    return Code("ticket.refusal")
+EMITTERS.update({each.type: partial(as_spelt, each) for each in SIMPLE})
 
 
 @emits("usher_refused_with", form="equality")
@@ -38,74 +49,13 @@ def refused_with(node: Node, out: Writer) -> Code:
     return binary(Code("ticket.refusal"), "==", literal(node.fields["CODE"]))
 
 
-@emits("usher_defer")
-def defer(node: Node, out: Writer) -> Code:
-    return call("ticket.defer", out.value(node, "SECONDS"))
-
-
-@emits("usher_defer_until")
-def defer_until(node: Node, out: Writer) -> Code:
-    return call("ticket.defer_until", out.value(node, "TIME"))
-
-
 @emits("usher_context")
 def context(node: Node, out: Writer) -> Code:
     field = out.analysis.context[node.fields["FIELD"]]
-    return call(_READERS.get(field.type, "ticket.field"), literal(field.name))
-
-
-@emits("usher_setting")
-def setting(node: Node, out: Writer) -> Code:
-    return call("ticket.setting", literal(node.fields["NAME"]))
-
-
-@emits("usher_json_field")
-def json_field(node: Node, out: Writer) -> Code:
-    return out.op("json_field", out.value(node, "VALUE"), literal(node.fields["PATH"].strip()))
-
-
-@emits("usher_money")
-def money(node: Node, out: Writer) -> Code:
-    amount, currency = node.fields["AMOUNT"].strip(), node.fields["CURRENCY"].strip().upper()
-    return call(out.use("Money"), literal(amount), literal(currency))
-
-
-@emits("usher_currency")
-def currency(node: Node, out: Writer) -> Code:
-    return out.op("currency_of", out.value(node, "MONEY"))
-
-
-@emits("usher_now")
-def now(node: Node, out: Writer) -> Code:
-    return Code("ticket.now")
-
-
-@emits("usher_entered_plus")
-def entered_plus(node: Node, out: Writer) -> Code:
-    return call("ticket.entered_plus", out.value(node, "SECONDS"))
-
-
-@emits("usher_is_due")
-def is_due(node: Node, out: Writer) -> Code:
-    return call("ticket.is_due", out.value(node, "TIME"))
+    return call(READERS.get(field.type, "ticket.field"), literal(field.name))
 
 
 @emits("usher_duration")
 def duration(node: Node, out: Writer) -> Code:
     amount, unit = out.value(node, "AMOUNT"), SECONDS_IN[node.fields["UNIT"]]
     return amount if unit == 1 else binary(amount, "*", literal(unit))
-
-
-@emits("usher_date_plus")
-def date_plus(node: Node, out: Writer) -> Code:
-    return out.op("date_plus", out.value(node, "TIME"), out.value(node, "SECONDS"))
-
-
-@emits("usher_seconds_between")
-def seconds_between(node: Node, out: Writer) -> Code:
-    return out.op("seconds_between", out.value(node, "FROM"), out.value(node, "TO"))
-
-
-@emits("usher_date")
-def date(node: Node, out: Writer) -> Code:
-    return out.op("to_date", out.value(node, "TEXT"))

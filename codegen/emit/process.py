@@ -9,7 +9,7 @@ from codegen.keeping import Group
 from codegen.tree import Node
 
 
-def keywords(node: Node, out: Writer, *sockets: str) -> list[Code]:
+def _keywords(node: Node, out: Writer, *sockets: str) -> list[Code]:
     """A keyword argument for each of these sockets that is filled."""
     filled = [name for name in sockets if name in node.values]
     return [Code(f"{name.lower()}=", out.value(node, name)) for name in filled]
@@ -47,14 +47,9 @@ def end(node: Node, out: Writer) -> Code:
     return awaited(call("ticket.require", literal(action.name), *arguments(node, out)))
 
 
-@emits("usher_wait_until")
-def wait_until(node: Node, out: Writer) -> Code:
-    return call("ticket.wait_until", out.value(node, "TIME"))
-
-
 @emits("usher_wait_event", form="if")
 def wait_event(node: Node, out: Writer) -> None:
-    options = keywords(node, out, "KEY", "DEADLINE")
+    options = _keywords(node, out, "KEY", "DEADLINE")
     test = call("ticket.wait_for", literal(node.fields["EVENT"]), *options)
     _two_ways(out, test, node.stacks["ARRIVED"], node.stacks["TIMEOUT"])
 
@@ -62,14 +57,9 @@ def wait_event(node: Node, out: Writer) -> None:
 @emits("usher_wait_either")
 def wait_either(node: Node, out: Writer) -> None:
     events = node.fields["EVENT"], node.fields["OTHER"]
-    options = keywords(node, out, "KEY", "DEADLINE")
+    options = _keywords(node, out, "KEY", "DEADLINE")
     out.line(call("ticket.wait_for", *map(literal, events), *options))
     _by_value(out, "ticket.arrived", dict(zip((*events, ""), node.stacks.values(), strict=True)))
-
-
-@emits("usher_take_event")
-def take_event(node: Node, out: Writer) -> Code:
-    return call("ticket.take", literal(node.fields["EVENT"]), *keywords(node, out, "KEY"))
 
 
 @emits("usher_payload", "usher_result")
@@ -81,16 +71,6 @@ def answer_field(node: Node, out: Writer) -> Code:
     return call(reader, literal(owner), literal(field.name))
 
 
-@emits("usher_remember")
-def remember(node: Node, out: Writer) -> Code:
-    return call("ticket.remember", _name(node), out.value(node, "VALUE"))
-
-
-@emits("usher_recall")
-def recall(node: Node, out: Writer) -> Code:
-    return call("ticket.recall", _name(node), *keywords(node, out, "DEFAULT"))
-
-
 @emits("usher_once", form="if")
 def once(node: Node, out: Writer) -> None:
     keeping = out.analysis.keeping
@@ -98,7 +78,7 @@ def once(node: Node, out: Writer) -> None:
     names = keeping.parameters(node) if keeping.listed is None else keeping.listed[node]
     kept = {name: out.variables[name] for name in names}
     group = literal(keeping.groups[node].name) if keeping.listed is None else None
-    out.line("if ", call("ticket.begin_once", _name(node), *keywords(node, out, "KEY")), ":")
+    out.line("if ", call("ticket.begin_once", _name(node), *_keywords(node, out, "KEY")), ":")
     out.page.level += 1
     out.statements(node.stacks["DO"])
     pairs = [Code(literal(name), f": {variable}") for name, variable in kept.items()]
@@ -138,27 +118,11 @@ def _groups(out: Writer, groups: list[Group]) -> None:
     out.line(call("ticket.group_variables", using, renamed, table))
 
 
-@emits("usher_first_value")
-def first_value(node: Node, out: Writer) -> Code:
-    value = out.value(node, "VALUE")
-    return call("ticket.first_value", _name(node), value, *keywords(node, out, "KEY"))
-
-
-@emits("usher_progress")
-def progress(node: Node, out: Writer) -> Code:
-    return call("ticket.progress", out.value(node, "PERCENT"), *keywords(node, out, "TEXT"))
-
-
-@emits("usher_attach")
-def attach(node: Node, out: Writer) -> Code:
-    return call("ticket.attach", out.value(node, "REFERENCE"))
-
-
 @emits("usher_call")
 def outside_call(node: Node, out: Writer) -> None:
     branches = {name.lower(): stack for name, stack in node.stacks.items()}
     handled = [literal(name) for name in ("error", "failed") if branches[name]]
-    parts = [literal(node.fields["OPERATION"]), *arguments(node, out), *keywords(node, out, "KEY")]
+    parts = [literal(node.fields["OPERATION"]), *arguments(node, out), *_keywords(node, out, "KEY")]
     if handled:
         out.line(awaited(call("ticket.call", *parts, Code("handles=", collection("[]", handled)))))
         _by_value(out, "ticket.last_call.result", branches)
@@ -172,30 +136,9 @@ def call_error_is(node: Node, out: Writer) -> Code:
     return binary(Code("ticket.last_call.error"), "==", literal(node.fields["CODE"]))
 
 
-@emits("usher_call_code")
-def call_code(node: Node, out: Writer) -> Code:
-    return Code("ticket.last_call.code")
-
-
-@emits("usher_call_operation")
-def call_operation(node: Node, out: Writer) -> Code:
-    return Code("ticket.last_call.operation")
-
-
-@emits("usher_send")
-def send(node: Node, out: Writer) -> Code:
-    return call("ticket.send", literal(node.fields["MESSAGE"]), *arguments(node, out))
-
-
-@emits("usher_spawn")
-def spawn(node: Node, out: Writer) -> Code:
-    key = out.value(node, "KEY")
-    return call("ticket.spawn", literal(node.fields["TYPE"]), key, *arguments(node, out))
-
-
 @emits("usher_wait_children", form="if")
 def wait_children(node: Node, out: Writer) -> None:
-    test = call("ticket.wait_for_children", *keywords(node, out, "KEY", "DEADLINE"))
+    test = call("ticket.wait_for_children", *_keywords(node, out, "KEY", "DEADLINE"))
     _two_ways(out, test, node.stacks["ENDED"], node.stacks["TIMEOUT"])
 
 
