@@ -5,6 +5,7 @@ from typing import Any
 
 from blocks.calendars import CALENDARS
 from blocks.contract import Contract, TicketType, queue_name, split_queue
+from blocks.exact import CATEGORY, EXACT
 from blocks.handler import HANDLER
 from blocks.model import (
     BlockType,
@@ -24,7 +25,7 @@ from blocks.standard import STANDARD
 from blocks.tasks import PREFIX, TASKS, steps
 
 CATALOGUE: Mapping[str, BlockType] = {
-    each.type: each for each in (*HANDLER, *PROCESS, *TASKS, *CALENDARS, *STANDARD)
+    each.type: each for each in (*HANDLER, *PROCESS, *TASKS, *CALENDARS, *EXACT, *STANDARD)
 }
 
 HUES = {
@@ -36,6 +37,7 @@ HUES = {
     "Outside": 0,
     "Children": 100,
     "People": 270,
+    CATEGORY: 140,
 }
 """Usher's own categories, in the toolbox's order, each with its colour."""
 
@@ -111,6 +113,9 @@ def _definition(block: BlockType, picks: Names) -> dict[str, Any]:
             isinstance(part, Value) and "arguments" in part.accepts for part in block.parts
         ),
     }
+    if shown := {p.name: p.when for p in block.parts if isinstance(p, Value) and p.when}:
+        # Blockly ignores this key. Our editor reads it, to show only the sockets that are of use.
+        definition["usherWhen"] = shown
     if block.output:
         definition["output"] = _CHECKS.get(block.output)
     elif not block.top:
@@ -125,7 +130,8 @@ def _argument(part: Part, picks: Names) -> dict[str, Any]:
     details: dict[str, Any]
     match part:
         case Choice():
-            details = {"type": "field_dropdown", "options": [[each, each] for each in part.options]}
+            options = [[words, option] for option, words in part.labels.items()]
+            details = {"type": "field_dropdown", "options": options}
         case Pick():
             # Blockly refuses a dropdown with no options.
             options = [[each, each] for each in picks[part.source]] or [["(none)", ""]]

@@ -81,6 +81,12 @@ class Choice:
 
     name: str
     options: tuple[str, ...]
+    words: tuple[str, ...] = ()
+    """What people read for each option, where that is not the option itself."""
+
+    @cached_property
+    def labels(self) -> Mapping[str, str]:
+        return dict(zip(self.options, self.words or self.options, strict=True))
 
 
 @dataclass(frozen=True)

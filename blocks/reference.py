@@ -33,6 +33,11 @@ def _lines() -> Iterator[str]:
         for block in blocks:
             about = block.help or "; ".join(_options(p) for p in block.parts if type(p) is Choice)
             yield f"| {_face(block)} | {_gives(block)} | {about} | `{block.type}` |"
+        for block in blocks:
+            for part in block.parts:
+                if isinstance(part, Choice) and part.words:
+                    yield f'\n| In "{block.label}" | Stored as |\n|---|---|'
+                    yield from (f"| {words} | `{name}` |" for name, words in part.labels.items())
 
 
 def _face(block: BlockType) -> str:
@@ -54,6 +59,8 @@ def _part(part: Part) -> str:
 
 
 def _options(choice: Choice) -> str:
+    if choice.words:
+        return f"{choice.words[0]} ▾"
     return ", ".join(option.lower().replace("_", " ") for option in choice.options)
 
 

@@ -11,6 +11,7 @@ GETS = ("variables_get", "variables_get_dynamic")
 SETS = ("variables_set", "variables_set_dynamic")
 READS = (*GETS, "math_change", "text_append")
 CALLS = ("procedures_callnoreturn", "procedures_callreturn")
+LISTS = ("lists_create_with", "lists_create_empty")
 IFS = ("controls_if", "controls_ifelse")
 
 
@@ -43,6 +44,15 @@ class Node:
     @property
     def label(self) -> str:
         return self.spec.label
+
+    @property
+    def changes_a_list(self) -> bool:
+        """Whether the block itself, apart from the blocks in it, changes a list in place."""
+        if self.type == "lists_getIndex":
+            return self.fields["MODE"] != "GET"
+        if self.type == "usher_method":
+            return self.fields["NAME"] == "pop"
+        return self.type in ("lists_setIndex", "usher_set_item", "usher_change_list")
 
     def picked(self, source: Source) -> list[str]:
         """What the author chose in each of the block's dropdowns that this list fills."""

@@ -73,7 +73,7 @@ class Expressions:
         spec = node.spec
         by_chance = "RANDOM" in (node.fields.get("WHERE"), node.fields.get("OP"))
         unsteady = (spec.varies or spec.needs_pass) and not spec.changed_by
-        if unsteady or by_chance or node.type in CALLS or _changes_a_list(node) or gaps(node):
+        if unsteady or by_chance or node.type in CALLS or node.changes_a_list or gaps(node):
             return None
         reads: set[Place] = {("pass", spec.changed_by)} if spec.changed_by else set()
         operands = []
@@ -97,14 +97,9 @@ def _changes(node: Node) -> Iterable[Place]:
     """What a block itself changes, apart from the blocks in it."""
     if "VAR" in node.fields and not node.output:
         yield "variable", node.fields["VAR"]
-    if _changes_a_list(node):
+    if node.changes_a_list:
         yield _LISTS
     if node.spec.effect:
         yield "pass", node.spec.effect
     if node.spec.keeps_result:
         yield "pass", "answer"
-
-
-def _changes_a_list(node: Node) -> bool:
-    removes = node.type == "lists_getIndex" and node.fields["MODE"] != "GET"
-    return removes or node.type == "lists_setIndex"

@@ -39,8 +39,9 @@ _OPERATORS = {
     "or": Binds.OR,
     "and": Binds.AND,
     **dict.fromkeys(("==", "!=", "<", "<=", ">", ">=", "is", "is not"), Binds.COMPARISON),
+    **dict.fromkeys(("in", "not in"), Binds.COMPARISON),
     **dict.fromkeys("+-", Binds.SUM),
-    **dict.fromkeys("*/%", Binds.PRODUCT),
+    **dict.fromkeys(("*", "/", "//", "%"), Binds.PRODUCT),
 }
 
 
@@ -120,6 +121,12 @@ def binary(left: Code, operator: str, right: Code) -> Code:
         left, right = (at_least(Binds.NOT, e) if e.binds == Binds.AND else e for e in (left, right))
     right = at_least(binds + (operator not in ("and", "or")), right)
     return Code(left, operator, right, binds=binds, layout="chain")
+
+
+def power(base: Code, exponent: Code) -> Code:
+    base, exponent = at_least(Binds.AWAIT, base), at_least(Binds.SIGN, exponent)
+    simple = all(len(each.parts) == 1 for each in (base, exponent))
+    return Code(base, "**" if simple else " ** ", exponent, binds=Binds.POWER)
 
 
 def negative(code: Code) -> Code:

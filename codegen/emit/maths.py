@@ -2,7 +2,7 @@
 
 import math
 
-from codegen.emit.code import Binds, Code, at_least, binary, call, literal, negative
+from codegen.emit.code import Code, binary, call, literal, negative, power
 from codegen.emit.control import number_in
 from codegen.emit.writer import Writer, emits
 from codegen.tree import Node
@@ -42,11 +42,8 @@ def number(node: Node, out: Writer) -> Code:
 @emits("math_arithmetic")
 def arithmetic(node: Node, out: Writer) -> Code:
     a, b = out.value(node, "A", 0), out.value(node, "B", 0)
-    if node.fields["OP"] != "POWER":
-        return binary(a, _ARITHMETIC[node.fields["OP"]], b)
-    a, b = at_least(Binds.AWAIT, a), at_least(Binds.SIGN, b)
-    simple = all(len(each.parts) == 1 for each in (a, b))
-    return Code(a, "**" if simple else " ** ", b, binds=Binds.POWER)
+    sign = node.fields["OP"]
+    return power(a, b) if sign == "POWER" else binary(a, _ARITHMETIC[sign], b)
 
 
 @emits("math_single", "math_round")

@@ -10,6 +10,13 @@ _INDENT = "    "
 _MAX_BREAKS = 40
 
 
+def one_line(code: Code) -> str:
+    """The code as text, however wide it is."""
+    page = Page()
+    page._flat(code)
+    return "".join(page._row)
+
+
 class Page:
     def __init__(self) -> None:
         self.lines: list[str] = []

@@ -1,6 +1,7 @@
 """Text."""
 
 from codegen.emit.code import Code, binary, call, escape, literal, method, quote_for, subscript
+from codegen.emit.exact import replacement_field
 from codegen.emit.lists import item, part
 from codegen.emit.writer import Writer, emits
 from codegen.tree import CALLS, GETS, Node, walk
@@ -9,18 +10,17 @@ _TRIMS = {"BOTH": "strip", "LEFT": "lstrip", "RIGHT": "rstrip"}
 
 
 def _may_change_a_list(node: Node) -> bool:
-    return any(
-        each.type in CALLS or each.fields.get("MODE") == "GET_REMOVE" for each in walk([node])
-    )
+    return any(each.type in CALLS or each.changes_a_list for each in walk([node]))
 
 
 def _joined(node: Node, out: Writer, sockets: list[str], first: str | None = None) -> Code:
     """The texts of a variable, if `first` names one, and of these sockets."""
     filled = {name: node.values[name] for name in sockets if name in node.values}
-    if all(each.type == "text" or each.type in GETS for each in filled.values()):
-        return _f_string(out, list(filled.values()), first)
-    pieces = [Code(first)] if first else []
-    pieces += [out.value(node, name) for name in filled]
+    codes = {each: out.value(node, name) for name, each in filled.items()}
+    fields = {each: _field(each, code) for each, code in codes.items() if each.type != "text"}
+    if all(fields.values()):
+        return _f_string(list(codes), fields, first)
+    pieces = [*([Code(first)] if first else []), *codes.values()]
     if len(pieces) == 1:
         return call("str", *pieces)
     # Of two pieces, Blockly turns the first into text before it works out the second.
@@ -29,7 +29,14 @@ def _joined(node: Node, out: Writer, sockets: list[str], first: str | None = Non
     return out.op("join", *pieces)
 
 
-def _f_string(out: Writer, pieces: list[Node], first: str | None) -> Code:
+def _field(piece: Node, code: Code) -> str:
+    """A piece in an f-string's braces, or "" if it is not written there."""
+    if piece.type in GETS:
+        return f"{{{code.parts[0]}}}"
+    return replacement_field(code) if piece.type == "usher_format" else ""
+
+
+def _f_string(pieces: list[Node], fields: dict[Node, str], first: str | None) -> Code:
     words = "".join(each.fields["TEXT"] for each in pieces if each.type == "text")
     if not first and all(each.type == "text" for each in pieces):
         return literal(words)
@@ -39,7 +46,7 @@ def _f_string(out: Writer, pieces: list[Node], first: str | None) -> Code:
         if each.type == "text":
             body.append(escape(each.fields["TEXT"], quote).replace("{", "{{").replace("}", "}}"))
         else:
-            body.append(f"{{{out.variable(each)}}}")
+            body.append(fields[each])
     return Code(f"f{quote}{''.join(body)}{quote}")
 
 

@@ -83,6 +83,9 @@ class Writer:
         child = node.values.get(socket)
         if child is None:
             return default if isinstance(default, Code) else literal(default)
+        if child.type == "usher_truth" and node.sockets[socket].accepts == ("boolean",):
+            while child.type == "usher_truth":
+                child = child.values["VALUE"]
         code = EMITTERS[child.type](child, self)
         assert code is not None
         if code.brackets > MAX_BRACKETS:
