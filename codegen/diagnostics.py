@@ -78,9 +78,9 @@ class CompileError(Exception):
         return "\n".join(f"{source}: {each}" for each in self.diagnostics)
 
 
-def refuse(message: str, suggestion: str = "") -> CompileError:
-    """An error about the whole file."""
-    return CompileError([Diagnostic("error", message, suggestion)])
+def refuse(message: str, suggestion: str = "", *, line: int = 0, column: int = 0) -> CompileError:
+    """An error that stops the reading of the whole file."""
+    return CompileError([Diagnostic("error", message, suggestion, line=line, column=column)])
 
 
 class Problems:

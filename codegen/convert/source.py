@@ -1,15 +1,20 @@
 """What a rule works with while it turns Python into blocks, and the table of those rules."""
 
 import ast
+from bisect import bisect_right
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from itertools import accumulate
 from typing import Any, TypeVar
 
 from blocks.catalogue import CATALOGUE
 from blocks.contract import Contract, TicketType
 from blocks.model import Choice, Number, Stack, Text, Value
-from codegen.diagnostics import Diagnostic, Problems
+from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, TOO_MANY_ITEMS
+from codegen.convert.comments import Comments
+from codegen.diagnostics import CompileError, Diagnostic, Problems
+from codegen.limits import MAX_BLOCKS, MAX_ITEMS
 from codegen.sourcemap import Position
 from codegen.tree import Node
 
@@ -23,6 +28,9 @@ A rule decides that by the syntax alone, before it converts any part. Otherwise 
 converted once for each rule that is tried, at every level of nesting.
 """
 R = TypeVar("R", bound=Rule)
+
+MAX_ERRORS = 100
+"""Reading stops after so many, since nobody would read more."""
 
 
 class Tier(IntEnum):
@@ -65,6 +73,7 @@ class Source:
 
     def __init__(self, text: str, contract: Contract | None) -> None:
         self.lines = text.split("\n")
+        self.comments = Comments(text)
         self.contract = contract
         self.problems = Problems()
         self.queue: str | None = None
@@ -74,11 +83,17 @@ class Source:
         """The Python that each block was made from."""
         self.following: deque[ast.stmt] = deque()
         """The statements below the one being read. A rule for several takes the others from it."""
+        self._blocks = 0
+        self._character_ends: dict[int, list[int]] = {}
 
     def position(self, at: Syntax) -> Position:
+        """Python counts columns in bytes, and an editor in characters."""
         line = self.lines[at.lineno - 1]
-        offset = at.col_offset
-        return at.lineno, offset if line.isascii() else len(line.encode()[:offset].decode())
+        if line.isascii():
+            return at.lineno, max(0, at.col_offset)
+        if at.lineno not in self._character_ends:
+            self._character_ends[at.lineno] = list(accumulate(len(c.encode()) for c in line))
+        return at.lineno, bisect_right(self._character_ends[at.lineno], at.col_offset)
 
     def refuse(self, at: Syntax, why: str, instead: str) -> Refusal:
         line, column = self.position(at)
@@ -93,10 +108,15 @@ class Source:
         outer, self.following = self.following, deque(statements)
         stack: list[Node] = []
         while self.following:
+            statement = self.following.popleft()
+            if len(self.problems.errors) > MAX_ERRORS:
+                raise CompileError(self.problems.errors)
             try:
-                read = self._read(self.following.popleft())
+                read = self._read(statement)
             except Refusal as refusal:
                 self.problems.errors.append(refusal.diagnostic)
+            except RecursionError:
+                raise CompileError([self.refuse(statement, *TOO_DEEP).diagnostic]) from None
             else:
                 stack += read if isinstance(read, list) else [read]
         self.following = outer
@@ -118,6 +138,12 @@ class Source:
     ) -> Node:
         """A block with these fields, values and stacks, by the catalogue's names. None leaves a
         socket empty. `items` is how many it has of each repeated input."""
+        if items > MAX_ITEMS:
+            raise self.refuse(at, *TOO_MANY_ITEMS)
+        # The exact count is taken at the end: a rule may drop a block, and None may need none.
+        self._blocks += type != "logic_null"
+        if self._blocks > MAX_BLOCKS + MAX_ITEMS:
+            raise CompileError([self.refuse(at, *TOO_MANY_BLOCKS).diagnostic])
         spec = CATALOGUE[type]
         node = Node(spec, "", spec.output, items=items)
         self.origins[node] = at

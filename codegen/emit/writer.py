@@ -1,14 +1,13 @@
 """What an emit function works with, and the table of those functions."""
 
-import re
-import textwrap
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
 from codegen.analysis import Analysis
-from codegen.diagnostics import Problems, printable
+from codegen.diagnostics import Problems
 from codegen.emit.code import Code, call, literal
-from codegen.emit.page import WIDTH, Page
+from codegen.emit.comments import as_python, rows
+from codegen.emit.page import Page
 from codegen.limits import MAX_BRACKETS
 from codegen.names import assign_names
 from codegen.tree import CALLS, Node, walk
@@ -24,12 +23,6 @@ Form = Literal["equality", "if"]
 EMITTERS: dict[str, Emit] = {}
 FORMS: dict[str, Form] = {}
 
-# A comment that a tool would obey. In quotes it is only text.
-_DIRECTIVE = re.compile(
-    r"(#\s*)(noqa|(?:type|fmt|ruff|flake8|isort|mypy|pylint|pyright|pragma|yapf)(?=\s*:))",
-    re.IGNORECASE,
-)
-
 
 def emits(*types: str, form: Form | None = None) -> Callable[[E], E]:
     """Registers the emit function of these block types, and the form of what it writes."""
@@ -41,13 +34,6 @@ def emits(*types: str, form: Form | None = None) -> Callable[[E], E]:
         return function
 
     return register
-
-
-def _readable(comment: str) -> str:
-    """A comment's text, safe to print. Odd spaces become plain ones. Joiners stay, since Persian
-    and emoji are spelt with them."""
-    spaced = re.sub(r"\s", " ", comment)
-    return re.sub("[^\u200c\u200d]+", lambda run: printable(run[0]), spaced)
 
 
 class Writer:
@@ -106,13 +92,8 @@ class Writer:
                 self.comment(each.comment)
 
     def comment(self, words: str) -> None:
-        width = max(40, WIDTH - self.page.next_position()[1] - 2)
-        for row in words.strip().splitlines():
-            text = _readable(row.expandtabs(4)).rstrip()
-            for piece in textwrap.wrap(
-                text, width, break_long_words=False, break_on_hyphens=False
-            ) or [""]:
-                self.line(_DIRECTIVE.sub(r'\1"\2"', f"# {piece}".rstrip()))
+        for row in rows(words, self.page.next_position()[1]):
+            self.line(as_python(row))
 
     def statements(self, stack: list[Node]) -> None:
         for node in stack:
