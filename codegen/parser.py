@@ -66,7 +66,7 @@ def _variables(declared: Any) -> dict[str, str]:
     return names
 
 
-def _number(value: Any) -> int | float | None:
+def saved_number(value: Any) -> int | float | None:
     if isinstance(value, str) and _NUMERAL.fullmatch(value):
         value = float(value.strip())
     if not isinstance(value, float) or math.isnan(value):
@@ -77,7 +77,7 @@ def _number(value: Any) -> int | float | None:
 
 def _text(value: Any) -> str | None:
     if isinstance(value, float):
-        return str(_number(value))
+        return str(saved_number(value))
     return value if isinstance(value, str) else None
 
 
@@ -157,7 +157,7 @@ class _Parser:
 
     @staticmethod
     def _position(block: Json) -> float:
-        return (_number(block.get("y")) or 0) + (_number(block.get("x")) or 0) * _LEAN
+        return (saved_number(block.get("y")) or 0) + (saved_number(block.get("x")) or 0) * _LEAN
 
     def _member(self, node: Node, holder: Json, key: str, shape: type[T]) -> T:
         """A part of a block's JSON that may be left out, but may not have another shape."""
@@ -249,7 +249,7 @@ class _Parser:
             if isinstance(part, Variable):
                 node.fields[part.name] = self._variable(node, fields.get(part.name))
             elif isinstance(part, Number):
-                number = _number(fields.get(part.name, float(part.default)))
+                number = saved_number(fields.get(part.name, float(part.default)))
                 if number is None:
                     self._not_a_number(node, fields[part.name])
                 node.number = number or 0
@@ -326,7 +326,7 @@ class _Parser:
             if not items:
                 node.parameters = tuple(self._variable(node, each) for each in parameters)
         else:
-            count = _number(state.get(items.key, float(items.default)))
+            count = saved_number(state.get(items.key, float(items.default)))
         if not isinstance(count, int) or not 0 <= count <= limits.MAX_ITEMS:
             self._damaged(node, f"Its count of items must be from 0 to {limits.MAX_ITEMS:,}.")
         elif items:

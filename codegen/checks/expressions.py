@@ -71,9 +71,7 @@ class Expressions:
         if node.type in GETS:
             return self.variable(node.fields["VAR"])
         spec = node.spec
-        by_chance = "RANDOM" in (node.fields.get("WHERE"), node.fields.get("OP"))
-        unsteady = (spec.varies or spec.needs_pass) and not spec.changed_by
-        if unsteady or by_chance or node.type in CALLS or node.changes_a_list or gaps(node):
+        if not steady(node) or gaps(node):
             return None
         reads: set[Place] = {("pass", spec.changed_by)} if spec.changed_by else set()
         operands = []
@@ -91,6 +89,14 @@ class Expressions:
                 reads.add(_LISTS)
         shape = (node.type, *node.fields.values(), repr(node.number), *operands)
         return Subject(self._keys.setdefault(shape, len(self._keys)), frozenset(reads))
+
+
+def steady(node: Node) -> bool:
+    """Whether a value block itself changes nothing, and gives the same if it is asked again."""
+    spec = node.spec
+    by_chance = "RANDOM" in (node.fields.get("WHERE"), node.fields.get("OP"))
+    unsteady = (spec.varies or spec.needs_pass) and not spec.changed_by
+    return not (unsteady or by_chance or node.type in CALLS or node.changes_a_list)
 
 
 def _changes(node: Node) -> Iterable[Place]:

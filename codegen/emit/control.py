@@ -15,7 +15,9 @@ from codegen.emit.code import (
 from codegen.emit.writer import Writer, emits
 from codegen.tree import CALLS, GETS, IFS, SETS, Node
 
-_COMPARISONS = {"EQ": "==", "NEQ": "!=", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">="}
+COMPARISONS = {"EQ": "==", "NEQ": "!=", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">="}
+WHOLE = ("math_round", "lists_length", "text_length")
+"""The blocks that are sure to give an integer."""
 
 
 def number_in(node: Node, socket: str, default: int) -> int | float | None:
@@ -29,7 +31,7 @@ def number_in(node: Node, socket: str, default: int) -> int | float | None:
 def whole(node: Node, out: Writer, socket: str) -> Code:
     """The number in a filled socket, without its fraction."""
     value = out.value(node, socket)
-    already = node.values[socket].type in ("math_round", "lists_length", "text_length")
+    already = node.values[socket].type in WHOLE
     return value if already else call("int", value)
 
 
@@ -54,7 +56,7 @@ def null(node: Node, out: Writer) -> Code:
 
 @emits("logic_compare", form="equality")
 def compare(node: Node, out: Writer) -> Code:
-    operator = _COMPARISONS[node.fields["OP"]]
+    operator = COMPARISONS[node.fields["OP"]]
     a, b = out.value(node, "A", 0), out.value(node, "B", 0)
     if operator in ("==", "!=") and any(v.type == "logic_null" for v in node.values.values()):
         operator = "is" if operator == "==" else "is not"

@@ -15,7 +15,7 @@ from codegen.emit.control import number_in, whole
 from codegen.emit.writer import Writer, emits
 from codegen.tree import Node
 
-_SORT_KEYS = {"NUMERIC": "numeric", "TEXT": "alphabetic", "IGNORE_CASE": "ignoring_case"}
+SORT_KEYS = {"NUMERIC": "numeric", "TEXT": "alphabetic", "IGNORE_CASE": "ignoring_case"}
 
 
 def _list(node: Node, out: Writer, socket: str) -> Code:
@@ -116,7 +116,7 @@ def sublist(node: Node, out: Writer) -> Code:
 
 @emits("lists_sort")
 def sort(node: Node, out: Writer) -> Code:
-    options = ["key=" + out.use(f"ops.{_SORT_KEYS[node.fields['TYPE']]}")]
+    options = ["key=" + out.use(f"ops.{SORT_KEYS[node.fields['TYPE']]}")]
     if node.fields["DIRECTION"] == "-1":
         options.append("reverse=True")
     return call("sorted", _list(node, out, "LIST"), *options)

@@ -8,7 +8,7 @@ from codegen.emit.writer import Writer, emits
 from codegen.tree import Node
 
 _ARITHMETIC = {"ADD": "+", "MINUS": "-", "MULTIPLY": "*", "DIVIDE": "/"}
-_FUNCTIONS = {
+FUNCTIONS = {
     "ROOT": "sqrt",
     "ABS": "fabs",
     "LN": "log",
@@ -17,13 +17,13 @@ _FUNCTIONS = {
     "ROUNDUP": "ceil",
     "ROUNDDOWN": "floor",
 }
-_STATISTICS = {
+STATISTICS = {
     "AVERAGE": "mean",
     "MEDIAN": "median",
     "MODE": "modes",
     "STD_DEV": "standard_deviation",
 }
-_REMAINDERS = {"EVEN": (2, 0), "ODD": (2, 1), "WHOLE": (1, 0)}
+REMAINDERS = {"EVEN": (2, 0), "ODD": (2, 1), "WHOLE": (1, 0)}
 
 
 def _math(out: Writer, name: str, *arguments: Code) -> Code:
@@ -57,7 +57,7 @@ def single(node: Node, out: Writer) -> Code:
         case "POW10":
             return _math(out, "pow", literal(10), value)
         case name:
-            return _math(out, _FUNCTIONS[name], value)
+            return _math(out, FUNCTIONS[name], value)
 
 
 @emits("math_trig")
@@ -97,8 +97,8 @@ def number_is(node: Node, out: Writer) -> Code:
         return out.op("is_prime", value)
     if name in ("POSITIVE", "NEGATIVE"):
         return binary(value, ">" if name == "POSITIVE" else "<", literal(0))
-    if name in _REMAINDERS:
-        divisor, remainder = map(literal, _REMAINDERS[name])
+    if name in REMAINDERS:
+        divisor, remainder = map(literal, REMAINDERS[name])
     elif number_in(node, "DIVISOR", 0):
         divisor, remainder = out.value(node, "DIVISOR"), literal(0)
     else:
@@ -119,7 +119,7 @@ def on_list(node: Node, out: Writer) -> Code:
     name, items = node.fields["OP"], out.value(node, "LIST", Code("[]"))
     if name == "RANDOM":
         return call(f"{out.random()}.choice", items)
-    return out.op(_STATISTICS[name], items) if name in _STATISTICS else call(name.lower(), items)
+    return out.op(STATISTICS[name], items) if name in STATISTICS else call(name.lower(), items)
 
 
 @emits("math_modulo")

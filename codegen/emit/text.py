@@ -6,10 +6,10 @@ from codegen.emit.lists import item, part
 from codegen.emit.writer import Writer, emits
 from codegen.tree import CALLS, GETS, Node, walk
 
-_TRIMS = {"BOTH": "strip", "LEFT": "lstrip", "RIGHT": "rstrip"}
+TRIMS = {"BOTH": "strip", "LEFT": "lstrip", "RIGHT": "rstrip"}
 
 
-def _may_change_a_list(node: Node) -> bool:
+def may_change_a_list(node: Node) -> bool:
     return any(each.type in CALLS or each.changes_a_list for each in walk([node]))
 
 
@@ -24,7 +24,7 @@ def _joined(node: Node, out: Writer, sockets: list[str], first: str | None = Non
     if len(pieces) == 1:
         return call("str", *pieces)
     # Of two pieces, Blockly turns the first into text before it works out the second.
-    if len(sockets) + bool(first) == 2 and _may_change_a_list(filled[sockets[-1]]):
+    if len(sockets) + bool(first) == 2 and may_change_a_list(filled[sockets[-1]]):
         return binary(call("str", pieces[0]), "+", call("str", pieces[1]))
     return out.op("join", *pieces)
 
@@ -93,7 +93,7 @@ def change_case(node: Node, out: Writer) -> Code:
 
 @emits("text_trim")
 def trim(node: Node, out: Writer) -> Code:
-    return method(out.value(node, "TEXT", ""), _TRIMS[node.fields["MODE"]])
+    return method(out.value(node, "TEXT", ""), TRIMS[node.fields["MODE"]])
 
 
 @emits("text_print")

@@ -1,23 +1,9 @@
-"""Literals, variables and `print`."""
+"""Variables and `print`."""
 
 import ast
 
 from codegen.convert.source import Source, reads
 from codegen.tree import Node
-
-
-@reads(ast.Constant)
-def literal(at: ast.Constant, source: Source) -> Node | None:
-    match at.value:
-        case None:
-            return source.block(at, "logic_null")
-        case bool(value):
-            return source.block(at, "logic_boolean", BOOL=str(value).upper())
-        case int(value):
-            return source.block(at, "math_number", NUM=value)
-        case str(value):
-            return source.block(at, "text", TEXT=value)
-    return None
 
 
 @reads(ast.Name)

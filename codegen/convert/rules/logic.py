@@ -1,0 +1,94 @@
+"""True, false and null, comparisons, `and`, `or`, `not`, and `a if test else b`."""
+
+import ast
+from itertools import pairwise
+
+from codegen.checks.expressions import steady
+from codegen.convert.source import Source, reads
+from codegen.emit.control import COMPARISONS
+from codegen.tree import Node, walk
+
+_OPTIONS = {
+    ast.Eq: "EQ",
+    ast.NotEq: "NEQ",
+    ast.Lt: "LT",
+    ast.LtE: "LTE",
+    ast.Gt: "GT",
+    ast.GtE: "GTE",
+}
+_IDENTITIES = {ast.Is: "EQ", ast.IsNot: "NEQ"}
+
+
+@reads(ast.Constant)
+def constant(at: ast.Constant, source: Source) -> Node | None:
+    if isinstance(at.value, bool):
+        return source.block(at, "logic_boolean", BOOL=str(at.value).upper())
+    return source.block(at, "logic_null") if at.value is None else None
+
+
+def _is_none(at: ast.expr) -> bool:
+    return isinstance(at, ast.Constant) and at.value is None
+
+
+@reads(ast.Compare)
+def comparison(at: ast.Compare, source: Source) -> Node | None:
+    if len(at.ops) > 1:
+        return _chain(at, source)
+    operator, sides = at.ops[0], (at.left, at.comparators[0])
+    null = any(map(_is_none, sides))
+    option = (null and _IDENTITIES.get(type(operator))) or _OPTIONS.get(type(operator))
+    if option is None:
+        return None
+    a, b = map(source.value, sides)
+    if null and isinstance(operator, ast.Eq | ast.NotEq):
+        # Beside a null, the standard block writes `is`.
+        return source.block(at, "usher_operator", OP=COMPARISONS[option], A=a, B=b)
+    return source.block(at, "logic_compare", OP=option, A=a, B=b)
+
+
+def _chain(at: ast.Compare, source: Source) -> Node:
+    """`a < b < c` is `a < b and b < c`, provided that nobody can tell that `b` is read twice."""
+    for middle in at.comparators[:-1]:
+        # A chain within a chain would double at every level.
+        nested = any(isinstance(e, ast.Compare) and len(e.ops) > 1 for e in ast.walk(middle))
+        if nested or not all(map(steady, walk([source.value(middle)]))):
+            raise source.refuse(
+                middle,
+                "Blocks compare two values at a time, so they would work this one out twice.",
+                "Put it in a variable first, and compare that.",
+            )
+    links = [
+        source.value(ast.copy_location(ast.Compare(left, [operator], [right]), at))
+        for operator, (left, right) in zip(
+            at.ops, pairwise([at.left, *at.comparators]), strict=True
+        )
+    ]
+    return _joined(at, "AND", links, source)
+
+
+def _joined(at: ast.expr, option: str, operands: list[Node], source: Source) -> Node:
+    """Halving keeps a long row within the limit on nesting. The Python is the same either way."""
+    if len(operands) == 1:
+        return operands[0]
+    half = (len(operands) + 1) // 2
+    a, b = (_joined(at, option, each, source) for each in (operands[:half], operands[half:]))
+    return source.block(at, "logic_operation", OP=option, A=a, B=b)
+
+
+@reads(ast.BoolOp)
+def operation(at: ast.BoolOp, source: Source) -> Node:
+    option = "AND" if isinstance(at.op, ast.And) else "OR"
+    return _joined(at, option, [source.value(each) for each in at.values], source)
+
+
+@reads(ast.UnaryOp)
+def negation(at: ast.UnaryOp, source: Source) -> Node | None:
+    if isinstance(at.op, ast.Not):
+        return source.block(at, "logic_negate", BOOL=source.value(at.operand))
+    return None
+
+
+@reads(ast.IfExp)
+def ternary(at: ast.IfExp, source: Source) -> Node:
+    then, test, otherwise = map(source.value, (at.body, at.test, at.orelse))
+    return source.block(at, "logic_ternary", IF=test, THEN=then, ELSE=otherwise)
