@@ -214,6 +214,8 @@ class BlockType:
     from the top. With `ends` it always stops, as a defer does."""
 
     # What it does.
+    idle: bool = field(default=False, kw_only=True)
+    """The block does nothing. It fills a branch of a call that would otherwise be empty."""
     effect: Effect | None = None
     timer: bool = field(default=False, kw_only=True)
     """The block has its effect once its `TIME` has come. Until then the pass goes on below, and the

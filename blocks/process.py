@@ -228,6 +228,16 @@ _OUTSIDE = (
         'under the key if any. An empty error or failed branch leaves it to "on failure".',
     ),
     _long(
+        "usher_go_on",
+        "go on below",
+        "Outside",
+        needs="operations",
+        idle=True,
+        message="go on below the call",
+        help="Stands alone in a call's error or failed branch. That result is then not left to "
+        '"on failure", and the blocks below the call run.',
+    ),
+    _long(
         "usher_result",
         "result field",
         "Outside",

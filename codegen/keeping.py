@@ -25,6 +25,12 @@ class Group:
     hides: set[str] = field(default_factory=set)
     includes: set["Group"] = field(default_factory=set)
 
+    def table(self) -> dict[str, list[str]]:
+        """The group as generated Python declares it."""
+        includes = {each.name for each in self.includes}
+        parts = {"sets": self.sets, "hides": self.hides, "includes": includes}
+        return {part: sorted(names) for part, names in parts.items() if names}
+
     def reached(self) -> Iterator["Group"]:
         seen, pending = {self}, [self]
         for group in pending:
@@ -73,6 +79,12 @@ class Keeping:
         """The parameters, of the function that a "once" block is in, that the block keeps."""
         return sorted(n for n in self._parameters[once] if once not in self._readers.get(n, [once]))
 
+    def variables(self, once: Node) -> list[str]:
+        """All that a "once" block keeps."""
+        groups = list(self.groups[once].reached())
+        sets = set[str]().union(*(each.sets for each in groups))
+        return sorted([*sets.difference(*(each.hides for each in groups)), *self.parameters(once)])
+
     def all_groups(self) -> list[Group]:
         """The groups of the "once" blocks, and all that those include."""
         _, *groups = Group("", includes=set(self.groups.values())).reached()
@@ -119,12 +131,9 @@ class Keeping:
         names."""
         listed = {}
         for once, own in self.groups.items():
-            sets, hides = set[str](), set[str]()
             for group in own.reached():
                 most -= len(group.sets) + len(group.hides) + len(group.includes)
                 if most < 0:
                     return None
-                sets |= group.sets
-                hides |= group.hides
-            listed[once] = sorted([*(sets - hides), *self.parameters(once)])
+            listed[once] = self.variables(once)
         return listed

@@ -32,6 +32,7 @@ def check_process(analysis: Analysis, problems: Problems) -> None:
 
     for node, place in places.items():
         _block(node, place, problems)
+    _idle(analysis, problems)
     _keys(places, analysis, problems)
     _readers(places, analysis, problems)
     _Sends(analysis, problems).check()
@@ -94,6 +95,17 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
                 'After the defer in it, the "remember" in it is not done again.',
                 'To count passes, move both out of the "once".',
             )
+
+
+def _idle(analysis: Analysis, problems: Problems) -> None:
+    nodes = list(analysis.workspace.nodes())
+    calls = (each for each in nodes if each.spec.effect == "call")
+    branches = [each.stacks.get(name) for each in calls for name in ("ERROR", "FAILED")]
+    alone = {each[0] for each in branches if each and len(each) == 1}
+    for node in nodes:
+        if node.spec.idle and node not in alone:
+            message = "This belongs alone in the error or failed branch of a call."
+            problems.error(node, message, "Remove it.")
 
 
 def _is_next_opening(node: Node) -> bool:

@@ -83,6 +83,10 @@ class Source:
         """The Python that each block was made from."""
         self.following: deque[ast.stmt] = deque()
         """The statements below the one being read. A rule for several takes the others from it."""
+        self.kept: dict[Node, dict[str, str]] = {}
+        """For each "once" that has its `end_once`, the variable that it keeps under each name."""
+        self.groups: tuple[ast.stmt, dict[str, str], dict[str, dict[str, list[str]]]] | None = None
+        """The call of `ticket.group_variables`, with its table of names and its table of groups."""
         self._blocks = 0
         self._character_ends: dict[int, list[int]] = {}
 

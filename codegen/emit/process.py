@@ -35,7 +35,7 @@ def _by_value(out: Writer, subject: str, branches: dict[str, list[Node]]) -> Non
     """Writes an `if` or `elif` on the value of `subject` for each branch that has blocks."""
     keyword = "if "
     for value, stack in branches.items():
-        if stack:
+        if stack and not stack[0].spec.idle:
             out.suite(Code(keyword, binary(Code(subject), "==", literal(value))), stack)
             keyword = "elif "
 
@@ -105,9 +105,7 @@ def _groups(out: Writer, groups: list[Group]) -> None:
         return Code(literal(key), ": ", value)
 
     def described(group: Group) -> Code:
-        includes = {each.name for each in group.includes}
-        parts = {"sets": group.sets, "hides": group.hides, "includes": includes}
-        lists = {k: collection("[]", map(literal, sorted(v))) for k, v in parts.items() if v}
+        lists = {k: collection("[]", map(literal, v)) for k, v in group.table().items()}
         return entry(group.name, collection("{}", starmap(entry, lists.items())))
 
     names = sorted({name for group in groups for name in group.sets})

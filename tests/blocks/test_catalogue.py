@@ -18,11 +18,13 @@ def options(type, contract=CONTRACT, queue=QUEUE):
 
 
 def test_every_block_that_is_not_part_of_another_has_an_emit_function():
-    parts = {"usher_argument"} | {name for name, block in CATALOGUE.items() if block.top}
+    parts = {"usher_argument", "usher_go_on"} | {
+        name for name, block in CATALOGUE.items() if block.top
+    }
     assert EMITTERS.keys() == CATALOGUE.keys() - parts
 
 
-def test_our_blocks_are_named_only_in_the_catalogue_and_where_their_emitters_register():
+def test_our_blocks_are_named_only_in_the_catalogue_and_where_they_are_written_or_read():
     ours = re.compile(
         rf"\b({'|'.join(name for name, each in CATALOGUE.items() if each.message)})\b"
     )
@@ -39,7 +41,12 @@ def test_our_blocks_are_named_only_in_the_catalogue_and_where_their_emitters_reg
         if ours.search(line)
     ]
     assert naming
-    strays = [(path, line) for path, line in naming if not line.startswith("@emits(")]
+    spelling = ("codegen/spellings.py", "codegen/convert/")
+    strays = [
+        (path, line)
+        for path, line in naming
+        if not line.startswith("@emits(") and not path.startswith(spelling)
+    ]
     assert strays == [], "Ask for a trait of the block: see blocks/model.py."
 
 

@@ -9,6 +9,7 @@ import pytest
 from codegen import compile_workspace, emit
 from codegen.emit.code import call
 from codegen.emit.writer import EMITTERS
+from codegen.spellings import SPELLINGS
 from handlers.runtime import LongPass, Pass
 from handlers.runtime.protocol import LongPassProtocol, PassProtocol
 from handlers.simulation.scenarios.passes import SymbolicPass
@@ -30,7 +31,10 @@ def test_the_emitters_use_nothing_on_the_ticket_that_the_protocol_lacks():
         path.name: set(re.findall(r"\bticket\.(\w+)", path.read_text(encoding="utf-8")))
         for path in Path(emit.__file__).parent.glob("*.py")
     }
-    long_only = used.pop("process.py") | used.pop("tasks.py")
+    long_only = used.pop("process.py")
+    for each in SPELLINGS.values():
+        names = re.findall(r"^ticket\.(\w+)", each.name)
+        (long_only if each.spec.long else used["handler.py"]).update(names)
     assert "wait_for" in long_only and long_only <= members(LongPassProtocol)
     anywhere = set().union(*used.values())
     assert "defer" in anywhere and anywhere <= members(PassProtocol)
