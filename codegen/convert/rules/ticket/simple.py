@@ -120,7 +120,7 @@ def attribute(at: ast.Attribute, source: Source) -> Node | None:
 
 
 def _check_member(at: ast.expr, source: Source) -> None:
-    """Refuses a name on `ticket` that it lacks. A method of one of its values is for other rules."""
+    """Refuses a name that `ticket` lacks. A method of one of its values is for other rules."""
     name = dotted(at)
     owner, _, member = name.rpartition(".")
     is_ours = owner in ("ticket", "ticket.last_call") and name != "ticket.random"
