@@ -10,13 +10,14 @@ from blocks.model import BlockType, Choice, Number, Pick, Stack, Text, Value, Va
 from codegen import limits
 from codegen.diagnostics import Diagnostic, Problems, printable, quoted, refuse
 from codegen.reading import decode
-from codegen.tree import CALLS, Node, Workspace
+from codegen.tree import CALLS, PLACE, Node, Workspace
 
 Json = dict[str, Any]
 T = TypeVar("T")
 
 _DEFINITIONS = tuple(name for name, block in CATALOGUE.items() if block.starts == "function")
 _NUMERAL = re.compile(r"\s*[+-]?(Infinity|([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?)\s*")
+_PLACE = re.compile(PLACE + "([0-9]{1,9})")
 _RETURNS_NOTHING = re.compile(r"""\bvalue=["']0["']""")
 # Multi-line text was a standard block until Blockly 11. It means the same as plain text.
 _ALIASES = {"text_multiline": "text"}
@@ -113,6 +114,7 @@ class _Parser:
         others = [top for top in tops if top.get("type") not in _DEFINITIONS]
         roots: list[Node] = []
         functions: dict[str, Node] = {}
+        places: dict[Node, int] = {}
         clauses: dict[str, Node] = {}
         loose: list[list[Node]] = []
         for top in (*definitions, *others):
@@ -122,6 +124,8 @@ class _Parser:
                 roots.append(stack.pop(0))
             elif starts == "function":
                 function = stack.pop(0)
+                if place := _PLACE.fullmatch(_text(top.get("data")) or ""):
+                    places[function] = int(place[1])
                 if functions.setdefault(name := function.fields["NAME"], function) is not function:
                     self.problems.error(
                         function, f"Two functions are named {quoted(name)}.", "Rename one."
@@ -145,7 +149,7 @@ class _Parser:
         return Workspace(
             roots[0] if roots else None,
             roots[0].stacks["DO"] if roots else [node for stack in loose for node in stack],
-            dict(sorted(functions.items())),
+            dict(sorted(functions.items(), key=lambda f: (places.get(f[1], math.inf), f[0]))),
             {
                 _text(top["fields"].get("NAME")) or ""
                 for top in definitions

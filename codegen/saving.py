@@ -1,11 +1,11 @@
 """From the typed tree to Blockly's JSON: the parser's way back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
 from blocks.model import Choice, Number, Pick, Text, Variable
-from codegen.tree import CALLS, Node, Workspace
+from codegen.tree import CALLS, PLACE, Node, Workspace
 
 Json = dict[str, Any]
 
@@ -44,11 +44,27 @@ def _rows(stack: list[Node]) -> Iterator[int]:
             yield from _rows(each)
 
 
+def _told_apart(functions: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Each function's name in Blockly, which would take `Fee` for `fee`. The mark that tells them
+    apart is no part of a Python name."""
+    taken = set()
+    for name in functions:
+        shown = name
+        while shown.lower() in taken:
+            shown += "'"
+        taken.add(shown.lower())
+        yield name, shown
+
+
 class _Saver:
     def __init__(self, workspace: Workspace) -> None:
         self.functions = workspace.functions
         self.variables: dict[str, str] = {}
         """Each variable's id, by its name."""
+        self.names = dict(_told_apart(self.functions))
+        is_sorted = list(self.names.values()) == sorted(self.names.values())
+        self.places = {} if is_sorted else {f: n for n, f in enumerate(self.functions.values(), 1)}
+        """The functions' order in the Python, unless that is the order of their names."""
 
     def stack(self, nodes: list[Node]) -> Json:
         blocks = [self._block(node) for node in nodes]
@@ -68,11 +84,14 @@ class _Saver:
                 fields[part.name] = node.number
             elif isinstance(part, Choice | Pick | Text):
                 fields[part.name] = node.fields[part.name]
+        if node.spec.starts == "function":
+            fields["NAME"] = self.names[node.fields["NAME"]]
         inputs = {name: {"block": self._block(each)} for name, each in node.values.items()}
         inputs |= {name: {"block": self.stack(each)} for name, each in node.stacks.items() if each}
         block = {
             "type": node.type,
             "id": node.id,
+            "data": f"{PLACE}{self.places[node]}" if node in self.places else None,
             "extraState": self._state(node),
             "icons": {"comment": {"text": node.comment}} if node.comment else None,
             "fields": fields,
@@ -87,7 +106,7 @@ class _Saver:
             return {"params": inputs} if inputs else {}
         if node.type in CALLS:
             name = node.fields["NAME"]
-            return {"name": name, "params": list(self.functions[name].parameters)}
+            return {"name": self.names[name], "params": list(self.functions[name].parameters)}
         if node.type == "procedures_ifreturn":
             return f'<mutation value="{int("VALUE" in node.sockets)}"></mutation>'
         if node.type == "lists_getIndex":

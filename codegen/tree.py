@@ -13,6 +13,8 @@ READS = (*GETS, "math_change", "text_append")
 CALLS = ("procedures_callnoreturn", "procedures_callreturn")
 LISTS = ("lists_create_with", "lists_create_empty")
 IFS = ("controls_if", "controls_ifelse")
+PLACE = "place in Python: "
+"""Leads the number in a function's `data`, which Blockly keeps and does not show."""
 
 
 @dataclass(slots=True, eq=False)
@@ -94,7 +96,8 @@ class Workspace:
     """The handler block. A workspace without one is a plain program."""
     body: list[Node]
     functions: dict[str, Node]
-    """The definitions, sorted by name, so that moving one on the canvas changes no Python."""
+    """The definitions, in the order of the Python that they came from, and otherwise by name. So
+    moving one on the canvas changes no Python."""
     disabled_functions: set[str]
     comments: tuple[str, ...] = ()
     """The comments that are on no block, sorted, so that moving one changes no Python."""

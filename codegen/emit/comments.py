@@ -33,6 +33,12 @@ def from_python(comment: str) -> str:
     return _QUOTED.sub(r"\1\2", comment)[1:].removeprefix(" ").rstrip()
 
 
+def as_read_back(words: str) -> str:
+    """What is left of a comment after the way to Python and back. Comments that are sorted by this
+    keep their order on that way."""
+    return "\n".join(from_python(as_python(row)) for row in rows(words, 0))
+
+
 def _readable(comment: str) -> str:
     """A comment's text, safe to print. Odd spaces become plain ones. Joiners stay, since Persian
     and emoji are spelt with them."""

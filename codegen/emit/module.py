@@ -3,7 +3,7 @@
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems
 from codegen.emit.code import call, escape
-from codegen.emit.comments import rows
+from codegen.emit.comments import as_read_back
 from codegen.emit.lints import excused
 from codegen.emit.process import main_body
 from codegen.emit.writer import Writer
@@ -40,8 +40,7 @@ def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
 
 def _workspace_comments(out: Writer) -> None:
     workspace = out.analysis.workspace
-    # By their rows as they are written, which are all that the way back to blocks can know.
-    for n, comment in enumerate(sorted(workspace.comments, key=lambda c: "\n".join(rows(c, 0)))):
+    for n, comment in enumerate(sorted(workspace.comments, key=as_read_back)):
         out.page.blank(1 if n else 0)
         out.comment(comment)
     if workspace.comments and (workspace.root or workspace.functions or workspace.body):
