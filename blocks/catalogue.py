@@ -22,10 +22,12 @@ from blocks.model import (
 )
 from blocks.process import CALL_RESULTS, PROCESS, awaitable_in, payload_fields, result_fields
 from blocks.standard import STANDARD
+from blocks.statements import STATEMENTS
 from blocks.tasks import PREFIX, TASKS, steps
 
 CATALOGUE: Mapping[str, BlockType] = {
-    each.type: each for each in (*HANDLER, *PROCESS, *TASKS, *CALENDARS, *EXACT, *STANDARD)
+    each.type: each
+    for each in (*HANDLER, *PROCESS, *TASKS, *CALENDARS, *EXACT, *STATEMENTS, *STANDARD)
 }
 
 HUES = {

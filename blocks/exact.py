@@ -49,7 +49,7 @@ _OPERATORS = {
     "or": "or else",
     **COMPARISONS,
 }
-_UPDATES = {
+UPDATES = {
     "=": "set to",
     "+=": "increase by",
     "-=": "decrease by",
@@ -259,7 +259,7 @@ EXACT = (
         "usher_set_item",
         "set item from 0",
         CATEGORY,
-        (_needed("LIST"), _needed("INDEX"), _choice("OP", _UPDATES), _needed("TO")),
+        (_needed("LIST"), _needed("INDEX"), _choice("OP", UPDATES), _needed("TO")),
         message="in list %1 item (from 0) %2 %3 %4",
         wording="item {INDEX} (from 0) of {LIST}: {OP} {TO}",
         help="Changes one item of a list. The first is 0, and the last is -1.",

@@ -4,17 +4,19 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from blocks.contract import Action, Field, TicketType, split_queue
 from blocks.model import Kind, Source
 from blocks.process import payload_fields, result_fields
 from codegen.keeping import Keeping
-from codegen.tree import CALLS, GETS, READS, SETS, Node, Workspace, walk
+from codegen.tree import CALLS, GETS, READS, SETS, Node, Workspace, declared, walk
 
 _WRITTEN: dict[str, Kind] = {
     "math_change": "number",
     "text_append": "text",
     "controls_for": "number",
+    "usher_count": "number",
 }
 _OPERATORS: dict[str, Callable[[float, float], float]] = {
     "ADD": operator.add,
@@ -69,11 +71,13 @@ class Analysis:
         self._folded: dict[str, list[Node]] = defaultdict(list)
         for name, function in workspace.functions.items():
             self._folded[name.lower()].append(function)
-        self._writers: dict[str, list[Node]] = defaultdict(list)
-        self.parameters = {name for f in workspace.functions.values() for name in f.parameters}
-        self.main = self._scope(workspace.main, ())
+        self.writers: dict[str, list[Node]] = defaultdict(list)
+        """The statements that set each shared variable."""
+        self.parameters = {name for f in workspace.functions.values() for name in f.own}
+        """The inputs of functions, and the other variables that a function has to itself."""
+        self.main = self._scope(workspace.main, set())
         self.scopes = {
-            name: self._scope([function], function.parameters)
+            name: self._scope([function], function.own)
             for name, function in workspace.functions.items()
         }
         every = [self.main, *self.scopes.values()]
@@ -82,22 +86,26 @@ class Analysis:
         self.asynchronous = self.with_callers(n for n, s in self.scopes.items() if s.awaits)
 
         self.start_unset = set[str]().union(*(s.reads | s.writes for s in self.scopes.values()))
-        """Variables that something might read before they are set."""
+        """Variables that start as null, since something might read them before they are set."""
         for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
             self._find_unset(stack, set())
+        self.kept: set[str] = set()
+        """Variables that a "once" block reads in order to keep them, even if they are not set."""
         self.keeping = self._find_kept() if workspace.long else None
+        self.start_unset -= declared(workspace.body)
+        self.start_unset |= self.kept
 
         self._kinds: dict[str, Kind] = {}
-        for name, writers in self._writers.items():
+        for name, writers in self.writers.items():
             kinds = {self._written(writer) for writer in writers}
             if len(kinds) == 1 and name not in self.parameters:
                 self._kinds[name] = kinds.pop()
         self.counters = {
             name
-            for name, writers in self._writers.items()
+            for name, writers in self.writers.items()
             if name not in self.start_unset
             and name not in self.parameters
-            and all(map(self._writes_a_number, writers))
+            and all(map(self.writes_a_number, writers))
         }
         """Variables that are sure to hold a number whenever they are read."""
 
@@ -154,6 +162,14 @@ class Analysis:
             return "any" if found.type == "json" else found.type
         return node.output or "any"
 
+    def counts_unseen(self, node: Node) -> bool:
+        """Whether a block is Python's `for _ in range(...)`, which sets no variable."""
+        return node.type == "usher_count" and node.fields["VAR"] == "_" and not self._reads_blank
+
+    @cached_property
+    def _reads_blank(self) -> bool:
+        return any(n.type in READS and n.fields.get("VAR") == "_" for n in self.workspace.nodes())
+
     def with_callers(self, names: Iterable[str]) -> set[str]:
         """These functions, and all that call them directly or through others."""
         callers = defaultdict(list)
@@ -176,25 +192,25 @@ class Analysis:
         calls = {name: scope.calls for name, scope in self.scopes.items()}
         keeping = Keeping(self.workspace, self.function, writes, calls)
         if keeping.listed is None:
-            self.start_unset.update(*(group.sets for group in keeping.groups.values()))
+            self.kept.update(*(group.sets for group in keeping.groups.values()))
         for once, names in (keeping.listed or {}).items():
-            self.start_unset.update(names)
             owner = keeping.owners[once]
+            own = declared(owner.stacks["STACK"]) if owner else set()
+            self.kept.update(set(names) - own)
             scope = self.scopes[owner.fields["NAME"]] if owner else self.main
             scope.writes.update(set(names).difference(keeping.parameters(once)))
         return keeping
 
-    def _scope(self, nodes: list[Node], parameters: tuple[str, ...]) -> Scope:
+    def _scope(self, nodes: list[Node], own: set[str]) -> Scope:
         scope = Scope()
-        own = set(parameters)
         for node in walk(nodes):
             name = node.fields.get("VAR")
-            if name is not None and name not in own:
+            if name is not None and name not in own and not self.counts_unseen(node):
                 if node.type in GETS:
                     scope.reads.add(name)
                 else:
                     scope.writes.add(name)
-                    self._writers[name].append(node)
+                    self.writers[name].append(node)
             elif node.type in CALLS and (function := self.function(node)):
                 scope.calls.add(function.fields["NAME"])
             elif node.spec.awaited:
@@ -209,7 +225,7 @@ class Analysis:
         return "any" if value and value.type in GETS else self.kind(value)
 
     @staticmethod
-    def _writes_a_number(writer: Node) -> bool:
+    def writes_a_number(writer: Node) -> bool:
         if writer.type in SETS:
             return constant(writer.values.get("VALUE")) is not None
         return _WRITTEN.get(writer.type) == "number"

@@ -62,7 +62,7 @@ class Keeping:
 
         self._visit(workspace.main, (), None, Group(""))
         for name, function in workspace.functions.items():
-            hidden = Group(f"inputs of {name}", hides=set(function.parameters))
+            hidden = Group(f"inputs of {name}", hides=function.own)
             self._visit([function], (), function, hidden)
         for name, group in self._functions.items():
             group.sets = writes[name] & self._readers.keys()

@@ -14,7 +14,7 @@ _BUILTINS = """abs aiter all anext any ascii bin bool breakpoint bytearray bytes
 _OURS = "Any CallFailed LongPass Money Pass handle math ops random ticket"
 # Linters refuse these, since they look like digits.
 _AMBIGUOUS = "l I O"
-_RESERVED = frozenset([*keyword.kwlist, *f"{_BUILTINS} {_OURS} {_AMBIGUOUS}".split()])
+RESERVED = frozenset([*keyword.kwlist, *f"{_BUILTINS} {_OURS} {_AMBIGUOUS}".split()])
 
 
 def _identifier(name: str, fallback: str) -> str:
@@ -26,7 +26,7 @@ def _identifier(name: str, fallback: str) -> str:
     if not word.isidentifier():
         word = f"{fallback}_{word}" if word else fallback
     word = unicodedata.normalize("NFKC", word)
-    return f"{word}_" if word in _RESERVED else word
+    return f"{word}_" if word in RESERVED else word
 
 
 def _precedence(wanted: tuple[str, str, str]) -> tuple[bool, bool, str]:

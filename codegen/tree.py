@@ -9,9 +9,11 @@ from blocks.model import BlockType, Format, Kind, Source, Value
 # Blockly has two types for each of these constructs. Usher's own blocks are known by their traits.
 GETS = ("variables_get", "variables_get_dynamic")
 SETS = ("variables_set", "variables_set_dynamic")
-READS = (*GETS, "math_change", "text_append")
+READS = (*GETS, "math_change", "text_append", "usher_update")
 CALLS = ("procedures_callnoreturn", "procedures_callreturn")
 LISTS = ("lists_create_with", "lists_create_empty")
+RETURNS = ("procedures_ifreturn", "usher_return")
+DECLARE = "usher_declare"
 IFS = ("controls_if", "controls_ifelse")
 PLACE = "place in Python: "
 """Leads the number in a function's `data`, which Blockly keeps and does not show."""
@@ -52,9 +54,18 @@ class Node:
         """Whether the block itself, apart from the blocks in it, changes a list in place."""
         if self.type == "lists_getIndex":
             return self.fields["MODE"] != "GET"
+        if self.type == "usher_update":
+            value = self.values.get("VALUE")
+            adds_number = self.fields["OP"] == "+" and value and value.output == "number"
+            return self.fields["OP"] in ("+", "*") and not adds_number
         if self.type == "usher_method":
             return self.fields["NAME"] == "pop"
         return self.type in ("lists_setIndex", "usher_set_item", "usher_change_list")
+
+    @property
+    def own(self) -> set[str]:
+        """The variables of which each call of this function has its own."""
+        return declared(self.stacks.get("STACK", [])).union(self.parameters)
 
     def picked(self, source: Source) -> list[str]:
         """What the author chose in each of the block's dropdowns that this list fills."""
@@ -133,6 +144,11 @@ def walk(nodes: Iterable[Node], *, stacks: bool = True) -> Iterator[Node]:
             for stack in reversed(node.stacks.values()):
                 pending.extend(reversed(stack))
         pending.extend(reversed(node.values.values()))
+
+
+def declared(stack: list[Node]) -> set[str]:
+    """The variables that a stack's "own variable" blocks name."""
+    return {node.fields["OWN"] for node in stack if node.type == DECLARE}
 
 
 def arguments_of(node: Node) -> list[Node]:

@@ -6,6 +6,7 @@
 from blocks.contract import Contract
 from codegen.analysis import Analysis
 from codegen.checks.contract import check_contract
+from codegen.checks.declarations import check_declarations
 from codegen.checks.exact import check_exact
 from codegen.checks.flow import check_flow
 from codegen.checks.process import check_process
@@ -20,4 +21,5 @@ def check(analysis: Analysis, contract: Contract | None, problems: Problems) -> 
     check_sockets(analysis, problems)
     check_exact(analysis, problems)
     check_flow(analysis, problems)
+    check_declarations(analysis, problems)
     check_process(analysis, problems)

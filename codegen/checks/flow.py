@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from codegen import limits
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, quoted
-from codegen.tree import CALLS, Node, walk
+from codegen.tree import CALLS, RETURNS, Node, walk
 
 _MAX_CALL_CHAIN = 10
 
@@ -15,6 +15,8 @@ class _Place:
     """How deeply a stack is nested, and in what."""
 
     in_function: bool = False
+    may_return: bool = False
+    """In the handler or its "on failure", where a "return" ends the pass."""
     loops: int = 0
     indents: int = 0
     branches: int = 0
@@ -27,9 +29,10 @@ def check_flow(analysis: Analysis, problems: Problems) -> None:
     flow = Control(analysis, problems)
     for function in workspace.functions.values():
         flow.check(function.stacks["STACK"], _Place(in_function=True))
-    main = _Place(reserved=3 if workspace.on_failure else 0)
-    for stack in (workspace.body, *(each.stacks["DO"] for each in workspace.clauses)):
-        flow.check(stack, main)
+    main = _Place(reserved=3 if workspace.on_failure else 0, may_return=bool(workspace.root))
+    flow.check(workspace.body, main)
+    for clause in workspace.clauses:
+        flow.check(clause.stacks["DO"], replace(main, may_return=clause is workspace.on_failure))
     if workspace.root is None:
         return
     called = analysis.called()
@@ -61,9 +64,22 @@ class Control:
                 self.problems.error(node, f"{quoted(word)} works only inside a loop.")
             elif node.type == "procedures_ifreturn" and not place.in_function:
                 self.problems.error(node, '"return" works only inside a function.')
+            elif node.type == "usher_return" and not place.in_function:
+                self._return_outside_function(node, place)
             if node.stacks and (inner := self._enter(node, place)):
                 for each in node.stacks.values():
                     self.check(each, inner)
+
+    def _return_outside_function(self, node: Node, place: _Place) -> None:
+        if not self.analysis.workspace.root:
+            message = '"return" works only inside a function or a handler.'
+            self.problems.error(node, message, 'Put what follows in an "if".')
+        elif not place.may_return:
+            message = 'This leaves "on cancel", which would then never finish.'
+            self.problems.error(node, message, 'Put what follows in an "if".')
+        elif node.values:
+            message = "A handler gives no value: it decides with an action or a defer."
+            self.problems.error(node, message, "Return nothing.")
 
     def _enter(self, node: Node, place: _Place) -> _Place | None:
         """The place inside a block's stacks, or None, with an error, if that is too deep."""
@@ -98,12 +114,12 @@ class Control:
             return bool(branches)
         if node.type in CALLS:
             return self.analysis.function(node) in self._deciding
-        return self.analysis.ends(node)
+        return node.type == "usher_return" or self.analysis.ends(node)
 
     def _decides(self, function: Node) -> bool:
         """Whether every path through a function ends the pass."""
         for node in function.stacks["STACK"]:
-            if any(each.type == "procedures_ifreturn" for each in walk([node])):
+            if any(each.type in RETURNS for each in walk([node])):
                 return False
             if self.ends(node):
                 return True

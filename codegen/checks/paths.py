@@ -60,6 +60,13 @@ def check_paths(analysis: Analysis) -> Problems:
                 "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
                 "End every path with a defer or a required action.",
             )
+    for node in () if status and status.resting else paths.early_returns:
+        paths.problems.warn(
+            node,
+            "A pass can end here without a decision; "
+            "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
+            "Put a defer or a required action above it.",
+        )
     return paths.problems
 
 
@@ -74,6 +81,8 @@ class _Paths:
         values = (n for n in analysis.workspace.nodes() if n.type in CALLS and n.output)
         self._asked_for_value = set(map(analysis.function, values))
         self._function: Node | None = None
+        self.early_returns: list[Node] = []
+        """The "return" blocks outside functions that a pass can reach."""
         self._loops: list[_Jumps] = []
         # These only grow. A loop or a function has a way out if one grows while it is followed.
         self._stops = self._returns = 0
@@ -98,7 +107,9 @@ class _Paths:
             return None
         for n, node in enumerate(stack, 1):
             if (facts := self._statement(node, facts)) is None:
-                if n < len(stack):
+                # In Python, a `return` below a decision is how people show that it is the end.
+                idle = [(each.type, each.values) for each in stack[n:]] == [("usher_return", {})]
+                if n < len(stack) and not idle:
                     why = f"nothing gets past {quoted(node.label)} above it"
                     self.problems.never_runs(stack[n], why, "Move or delete it.")
                 break
@@ -122,6 +133,11 @@ class _Paths:
             elif true is not None:
                 self._return(node, "VALUE", true)
             return false
+        if node.type == "usher_return":
+            self._return(node, "VALUE", before)
+            if self._function is None:
+                self.early_returns.append(node)
+            return None
         if (facts := self._evaluate(node, before)) is None:
             return None
         if node.type == "controls_flow_statements":
@@ -198,7 +214,11 @@ class _Paths:
             self._returns += self._evaluate(value, facts) is not None
             return
         self._returns += 1
-        if socket in node.sockets and self._function in self._asked_for_value:
+        if (
+            socket in node.sockets
+            and self._function in self._asked_for_value
+            and node.type != "usher_return"
+        ):
             self.problems.mistake(node, "Its return socket is empty.", "Plug in a value.")
 
     def _if(self, node: Node, before: Facts) -> Facts | None:

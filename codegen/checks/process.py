@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from codegen.analysis import Analysis, constant
 from codegen.diagnostics import Problems, quoted
 from codegen.limits import MAX_NAME
-from codegen.tree import CALLS, GETS, Node, walk
+from codegen.tree import CALLS, GETS, RETURNS, Node, walk
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
     if (name := node.typed("name")) is not None and not 0 < len(name.strip()) <= MAX_NAME:
         problems.error(node, f"A name must have from 1 to {MAX_NAME} characters.")
     jumps = node.type == "controls_flow_statements" and not place.loop_in_once
-    if place.in_once and (jumps or node.type == "procedures_ifreturn"):
+    if place.in_once and (jumps or node.type in RETURNS):
         problems.error(
             node,
             'This jumps out of a "once", which would then never finish.',

@@ -121,7 +121,7 @@ def _positions(node: Node, analysis: Analysis, problems: Problems) -> None:
             problems.error(node, f"There is no position {position:g}.", "Positions count from 1.")
 
 
-@_rule("controls_for")
+@_rule("controls_for", "usher_count")
 def _step(node: Node, analysis: Analysis, problems: Problems) -> None:
     if constant(node.values.get("BY")) == 0:
         problems.error(node, "Counting by a step of 0 would never end.", "Use another step.")

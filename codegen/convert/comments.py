@@ -12,7 +12,7 @@ from functools import cached_property
 
 from codegen.emit.comments import from_python
 from codegen.sourcemap import Position
-from codegen.tree import Node, Workspace
+from codegen.tree import DECLARE, Node, Workspace
 
 _LAYOUT = (tokenize.NL, tokenize.INDENT, tokenize.DEDENT)
 _CODING = re.compile(r"#.*?coding[:=][ \t]*([-\w.]+)")
@@ -111,7 +111,7 @@ def _first_blocks(
 ) -> dict[int, tuple[bool, Node]]:
     """The outermost block of each line, and whether it is a value in a socket. A line such as
     `elif x:` has only values."""
-    nodes = list(workspace.nodes())
+    nodes = [node for node in workspace.nodes() if node.type != DECLARE]  # Those have no line.
     values = {value for node in nodes for value in node.values.values()}
     blocks: dict[int, tuple[bool, Node]] = {}
     for node in sorted(nodes, key=lambda node: (node in values, places[node.id])):

@@ -13,6 +13,7 @@ from blocks.contract import Contract, TicketType
 from blocks.model import Choice, Number, Stack, Text, Value
 from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, TOO_MANY_ITEMS
 from codegen.convert.comments import Comments
+from codegen.convert.scopes import Names
 from codegen.diagnostics import CompileError, Diagnostic, Problems
 from codegen.limits import MAX_BLOCKS, MAX_ITEMS
 from codegen.sourcemap import Position
@@ -36,6 +37,8 @@ MAX_ERRORS = 100
 class Tier(IntEnum):
     """The order in which rules are tried. The rules of one tier must not overlap."""
 
+    NAMES = 0
+    """A call of what the file itself defines."""
     TICKET = 1
     """What is written for one of Usher's blocks for handlers."""
     IDIOM = 2
@@ -44,6 +47,8 @@ class Tier(IntEnum):
     """One piece of syntax."""
     REFUSAL = 4
     """What no block means, with what to write in its place."""
+    LAST = 5
+    """What is left of a kind of statement, once every other rule has passed it by."""
 
 
 _RULES: dict[type[ast.AST], list[tuple[Tier, Rule]]] = defaultdict(list)
@@ -79,6 +84,7 @@ class Source:
         self.queue: str | None = None
         """The handler's queue. A plain program has none."""
         self.ticket_type: TicketType | None = None
+        self.names = Names()
         self.origins: dict[Node, Syntax] = {}
         """The Python that each block was made from."""
         self.following: deque[ast.stmt] = deque()
@@ -107,6 +113,14 @@ class Source:
         node = self._read(expression)
         assert isinstance(node, Node)
         return node
+
+    def tried(self, expression: ast.expr) -> Node:
+        """The value in a line such as `if x:`. If it is refused, the lines below are still read."""
+        try:
+            return self.value(expression)
+        except Refusal as refusal:
+            self.problems.errors.append(refusal.diagnostic)
+            return self.block(expression, "logic_null")
 
     def stack(self, statements: Iterable[ast.stmt]) -> list[Node]:
         outer, self.following = self.following, deque(statements)

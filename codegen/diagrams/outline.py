@@ -198,6 +198,8 @@ class _Outliner:
                 ended = [self._ending("The function has ended the pass", "")]
                 call = self._function_call(node, node)
                 return [call, *ended] if self.control.ends(node) else [call]
+            case "usher_return":
+                return [_return(value("VALUE"))]
             case "procedures_ifreturn":
                 ways = [Way("yes", [_return(value("VALUE"))]), Way("no", [])]
                 return [Step("choice", f"{phrase(value('CONDITION'))}?", ways=ways)]

@@ -1,6 +1,6 @@
 """From the checked tree to Python. Importing a module of emit functions registers them."""
 
-from codegen.emit import control, exact, handler, lists, maths, process, text
+from codegen.emit import control, exact, handler, lists, maths, process, statements, text
 from codegen.emit.module import emit
 
-__all__ = ["control", "emit", "exact", "handler", "lists", "maths", "process", "text"]
+__all__ = ["control", "emit", "exact", "handler", "lists", "maths", "process", "statements", "text"]

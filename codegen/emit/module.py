@@ -6,9 +6,9 @@ from codegen.emit.code import call, escape
 from codegen.emit.comments import as_read_back
 from codegen.emit.lints import excused
 from codegen.emit.process import main_body
-from codegen.emit.writer import Writer
+from codegen.emit.writer import Writer, has_lines
 from codegen.sourcemap import SourceMap, Span
-from codegen.tree import Node
+from codegen.tree import SETS, Node, declared, walk
 
 NOTICE = "Generated from blocks: change the workspace, not this file."
 
@@ -79,16 +79,24 @@ def _body(out: Writer) -> bool:
     """
     analysis, page = out.analysis, out.page
     before = len(page.lines)
+    if out.in_handler:
+        # `nonlocal` needs a line in `handle` that names the variable.
+        elsewhere = analysis.writers.keys() - analysis.main.writes - analysis.start_unset
+        for name in sorted(out.variables[each] for each in elsewhere):
+            out.line(f"{name}: {out.use('Any')}")
     for name in sorted(out.variables[each] for each in analysis.start_unset):
         out.line(f"{name}: {out.use('Any')} = None" if out.in_handler else f"{name} = None")
     gap = 1 if out.in_handler else 2
     for function in analysis.workspace.functions.values():
         page.blank(gap if len(page.lines) > before else 0)
         _function(function, out)
-    if analysis.workspace.main and len(page.lines) > before:
+    framed = len(page.lines) > before
+    if framed and (
+        has_lines(analysis.workspace.main) or any(n.comment for n in analysis.workspace.main)
+    ):
         page.blank(gap if analysis.workspace.functions else 1)
     main_body(out)
-    return len(page.lines) > before
+    return framed or has_lines(analysis.workspace.main)
 
 
 def _function(node: Node, out: Writer) -> None:
@@ -103,14 +111,29 @@ def _function(node: Node, out: Writer) -> None:
         " -> Any:" if out.in_handler else ":",
     )
     page.level += 1
-    before = len(page.lines)
     shared = sorted(out.variables[each] for each in out.analysis.scopes[name].writes)
     for n in range(0, len(shared), 5):
         out.line("nonlocal " if out.in_handler else "global ", ", ".join(shared[n : n + 5]))
+    for each in sorted(out.variables[each] for each in _kept_unset(node, out.analysis)):
+        out.line(f"{each} = None")
     out.statements(node.stacks["STACK"])
     if "RETURN" in node.values:
         out.line("return ", out.value(node, "RETURN"))
-    elif len(page.lines) == before:
+    elif not shared and not has_lines(node.stacks["STACK"]):
         out.line("pass")
     page.level -= 1
     page.mark_statement(node, start)
+
+
+def _kept_unset(function: Node, analysis: Analysis) -> set[str]:
+    """A function's own variables that a "once" block keeps, and so reads, before they are set."""
+    if analysis.keeping is None:
+        return set()
+    unset, found = declared(function.stacks["STACK"]).difference(function.parameters), set()
+    for node in function.stacks["STACK"] if unset else ():
+        if node.type in SETS:
+            unset.discard(node.fields["VAR"])
+        for once in walk([node]):
+            if once.spec.once:
+                found |= unset.intersection(analysis.keeping.parameters(once))
+    return found

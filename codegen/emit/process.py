@@ -4,7 +4,7 @@ from itertools import starmap
 
 from codegen.emit.code import Code, awaited, binary, call, collection, literal, negation
 from codegen.emit.handler import arguments
-from codegen.emit.writer import Writer, emits
+from codegen.emit.writer import Writer, emits, has_lines
 from codegen.keeping import Group
 from codegen.tree import Node
 
@@ -153,7 +153,7 @@ def main_body(out: Writer) -> None:
         _clause(out, cancel, "if ticket.begin_cancel():", last="ticket.end_cancel()")
     out.statements(workspace.body)
     if failure:
-        if not cancel and not workspace.body:
+        if not cancel and not has_lines(workspace.body):
             out.line("pass")
         page.level -= 1
         _clause(out, failure, f"except {out.use('CallFailed')}:", first="ticket.begin_failure()")

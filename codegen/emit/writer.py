@@ -10,7 +10,7 @@ from codegen.emit.comments import as_python, rows
 from codegen.emit.page import Page
 from codegen.limits import MAX_BRACKETS
 from codegen.names import assign_names
-from codegen.tree import CALLS, Node, walk
+from codegen.tree import CALLS, DECLARE, Node, walk
 
 Emit = Callable[[Node, "Writer"], Code | None]
 """An emit function. It returns the block's expression or its one line, or else writes the block's
@@ -34,6 +34,10 @@ def emits(*types: str, form: Form | None = None) -> Callable[[E], E]:
         return function
 
     return register
+
+
+def has_lines(stack: list[Node]) -> bool:
+    return any(node.type != DECLARE for node in stack)
 
 
 class Writer:
@@ -98,6 +102,8 @@ class Writer:
     def statements(self, stack: list[Node]) -> None:
         for node in stack:
             self.comments(node)
+            if node.type == DECLARE:
+                continue
             start = self.page.next_position()
             if code := EMITTERS[node.type](node, self):
                 loose_value = node.output and node.type not in CALLS

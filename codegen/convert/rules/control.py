@@ -1,0 +1,87 @@
+"""`if`, jumps, `print`, and values that stand alone."""
+
+import ast
+
+from codegen import limits
+from codegen.convert.rewriting import placed
+from codegen.convert.source import Source, Tier, reads
+from codegen.tree import Node
+
+
+@reads(ast.If)
+def if_(at: ast.If, source: Source) -> Node:
+    parts: dict[str, Node | list[Node]] = {}
+    branch, count = at, 0
+    while True:
+        parts[f"IF{count}"] = source.tried(branch.test)
+        parts[f"DO{count}"] = source.stack(branch.body)
+        count += 1
+        match branch.orelse:
+            # An `if` alone in an `else` has the same syntax tree as an `elif`, but is indented.
+            case [ast.If() as following] if following.col_offset == at.col_offset:
+                branch = following
+            case otherwise:
+                break
+        if count >= limits.MAX_BRANCHES:
+            why = f'This "if" has more than {limits.MAX_BRANCHES} branches.'
+            raise source.refuse(branch, why, "Move a part into a function.")
+    return source.block(at, "controls_if", count, ELSE=source.stack(otherwise), **parts)
+
+
+@reads(ast.Break, ast.Continue)
+def jump(at: ast.stmt, source: Source) -> Node:
+    return source.block(at, "controls_flow_statements", FLOW=type(at).__name__.upper())
+
+
+@reads(ast.Return)
+def return_(at: ast.Return, source: Source) -> Node:
+    value = at.value
+    if not source.names.in_function and isinstance(value, ast.Constant) and value.value is None:
+        value = None
+    return source.block(at, "usher_return", VALUE=source.value(value) if value else None)
+
+
+@reads(ast.Expr, tier=Tier.IDIOM)
+def print_(at: ast.Expr, source: Source) -> Node | None:
+    match at.value:
+        case ast.Call(ast.Name("print"), values, keywords):
+            separator = _separator(keywords, source)
+        case _:
+            return None
+    if len(values) < 2:
+        text = values[0] if values else placed(ast.Constant(""), at)
+        return source.block(at, "text_print", TEXT=source.value(text))
+    pieces = [source.value(values[0])]
+    for value in values[1:]:
+        # Even an empty separator stays: of two pieces, the first becomes text too soon.
+        pieces += [source.block(value, "text", TEXT=separator), source.value(value)]
+    sockets = {f"ADD{n}": piece for n, piece in enumerate(pieces)}
+    joined = source.block(at.value, "text_join", len(pieces), **sockets)
+    return source.block(at, "text_print", TEXT=joined)
+
+
+def _separator(keywords: list[ast.keyword], source: Source) -> str:
+    separator = " "
+    for keyword in keywords:
+        match keyword.arg, keyword.value:
+            case "sep", ast.Constant(str(text)):
+                separator = text
+            case ("sep" | "end", ast.Constant(None)) | ("end", ast.Constant("\n")):
+                pass
+            case "flush", ast.Constant():
+                pass
+            case _:
+                raise source.refuse(
+                    keyword,
+                    'Blocks print whole lines, and take only a plain text as "sep".',
+                    "Build the line in a variable, and print that.",
+                )
+    return separator
+
+
+@reads(ast.Expr, tier=Tier.LAST)
+def alone(at: ast.Expr, source: Source) -> Node | list[Node]:
+    """A value that no other rule reads as a statement. A text or `...` does nothing."""
+    if isinstance(at.value, ast.Constant):
+        return []
+    return source.block(at, "usher_discard", VALUE=source.value(at.value))

@@ -1,0 +1,144 @@
+"""Reading and setting variables."""
+
+import ast
+import builtins
+
+from codegen.convert.rewriting import get, has_effects, held, mentions, put
+from codegen.convert.source import Refusal, Source, Tier, reads
+from codegen.diagnostics import quoted
+from codegen.names import RESERVED
+from codegen.tree import Node
+
+_SIGNS = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
+    ast.Pow: "**",
+}
+
+
+def undefined(at: ast.Name, source: Source) -> Refusal:
+    scopes = source.names.scope.outwards()
+    known = [source.names.shown(n) for each in scopes for n in (*each.variables, *each.functions)]
+    known += ("print", "len", "range", "True", "False", "None", "min", "max", "str", "int", "sum")
+    suggestion = source.problems.did_you_mean(at.id, known)
+    return source.refuse(
+        at, f"{quoted(at.id)} is not defined.", suggestion or "Set or define it first."
+    )
+
+
+@reads(ast.Name)
+def variable(at: ast.Name, source: Source) -> Node:
+    name, scope = at.id, source.names.scope
+    shown = quoted(source.names.shown(name))
+    if name == "_":
+        raise source.refuse(at, '"_" is for values that are not used.', "Give this one a name.")
+    if name == "ticket" and source.queue:
+        why = "The ticket is not a value."
+        raise source.refuse(at, why, 'Read a part of it, as in ticket.field("name").')
+    if scope.function(name) or (not scope.owner(name) and name in RESERVED):
+        if name == "ticket":
+            instead = 'Put this in "async def handle(ticket):", below QUEUE = "type:STATUS".'
+            raise source.refuse(at, 'Only a handler has a "ticket".', instead)
+        raise source.refuse(
+            at, f"In blocks, {shown} is not a value.", "Call it where it is needed."
+        )
+    if not scope.owner(name) and not any(name in each.others for each in scope.outwards()):
+        if hasattr(builtins, name):
+            raise source.refuse(at, f"Blocks have no {shown}.", "Write the value itself.")
+        raise undefined(at, source)
+    return source.block(at, "variables_get", VAR=name)
+
+
+@reads(ast.Assign, tier=Tier.IDIOM)
+def change(at: ast.Assign, source: Source) -> Node | None:
+    """What the compiler writes for "change by" on a variable that may hold no number."""
+    match at:
+        case ast.Assign(
+            [ast.Name(name)],
+            ast.BinOp(
+                ast.Call(ast.Attribute(ast.Name("ops"), "number_or_zero"), [ast.Name(same)], []),
+                ast.Add(),
+                delta,
+            ),
+        ) if name == same != "_":
+            return source.block(at, "math_change", VAR=name, DELTA=source.value(delta))
+    return None
+
+
+@reads(ast.Assign)
+def assignment(at: ast.Assign, source: Source) -> Node | list[Node] | None:
+    match at.targets:
+        case [ast.Name("_")]:
+            return source.block(at, "usher_discard", VALUE=source.value(at.value))
+        case [ast.Name(name)]:
+            return source.block(at, "variables_set", VAR=name, VALUE=source.value(at.value))
+        case [ast.Tuple(targets) | ast.List(targets)]:
+            return source.stack(_side_by_side(at, targets, source))
+        case [_, _, *_]:
+            return source.stack(_chained(at, source))
+    return None
+
+
+def _chained(at: ast.Assign, source: Source) -> list[ast.stmt]:
+    """`a = b = value`: the value is worked out once, and set from left to right."""
+    first, *others = at.targets
+    if isinstance(first, ast.Name) and first.id != "_" and all(type(e) is ast.Name for e in others):
+        again = at.value if isinstance(at.value, ast.Constant) else get(first.id)
+        return [put(first, at.value, at), *(put(each, again, each) for each in others)]
+    steps: list[ast.stmt] = []
+    value = held(at.value, "value", steps, source)
+    return [*steps, *(put(each, value, at) for each in at.targets)]
+
+
+def _side_by_side(at: ast.Assign, targets: list[ast.expr], source: Source) -> list[ast.stmt]:
+    """`a, b = b, a`: every value is worked out before any target is set."""
+    values = at.value.elts if isinstance(at.value, ast.Tuple | ast.List) else None
+    if values is None or any(isinstance(each, ast.Starred) for each in (*targets, *values)):
+        raise source.refuse(
+            at,
+            "Blocks cannot unpack a value into several variables.",
+            "Set one variable to the list, and the others to its items: a = pair[0].",
+        )
+    if len(values) != len(targets):
+        why = f"This has {len(targets)} targets for {len(values)} values."
+        raise source.refuse(at, why, "Give one value for each.")
+    plain = all(type(each) is ast.Name for each in targets) and not has_effects(at.value, source)
+    last_read = {name: n for n, value in enumerate(values) for name in mentions(value)}
+    distinct = len({getattr(each, "id", "") for each in targets}) == len(targets)
+    steps: list[ast.stmt] = []
+    after = []
+    for n, (target, value) in enumerate(zip(targets, values, strict=True)):
+        name = getattr(target, "id", "item")
+        if plain and distinct and last_read.get(name, 0) <= n:
+            steps.append(put(target, value, at))
+        else:
+            after.append(put(target, held(value, f"new_{name}", steps, source), target))
+    return [*steps, *after]
+
+
+@reads(ast.AnnAssign)
+def annotated(at: ast.AnnAssign, source: Source) -> list[Node]:
+    return source.stack([put(at.target, at.value, at)] if at.value else [])
+
+
+@reads(ast.AugAssign)
+def update(at: ast.AugAssign, source: Source) -> Node | None:
+    if type(at.op) not in _SIGNS:
+        why = "Blocks have no operators on bits or matrices."
+        raise source.refuse(at, why, 'Use arithmetic, or "and" and "or".')
+    match at.target:
+        case ast.Name(name):
+            if name == "_":
+                variable(at.target, source)
+            sign, value = _SIGNS[type(at.op)], source.value(at.value)
+            return source.block(at, "usher_update", VAR=name, OP=sign, VALUE=value)
+    return None
+
+
+@reads(ast.Global, ast.Nonlocal, ast.Pass)
+def no_block(at: ast.stmt, source: Source) -> list[Node]:
+    return []
