@@ -15,6 +15,7 @@ _KINDS = {
     "str": "text",
 }
 _TYPE_NAMES = re.compile(rf"\b({'|'.join(_KINDS)})\b")
+_NOT_WHOLE = re.compile(r"indices must be integers.*float|'float' object cannot be interpreted")
 
 
 class RunError(Exception):
@@ -57,6 +58,8 @@ def explain(error: Exception) -> RunError:
             return RunError("too_deep", "Calls or lists are nested too deeply.")
         case MemoryError():
             return RunError("too_large", "It ran out of memory.")
+        case TypeError() if _NOT_WHOLE.search(str(error)):
+            return RunError("wrong_type", "It needs a whole number, with no decimal point.")
         case TypeError() | AttributeError():
             kinds = dict.fromkeys(_KINDS[name] for name in _TYPE_NAMES.findall(str(error)))
             what = " and ".join(kinds) or "this kind of value"
@@ -66,6 +69,8 @@ def explain(error: Exception) -> RunError:
             return RunError("bad_value", "It has no real value for this number.")
         case ValueError() if "float NaN" in str(error):
             return RunError("bad_value", "Its number is undefined, as infinity minus infinity is.")
+        case ValueError() if str(error).endswith(("not in list", "substring not found")):
+            return RunError("bad_value", "What it looks for is not there.")
         case ValueError():
             return RunError("bad_value", f"It cannot work with this value: {error}.")
     return RunError("internal_error", f"{type(error).__name__}: {error}")

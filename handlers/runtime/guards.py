@@ -2,13 +2,14 @@
 limits. Each guard charges the meter, before the work if the result could be huge."""
 
 import math
+import operator
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from handlers.runtime import ops
 from handlers.runtime.errors import RunError, wrong_type
 from handlers.runtime.meter import (
-    CHARACTERS_PER_STEP,
     METER,
     allow_list,
     allow_number,
@@ -17,10 +18,15 @@ from handlers.runtime.meter import (
     spend,
     weigh,
 )
+from handlers.runtime.methods import contains, method
 
 T = TypeVar("T")
 
 MAX_TRACE = 10_000
+
+_WIDTH = re.compile(r"\d+")
+# What stands between a % or its key's closing bracket and the letter that ends the place.
+_PERCENT_WIDTHS = re.compile(r"[%)]([-+ #.\d]+)")
 
 
 def add(a: Any, b: Any) -> Any:
@@ -48,10 +54,33 @@ def power(base: Any, exponent: Any) -> Any:
 
 
 def remainder(a: Any, b: Any) -> Any:
-    # On text, Python's % formats, to any width.
-    if type(a) is str:
+    if type(a) is not str:
+        return a % b
+    # On text, Python's % formats, to any width. Only a JSON object can fill several places.
+    if "%" not in a and not isinstance(b, list | dict):
         raise wrong_type("a number", a)
-    return a % b
+    places = a.count("%") if type(b) is dict else 1
+    widths = _widths(" ".join(_PERCENT_WIDTHS.findall(a)))
+    allow_text(len(a) + widths + places * len(ops.text_of(b)))
+    return charged(a % b)
+
+
+def _widths(pattern: str) -> int:
+    """The most that the widths and precisions in a pattern of either kind can add to a text."""
+    spend(len(pattern) // 8)
+    return int(min(sum(map(float, _WIDTH.findall(pattern))), 2**40))
+
+
+ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+    "+": add,
+    "-": lambda a, b: charged(a - b),
+    "*": multiply,
+    "/": operator.truediv,
+    "//": lambda a, b: charged(a // b),
+    "^": power,
+    "mod": remainder,
+}
+"""By the signs that `hooks.SIGNS` gives."""
 
 
 def charged_for_comparison(value: T) -> T:
@@ -61,28 +90,26 @@ def charged_for_comparison(value: T) -> T:
     return value
 
 
-def method(owner: Any, name: str, *arguments: Any) -> Any:
-    """Calls a method of a list or a text, and charges for its work."""
-    bound = getattr(owner, name)
-    if type(owner) is list:
-        if name == "count":
-            weigh(owner)
-        else:
-            shifted = len(owner) // 128 if arguments and name != "append" else 0
-            allow_list(len(owner) + (name != "pop"), shifted)
-        return bound(*arguments)
-    if type(owner) is not str:
-        raise wrong_type("text or a list", owner)
-    for argument in arguments:
-        if type(argument) is not str:
-            raise wrong_type("text", argument)
-    # Searching backwards is the one search that CPython does in quadratic time.
-    rounds = max(1, len(arguments[0])) if name == "rfind" else 1
-    spend(len(owner) * rounds // CHARACTERS_PER_STEP)
-    if name == "replace":
-        old, new = arguments
-        allow_text(len(owner) + owner.count(old) * (len(new) - len(old)))
-    return charged(bound(*arguments))
+def place(items: Any, index: Any) -> tuple[Any, Any, Any]:
+    """The first half of `items[index] += value`, which comes before the value is worked out."""
+    return items, index, items[index]
+
+
+def update(at: tuple[Any, Any, Any], sign: str, value: Any) -> None:
+    """The second half of `items[index] += value`, or of another such operator."""
+    items, index, old = at
+    items[index] = in_place(old, sign, value)
+
+
+def in_place(old: Any, sign: str, value: Any) -> Any:
+    """What `old += value` or the like gives. A list is changed, where other values are replaced."""
+    if type(old) is list and sign == "+":
+        method(old, "extend", value)
+    elif type(old) is list and sign == "*":
+        old[:] = multiply(old, value)
+    else:
+        return ARITHMETIC[sign](old, value)
+    return old
 
 
 def enter(steps: int) -> None:
@@ -144,21 +171,67 @@ def _whole(value: Any) -> int:
     return charged(int(value))
 
 
+def _decimal(value: Any) -> float:
+    return ops.number_from(value) if type(value) is str else float(value)
+
+
+def _round(number: Any, places: Any = None) -> Any:
+    if isinstance(number, int) and isinstance(places, int) and places < 0:
+        # CPython works out ten to this power.
+        allow_number(math.log2(10) * min(-places, 2**40))
+    return round(number, places)
+
+
+def _list(items: Any) -> list[Any]:
+    words = max(abs(items.start), abs(items.stop)).bit_length() // 64 if type(items) is range else 0
+    allow_list(len(items) * (1 + words))
+    return list(items)
+
+
+def _sum(items: Any, start: Any = 0) -> Any:
+    if type(start) is list and type(items) is list:
+        # Each addition copies all that has been added so far.
+        total = len(start) + sum(len(each) for each in items if type(each) is list)
+        allow_list(total, total * len(items))
+    return sum(items, start)
+
+
+def _repr(value: Any) -> str:
+    return ops.text_of([value])[1:-1]
+
+
+def _format(value: Any, pattern: Any = "") -> str:
+    if type(pattern) is not str:
+        raise wrong_type("text", pattern)
+    if not pattern:
+        return ops.text_of(value)
+    allow_text(_widths(pattern))
+    return charged(format(value, pattern))
+
+
 HOOKS: dict[str, Any] = {
     f"__{hook.__name__}": hook
     for hook in (
         *(add, multiply, power, remainder, charged_for_comparison, method),
+        *(contains, place, update),
         *(charged, spend, enter, leave, visit, ops.join),
     )
 }
 
 BUILTINS: dict[str, Any] = {
-    **{each.__name__: each for each in (float, len, range, round)},
+    **{each.__name__: each for each in (abs, bool, chr, len, ord, range)},
+    "all": _walking(all),
+    "any": _walking(any),
+    "float": _decimal,
+    "format": _format,
+    "list": _list,
+    "repr": _repr,
+    "round": _round,
     "int": _whole,
     "max": _extreme(max),
     "min": _extreme(min),
     "sorted": _walking(sorted),
     "str": ops.text_of,
-    "sum": _walking(sum),
+    "sum": _walking(_sum),
 }
 """All of Python's builtins that generated code can reach."""

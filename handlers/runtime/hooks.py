@@ -4,7 +4,7 @@ The Python that people review thus has no trace of limits or tracing, and is sti
 """
 
 import ast
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, TypeVar
 
 from blocks.catalogue import CATALOGUE
@@ -15,6 +15,17 @@ N = TypeVar("N", bound=ast.AST)
 Rewrite = Callable[[ast.AST], ast.AST | None]
 
 _OPERATORS = {ast.Add: "add", ast.Mult: "multiply", ast.Pow: "power", ast.Mod: "remainder"}
+SIGNS: dict[type, str] = {
+    ast.Add: "+",
+    ast.Sub: "-",
+    ast.Mult: "*",
+    ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Pow: "^",
+    ast.Mod: "mod",
+}
+"""What hooks call each operator. Pinned scenarios store these names."""
+_CONVERSIONS = {ord("r"): "repr", ord("s"): "str"}
 _METERED_OWNERS = ("math", "ops", "random", "ticket")
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _LOOPS = (ast.For, ast.While)
@@ -130,10 +141,36 @@ def _at(place: ast.AST, node: N) -> N:
     return ast.copy_location(node, place)
 
 
-def hook(place: ast.AST, name: str, *arguments: Any) -> ast.Call:
+def hook(
+    place: ast.AST, name: str, *arguments: Any, options: Iterable[ast.keyword] = ()
+) -> ast.Call:
     """A call of the named hook, at the position of `place`. Plain arguments become constants."""
     values = [a if isinstance(a, ast.expr) else _at(place, ast.Constant(a)) for a in arguments]
-    return _at(place, ast.Call(_at(place, ast.Name(f"__{name}", ast.Load())), values, []))
+    return _at(place, ast.Call(_at(place, ast.Name(f"__{name}", ast.Load())), values, [*options]))
+
+
+def pieces(
+    text: ast.JoinedStr, then: Callable[[ast.Call], Any] = lambda call: call
+) -> list[ast.expr]:
+    """The values that an f-string joins. If it formats any, each becomes a call of a builtin that
+    gives text, which is passed through `then`."""
+
+    def called(name: str, *arguments: ast.expr | None) -> ast.expr:
+        function = _at(text, ast.Name(name, ast.Load()))
+        return then(_at(text, ast.Call(function, list(filter(None, arguments)), [])))
+
+    def formatted(field: ast.FormattedValue) -> ast.expr:
+        name = _CONVERSIONS.get(field.conversion)
+        if field.format_spec is None:
+            return called(name or "str", field.value)
+        return called(
+            "format", called(name, field.value) if name else field.value, field.format_spec
+        )
+
+    fields = [each for each in text.values if isinstance(each, ast.FormattedValue)]
+    plain = not any(each.format_spec or each.conversion in _CONVERSIONS for each in fields)
+    made = {each: each.value if plain else formatted(each) for each in fields}
+    return [made[each] if isinstance(each, ast.FormattedValue) else each for each in text.values]
 
 
 def _statement(place: ast.AST, name: str, argument: object) -> ast.stmt:
@@ -166,21 +203,27 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
         case ast.AugAssign(ast.Name(name) as target, ast.Add(), value):
             total = hook(node, "add", _at(node, ast.Name(name, ast.Load())), value)
             return _at(node, ast.Assign([target], total))
-        case ast.BinOp(op=ast.Sub()) | ast.Subscript(slice=ast.Slice()):
+        case ast.AugAssign(ast.Subscript(items, index), operator, value):
+            at = hook(node, "place", items, index)
+            return _at(node, ast.Expr(hook(node, "update", at, SIGNS[type(operator)], value)))
+        case ast.Compare(item, [ast.In()], [holder]):
+            return hook(node, "contains", item, holder)
+        case ast.Compare(item, [ast.NotIn()], [holder]):
+            return _at(node, ast.UnaryOp(ast.Not(), hook(node, "contains", item, holder)))
+        case ast.BinOp(op=ast.Sub() | ast.FloorDiv()) | ast.Subscript(slice=ast.Slice()):
             return hook(node, "charged", node)
         case ast.Compare(left, _, [right]):
             if not _trivial(left) and not _trivial(right):
                 node.left = hook(node, "charged_for_comparison", left)
-        case ast.JoinedStr(values):
-            pieces = [v.value if isinstance(v, ast.FormattedValue) else v for v in values]
-            return hook(node, "join", *pieces)
+        case ast.JoinedStr():
+            return hook(node, "join", *pieces(node))
         case ast.Call(ast.Name(name)) if name in functions:
             return hook(node, "leave", hook(node, "enter", functions[name]), node)
         case ast.Await(ast.Call(ast.Name("__leave"), [enter, call])):
             # A coroutine runs when it is awaited, so that is what must be counted.
             return hook(node, "leave", enter, _at(node, ast.Await(call)))
-        case ast.Call(ast.Attribute(owner, name), arguments):
+        case ast.Call(ast.Attribute(owner, name), arguments, options):
             metered = isinstance(owner, ast.Name) and owner.id in _METERED_OWNERS
             if not metered and not (isinstance(owner, ast.Attribute) and owner.attr == "random"):
-                return hook(node, "method", owner, name, *arguments)
+                return hook(node, "method", owner, name, *arguments, options=options)
     return None

@@ -12,8 +12,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from handlers.runtime import guards, ops
-from handlers.runtime.hooks import hook
+from handlers.runtime.hooks import SIGNS, hook, pieces
 from handlers.runtime.meter import charged
+from handlers.runtime.methods import contains, method
 from handlers.simulation.scenarios import released
 from handlers.simulation.scenarios.choices import SearchCut
 from handlers.simulation.scenarios.questions import Question
@@ -21,39 +22,40 @@ from handlers.simulation.scenarios.terms import Term, term
 from handlers.simulation.scenarios.unknowns import COMPARISONS, Unknown, World
 
 MAX_ROUNDS = 3
+MAX_ALTERNATIVES = 8
+"""Whether an unknown is in a list is asked item by item, unless the list is longer than this."""
 
 _SIGNS: dict[type, str] = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.Pow: "^",
-    ast.Mod: "mod",
+    **SIGNS,
     ast.Eq: "==",
-    ast.Is: "==",
+    ast.Is: "is",
+    ast.In: "in",
     ast.NotEq: "!=",
-    ast.IsNot: "!=",
+    ast.IsNot: "is not",
+    ast.NotIn: "not in",
     ast.Lt: "<",
     ast.LtE: "<=",
     ast.Gt: ">",
     ast.GtE: ">=",
 }
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
-    "+": guards.add,
-    "-": lambda a, b: charged(a - b),
-    "*": guards.multiply,
-    "/": operator.truediv,
-    "^": guards.power,
-    "mod": guards.remainder,
+_NEGATED = {"!=": "==", "is not": "is", "not in": "in"}
+# What terms call the methods whose own names are those of functions in `ops`.
+_METHODS = {
+    "count": "occurrences",
+    "join": "joined_by",
+    "reverse": "reverse_in_place",
+    "split": "split_at",
 }
 # The functions that change a list, each with that list's position among its arguments.
 _CHANGING = {
     **dict.fromkeys(("append", "insert", "pop", "put"), 0),
+    **dict.fromkeys(("clear", "extend", "remove", "reverse_in_place", "sort"), 0),
     **dict.fromkeys(("remove_random", "set_random", "insert_random"), 1),
 }
 # The functions that never look at a list's items, and so can run on a list of unknowns. Each has
 # the number of its first arguments that must be known.
 _SHALLOW = {"len": 1, "item": 2, "append": 1, "insert": 2, "pop": 2, "put": 2}
+_SHALLOW |= {"clear": 1, "copy": 1, "extend": 2, "list": 1, "reverse_in_place": 1}
 
 
 def rewrite(node: ast.AST) -> ast.AST | None:
@@ -78,6 +80,13 @@ def rewrite(node: ast.AST) -> ast.AST | None:
             before = ast.copy_location(ast.Name(name, ast.Load()), node)
             total = hook(node, "arithmetic", before, _SIGNS[type(sign)], value)
             return ast.copy_location(ast.Assign([target], total), node)
+        case ast.AugAssign(ast.Subscript(items, index), sign, value):
+            update = hook(
+                node, "update", hook(node, "place", items, index), SIGNS[type(sign)], value
+            )
+            return ast.copy_location(ast.Expr(update), node)
+        case ast.Set(items):
+            return ast.copy_location(ast.List(items, ast.Load()), node)
         case ast.Compare(left, [sign], [right]):
             return hook(node, "compare", left, _SIGNS[type(sign)], right)
         case ast.Slice(lower, upper, step):
@@ -86,9 +95,10 @@ def rewrite(node: ast.AST) -> ast.AST | None:
             return hook(node, "plain", "item", items, index)
         case ast.Assign([ast.Subscript(items, index)], value):
             return ast.copy_location(ast.Expr(hook(node, "put", value, items, index)), node)
-        case ast.JoinedStr(values):
-            pieces = [v.value if isinstance(v, ast.FormattedValue) else v for v in values]
-            return hook(node, "plain", "join", *pieces)
+        case ast.JoinedStr():
+            return hook(node, "plain", "join", *pieces(node, rewrite))
+        case ast.Call(ast.Name("bool"), [value]):
+            return _truth(value)
         case ast.Call(ast.Attribute(ast.Name("ticket"))):
             pass
         case ast.Call(ast.Attribute(ast.Name("ops"), name)):
@@ -97,8 +107,8 @@ def rewrite(node: ast.AST) -> ast.AST | None:
             return _applied(node, name)
         case ast.Call(ast.Name(name)) if name in guards.BUILTINS or name == "Money":
             return _applied(node, name)
-        case ast.Call(ast.Attribute(owner, name), arguments):
-            return hook(node, "method", owner, name, *arguments)
+        case ast.Call(ast.Attribute(owner, name), arguments, options):
+            return hook(node, "method", owner, name, *arguments, options=options)
     return None
 
 
@@ -142,7 +152,7 @@ class Operations:
     def hooks(self) -> dict[str, Any]:
         own = (self.apply, self.plain, self.put, self.method, self.arithmetic, self.compare)
         loops = (self.items, self.may_go_round, self.forks, self.truth, self._world.current)
-        return {f"__{each.__name__}": each for each in (*own, *loops)}
+        return {f"__{each.__name__}": each for each in (self.place, self.update, *own, *loops)}
 
     def apply(self, name: str, function: Callable[..., Any], *values: Any, **options: Any) -> Any:
         """Calls a function if its arguments are known, and otherwise gives an unknown result."""
@@ -163,7 +173,7 @@ class Operations:
             if not known or world.is_shared(changed):
                 others = (each for each in values if each is not changed)
                 world.does("use", term(name, *map(world.whole, others)))
-            if known and name != "pop":
+            if known and name not in ("pop", "clear", "remove", "reverse_in_place", "sort"):
                 # An unknown that is this list now holds the new item too.
                 world.share(values[-1])
             world.change(changed, known=known)
@@ -175,24 +185,65 @@ class Operations:
     def put(self, value: Any, items: Any, index: Any) -> None:
         self.apply("put", operator.setitem, items, index, value)
 
-    def method(self, owner: Any, name: str, *values: Any) -> Any:
-        called = "occurrences" if name == "count" else name  # "count" names `ops.count`.
-        return self.apply(called, lambda *_: guards.method(owner, name, *values), owner, *values)
+    def place(self, items: Any, index: Any) -> tuple[Any, Any, Any]:
+        return items, index, self.plain("item", items, index)
+
+    def update(self, at: tuple[Any, Any, Any], sign: str, value: Any) -> None:
+        items, index, old = at
+        self.put(self.in_place(old, sign, value), items, index)
+
+    def in_place(self, old: Any, sign: str, value: Any) -> Any:
+        if type(old) is not list or sign not in ("+", "*"):
+            return self.arithmetic(old, sign, value)
+        if sign == "+":
+            self.method(old, "extend", value)
+        else:
+            self.put(self.arithmetic(old, sign, value), old, slice(None))
+        return old
+
+    def method(self, owner: Any, name: str, *values: Any, **options: Any) -> Any:
+        if name in ("startswith", "endswith"):
+            (affixes,) = values
+            return any(
+                self._test(name, owner, each, getattr(str, name))
+                for each in (affixes if type(affixes) is tuple else [affixes])
+            )
+
+        def function(*_: Any, **__: Any) -> Any:
+            return method(owner, name, *values, **options)
+
+        return self.apply(_METHODS.get(name, name), function, owner, *values, **options)
+
+    def _test(self, name: str, left: Any, right: Any, test: Callable[[Any, Any], bool]) -> bool:
+        if self._world.is_known([left, right]):
+            return test(guards.charged_for_comparison(left), right)
+        return self._world.test(name, left, right, test)
+
+    def _is_in(self, item: Any, holder: Any) -> bool:
+        world = self._world
+        is_short = type(world.current(holder)) is list and len(holder) <= MAX_ALTERNATIVES
+        if is_short and not world.is_known([item, holder]):
+            return any(self.compare(item, "==", each) for each in holder)
+        return self._test("in", item, holder, contains)
 
     def arithmetic(self, left: Any, sign: str, right: Any) -> Any:
         world = self._world
         if world.is_known([left, right]):
-            return _ARITHMETIC[sign](left, right)
-        if sign in ("/", "mod") and world.is_known(right) and right == 0:
-            return _ARITHMETIC[sign](1, right)  # It fails whatever is divided.
+            return guards.ARITHMETIC[sign](left, right)
+        if sign in ("/", "//", "mod") and world.is_known(right) and right == 0:
+            return guards.ARITHMETIC[sign](1, right)  # It fails whatever is divided.
         return world.arithmetic(left, sign, right)
 
     def compare(self, left: Any, sign: str, right: Any) -> bool:
-        if sign == "!=":
-            return not self.compare(left, "==", right)
-        if self._world.is_known([left, right]):
-            return COMPARISONS[sign](guards.charged_for_comparison(left), right)
-        return self._world.compare(left, sign, right)
+        if sign in _NEGATED:
+            return not self.compare(left, _NEGATED[sign], right)
+        if sign == "in":
+            return self._is_in(left, right)
+        if not self._world.is_known([left, right]):
+            return self._world.compare(left, "==" if sign == "is" else sign, right)
+        if sign == "is":
+            return left is right
+        return COMPARISONS[sign](guards.charged_for_comparison(left), right)
 
     def items(self, items: Any, variable: str) -> Iterator[Any]:
         """What a `for` goes through: a known list's items, or a few rounds of unknown ones."""

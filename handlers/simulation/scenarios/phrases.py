@@ -51,7 +51,8 @@ TERMS = {
     "in_round": "{0} in round {1}",
     "list_item": "item {1} of {0}",
     "option": "{0}={1}",
-    **{sign: f"({{0}} {sign} {{1}})" for sign in ("+", "-", "*", "/", "^", "mod")},
+    **{sign: f"({{0}} {sign} {{1}})" for sign in ("+", "-", "*", "/", "//", "^", "mod")},
+    "joined_by": "{1} joined with {0}",
     "negative": "minus {0}",
     "len": "the length of {0}",
     "int": "the whole part of {0}",
@@ -101,6 +102,12 @@ FACTS = {
     (">", "no"): "{0} is at most {1}",
     (">=", "yes"): "{0} is at least {1}",
     (">=", "no"): "{0} is under {1}",
+    ("in", "yes"): "{0} is in {1}",
+    ("in", "no"): "{0} is not in {1}",
+    ("startswith", "yes"): "{0} starts with {1}",
+    ("startswith", "no"): "{0} does not start with {1}",
+    ("endswith", "yes"): "{0} ends with {1}",
+    ("endswith", "no"): "{0} does not end with {1}",
     ("has_round", "ended"): "{0} has no round {1}",
     ("has_round", "more"): "{0} has a round {1}",
     ("has_item", "ended"): "{0} has no item {1}",
@@ -118,6 +125,8 @@ def term(kind: str, operands: Sequence[str]) -> str:
         return in_blocks_words(operands[0])
     if kind in TERMS:
         return TERMS[kind].format(*operands)
+    if kind == "format":
+        return " formatted with ".join(operands)
     if kind == "either":
         return " or ".join(operands)
     return f"[{', '.join(operands)}]" if kind == "list" else f"{kind}({', '.join(operands)})"

@@ -277,6 +277,15 @@ class World:
         self._ranges[subject.identity] = true if answer else false
         return answer
 
+    def test(self, name: str, left: Any, right: Any, holds: Callable[[Any, Any], bool]) -> bool:
+        """Whether a test such as "starts with" holds. A field's listed values may settle that."""
+        subject = self.term_of(left)
+        # A long list is named by its items, so that asking again gives the same answer.
+        question = _condition(name, subject, self.whole(right))
+        if isinstance(left, Unknown) and self.is_known(right):
+            return self._decide(subject, lambda value: holds(value, right), question)
+        return self.ask(question)
+
     def ask(self, question: Question, *, binding: bool = True) -> bool:
         """Whether a question has the first of its two answers. Asked again, it has the same one.
 
