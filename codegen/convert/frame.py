@@ -41,7 +41,6 @@ def read_module(module: ast.Module, source: Source) -> Workspace:
         names.scope = scope
         with _going_on(source):
             workspace.functions[definition.name] = read_function(definition, source)
-    workspace.functions = dict(sorted(workspace.functions.items()))
     nulls = opening_nulls(names.main.statements, source)
     if handle:
         names.scope = top

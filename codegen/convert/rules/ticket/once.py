@@ -190,4 +190,4 @@ def _rename_functions(workspace: Workspace, wanted: Mapping[str, str]) -> None:
         if node.type in CALLS or node.spec.starts == "function":
             node.fields["NAME"] = names.get(node.fields["NAME"], node.fields["NAME"])
     renamed = {each.fields["NAME"]: each for each in workspace.functions.values()}
-    workspace.functions = dict(sorted(renamed.items()))
+    workspace.functions = renamed
