@@ -45,7 +45,9 @@ class Tier(IntEnum):
     """Several pieces of syntax that together are one block, such as `not len(x)`."""
     PLAIN = 3
     """One piece of syntax."""
-    REFUSAL = 4
+    GENERAL = 4
+    """What only a block of `blocks.exact` means. Authors know the standard blocks better."""
+    REFUSAL = 5
     """What no block means, with what to write in its place."""
     LAST = 5
     """What is left of a kind of statement, once every other rule has passed it by."""

@@ -9,6 +9,7 @@ from codegen.emit.page import one_line
 from codegen.emit.writer import Writer, emits
 from codegen.tree import LISTS, Node
 
+_RANGE = ("usher_function", "range")
 # What an f-string can hold on every Python that we support, with no escapes.
 _FITS_A_FIELD = re.compile(r"""[^"'\\{}#:!]+""")
 _FITS_A_PATTERN = re.compile(r"""[^"'\\{}]+""")
@@ -32,6 +33,10 @@ def operator(node: Node, out: Writer) -> Code:
         return binary(
             a, sign.removesuffix(" set"), collection("{}", _listed(node.values["B"], out))
         )
+    holder = node.values["B"]
+    if sign in ("in", "not in") and (holder.type, holder.fields.get("NAME")) == _RANGE:
+        # Python need not count in order to tell.
+        return binary(a, sign, call("range", *_inputs(holder, out)))
     b = out.value(node, "B")
     return power(a, b) if sign == "**" else binary(a, sign, b)
 

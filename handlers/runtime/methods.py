@@ -46,6 +46,8 @@ def _allow_search(item: Any, holder: Any) -> None:
     if type(holder) is list and type(item) not in (list, dict):
         # No comparison with such an item looks inside another list.
         spend(len(holder) * (1 + weigh(item) // CHARACTERS_PER_STEP) // ITEMS_PER_STEP)
+    elif type(holder) is range:
+        spend(0 if isinstance(item, int) else len(holder) // ITEMS_PER_STEP)
     elif type(holder) is not dict:
         weigh(holder)
 

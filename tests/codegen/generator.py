@@ -4,11 +4,12 @@ import copy
 from random import Random
 
 from blocks.catalogue import CATALOGUE, names
+from blocks.exact import EXACT, INPUTS
 from blocks.model import Choice, Number, Pick, Stack, Text, Value, Variable
 from blocks.process import PROCESS
 from blocks.tasks import TASKS
 from codegen.tree import CALLS
-from tests.codegen.build import CONTRACT, QUEUE, as_block, stack
+from tests.codegen.build import CONTRACT, QUEUE, as_block, stack, with_items
 
 AWKWARD_TEXT = (
     *("", " ", "a", "b,c", "Hello wORLD", "12", "it's", '"', "'", '"""', "\\", "\\N{DASH}", "%s"),
@@ -170,6 +171,14 @@ class Generator:
         }
         return declared[name]
 
+    def operand(self, spec, part, fields, depth):
+        """What a block of exact Python needs in a socket, where not every value will do."""
+        if spec.type != "usher_operator":
+            return self.value((), depth)
+        if part.name == "B" and fields["OP"].endswith("set"):
+            return with_items("lists_create_with", self.value((), depth), 1)
+        return as_block(self.random.choice([None, True])) if fields["OP"][:2] == "is" else None
+
     def input(self, spec, part, fields, depth, around):
         if isinstance(part, Stack):
             count = self.random.randrange(3) if depth > 0 else 0
@@ -185,6 +194,12 @@ class Generator:
             return chain
         if part.when and fields[part.when[0]] not in part.when[1:]:
             return None
+        if (
+            spec in EXACT
+            and part.name in INPUTS
+            and (made := self.operand(spec, part, fields, depth))
+        ):
+            return made
         if not part.required and self.random.random() < 0.05:
             return None
         if spec.type == "logic_compare":

@@ -1,6 +1,8 @@
 """The rules that turn Python into blocks. Importing a module registers its rules."""
 
 from codegen.convert.rules import control as control
+from codegen.convert.rules import exact as exact
+from codegen.convert.rules import exact_calls as exact_calls
 from codegen.convert.rules import functions as functions
 from codegen.convert.rules import lists as lists
 from codegen.convert.rules import logic as logic
