@@ -1,15 +1,18 @@
 """A file of either kind, a workspace or Python, as every command reads it."""
 
+import json
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from blocks.contract import Contract
 from codegen.annex import annex_of, with_whole_annex
+from codegen.canonical import write
 from codegen.compiler import Compiled, Origin, compile_workspace
-from codegen.convert import Converted, convert, python_text
+from codegen.convert import Converted, convert, is_handler, python_text
 from codegen.diagnostics import CompileError, refuse
+from codegen.emit.module import NOTICE
 from codegen.merge import Merged, merged
 from codegen.reading import read_file, read_workspace
 
@@ -24,10 +27,6 @@ class WorkspaceFile:
     path: Path
     compiled: Compiled
 
-    def over(self, base: str | None) -> Compiled:
-        """What the workspace `base` becomes if this file takes its place."""
-        return self.compiled
-
 
 @dataclass(frozen=True)
 class PythonFile(WorkspaceFile):
@@ -37,11 +36,9 @@ class PythonFile(WorkspaceFile):
     converted: Converted
     annex: dict[str, Any]
 
-    def over(self, base: str | None) -> Compiled:
-        """Python says nothing of ids, places or loose blocks, so those stay as `base` has them. So
-        does each list of the annex that the file of pins lacks."""
-        if base is None:
-            return self.compiled
+    def over(self, base: str) -> Compiled:
+        """What the workspace `base` becomes if this file takes its place. Python says nothing of
+        ids, places or loose blocks, so those stay. So does a list that the file of pins lacks."""
         return _told_by_line(self.path, self.converted, merged(base, self.converted), self.annex)
 
 
@@ -51,6 +48,47 @@ def is_python(path: Path) -> bool:
 
 def pins_of(path: Path) -> Path:
     return path.with_suffix(PINS)
+
+
+def is_generated(path: Path) -> bool:
+    """Whether the file has the compiler's notice."""
+    with path.open("rb") as file:
+        return NOTICE.encode() in file.read(1000)
+
+
+class Listing(NamedTuple):
+    handlers: list[Path]
+    passed_over: dict[Path, str]
+    """The other Python files, each with the reason."""
+
+
+def list_folder(folder: Path) -> Listing:
+    """The files of a folder that are meant as handlers, whether they are sound or not."""
+    found = Listing([], {})
+    python = {path for path in folder.glob("[!.]*") if is_python(path) and not path.is_dir()}
+    workspaces = set(folder.glob("[!.]*.json"))
+    for path in sorted(python):
+        if why := _why_no_handler(path, workspaces):
+            found.passed_over[path] = why
+        else:
+            found.handlers.append(path)
+    found.handlers.extend(workspaces - {pins_of(path) for path in found.handlers})
+    found.handlers.sort()
+    return found
+
+
+def _why_no_handler(path: Path, workspaces: set[Path]) -> str:
+    try:
+        data = read_file(path)
+    except CompileError:
+        return ""  # It may be one, and loading it will say what is wrong.
+    if (twin := path.with_suffix(".json")) in workspaces and is_generated(path):
+        return f"it is generated from {twin.name}"
+    try:
+        python = python_text(data)
+    except CompileError:
+        python = data.decode(json.detect_encoding(data), errors="replace")
+    return "" if is_handler(python) else "it is no handler"
 
 
 def load_file(path: Path, contract: Contract | None = None) -> WorkspaceFile:
@@ -107,8 +145,9 @@ def _told_by_line(
     # The annex changes no Python, so nothing has to be compiled again.
     compiled = copy(made.compiled)
     if annex:
-        own = with_ids_of(annex, converted.compiled, compiled)
-        compiled.text = with_whole_annex(made.text, annex_of(made.text) | own)
+        had, own = annex_of(made.text), with_ids_of(annex, converted.compiled, compiled)
+        if any(write(entries) != write(had.get(part, [])) for part, entries in own.items()):
+            compiled.text = with_whole_annex(made.text, had | own)
     compiled.origin = Origin(path, made.places)
     compiled.warnings = converted.warnings
     return compiled

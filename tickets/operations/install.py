@@ -15,7 +15,7 @@ from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
 from tickets.publishing import second_person, service
 from tickets.publishing.obstacles import as_error
-from tickets.publishing.sources import shipped_workspaces
+from tickets.publishing.sources import doubled, shipped_workspaces
 
 
 def after_migrate(using: str, verbosity: int = 1, stdout: Any = sys.stdout, **_: Any) -> None:
@@ -50,8 +50,10 @@ def prepare(
     if conf.value(conf.KEEP_HANDLERS):
         say("No handler was published. Migrate again without USHER_KEEP_HANDLERS to publish them.")
         return []
-    published = []
-    for shipped in shipped_workspaces():
+    published, every = [], shipped_workspaces()
+    if lines := doubled(every):
+        raise CommandError("\n".join([*lines, "No handler was published."]))
+    for shipped in every:
         [found] = service.publish(
             [service.Submission(shipped.path)], service.MIGRATE, author="migrate"
         )
@@ -61,5 +63,7 @@ def prepare(
         for warning in found.compiled.warnings if found.compiled else ():
             warn(f"{shipped.path}: {warning}")
         if found.version:
+            for line in found.lost_pins:
+                warn(f"{shipped.path}: warning: {line}")
             published.append(found.version)
     return published

@@ -6,6 +6,7 @@ A file does not say where it came from, so each is told from how far apart the w
 from codegen import CompileError
 from codegen.annex import annexed
 from codegen.changes import changes
+from codegen.files import PythonFile
 from tickets.models import Revision, Version
 from tickets.publishing import revisions, versions
 
@@ -13,7 +14,16 @@ CANDIDATES = 20
 """A file is compared with this many of the latest versions and drafts, and the active version."""
 
 
-def likeliest_base(workspace: str, active: Version | None) -> Version | None:
+Candidate = str | PythonFile
+
+
+def over(base: str, candidate: Candidate) -> str:
+    """The workspace that would take the place of `base`. A Python file keeps what it cannot say,
+    so it is no further from a version for what an author has arranged or pinned there."""
+    return candidate if isinstance(candidate, str) else candidate.over(base).text
+
+
+def likeliest_base(workspace: Candidate, active: Version | None) -> Version | None:
     """The version that the workspace is most like. There is none if it is as like the active
     version as another, as when all three differ in the same field."""
     if active is None:
@@ -42,15 +52,16 @@ def likeliest_draft(queue: str, workspace: str, version: Version | None) -> Revi
     return best
 
 
-def undoes(workspace: str, base: Version, active: Version) -> bool:
+def undoes(workspace: Candidate, base: Version, active: Version) -> bool:
     """Whether the workspace lacks any of the changes that lead from `base` to `active`. If it has
     them all, the way to it from `base` is no longer for leading through `active`."""
     through = _distance(base.workspace, active.workspace) + _distance(active.workspace, workspace)
     return _distance(base.workspace, workspace) < through
 
 
-def _distance(old: str, new: str) -> int:
+def _distance(old: str, candidate: Candidate) -> int:
     """How many blocks, pins and acknowledgements differ."""
+    new = over(old, candidate)
     try:
         old, new = old and versions.present(old), versions.present(new)
         return len(changes(old, new)) + len((annexed(old) if old else set()) ^ annexed(new))

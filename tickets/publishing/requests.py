@@ -227,7 +227,7 @@ def _hold(request: ReviewRequest, found: Findings) -> None:
         workspace=found.text,
         base=draft.base
         if is_draft
-        else undoing.base_of_file(found.text, versions.active(found.queue)),
+        else undoing.base_of_file(found.candidate, versions.active(found.queue)),
         drawn_by=found.drawn_by or [request.submitted_by],
     )
 

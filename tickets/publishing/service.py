@@ -6,7 +6,7 @@ would replace a user's choice.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,15 +16,16 @@ from django.utils import timezone
 
 from blocks import toolbox
 from blocks.contract import split_queue
-from codegen import Compiled, CompileError, Diagnostic, compile_workspace, read_workspace
+from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.diagnostics import Problems
+from codegen.files import PythonFile, load_file
 from codegen.parser import parse
 from codegen.tree import Node
 from tickets import simulation
 from tickets.declaring import registry
 from tickets.engine import wake
 from tickets.models import Note, Queue, Version
-from tickets.publishing import drafts, second_person, versions
+from tickets.publishing import drafts, lineage, second_person, undoing, versions
 from tickets.publishing.obstacles import (
     BrokenExample,
     DraftChanged,
@@ -80,11 +81,11 @@ class Submission:
     """A workspace that someone wants to publish."""
 
     workspace: str | Path
-    """Its JSON, or the file that has it."""
+    """Its JSON, or a file of JSON or Python."""
     name: str = ""
     """By default the file's stem or, with no file, the name that the queue's handler has."""
     queue: str | None = None
-    """If given, a handler of any other queue is an error."""
+    """If given with JSON, a handler of any other queue is an error."""
     seen: Seen = "any"
     revision: int | None = None
     """The revision that the queue's draft had when the person looked, if that matters."""
@@ -109,6 +110,9 @@ class Findings:
     """Found once its queue is locked. Empty if it is not known."""
     version: Version | None = None
     """The version that it became, if any."""
+    python: PythonFile | None = None
+    lost_pins: list[str] = field(default_factory=list)
+    """A warning, if the pins beside the Python lack some that the queue has."""
 
     @property
     def queue(self) -> str | None:
@@ -118,6 +122,10 @@ class Findings:
     def text(self) -> str:
         assert self.compiled is not None
         return self.compiled.text
+
+    @property
+    def candidate(self) -> lineage.Candidate:
+        return self.python or self.text
 
 
 def publish(
@@ -181,8 +189,13 @@ def examine(submission: Submission, channel: Channel) -> Findings:
     """Compile a submission, once, and find the obstacles that need no lock. It writes nothing."""
     found, source = Findings(submission), submission.workspace
     try:
-        text = read_workspace(source) if isinstance(source, Path) else source
-        found.compiled = compile_for(submission.queue, text)
+        if isinstance(source, str):
+            found.compiled = compile_for(submission.queue, source)
+        else:
+            file = load_file(source, registry.contract())
+            found.compiled = file.compiled
+            if isinstance(file, PythonFile):
+                _apply_python(file, found, channel)
     except CompileError as error:
         found.obstacles.append(HasErrors(error))
         return found
@@ -199,6 +212,20 @@ def examine(submission: Submission, channel: Channel) -> Findings:
             found.obstacles.append(ExamplesUnchecked(error))
         found.obstacles += map(BrokenExample, simulation.complaints(found.examples))
     return found
+
+
+def _apply_python(file: PythonFile, found: Findings, channel: Channel) -> None:
+    """Keep what authors have arranged and pinned in the version that the Python replaces."""
+    found.python = file
+    if not found.queue or not (base := versions.active_or_withdrawn(found.queue)):
+        return
+    found.compiled = file.over(base.workspace)
+    found.lost_pins = list(undoing.of_pins(found.text, base))
+    # What is pinned in a version that becomes active meanwhile would be lost with no word. A
+    # shipped handler never replaces such a version.
+    if found.submission.seen == "any" and not channel.shipped:
+        seen = base.number if base.queue.active_id == base.pk else None
+        found.submission = replace(found.submission, seen=seen)
 
 
 def compile_for(queue: str | None, workspace: str) -> Compiled:

@@ -1,5 +1,6 @@
 """Where workspaces are found: in the installed apps, in a named file, or among active versions."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,7 @@ from blocks.contract import split_queue
 from codegen import Compiled, CompileError, compile_workspace
 from codegen.canonical import with_ids
 from codegen.diagnostics import refuse
-from codegen.files import PythonFile, load_file
+from codegen.files import PythonFile, is_generated, is_python, list_folder, load_file
 from tickets.declaring import registry
 from tickets.errors import TicketError, require_known
 from tickets.models import Version
@@ -20,12 +21,12 @@ HANDLER_HAS = 'A handler has QUEUE = "type:STATUS" and `async def handle(ticket)
 
 @dataclass(frozen=True)
 class Shipped:
-    """A workspace that comes with an app."""
+    """A handler that comes with an app."""
 
     name: str
     path: Path
-    generated: Path
-    """Where its Python is committed for review."""
+    generated: Path | None
+    """Where its Python is committed for review. None if it is Python itself."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,29 @@ def shipped_workspaces() -> list[Shipped]:
     found = []
     for app in apps.get_app_configs():
         workspaces = Path(getattr(app, "usher_workspaces", Path(app.path, "workspaces")))
-        for path in sorted(workspaces.glob("[!.]*.json")):
-            found.append(Shipped(path.stem, path, _generated(app) / f"{path.stem}.py"))
+        generated = _generated(app)
+        for path in list_folder(workspaces).handlers:
+            if not is_python(path):
+                found.append(Shipped(path.stem, path, generated / f"{path.stem}.py"))
+            # Where the two folders are one, that is what a deleted workspace has left behind.
+            elif not (workspaces == generated and is_generated(path)):
+                found.append(Shipped(path.stem, path, None))
     return found
+
+
+def doubled(shipped: list[Shipped]) -> list[str]:
+    """A line for each Python handler whose queue has another file in the same folder. They would
+    take turns to be active, with new versions at every `migrate`."""
+    folders = {each.path.parent for each in shipped if is_python(each.path)}
+    first: dict[tuple[Path, str | None], Path] = {}
+    lines = []
+    for path in (each.path for each in shipped if each.path.parent in folders):
+        with suppress(CompileError):
+            queue = load_file(path, registry.contract()).compiled.queue
+            other = first.setdefault((path.parent, queue), path)
+            if queue and other != path and (is_python(path) or is_python(other)):
+                lines.append(f"{path}: {other} handles {queue} too. Remove one.")
+    return lines
 
 
 def generated_folders() -> list[Path]:

@@ -1,7 +1,12 @@
 """What a publish would undo, in words for the dialog and for `usher publish`."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from codegen import CompileError
+from codegen.annex import annexed, read_annex
+from codegen.canonical import write
+from codegen.diagnostics import printable
 from tickets.diagnosis import words
 from tickets.models import Note, RequestedChange, Version
 from tickets.publishing import lineage, versions
@@ -25,7 +30,7 @@ def of_draft(queue: str, workspace: str, active: Version | None, base: int | Non
         yield f"{text} {_lost(made_from, active)}"
 
 
-def of_file(queue: str, workspace: str) -> Iterator[str]:
+def of_file(queue: str, workspace: lineage.Candidate) -> Iterator[str]:
     active = versions.active(queue)
     if active is None:
         yield from of_withdrawal(queue)
@@ -34,12 +39,24 @@ def of_file(queue: str, workspace: str) -> Iterator[str]:
         yield f"{text} {_lost(base, active)}"
 
 
+def of_pins(workspace: str, base: Version) -> Iterator[str]:
+    """The pins of a version that a Python handler's file of pins lacks, or has in another form."""
+    with suppress(CompileError):
+        kept = annexed(versions.present(workspace))
+        pins = read_annex(versions.present(base.workspace), "examples", dict)
+        if lost := [f"“{printable(str(it.get('name')))}”" for it in pins if write(it) not in kept]:
+            yield (
+                f"Its file of pins drops or changes {words.listed(lost)}, pinned in"
+                f" v{base.number} by {base.author}."
+            )
+
+
 def of_withdrawal(queue: str) -> Iterator[str]:
     if (last := versions.last_switch(queue)) and last.action == "withdraw":
         yield f"This undoes a withdrawal. {_told(last)}"
 
 
-def base_of_file(workspace: str, active: Version | None) -> Version | None:
+def base_of_file(workspace: lineage.Candidate, active: Version | None) -> Version | None:
     """The active version, unless there is good reason to think that the file is behind it.
 
     Whoever keeps workspaces in git edits the latest, however like an older version the result is.
@@ -56,7 +73,8 @@ def base_of_file(workspace: str, active: Version | None) -> Version | None:
     drawn = since.filter(author__startswith="user:").exclude(
         workspace__in=from_files.values("workspace")
     )
-    is_behind = versions.means(base, workspace) or base.number > active.number or drawn.exists()
+    is_again = versions.means(base, lineage.over(base.workspace, workspace))
+    is_behind = is_again or base.number > active.number or drawn.exists()
     return base if is_behind and lineage.undoes(workspace, base, active) else active
 
 

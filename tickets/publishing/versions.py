@@ -15,6 +15,14 @@ def active(queue: str) -> Version | None:
     return Version.objects.active().filter(queue=queue).first()
 
 
+def active_or_withdrawn(queue: str) -> Version | None:
+    return active(queue) or _latest(queue)
+
+
+def _latest(queue: str) -> Version | None:
+    return Version.objects.filter(queue=queue).order_by("number").last()
+
+
 def numbered(queue: str, number: int) -> Version:
     if found := Version.objects.filter(queue=queue, number=number).first():
         return found
@@ -62,7 +70,7 @@ def withdrawn() -> list[Version]:
 
 def handler_name(queue: str, active: Version | None) -> str:
     """The name for a version that comes from no file, and so has no file's name to take."""
-    named = active or Version.objects.filter(queue=queue).order_by("number").last()
+    named = active or _latest(queue)
     return named.name if named else queue.replace(":", "_").lower()
 
 

@@ -106,10 +106,12 @@ class Kit:
             self.run()
 
     def publish(self, path: str | Path) -> None:
-        """Use this workspace instead of the one that its app ships."""
+        """Use this file, of JSON or Python, instead of the handler that its app ships."""
         [found] = service.publish([service.Submission(Path(path))], service.KIT, author="test")
         if found.obstacles:
-            raise as_error(found.obstacles[0])
+            error = as_error(found.obstacles[0])
+            error.add_note(f"{path} was not published.")
+            raise error
 
     def ticket(self, of: Any) -> Ticket:
         """Read a ticket afresh. `of` is the ticket or its subject, here and below."""

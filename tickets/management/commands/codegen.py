@@ -6,10 +6,9 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError
 
 from codegen import Compiled, CompileError
-from codegen.emit.module import NOTICE
-from codegen.files import load_file
+from codegen.files import is_generated, load_file
 from tickets.declaring.registry import contract
-from tickets.publishing.sources import generated_folders, shipped_workspaces
+from tickets.publishing.sources import doubled, generated_folders, shipped_workspaces
 from tickets.simulation import check_examples, complaints
 
 
@@ -34,12 +33,13 @@ class Command(BaseCommand):
             self.stdout.write(self._compile(file).python, ending="")
             return
 
-        problems = []
         shipped = shipped_workspaces()
+        problems = doubled(shipped)
         for each in shipped:
             try:
                 compiled = self._compile(each.path)
-                problems += self._bring_up_to_date(each.generated, compiled.python, write)
+                if each.generated:
+                    problems += self._bring_up_to_date(each.generated, compiled.python, write)
                 problems += () if write else self._broken_examples(each.path, compiled)
             except (CommandError, OSError) as error:
                 problems.append(str(error))
@@ -85,8 +85,5 @@ class Command(BaseCommand):
 def _generated_files() -> set[Path]:
     """The files that Usher generated, known by their notice. An app may keep others beside them."""
     return {
-        path
-        for folder in generated_folders()
-        for path in folder.glob("*.py")
-        if NOTICE.encode() in path.read_bytes()[:1000]
+        path for folder in generated_folders() for path in folder.glob("*.py") if is_generated(path)
     }

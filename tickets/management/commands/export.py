@@ -1,39 +1,64 @@
 from argparse import ArgumentParser
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
 
-from codegen import CompileError, read_workspace
+from codegen import Compiled, CompileError, compile_workspace, read_workspace
+from codegen.annex import KEY, annex_of
+from codegen.canonical import write
+from codegen.files import PythonFile, is_python, list_folder, load_python, pins_of, with_ids_of
+from codegen.patching import as_own_python, patched
+from tickets.declaring.registry import contract, present_queue
 from tickets.models import Version
 from tickets.publishing import versions
 
 
 class Command(BaseCommand):
-    help = "Write each queue's active workspace to a folder, as NAME.json."
+    help = "Write each queue's active workspace to a folder. One that is there as Python stays so."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, help="made if it is missing")
+        parser.add_argument(
+            "--python", action="store_true", help="write NAME.py where there is no file yet"
+        )
 
-    def handle(self, *args: Any, folder: Path, **options: Any) -> None:
+    def handle(self, *args: Any, folder: Path, python: bool, **options: Any) -> None:
         active = list(Version.objects.active().order_by("queue"))
         names = Counter(version.name.casefold() for version in active)
+        problems = []
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            kept = _kept_as_python(folder)
             for version in active:
                 name = version.name
                 if names[name.casefold()] > 1:
                     name += f".{version.queue_id.replace(':', '.')}"
-                self._write(version, folder / f"{name}.json")
+                path = folder / f"{name}.json"
+                try:
+                    if file := kept.get(present_queue(version.queue_id)):
+                        self._update_python(version, file)
+                    elif python and not path.exists():
+                        self._write_python(version, folder / f"{name}.py")
+                    else:
+                        self._write(version, path)
+                except CommandError as error:
+                    problems.append(str(error))
+                except CompileError as error:
+                    problems.append(error.report(f"{version} was not written as Python"))
         except OSError as error:
             raise CommandError(f"{error.filename} cannot be written: {error.strerror}.") from None
         for version in versions.withdrawn():
-            path = folder / f"{version.name}.json"
+            file = kept.get(version.queue_id)
+            path = file.path if file else folder / f"{version.name}.json"
             # Publishing the folder would bring the handler back.
-            if path.exists() and version.name.casefold() not in names:
+            if file or (path.exists() and version.name.casefold() not in names):
                 gone = f"the handler of {version.queue_id} is withdrawn"
                 self.stdout.write(f"{path} is left as it is, but {gone}.")
+        if problems:
+            raise CommandError("\n".join(problems))
 
     def _write(self, version: Version, path: Path) -> None:
         try:
@@ -43,3 +68,67 @@ class Command(BaseCommand):
         if not unchanged:
             path.write_bytes(version.workspace.encode())
         self.stdout.write(f"{path} is unchanged." if unchanged else f"Wrote {version} to {path}")
+
+    def _write_python(self, version: Version, path: Path) -> None:
+        if path.exists():
+            raise CommandError(f"{version} was not written, since {path} is something else.")
+        live = _compiled(version)
+        path.write_bytes(as_own_python(live).encode())
+        self.stdout.write(f"Wrote {version} to {path}")
+        self._write_pins(version, live, path)
+
+    def _update_python(self, version: Version, file: PythonFile) -> None:
+        live, path = _compiled(version), file.path
+        if live.python == file.compiled.python:
+            self.stdout.write(f"{path} is unchanged.")
+        elif _was_published(file, version.queue_id):
+            own = patched(file, live)
+            newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+            path.write_text(own or as_own_python(live), "utf-8", newline=newline)
+            how = "" if own else ", all of it as the compiler writes it"
+            self.stdout.write(f"Wrote {version} to {path}{how}")
+        else:
+            raise CommandError(
+                f"{path} is left as it is: it differs from {version}, and has changes that were"
+                " never published. Set those aside, as with `git stash`, and export again."
+            )
+        self._write_pins(version, live, path)
+
+    def _write_pins(self, version: Version, live: Compiled, path: Path) -> None:
+        file = load_python(path, contract())
+        emptied: dict[str, Any] = {part: [] for part in file.annex}
+        annex = with_ids_of(annex_of(version.workspace), live, file.compiled)
+        lists = emptied | {part: entries for part, entries in annex.items() if entries}
+        if write(lists) != write(file.annex):
+            pins_of(path).write_bytes(write({KEY: lists}).encode())
+            self.stdout.write(f"Wrote the pins of {version} to {pins_of(path)}")
+
+
+def _kept_as_python(folder: Path) -> dict[str | None, PythonFile]:
+    """The folder's Python handlers, by queue. That of a broken one is not known, and to go on might
+    put a second file for it there."""
+    kept: dict[str | None, PythonFile] = {}
+    for path in filter(is_python, list_folder(folder).handlers):
+        try:
+            file = load_python(path, contract())
+        except CompileError as error:
+            raise CommandError(f"{error.report(path)}\nNothing was written.") from None
+        if (other := kept.setdefault(file.compiled.queue, file)) is not file:
+            raise CommandError(f"{path}: {other.path} handles its queue too. Remove one.")
+    return kept
+
+
+def _compiled(version: Version) -> Compiled:
+    return compile_workspace(version.workspace, contract())
+
+
+def _was_published(file: PythonFile, queue: str) -> bool:
+    every = Version.objects.filter(queue=queue).order_by("-number")
+    if every.filter(digest=file.compiled.digest).exists():
+        return True
+    # A rename changes the Python of a version, and not its stored digest.
+    for version in every[: versions.HISTORY].iterator(chunk_size=5):
+        with suppress(CompileError):
+            if _compiled(version).digest == file.compiled.digest:
+                return True
+    return False

@@ -9,6 +9,7 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 
 from codegen import CompileError
+from codegen.files import Listing, is_python, list_folder
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import queue_states
 from tickets.engine.actors import Actor
@@ -18,9 +19,11 @@ from tickets.publishing.obstacles import (
     ExamplesUnchecked,
     HasErrors,
     NeedsSecondPerson,
+    NotAHandler,
     SameQueue,
     as_error,
 )
+from tickets.publishing.sources import HANDLER_HAS
 
 SUBMITTED = 3
 """The exit status when the files wait for review. A script must not take them for live."""
@@ -28,26 +31,28 @@ _RULE = "this installation requires a second person."
 
 
 class Command(BaseCommand):
-    help = "Publish a workspace file, or all those in a folder. If any has an error, none is."
+    help = "Publish a handler's file, or all those in a folder. If any has an error, none is."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("path", type=Path, help="a workspace, or a folder of them")
+        parser.add_argument("path", type=Path, help="a .json or .py file, or a folder of them")
         parser.add_argument("--note", default="", help="why, for the history")
         parser.add_argument("--author", default="", help="who, for the history and the review")
 
     def handle(self, *args: Any, path: Path, note: str, author: str, **options: Any) -> None:
         if len(author) > 200:
             raise CommandError("--author may have at most 200 characters.")
-        files = sorted(path.glob("[!.]*.json")) if path.is_dir() else [path]
+        files, passed_over = list_folder(path) if path.is_dir() else Listing([path], {})
+        for file, why in passed_over.items():
+            self.stdout.write(f"{file} is passed over: {why}.")
         if not files:
-            raise CommandError(f"{path} has no .json file.")
+            raise CommandError(f"{path} has no .json file, and no handler in a .py file.")
         submissions = [service.Submission(file) for file in files]
         found = service.examine_all(submissions, service.COMMAND)
         undone = [
             f"{each.submission.workspace}: warning: {text}"
             for each in found
             if each.queue
-            for text in undoing.of_file(each.queue, each.text)
+            for text in (*undoing.of_file(each.queue, each.candidate), *each.lost_pins)
         ]
         requests.publish_directly(
             found, service.COMMAND, author=author or "command line", note=note
@@ -109,6 +114,8 @@ def _obstacles(found: service.Findings) -> Iterator[str]:
         match obstacle:
             case HasErrors(error) | ExamplesUnchecked(CompileError() as error):
                 yield error.report(file)
+            case NotAHandler() if isinstance(file, Path) and is_python(file):
+                yield f"{file}: This is a plain program. {HANDLER_HAS}"
             case SameQueue(other):
                 yield f"{file}: {other} handles {found.queue} too. Remove one."
             case _:

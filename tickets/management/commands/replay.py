@@ -1,7 +1,7 @@
 import re
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import Any
 import msgspec
 from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
+from msgspec.structs import replace
 
 from codegen.diagnostics import printable
+from codegen.sourcemap import Position
 from tickets.errors import TicketError
-from tickets.publishing import sources
+from tickets.publishing import sources, versions
 from tickets.simulation import replay
 
 CHANGED = 3
@@ -30,7 +32,7 @@ class Command(BaseCommand):
     help = "Say which tickets a workspace would treat differently from the active version."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="a workspace")
+        parser.add_argument("file", type=Path, help="a workspace as JSON, or a .py file")
         parser.add_argument(
             "--limit",
             type=int,
@@ -58,17 +60,22 @@ class Command(BaseCommand):
             draft = sources.from_file(file)
         except TicketError as error:
             raise CommandError(error.detail) from None
+        compiled = draft.compiled
+        if draft.file and (active := versions.active(draft.queue)):
+            compiled = draft.file.over(active.workspace)
         state = replay.begin(draft.queue, limit, options["since"])
         while state.done < state.total:
-            replay.advance(state, draft.queue, draft.compiled, apart=False)
+            replay.advance(state, draft.queue, compiled, apart=False)
             ending = "\r" if self.stderr.isatty() and state.done < state.total else "\n"
             self.stderr.write(f"Replayed {state.done:,} of {state.total:,}", str, ending)
             self.stderr.flush()
-        found = replay.report(draft.queue, state, draft.compiled)
+        found = replay.report(draft.queue, state, compiled)
+        if draft.file and compiled.origin:
+            _use_own_lines(found, draft.file.python, compiled.origin.places)
         if options["json"]:
             self.stdout.write(msgspec.json.encode(found).decode())
         else:
-            self.stdout.write("\n".join(_lines(found)))
+            self.stdout.write("\n".join(_lines(found, file.name if draft.file else "the draft")))
         self.stdout.flush()
         if found.changes:
             sys.exit(CHANGED)
@@ -76,7 +83,19 @@ class Command(BaseCommand):
             sys.exit(NOT_REACHED)
 
 
-def _lines(found: replay.Report) -> Iterator[str]:
+def _use_own_lines(
+    found: replay.Report, python: str, places: Mapping[str, Position]
+) -> None:
+    """Give the report the Python file's lines, in place of those that the compiler writes."""
+    lines = python.split("\n")
+    for blocks in (found.not_reached, found.no_difference):
+        for n, block in enumerate(blocks):
+            if block.version == "draft" and block.id in places:
+                line = places[block.id][0]
+                blocks[n] = replace(block, line=line, code=printable(lines[line - 1].strip()))
+
+
+def _lines(found: replay.Report, draft: str) -> Iterator[str]:
     yield f"{found.queue}. {found.summary}"
     for title, changes in groupby(found.changes, lambda each: each.title):
         yield f"\n{title}"
@@ -90,7 +109,7 @@ def _lines(found: replay.Report) -> Iterator[str]:
         yield from (f"\n{title}", f"  {meaning}")
         for block in blocks[:_BLOCKS_SHOWN]:
             yield f"  {block.kind.capitalize()}: {block.words} [{block.id}]"
-            version = "the draft" if block.version == "draft" else f"v{found.active}"
+            version = draft if block.version == "draft" else f"v{found.active}"
             yield f"    Line {block.line} of {version}: {block.code}"
         if len(blocks) > _BLOCKS_SHOWN:
             yield f"  And {len(blocks) - _BLOCKS_SHOWN:,} more, which --json lists."
