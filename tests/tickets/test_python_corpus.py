@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from django.core.management import CommandError
 
-from tests.tickets.test_python_files import usher
+from tests.tickets.test_python_files import command
 from tickets.publishing import sources
 
 TESTS = Path(__file__).parents[1]
@@ -27,15 +27,15 @@ def each_of(kind):
 def test_a_program_and_its_workspace_print_what_cpython_prints(path, tmp_path, capsys):
     runpy.run_path(str(path), run_name="__main__")
     expected = capsys.readouterr().out
-    (workspace := tmp_path / "program.json").write_text(usher("blocks", path)[0])
-    assert usher("run", path)[0] == expected
-    assert usher("run", workspace)[0] == expected
+    (workspace := tmp_path / "program.json").write_text(command("blocks", path)[0])
+    assert command("run", path)[0] == expected
+    assert command("run", workspace)[0] == expected
 
 
 @each_of("handlers")
 def test_a_handler_has_the_scenarios_of_the_shipped_workspace(path):
     def scenarios(file):
-        found = json.loads(usher("scenarios", file, "--json")[0])
+        found = json.loads(command("scenarios", file, "--json")[0])
         return found["queue"], sorted(str((it["steps"], it["ending"])) for it in found["scenarios"])
 
     queue, _ = own = scenarios(path)
@@ -47,4 +47,4 @@ def test_a_handler_has_the_scenarios_of_the_shipped_workspace(path):
 def test_a_refusal_names_its_line(path):
     [line] = [n for n, it in enumerate(path.read_text().splitlines(), 1) if it.endswith("# here")]
     with pytest.raises(CommandError, match=rf"{path.name}: line {line}: (?!warning)"):
-        usher("blocks", path)
+        command("blocks", path)

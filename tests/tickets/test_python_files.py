@@ -32,7 +32,7 @@ async def handle(ticket):
 """
 
 
-def usher(*arguments):
+def command(*arguments):
     """What it prints, and what it warns of."""
     out, err = StringIO(), StringIO()
     call_command(*map(str, arguments), stdout=out, stderr=err)
@@ -66,28 +66,28 @@ def pinned(workspace):
 
 def test_commands_that_need_no_database_take_python_as_they_take_its_workspace(file):
     workspace = file.with_name("declined.json")
-    workspace.write_text(usher("blocks", file)[0])
-    for command in (["codegen"], ["scenarios", "--json"], ["diagram"]):
-        assert usher(*command, file) == usher(*command, workspace)
+    workspace.write_text(command("blocks", file)[0])
+    for words in (["codegen"], ["scenarios", "--json"], ["diagram"]):
+        assert command(*words, file) == command(*words, workspace)
     with pytest.raises(CommandError, match="is no Python"):
-        usher("blocks", workspace)
+        command("blocks", workspace)
 
 
-@pytest.mark.parametrize("command", ["blocks", "codegen", "scenarios", "diagram", "replay"])
-def test_an_error_names_the_file_and_the_line(file, command):
+@pytest.mark.parametrize("name", ["blocks", "codegen", "scenarios", "diagram", "replay"])
+def test_an_error_names_the_file_and_the_line(file, name):
     change(file, "to-booked", "to-boked")
     with pytest.raises(CommandError, match=r"declined\.py: line 5: .*Did you mean"):
-        usher(command, file)
+        command(name, file)
 
 
 def test_warnings_findings_and_errors_of_a_run_name_the_line(file):
     file.write_text(HANDLER + "    ticket.reason('late')\n")
-    assert "declined.py: line 8: warning: This never runs" in usher("blocks", file)[1]
-    found, _ = usher("scenarios", file, "--type=service_request")
+    assert "declined.py: line 8: warning: This never runs" in command("blocks", file)[1]
+    found, _ = command("scenarios", file, "--type=service_request")
     assert "In DECLINED, declined.py, line 8: This never runs" in found
     file.write_text("n = 0\n\n\nprint(1 / n)\n")
     with pytest.raises(CommandError, match=r"declined\.py: line 4: It divides by zero"):
-        usher("run", file)
+        command("run", file)
 
 
 @on_sqlite
@@ -98,57 +98,57 @@ def test_a_folder_passes_over_what_is_no_handler_and_never_over_a_broken_one(dat
     for broken in (b"QUEUE = 'a:B'\nasync def handle(ticket:\n", HANDLER.encode("utf-16")):
         (folder / "broken.py").write_bytes(broken)
         with pytest.raises(CommandError, match=r"broken\.py: .*\nNothing was published"):
-            usher("publish", folder)
+            command("publish", folder)
     (folder / "broken.py").unlink()
-    said, _ = usher("publish", folder)
+    said, _ = command("publish", folder)
     assert "tool.py is passed over" in said
     assert "Published declined v2" in said
-    assert "declined.py is unchanged" in usher("publish", folder)[0]
+    assert "declined.py is unchanged" in command("publish", folder)[0]
 
     (twin := folder / "declined.json").write_text(live().workspace)
     with pytest.raises(CommandError, match="handles service_request:DECLINED too"):
-        usher("publish", folder)
-    file.write_text(usher("codegen", twin)[0])
-    assert "it is generated from declined.json" in usher("publish", folder)[0]
+        command("publish", folder)
+    file.write_text(command("codegen", twin)[0])
+    assert "it is generated from declined.json" in command("publish", folder)[0]
     with pytest.raises(CommandError, match=r"plain program.*QUEUE"):
         (folder / "tool.py").write_text("print(1)\n")
-        usher("publish", folder / "tool.py")
+        command("publish", folder / "tool.py")
 
 
 @on_sqlite
 def test_generated_files_are_the_versions_that_they_came_from(database):
-    said, _ = usher("publish", Path(__file__).parents[2] / "handlers" / "generated")
+    said, _ = command("publish", Path(__file__).parents[2] / "handlers" / "generated")
     assert (said.count("is unchanged"), said.count("Published")) == (4, 0)
 
 
 @on_sqlite
 def test_what_an_author_arranged_and_pinned_outlives_a_publish(database, file):
-    usher("publish", file)
+    command("publish", file)
     arranged = json.loads(pinned(live().workspace))
     arranged["blocks"]["blocks"][0]["x"] = 333
     arranged["blocks"]["blocks"].append({"type": "text", "id": "loose", "x": 700, "y": 9})
     in_the_editor(json.dumps(arranged))
-    assert "is unchanged" in usher("publish", file)[0]
+    assert "is unchanged" in command("publish", file)[0]
 
     change(file, "'first'", "'second'")
-    assert "more like" not in usher("publish", file)[1]
+    assert "more like" not in command("publish", file)[1]
     expected = json.dumps(arranged).replace('"first"', '"second"')
     assert json.loads(live().workspace) == json.loads(expected)
     change(file, "90", "91")
     with pytest.raises(CommandError, match="“It waits” is broken"):
-        usher("publish", file)
+        command("publish", file)
 
     pins = file.with_suffix(".pins.json")
     pins.write_text("{")
     with pytest.raises(CommandError, match=r"declined\.pins\.json, which holds its pins"):
-        usher("publish", file.parent)
+        command("publish", file.parent)
     pins.write_text('{"usher": {"examples": []}}')
-    assert "drops or changes “It waits”, pinned in v4" in usher("publish", file.parent)[1]
+    assert "drops or changes “It waits”, pinned in v4" in command("publish", file.parent)[1]
     assert annex_of(live().workspace) == {}
-    assert "is unchanged" in usher("publish", file.parent)[0]
+    assert "is unchanged" in command("publish", file.parent)[0]
     file.unlink()
     with pytest.raises(CommandError, match=r"only the pins of declined\.py"):
-        usher("publish", file.parent)
+        command("publish", file.parent)
 
 
 @on_sqlite
@@ -161,58 +161,58 @@ def test_a_version_that_becomes_active_meanwhile_keeps_its_pins(database, file):
 
 @on_sqlite
 def test_an_old_file_warns_that_it_undoes_an_authors_change(database, file):
-    usher("publish", file)
+    command("publish", file)
     in_the_editor(pinned(live().workspace.replace('"first"', '"theirs"')))
     change(file, "    ticket.defer", "    print('waiting')\n    ticket.defer")
-    assert "more like v2 than like the active version, v3" in usher("publish", file)[1]
+    assert "more like v2 than like the active version, v3" in command("publish", file)[1]
 
 
 @on_sqlite
 def test_export_writes_an_authors_change_into_the_file_and_leaves_the_rest(database, file):
-    usher("publish", file)
+    command("publish", file)
     in_the_editor(pinned(live().workspace.replace('"first"', '"theirs"')))
     change(file, "90", "91")
     with pytest.raises(CommandError, match="never published"):
-        usher("export", file.parent)
+        command("export", file.parent)
     assert "91" in file.read_text()
 
     file.write_text(HANDLER)
-    usher("export", file.parent)
+    command("export", file.parent)
     assert file.read_text() == HANDLER.replace("'first'", '"theirs"')
     assert "It waits" in file.with_suffix(".pins.json").read_text()
     assert not file.with_suffix(".json").exists()
-    assert "Wrote" not in usher("export", file.parent)[0]
+    assert "Wrote" not in command("export", file.parent)[0]
 
     file.write_text(HANDLER + "(")
     with pytest.raises(CommandError, match="Nothing was written"):
-        usher("export", file.parent)
+        command("export", file.parent)
 
 
 @on_sqlite
 def test_every_handler_exported_as_python_publishes_as_it_is(database, tmp_path):
-    usher("export", tmp_path, "--python")
+    command("export", tmp_path, "--python")
     assert len(list(tmp_path.glob("*.py"))) == Version.objects.active().count()
     assert {path.suffixes[0] for path in tmp_path.glob("*.json")} == {".pins"}
-    assert "Published" not in usher("publish", tmp_path)[0]
+    assert "Published" not in command("publish", tmp_path)[0]
 
 
 @on_sqlite
 def test_an_acknowledgement_follows_its_block_between_the_file_and_the_version(database, file):
     file.write_text(HANDLER + "    ticket.reason('late')\n")
-    workspace = usher("blocks", file)[0]
+    workspace = command("blocks", file)[0]
     block = compile_workspace(workspace, contract()).warnings[0].block_id
     meant = {"check": "never_runs", "about": "DECLINED drawn", "reason": "Kept for later."}
     in_the_editor(extend_annex(workspace.replace(f'"{block}"', '"drawn"'), "acknowledged", meant))
-    usher("export", file.parent)
-    assert "Kept for later." in usher("scenarios", file, "--type=service_request")[0]
-    assert "is unchanged" in usher("publish", file)[0]
+    command("export", file.parent)
+    assert "Kept for later." in command("scenarios", file, "--type=service_request")[0]
+    assert "is unchanged" in command("publish", file)[0]
 
 
 @on_sqlite
 def test_replay_names_the_files_lines(database, file):
-    usher("publish", file)
+    command("publish", file)
     change(file, "90", "91")
-    assert "Line 7 of declined.py: ticket.defer(91)" in usher("replay", file)[0]
+    assert "Line 7 of declined.py: ticket.defer(91)" in command("replay", file)[0]
 
 
 @on_sqlite
@@ -224,16 +224,25 @@ def test_an_app_ships_python_alone(database, file, monkeypatch):
     monkeypatch.setattr(install.groups, "grant", list)
     assert [str(each) for each in install.prepare()] == ["declined v2"]
     assert install.prepare() == []
-    usher("codegen", "--write")
+    command("codegen", "--write")
     assert not generated.exists()
 
     pins = {"usher": annex_of(pinned(live().workspace))}
     file.with_suffix(".pins.json").write_text(write(pins))
-    usher("codegen", "--check")
+    command("codegen", "--check")
     change(file, "90", "91")
     with pytest.raises(CommandError, match=r"declined\.py: The example “It waits” is broken"):
-        usher("codegen", "--check")
+        command("codegen", "--check")
 
     file.with_name("old.json").write_text(live().workspace)
     with pytest.raises(CommandError, match="handles service_request:DECLINED too"):
         install.prepare()
+
+
+@on_sqlite
+def test_the_kit_publishes_python_and_names_a_file_that_it_cannot(database, usher, file):
+    usher.publish(file)
+    assert live().name == "declined"
+    change(file, "await ", "")
+    with pytest.raises(CompileError, match=r"(?s)line 5: .*declined\.py was not published"):
+        usher.publish(file)

@@ -83,9 +83,7 @@ class Command(BaseCommand):
             sys.exit(NOT_REACHED)
 
 
-def _use_own_lines(
-    found: replay.Report, python: str, places: Mapping[str, Position]
-) -> None:
+def _use_own_lines(found: replay.Report, python: str, places: Mapping[str, Position]) -> None:
     """Give the report the Python file's lines, in place of those that the compiler writes."""
     lines = python.split("\n")
     for blocks in (found.not_reached, found.no_difference):
