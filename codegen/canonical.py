@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Any
 
+from codegen.limits import MAX_BYTES
 from codegen.reading import decode
 
 _FIRST = ("languageVersion", "type", "name", "id", "x", "y", "blocks")
@@ -31,6 +32,12 @@ def with_ids(text: str) -> str:
     """The workspace with a unique id on every block. A file may lack ids, but drawing a pass's path
     needs them."""
     data = decode(text)
+    give_ids(data)
+    return write(data)
+
+
+def give_ids(data: dict[str, Any]) -> bool:
+    """Gives each block of a decoded workspace its own id. Returns whether any had none."""
     blocks = list(blocks_in(data.get("blocks")))
     taken = {block["id"] for block in blocks if isinstance(block.get("id"), str)}
     fresh = (name for n in count(1) if (name := f"block-{n}") not in taken)
@@ -39,7 +46,7 @@ def with_ids(text: str) -> str:
         if not isinstance(block.get("id"), str) or block["id"] in seen:
             block["id"] = next(fresh)
         seen.add(block["id"])
-    return write(data)
+    return len(taken - {""}) < len(blocks)
 
 
 def blocks_in(section: Any) -> Iterator[dict[str, Any]]:
@@ -68,6 +75,12 @@ def write(data: Any) -> str:
         else:
             todo += reversed(list(_pieces(*item)))
     return "".join(out)
+
+
+def write_within_limit(data: Any) -> str:
+    """Canonical text, unless its indents would make it too large to be read."""
+    text = write(data)
+    return text if len(text.encode()) <= MAX_BYTES else re.sub(r"\n *", "", text)
 
 
 def _pieces(value: Any, depth: int) -> Iterator[str | tuple[Any, int]]:

@@ -5,12 +5,12 @@ workspaces need not compile. `pairing` guesses which old block became which new 
 guesses, a block that is not reported here has the same fields as its partner, and the same place.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from blocks.model import Choice
+from codegen.aligning import rising
 from codegen.diagnostics import printable, quoted
 from codegen.diagrams.words import option
 from codegen.pairing import Block, Pairs, pair, read_blocks
@@ -155,21 +155,7 @@ def _settled(after: list[Block], pairs: Pairs) -> Iterator[Block]:
         for name, stack in block.inputs.items():
             positions = {each: n for n, each in enumerate(old.inputs.get(name, ()))}
             stayed = [each for each in stack if pairs.get(each) in positions]
-            yield from (stayed[n] for n in _rising([positions[pairs[each]] for each in stayed]))
-
-
-def _rising(numbers: list[int]) -> Iterator[int]:
-    """The indexes of a longest rising subsequence: the most blocks that kept their order."""
-    ends: list[int] = []
-    previous: list[int | None] = []
-    for n, number in enumerate(numbers):
-        length = bisect_left(ends, number, key=numbers.__getitem__)
-        previous.append(ends[length - 1] if length else None)
-        ends[length : length + 1] = [n]
-    index = ends[-1] if ends else None
-    while index is not None:
-        yield index
-        index = previous[index]
+            yield from (stayed[n] for n in rising([positions[pairs[each]] for each in stayed]))
 
 
 def _places(before: list[Block], pairs: Pairs, settled: set[Block]) -> dict[Block, Place]:

@@ -1,12 +1,13 @@
-"""Guessing which block of an old workspace became which block of a new one, for `changes`."""
+"""Guessing which block of an old workspace became which block of a new one."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from operator import attrgetter
 from typing import Any
 
+from blocks.model import Stack, Value
+from codegen.aligning import matches
 from codegen.canonical import with_ids, write
 from codegen.diagnostics import Problems
 from codegen.parser import BlockReader, is_disabled, parse
@@ -56,18 +57,23 @@ def read_blocks(text: str, shapes: dict[object, int]) -> list[Block]:
         blocks.append(block)
         if parent:
             parent.inputs.setdefault(name, []).append(block)
-        if below := _connected(saved.get("next")):
+        if below := connected(saved.get("next")):
             pending.append((below, parent, name) if parent else (below, block, "next"))
         if isinstance(inputs := saved.get("inputs"), dict):
-            held = ((_connected(inputs[key]), key) for key in reversed(inputs))
+            held = ((connected(inputs[key]), key) for key in reversed(inputs))
             pending += ((each, block, key) for each, key in held if each)
-    for block in reversed(blocks):
-        parts = sorted((key, *(b.shape for b in stack)) for key, stack in block.inputs.items())
-        block.shape = shapes.setdefault((block.content, block.disabled, *parts), len(shapes))
+    give_shapes(blocks, shapes)
     return blocks
 
 
-def _connected(connection: Any) -> dict[str, Any] | None:
+def give_shapes(blocks: list[Block], shapes: dict[object, int]) -> None:
+    for block in reversed(blocks):
+        parts = sorted((key, *(b.shape for b in stack)) for key, stack in block.inputs.items())
+        block.shape = shapes.setdefault((block.content, block.disabled, *parts), len(shapes))
+
+
+def connected(connection: Any) -> dict[str, Any] | None:
+    """The block that shows in an input or a `next`."""
     held = isinstance(connection, dict) and (connection.get("block") or connection.get("shadow"))
     return held if isinstance(held, dict) else None
 
@@ -85,23 +91,50 @@ def _block(reader: BlockReader, saved: dict[str, Any], parent: Block | None) -> 
     return Block(node.id, node.type, node, is_disabled(saved), content, parent, statement)
 
 
-def pair(before: list[Block], after: list[Block], *, by_id: bool) -> Pairs:
+def pair(
+    before: list[Block], after: list[Block], *, by_id: bool, known: Pairs | None = None
+) -> Pairs:
     """Pair blocks by their ids if asked, then those that are alike and have no double, and then
     whatever is similar within blocks that are paired."""
-    pairs: Pairs = {}
+    pairs = dict(known or {})
     if by_id:
-        _pair_in_turn(pairs, before, after, attrgetter("id", "type"))
+        pair_in_turn(pairs, before, after, attrgetter("id", "type"))
     old_tops, new_tops = ([b for b in side if b.parent is None] for side in (before, after))
-    _pair_in_turn(pairs, old_tops, new_tops, attrgetter("shape"))
-    _pair_in_turn(pairs, _singular(before), _singular(after), attrgetter("shape"))
+    pair_in_turn(pairs, old_tops, new_tops, attrgetter("shape"))
+    pair_in_turn(pairs, _singular(before), _singular(after), attrgetter("shape"))
     for key in _CLOSEST_FIRST:
-        _pair_in_turn(pairs, old_tops, new_tops, key)
+        pair_in_turn(pairs, old_tops, new_tops, key)
+    pair_within(pairs, after)
+    return pairs
+
+
+def pair_within(pairs: Pairs, after: list[Block]) -> None:
+    """Pair what is similar within blocks that are paired."""
     # A block comes before those that it holds, so this reaches the pairs that it makes.
     for block in after:
         if old := pairs.get(block):
+            former = former_inputs(old, block)
             for name, stack in block.inputs.items():
-                _pair_stacks(pairs, old.inputs.get(name, []), stack)
-    return pairs
+                _pair_stacks(pairs, old.inputs.get(former.get(name, name), []), stack)
+
+
+def former_inputs(old: Block, new: Block) -> dict[str, str]:
+    """The name that each repeated input had before an item or a branch was added or removed, or ""
+    if it is new."""
+    if old.type != new.type or old.node.items == new.node.items:
+        return {}
+    stems = [p.name for p in new.node.spec.parts if isinstance(p, Value | Stack) and p.repeated]
+    left, right = (
+        [tuple(b.shape for b in side.inputs.get(f"{stems[0]}{n}", ())) for n in range(count)]
+        for side, count in ((old, old.node.items), (new, new.node.items))
+    )
+    rows = {j: i for i, j in matches(left, right)}
+    spare = iter(sorted(set(range(len(left))).difference(rows.values())))
+    former: dict[str, str] = {}
+    for j in range(len(right)):
+        i = rows[j] if j in rows else next(spare, None)
+        former |= {f"{stem}{j}": "" if i is None else f"{stem}{i}" for stem in stems}
+    return former
 
 
 def _singular(blocks: list[Block]) -> list[Block]:
@@ -121,27 +154,13 @@ def _pair_stacks(pairs: Pairs, old: list[Block], new: list[Block]) -> None:
         # A block that is paired already can match only its partner, and so keeps the rest in line.
         left = [block if block in pairs else key(block) for block in old]
         right = [pairs.get(block) or key(block) for block in new]
-        for i, j in _matches(left, right):
+        for i, j in matches(left, right):
             pairs[old[i]], pairs[new[j]] = new[j], old[i]
         if key is _CLOSEST_FIRST[0]:
-            _pair_in_turn(pairs, old, new, key)
+            pair_in_turn(pairs, old, new, key)
 
 
-def _matches(left: list[Hashable], right: list[Hashable]) -> Iterator[tuple[int, int]]:
-    # The common ends go first, since `SequenceMatcher` passes over what a long list repeats.
-    start, end, shorter = 0, 0, min(len(left), len(right))
-    while start < shorter and left[start] == right[start]:
-        yield start, start
-        start += 1
-    while start + end < shorter and left[-1 - end] == right[-1 - end]:
-        end += 1
-        yield len(left) - end, len(right) - end
-    middles = left[start : len(left) - end], right[start : len(right) - end]
-    for i, j, size in SequenceMatcher(None, *middles).get_matching_blocks():
-        yield from ((start + i + n, start + j + n) for n in range(size))
-
-
-def _pair_in_turn(pairs: Pairs, old: list[Block], new: list[Block], key: Key) -> None:
+def pair_in_turn(pairs: Pairs, old: list[Block], new: list[Block], key: Key) -> None:
     """Give each free new block the first free old one that has its key."""
     waiting: defaultdict[Hashable, deque[Block]] = defaultdict(deque)
     for block in old:

@@ -10,9 +10,9 @@ from codegen.tree import CALLS, PLACE, Node, Workspace
 Json = dict[str, Any]
 
 # Heights on the canvas, in pixels. They err towards a gap, so that no two stacks overlap.
-_ROW = 56
-_GAP = 60
-_MARGIN = 20
+ROW = 56
+GAP = 60
+MARGIN = 20
 
 
 def saved(workspace: Workspace) -> Json:
@@ -20,14 +20,14 @@ def saved(workspace: Workspace) -> Json:
     saver = _Saver(workspace)
     main = [workspace.root] if workspace.root else workspace.body
     stacks = [main, *([each] for each in (*workspace.clauses, *workspace.functions.values()))]
-    notes, tops, y = [], [], _MARGIN
+    notes, tops, y = [], [], MARGIN
     for text in workspace.comments:
-        height = _ROW + 20 * text.count("\n")
-        notes.append({"text": text, "x": _MARGIN, "y": y, "width": 640, "height": height})
-        y += height + _MARGIN
+        height = ROW + 20 * text.count("\n")
+        notes.append({"text": text, "x": MARGIN, "y": y, "width": 640, "height": height})
+        y += height + MARGIN
     for stack in filter(None, stacks):
-        tops.append(saver.stack(stack) | {"x": _MARGIN, "y": y})
-        y += _ROW * sum(_rows(stack)) + _GAP
+        tops.append(saver.stack(stack) | {"x": MARGIN, "y": y})
+        y += ROW * sum(_rows(stack)) + GAP
     data: Json = {"blocks": {"languageVersion": 0, "blocks": tops}}
     if saver.variables:
         data["variables"] = [{"name": name, "id": key} for name, key in saver.variables.items()]

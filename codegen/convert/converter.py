@@ -1,14 +1,13 @@
 """Converting a file: parse, read, save, and compile what was saved."""
 
 import ast
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 from blocks.contract import Contract
-from codegen.canonical import write
+from codegen.canonical import write_within_limit
 from codegen.compiler import Compiled
 from codegen.convert import rules as rules
 from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, deepest_line
@@ -18,7 +17,7 @@ from codegen.convert.parsing import parse, plain_text
 from codegen.convert.rules.ticket import settle
 from codegen.convert.source import MAX_ERRORS, Refusal, Source
 from codegen.diagnostics import CompileError, Diagnostic, refuse
-from codegen.limits import MAX_BLOCKS, MAX_BYTES, MAX_DEPTH, MAX_SOCKETS
+from codegen.limits import MAX_BLOCKS, MAX_DEPTH, MAX_SOCKETS
 from codegen.saving import saved
 from codegen.sourcemap import Position
 from codegen.tree import CALLS, Node, Workspace
@@ -59,7 +58,7 @@ def convert(python: str, contract: Contract | None = None) -> Converted:
         give_ids(workspace)
         places = {node.id: source.position(source.origins[node]) for node in workspace.nodes()}
         source.comments.attach(workspace, places)
-        return Converted(Compiled(_json(workspace), contract), places)
+        return Converted(Compiled(write_within_limit(saved(workspace)), contract), places)
     except CompileError as error:
         raise CompileError(_told(error.diagnostics, places)) from None
 
@@ -96,11 +95,6 @@ def _check_size(workspace: Workspace, source: Source) -> None:
             raise source.refuse(source.origins[node], *TOO_DEEP)
         for part in chain(node.values.values(), *node.stacks.values()):
             depths[part] = depth + 1
-
-
-def _json(workspace: Workspace) -> str:
-    text = write(saved(workspace))
-    return text if len(text.encode()) <= MAX_BYTES else re.sub(r"\n *", "", text)
 
 
 def _told(diagnostics: Iterable[Diagnostic], places: Mapping[str, Position]) -> list[Diagnostic]:
