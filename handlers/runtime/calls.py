@@ -31,8 +31,8 @@ from handlers.runtime.errors import RunError
 from handlers.runtime.memory import declared_part, key_text, note_name
 from handlers.runtime.meter import METER, weigh
 from handlers.runtime.passes import MAX_ARGUMENT_BYTES, MAX_DETAIL, MAX_NAME
-from handlers.runtime.protocol import LastCall, LongPassProtocol
-from handlers.runtime.values import date_plus, storable, to_date, to_json
+from handlers.runtime.protocol import Handled, LastCall, LongPassProtocol
+from handlers.runtime.values import Key, date_plus, storable, to_date, to_json
 
 MAX_CALLS = 25
 MAX_RESULT_BYTES = MAX_MEMORY_BYTES
@@ -74,8 +74,8 @@ class CallingPass(EffectsPass, LongPassProtocol):
         self,
         operation: str,
         arguments: dict[str, Any] | None = None,
-        key: Any = "",
-        handles: Sequence[str] = (),
+        key: Key = "",
+        handles: Sequence[Handled] = (),
     ) -> None:
         declared, name = self._operation(operation), note_name("call", operation, key)
         note: Any = self._notes.get(name) or {"operation": operation, "attempts": 0, "code": ""}

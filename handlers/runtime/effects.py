@@ -34,7 +34,7 @@ from handlers.runtime.meter import weigh
 from handlers.runtime.ops import text_of
 from handlers.runtime.passes import Pass
 from handlers.runtime.secrets import Secrets
-from handlers.runtime.values import storable, to_json
+from handlers.runtime.values import Key, storable, to_json
 
 MAX_QUEUED_BYTES = 512 * 1024
 """The limit on the fields of a pass's deliveries and the inputs of its children, together."""
@@ -99,13 +99,13 @@ class EffectsPass(Pass):
         value = self._memory.get(storable(name))
         return default if value is None else unpack(value)
 
-    def first_value(self, name: str, value: Any, key: Any = "") -> Any:
+    def first_value(self, name: str, value: Any, key: Key = "") -> Any:
         note = note_name("first", name, key)
         if self._notes.get(note) is None:
             self._notes.put(note, {"value": pack(value)})
         return unpack(self._notes.get(note)["value"])
 
-    def begin_once(self, name: str, key: Any = "") -> bool:
+    def begin_once(self, name: str, key: Key = "") -> bool:
         once = note_name("once", name, key)
         note = self._notes.get(once) or {}
         if note.get("done"):
@@ -148,7 +148,7 @@ class EffectsPass(Pass):
         shown = storable(self._secrets.hide(text_of(text)), 200)
         self._pending.progress = Progress(min(max(percent, 0), 100), shown)
 
-    def attach(self, reference: Any) -> None:
+    def attach(self, reference: str | float) -> None:
         whole = type(reference) is int or (type(reference) is float and reference.is_integer())
         text = text_of(reference) if whole else reference
         if not (isinstance(text, str) and is_reference(text)):
@@ -169,7 +169,7 @@ class EffectsPass(Pass):
         self._secrets.learn(plain, next(m.fields for m in self._type.messages if m.name == message))
         self._pending.deliveries.append(Delivery(message, plain))
 
-    def spawn(self, type_name: str, key: Any, inputs: dict[str, Any] | None = None) -> None:
+    def spawn(self, type_name: str, key: Key, inputs: dict[str, Any] | None = None) -> None:
         if not (text := key_text(key)):
             raise RunError("bad_value", "A child's key cannot be empty.")
         spawn = Spawn(type_name, text, self._queue("child", type_name, inputs, MAX_SPAWNS))

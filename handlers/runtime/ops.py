@@ -1,14 +1,20 @@
-"""What generated Python calls where plain Python would be wrong, or would not be one line."""
+"""What generated Python calls where plain Python would be wrong, or would not be one line.
+
+A handler that is written by hand has use for `date_plus`, `seconds_between`, `to_date`,
+`currency_of` and `json_field`.
+"""
 
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
 from typing import Any
 
 from handlers.runtime.errors import RunError, wrong_type
 from handlers.runtime.meter import METER, allow_list, allow_text, charged, spend, weigh
-from handlers.runtime.values import Money, to_date
+from handlers.runtime.values import Money
 from handlers.runtime.values import date_plus as date_plus
+from handlers.runtime.values import to_date as to_date
 
 _NUMBERS = (int, float)
 # An apostrophe between letters is part of the word.
@@ -271,13 +277,15 @@ def json_field(value: Any, path: str) -> Any:
     return value
 
 
-def currency_of(money: Any) -> str:
+def currency_of(money: Money | None) -> str:
+    """The code of the currency, such as EUR."""
     if not isinstance(money, Money):
         raise wrong_type("money", money)
     return money.currency
 
 
-def seconds_between(start: Any, end: Any) -> float:
+def seconds_between(start: datetime | str | None, end: datetime | str | None) -> float:
+    """The time between two dates, which is negative if `end` is the earlier."""
     first, second = to_date(start), to_date(end)
     if first is None or second is None:
         raise RunError("bad_value", "One of its dates is missing or invalid.")

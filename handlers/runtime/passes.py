@@ -14,9 +14,11 @@ from handlers.runtime import calendars
 from handlers.runtime.errors import RunError
 from handlers.runtime.meter import METER, charged, spend, weigh
 from handlers.runtime.ops import text_of
-from handlers.runtime.protocol import PassProtocol
+from handlers.runtime.protocol import PassProtocol, Unit
 from handlers.runtime.values import (
     LATEST,
+    Date,
+    Money,
     date_plus,
     storable,
     to_date,
@@ -49,8 +51,14 @@ class PassEnded(BaseException):
 
 
 class Pass(PassProtocol):
-    """One run of a handler on one ticket. It reads `inputs`, acts through `port`, and gathers the
-    record of what happened."""
+    """The `ticket` of `async def handle(ticket: Pass)`: one run of a handler on one ticket.
+
+    It reads `inputs`, acts through `port`, and gathers the record of what happened. A worker makes
+    it. docs/python-api.md lists what a handler may use.
+    """
+
+    now: Date
+    refusal: str | Any
 
     def __init__(self, inputs: Inputs, port: Port, defaults: Mapping[str, float]) -> None:
         self.now = inputs.now
@@ -85,10 +93,10 @@ class Pass(PassProtocol):
             return deepcopy(value)
         return value
 
-    def date(self, path: str) -> Any:
+    def date(self, path: str) -> Date:
         return to_date(self._find(path))
 
-    def money(self, path: str) -> Any:
+    def money(self, path: str) -> Money | Any:
         value = self.field(path)
         money = to_money(value)
         if money is None and value is not None:
@@ -113,7 +121,7 @@ class Pass(PassProtocol):
         """Whether another seed could have sent it another way. Generated Python never asks."""
         return self._random is not None
 
-    def entered_plus(self, seconds: float) -> datetime | None:
+    def entered_plus(self, seconds: float) -> Date:
         return date_plus(self._find("ticket.status_entered_at"), max(to_seconds(seconds), 0))
 
     def is_due(self, time: datetime | None) -> bool:
@@ -125,10 +133,12 @@ class Pass(PassProtocol):
         self._steps.append(CheckedDeadline(at, due))
         return due
 
-    def working_after(self, amount: Any, unit: str, time: Any, calendar: str) -> datetime | None:
+    def working_after(
+        self, amount: float, unit: Unit, time: datetime | None, calendar: str
+    ) -> Date:
         return self._in_calendar(calendar, calendars.working_after, amount, unit, time)
 
-    def is_working_time(self, time: Any, calendar: str) -> bool:
+    def is_working_time(self, time: datetime | None, calendar: str) -> bool:
         return self._in_calendar(calendar, calendars.is_working_time, time)
 
     def _in_calendar(self, name: str, function: Callable[..., Any], *values: Any) -> Any:

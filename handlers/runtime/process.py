@@ -29,13 +29,14 @@ from handlers.runtime.memory import declared_part, find, note_name
 from handlers.runtime.meter import weigh
 from handlers.runtime.passes import MAX_DEADLINES, PassEnded
 from handlers.runtime.tasks import TaskPass, soonest
-from handlers.runtime.values import to_date, to_money
+from handlers.runtime.values import Key, to_date, to_money
 
 MAX_EVENTS = 100
 
 
 class LongPass(TaskPass):
-    """The `ticket` of a real pass in a long process. `protocol` says what each method does."""
+    """The `ticket` of a handler that waits, calls outside, remembers or has a task. It has all that
+    a `Pass` has, and `protocol` says what each method does."""
 
     def __init__(
         self,
@@ -61,7 +62,7 @@ class LongPass(TaskPass):
         if not self._has_come(time):
             self._pause("deferred", to_date(time))
 
-    def wait_for(self, *events: str, key: Any = "", deadline: datetime | None = None) -> bool:
+    def wait_for(self, *events: str, key: Key = "", deadline: datetime | None = None) -> bool:
         note = note_name("event", "|".join(sorted(events)), key)
         if self._notes.get(note) is None and not self._take(events, note):
             if deadline is None or not self.is_due(deadline):
@@ -71,7 +72,7 @@ class LongPass(TaskPass):
         self.arrived = self._recall_event(note)
         return bool(self.arrived)
 
-    def take(self, event: str, key: Any = "") -> bool:
+    def take(self, event: str, key: Key = "") -> bool:
         note = note_name("event", event, key)
         if self._notes.get(note) is not None or self._take([event], note):
             return bool(self._recall_event(note))
@@ -144,7 +145,7 @@ class LongPass(TaskPass):
         self._awaiting = list(dict.fromkeys((*self._absent, *awaited)))
         raise PassEnded(ending, until)
 
-    def wait_for_children(self, key: Any = "", deadline: datetime | None = None) -> bool:
+    def wait_for_children(self, key: Key = "", deadline: datetime | None = None) -> bool:
         self._settle_spawns()
         spawned = find(self._inputs.context, "children.spawned") or 0
         note = note_name("children", "all", key)

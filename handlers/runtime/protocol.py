@@ -19,11 +19,14 @@ new kind of effect, is abstract here and written once in each family.
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, NoReturn, Protocol, TypeVar
 
 from handlers.runtime.variables import Groups, Variables
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+Unit = Literal["days", "hours", "minutes"]
+Part = Literal["name", "mail"]
+Handled = Literal["error", "failed"]
 
 READING: set[str] = set()
 """The names of the methods that are marked `only_reads`."""
@@ -51,12 +54,12 @@ def only_tells(method: Method) -> Method:
 class LastCall(NamedTuple):
     """How the pass's latest outside call ended. Before the first call, every part is empty."""
 
-    operation: Any = ""
-    result: Any = ""
+    operation: str | Any = ""
+    result: str | Any = ""
     """One of "ok", "error" and "failed"."""
-    code: Any = ""
+    code: str | Any = ""
     """The code of the declared error or of the failure."""
-    error: Any = ""
+    error: str | Any = ""
     """The code again if it is a declared error, and otherwise empty."""
 
 
@@ -103,7 +106,7 @@ class PassProtocol(Protocol):
 
     @only_reads
     @abstractmethod
-    def working_after(self, amount: Any, unit: str, time: Any, calendar: str) -> Any:
+    def working_after(self, amount: Any, unit: Unit, time: Any, calendar: str) -> Any:
         """The time so many working "days", "hours" or "minutes" later. A missing one gives None."""
 
     @only_reads
@@ -192,7 +195,7 @@ class LongPassProtocol(PassProtocol, Protocol):
         arguments: dict[str, Any] | None = None,
         *,
         key: Any = "",
-        handles: Sequence[str] = (),
+        handles: Sequence[Handled] = (),
     ) -> None:
         """Makes an outside call, and defers the ticket for each retry.
 
@@ -299,13 +302,13 @@ class LongPassProtocol(PassProtocol, Protocol):
         """Ends the pass as `waiting`, until the soonest time that it found not to have come."""
 
     @abstractmethod
-    def assignee(self, part: str) -> Any:
+    def assignee(self, part: Part) -> Any:
         """The "name" or "mail" of whoever has the task. After an assignment or an escalation it
         defers by no time, so that the next pass reads what came of that."""
 
     @only_reads
     @abstractmethod
-    def made_by(self, step: str, part: str) -> Any:
+    def made_by(self, step: str, part: Part) -> Any:
         """The "name" or "mail" of the user who last made a step."""
 
     @abstractmethod

@@ -23,7 +23,8 @@ from handlers.runtime.errors import RunError, wrong_type
 from handlers.runtime.memory import note_name
 from handlers.runtime.ops import text_of
 from handlers.runtime.passes import MAX_NAME
-from handlers.runtime.values import storable, to_date
+from handlers.runtime.protocol import Part
+from handlers.runtime.values import Key, storable, to_date
 
 _NOTE = "task"
 
@@ -34,11 +35,11 @@ class TaskPass(CallingPass):
     _escalation: TaskChange | None = None
     _has_changed_hands = False
 
-    def offer(self, group: Any) -> None:
+    def offer(self, group: str | list[Any] | None) -> None:
         groups = self._groups(group)
         self._change(note_name(_NOTE, "offer", "|".join(groups)), TaskChange("offer", groups))
 
-    def assign(self, person: Any) -> None:
+    def assign(self, person: str | None) -> None:
         name = self._shown(person, MAX_NAME)
         self._change(note_name(_NOTE, "assign", name), TaskChange("assign", person=name))
 
@@ -46,28 +47,32 @@ class TaskPass(CallingPass):
         at = to_date(time)
         self._change(note_name(_NOTE, "due", at or ""), TaskChange("due", at=at))
 
-    def remind(self, time: datetime | None, text: Any = None, key: Any = "") -> None:
+    def remind(self, time: datetime | None, text: str | None = None, key: Key = "") -> None:
         change = TaskChange("remind", text=self._shown(text, MAX_REMINDER))
         self._at(time, note_name(_NOTE, "remind", key), change)
 
     def escalate(
-        self, time: datetime | None, group: Any = None, person: Any = None, key: Any = ""
+        self,
+        time: datetime | None,
+        group: str | list[Any] | None = None,
+        person: str | None = None,
+        key: Key = "",
     ) -> None:
         change = TaskChange("escalate", self._groups(group), self._shown(person, MAX_NAME))
         ahead = self._at(time, note_name(_NOTE, "escalate", key), change)
         if soonest(self._escalates_at, ahead) != self._escalates_at:
             self._escalates_at, self._escalation = ahead, change
 
-    def assignee(self, part: str) -> Any:
+    def assignee(self, part: Part) -> str | Any:
         if self._has_changed_hands:
             self.defer(0)  # Only the backend knows who has it after this pass's changes.
         self._pending.assignee = storable(text_of(self.field(f"{ASSIGNEE}.name") or ""))
         return self.field(f"{ASSIGNEE}.{part}")
 
-    def made_by(self, step: str, part: str) -> Any:
+    def made_by(self, step: str, part: Part) -> str | Any:
         return self.field(f"{maker(step)}.{part}")
 
-    def task_link(self) -> Any:
+    def task_link(self) -> str | Any:
         if not (link := self.field(LINK)):
             raise RunError("no_link", "A link needs USHER_PUBLIC_URL, the site's address.")
         return link

@@ -4,13 +4,19 @@ import math
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from functools import total_ordering
-from typing import Any
+from typing import Any, TypeAlias
 
 from handlers.runtime.errors import RunError, wrong_type
 
 # Dates are kept in this range, which Python and the databases can hold in any time zone.
 EARLIEST = datetime(1000, 1, 1, tzinfo=UTC)
 LATEST = datetime(9000, 1, 1, tzinfo=UTC)
+
+Date: TypeAlias = datetime | Any
+"""A date that may be missing, and is then None. Blocks take a missing date without a test, so a
+type checker must not ask for one."""
+Key: TypeAlias = str | float | datetime | None
+"""What tells apart the uses of one event, operation or name in a stay."""
 
 
 @total_ordering
@@ -20,7 +26,7 @@ class Money:
 
     __slots__ = ("amount", "currency")
 
-    def __init__(self, amount: str, currency: str) -> None:
+    def __init__(self, amount: str | int, currency: str) -> None:
         self.amount = Decimal(amount)
         self.currency = currency
 
@@ -32,7 +38,7 @@ class Money:
     def __hash__(self) -> int:
         return hash((self.amount, self.currency))
 
-    def __lt__(self, other: object) -> bool:
+    def __lt__(self, other: "Money | None") -> bool:
         if not isinstance(other, Money):
             raise wrong_type("money on both sides", other)
         if self.currency != other.currency:
@@ -52,7 +58,7 @@ def to_money(value: Any) -> Money | None:
     return money if money.amount.is_finite() else None
 
 
-def to_date(value: Any) -> datetime | None:
+def to_date(value: Any) -> Date:
     """A date or its ISO 8601 text as a time in UTC, or None if it is invalid. A date without an
     offset could mean any of several times, so it counts as invalid."""
     if isinstance(value, str):
@@ -73,7 +79,7 @@ def to_seconds(value: Any) -> float:
     return value
 
 
-def date_plus(date: Any, seconds: Any) -> datetime | None:
+def date_plus(date: datetime | str | None, seconds: float) -> Date:
     """A date plus some seconds, kept between `EARLIEST` and `LATEST`. A missing date gives None."""
     seconds, start = to_seconds(seconds), to_date(date)
     if start is None:

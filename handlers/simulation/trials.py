@@ -11,6 +11,7 @@ from msgspec import Struct
 from codegen import Compiled
 from handlers.record import Called, Effects, Ending, Inputs, Port, Record, Reply, Step
 from handlers.runtime import Handler, LongPass, Pass, RunError, run_pass
+from handlers.runtime.protocol import Handled
 from handlers.runtime.memory import key_text, note_name
 from handlers.runtime.meter import weigh
 from handlers.runtime.passes import MAX_ARGUMENT_BYTES
@@ -56,7 +57,7 @@ class _ShownPass(LongPass):
         operation: str,
         arguments: dict[str, Any] | None = None,
         key: Any = "",
-        handles: Sequence[str] = (),
+        handles: Sequence[Handled] = (),
     ) -> None:
         note = self._notes.get(note_name("call", operation, key)) or {}
         before = len(self._steps)
