@@ -14,7 +14,6 @@ from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, deepest_line
 from codegen.convert.frame import read_module
 from codegen.convert.ids import give_ids
 from codegen.convert.parsing import parse, plain_text
-from codegen.convert.rules.ticket import settle
 from codegen.convert.source import MAX_ERRORS, Refusal, Source
 from codegen.diagnostics import CompileError, Diagnostic, refuse
 from codegen.limits import MAX_BLOCKS, MAX_DEPTH, MAX_SOCKETS
@@ -66,7 +65,6 @@ def convert(python: str, contract: Contract | None = None) -> Converted:
 def _read(module: ast.Module, source: Source) -> Workspace:
     try:
         workspace = read_module(module, source)
-        settle(workspace, module, source)
         source.problems.raise_errors()
         _check_size(workspace, source)
     except Refusal as refusal:

@@ -8,6 +8,8 @@ from inspect import cleandoc
 from codegen.convert.bindings import check_bindings
 from codegen.convert.heading import check_import, find_handle, take_queue
 from codegen.convert.rules.functions import read_function, valued_functions
+from codegen.convert.rules.ticket.clauses import settle_handler
+from codegen.convert.rules.ticket.once import check_onces
 from codegen.convert.scopes import Definition, Scope
 from codegen.convert.settling import opening_nulls, settle
 from codegen.convert.source import Refusal, Source
@@ -52,8 +54,11 @@ def read_module(module: ast.Module, source: Source) -> Workspace:
         root = source.block(handle, "usher_handler", QUEUE=source.queue, DO=workspace.body)
         root.comment = _docstring(handle.body)
         workspace.root = root
+        if not source.problems.errors:
+            settle_handler(workspace, handle, source)
     if not source.problems.errors:
         settle(workspace, nulls, source)
+        check_onces(workspace, source)
     return workspace
 
 

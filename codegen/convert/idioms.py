@@ -55,6 +55,8 @@ def dotted(at: object) -> str:
             return name
         case ast.Attribute(ast.Name(owner), name):
             return f"{owner}.{name}"
+        case ast.Attribute(ast.Attribute(ast.Name("ticket"), "last_call"), name):
+            return f"ticket.last_call.{name}"
     return ""
 
 

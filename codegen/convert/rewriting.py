@@ -4,11 +4,17 @@ import ast
 from typing import TypeVar
 
 from codegen.convert.source import Source
+from codegen.spellings import SPELLINGS
 
 S = TypeVar("S", bound=ast.AST)
 
 _CALM_METHODS = "count endswith find index join lower replace split startswith strip upper"
-_CALM = frozenset([*_CALM_METHODS.split(), "field", "setting", "money", "date"])
+_CALM_MEMBERS = [
+    name.rpartition(".")[2]
+    for name, each in SPELLINGS.items()
+    if each.spec.output and not each.spec.keeps_result
+]
+_CALM = frozenset([*_CALM_METHODS.split(), *_CALM_MEMBERS])
 
 
 def placed(syntax: S, at: ast.AST) -> S:

@@ -91,6 +91,8 @@ class Source:
         """The Python that each block was made from."""
         self.following: deque[ast.stmt] = deque()
         """The statements below the one being read. A rule for several takes the others from it."""
+        self.inlined: set[str] = set()
+        """The constants whose text was put in a block's field, such as an action's name."""
         self.kept: dict[Node, dict[str, str]] = {}
         """For each "once" that has its `end_once`, the variable that it keeps under each name."""
         self.groups: tuple[ast.stmt, dict[str, str], dict[str, dict[str, list[str]]]] | None = None

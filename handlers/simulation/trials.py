@@ -11,10 +11,10 @@ from msgspec import Struct
 from codegen import Compiled
 from handlers.record import Called, Effects, Ending, Inputs, Port, Record, Reply, Step
 from handlers.runtime import Handler, LongPass, Pass, RunError, run_pass
-from handlers.runtime.protocol import Handled
 from handlers.runtime.memory import key_text, note_name
 from handlers.runtime.meter import weigh
 from handlers.runtime.passes import MAX_ARGUMENT_BYTES
+from handlers.runtime.protocol import Handled
 from handlers.runtime.values import to_json
 from handlers.simulation.ports import EffectsCollector, Recording, Script
 

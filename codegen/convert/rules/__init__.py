@@ -9,5 +9,6 @@ from codegen.convert.rules import logic as logic
 from codegen.convert.rules import loops as loops
 from codegen.convert.rules import maths as maths
 from codegen.convert.rules import text as text
+from codegen.convert.rules import ticket as ticket
 from codegen.convert.rules import unwritable as unwritable
 from codegen.convert.rules import variables as variables

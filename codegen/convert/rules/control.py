@@ -4,6 +4,7 @@ import ast
 
 from codegen import limits
 from codegen.convert.rewriting import placed
+from codegen.convert.rules.ticket.branching import is_own_block
 from codegen.convert.source import Source, Tier, reads
 from codegen.tree import Node
 
@@ -18,7 +19,9 @@ def if_(at: ast.If, source: Source) -> Node:
         count += 1
         match branch.orelse:
             # An `if` alone in an `else` has the same syntax tree as an `elif`, but is indented.
-            case [ast.If() as following] if following.col_offset == at.col_offset:
+            case [ast.If(test) as following] if (
+                following.col_offset == at.col_offset and not is_own_block(test)
+            ):
                 branch = following
             case otherwise:
                 break

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from copy import copy
 
 from blocks.process import CALL_RESULTS
-from codegen.convert.rules.ticket.uses import Use, called, dotted, text_in, the_call
+from codegen.convert.idioms import dotted
+from codegen.convert.rules.ticket.uses import Use, called, fixed_text, text_in, the_call
 from codegen.convert.source import Source, Tier, reads
 from codegen.diagnostics import quoted
 from codegen.tree import Node
@@ -26,11 +27,16 @@ def waited(test: ast.expr) -> tuple[ast.expr, bool] | None:
     return (test, negated) if called(test) in WAITS else None
 
 
+def is_own_block(test: ast.expr) -> bool:
+    """Whether an `if` or `elif` with this condition is one of Usher's blocks, and no "if"."""
+    return waited(test) is not None or called(test) == "ticket.begin_once"
+
+
 def _wait(at: ast.expr, source: Source) -> Node:
     """The block of a wait, with nothing in its stacks."""
     call = copy(the_call(at, source))
     events = call.args if called(at) == "ticket.wait_for" else []
-    if len(events) > 2 or (len(events) == 2 and not isinstance(events[1], ast.Constant)):
+    if len(events) > 2 or (len(events) == 2 and fixed_text(events[1], source) is None):
         raise source.refuse(
             events[-1],
             "A wait is for one or two events, each a fixed text.",

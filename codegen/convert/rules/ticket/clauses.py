@@ -1,17 +1,18 @@
 """The clauses "on cancel" and "on failure", and what else depends on the whole handler.
 
-The rules here leave a clause's block in the stack where it was written. `settle` moves it beside
-the handler, if that is the place at which the emitter would write it.
+The rules here leave a clause's block in the stack where it was written. `settle_handler` moves it
+beside the handler, if that is the place at which the emitter would write it.
 """
 
 import ast
 from dataclasses import replace
 
 from codegen.analysis import Analysis
-from codegen.convert.rules.ticket.once import check_onces
-from codegen.convert.rules.ticket.uses import Use, called, dotted
+from codegen.convert.idioms import dotted
+from codegen.convert.rules.ticket.uses import Use, called
+from codegen.convert.scopes import Definition
 from codegen.convert.source import Source, Tier, reads
-from codegen.tree import CALLS, GETS, SETS, Node, Workspace, walk
+from codegen.tree import CALLS, DECLARE, GETS, READS, SETS, Node, Workspace, walk
 
 _HANDLES = 'For one call, give it `handles=["error", "failed"]` and test `ticket.last_call.result`.'
 
@@ -60,11 +61,10 @@ def _without(name: str, body: list[ast.stmt], index: int, source: Source) -> lis
     return [each for each in body if each is not marker]
 
 
-def settle(workspace: Workspace, module: ast.Module, source: Source) -> None:
+def settle_handler(workspace: Workspace, handle: Definition, source: Source) -> None:
     """Finishes a handler whose statements have all been read."""
-    if workspace.root is None or source.problems.errors:
-        return
-    _lift_failure(workspace, module, source)
+    _drop_names(workspace, source)
+    _lift_failure(workspace, handle, source)
     _lift_cancel(workspace, source)
     for stack in (stack for node in workspace.nodes() for stack in node.stacks.values()):
         for clause in (each for each in stack if each.spec.clause):
@@ -75,15 +75,31 @@ def settle(workspace: Workspace, module: ast.Module, source: Source) -> None:
                 why = "Only one `try`, around all that `handle` does, can catch `CallFailed`."
                 instead = f"Move the rest of `handle` into it. {_HANDLES}"
             raise source.refuse(source.origins[clause], why, instead)
-    _choose_endings(workspace, module, source)
-    check_onces(workspace, source)
+    _choose_endings(workspace, handle, source)
 
 
-def _lift_failure(workspace: Workspace, module: ast.Module, source: Source) -> None:
+def _drop_names(workspace: Workspace, source: Source) -> None:
+    """Removes each constant that was only a name for a block's field, and is now in that field."""
+    nodes = list(workspace.nodes())
+    unread = source.inlined - {each.fields["VAR"] for each in nodes if each.type in READS}
+    for stack in (stack for node in nodes for stack in node.stacks.values()):
+        stack[:] = [
+            each
+            for each in stack
+            if each.fields.get("VAR", each.fields.get("OWN")) not in unread
+            or not (each.type == DECLARE or _is_named_text(each))
+        ]
+
+
+def _is_named_text(node: Node) -> bool:
+    return node.type in SETS and node.values["VALUE"].type == "text"
+
+
+def _lift_failure(workspace: Workspace, handle: Definition, source: Source) -> None:
     body = workspace.body
     if not body or body[-1].spec.starts != "failure":
         return
-    tries = (each for each in ast.walk(module) if isinstance(each, ast.Try))
+    tries = (each for each in ast.walk(handle) if isinstance(each, ast.Try))
     start = next(each for each in tries if source.origins[body[-1]] in each.handlers)
     above = [each for each in body if source.origins[each].lineno < start.lineno]
     if not any(each.spec.effect == "call" or each.type in CALLS for each in walk(above)):
@@ -158,13 +174,13 @@ def _check_turned_down(clause: Node, workspace: Workspace, source: Source) -> No
         )
 
 
-def _choose_endings(workspace: Workspace, module: ast.Module, source: Source) -> None:
+def _choose_endings(workspace: Workspace, handle: Definition, source: Source) -> None:
     """In a long process, a "require" of the one action with some outcome is shown as "end as".
 
     Both are written alike, but "end as" makes a handler a long one. So where no other block does,
     the annotation `LongPass` is the only sign of it.
     """
-    if source.ticket_type is None or not (workspace.long or _says_long(module)):
+    if source.ticket_type is None or not (workspace.long or _says_long(handle)):
         return
     status = workspace.root.fields["QUEUE"].partition(":")[2] if workspace.root else ""
     actions = source.ticket_type.handler_actions(status)
@@ -184,13 +200,9 @@ def _choose_endings(workspace: Workspace, module: ast.Module, source: Source) ->
         at, outcome = source.origins[old], endings[old.fields["ACTION"]]
         stack[n] = source.block(at, "usher_end", OUTCOME=outcome, **old.values)
         stack[n].comment = old.comment
-    vars(workspace).pop("long")
+    del workspace.long
 
 
-def _says_long(module: ast.Module) -> bool:
-    return any(
-        argument.annotation and "LongPass" in ast.unparse(argument.annotation)
-        for each in module.body
-        if isinstance(each, ast.AsyncFunctionDef) and each.name == "handle"
-        for argument in each.args.args
-    )
+def _says_long(handle: Definition) -> bool:
+    annotation = handle.args.args[0].annotation
+    return annotation is not None and "LongPass" in ast.unparse(annotation)

@@ -15,6 +15,7 @@ from codegen.keeping import Keeping
 from codegen.names import assign_names
 from codegen.tree import CALLS, Node, Workspace
 
+_NAMING = ("VAR", "OWN")
 _UNLIKE = 'A "once" keeps each variable that it sets and something outside it reads.'
 
 
@@ -56,12 +57,11 @@ def _kept(at: ast.If, source: Source) -> dict[str, str]:
             case _:
                 raise source.refuse(each, "Only variables can be kept.", "Name each of them.")
     written = {ast.unparse(each): each for each in at.orelse if not isinstance(each, ast.Pass)}
-    for line in written.keys() - set(restoring):
+    expected = set(restoring)
+    if stray := [each for line, each in written.items() if line not in expected]:
         why = 'The `else` of a "once" only takes back the variables that `end_once` kept.'
         instead = 'Write `x = ticket.kept("x", x)` for each, and move the rest below the `if`.'
-        raise source.refuse(
-            min(written.values(), key=lambda e: ast.unparse(e) != line), why, instead
-        )
+        raise source.refuse(stray[0], why, instead)
     if missing := [line for line in restoring if line not in written]:
         why = "Later passes would not get back what is kept here."
         raise source.refuse(last, why, f"Add an `else:` with `{'`, `'.join(missing)}`.")
@@ -165,11 +165,13 @@ def _restore_names(workspace: Workspace, source: Source) -> dict[str, str]:
         wanted = {own: name for name, own in variables.items()} | renamed | wanted
         _rename_functions(workspace, {own: name for name, own in functions.items()})
     nodes = list(workspace.nodes())
-    used = {name for node in nodes for name in (node.fields.get("VAR"), *node.parameters) if name}
+    used = {node.fields[each] for node in nodes for each in _NAMING if each in node.fields}
+    used.update(*(node.parameters for node in nodes))
     names = _free(wanted, used)
     for node in nodes:
-        if (name := node.fields.get("VAR")) in names:
-            node.fields["VAR"] = names[name]
+        for each in _NAMING:
+            if (name := node.fields.get(each, "")) in names:
+                node.fields[each] = names[name]
         node.parameters = tuple(names.get(each, each) for each in node.parameters)
     return names
 
@@ -189,5 +191,4 @@ def _rename_functions(workspace: Workspace, wanted: Mapping[str, str]) -> None:
     for node in workspace.nodes():
         if node.type in CALLS or node.spec.starts == "function":
             node.fields["NAME"] = names.get(node.fields["NAME"], node.fields["NAME"])
-    renamed = {each.fields["NAME"]: each for each in workspace.functions.values()}
-    workspace.functions = renamed
+    workspace.functions = {each.fields["NAME"]: each for each in workspace.functions.values()}

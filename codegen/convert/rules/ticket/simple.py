@@ -5,7 +5,9 @@ import ast
 from blocks.contract import split_queue
 from blocks.model import Source as Offered
 from blocks.process import payload_fields, result_fields
-from codegen.convert.rules.ticket.uses import Use, called, check_place, dotted, the_call
+from codegen.convert.idioms import dotted
+from codegen.convert.rewriting import placed
+from codegen.convert.rules.ticket.uses import Use, called, check_place, the_call
 from codegen.convert.source import Source, Tier, reads
 from codegen.convert.vocabulary import signature
 from codegen.diagnostics import quoted
@@ -39,6 +41,15 @@ def statement(at: ast.Expr, source: Source) -> Node | None:
     the_call(at.value, source)
     why = f"`{name}` only gives a value, which this line does not use."
     raise source.refuse(at, why, "Test it with `if`, put it in a variable, or remove the line.")
+
+
+@reads(ast.Return, tier=Tier.TICKET)
+def returned(at: ast.Return, source: Source) -> list[Node] | None:
+    """`return ticket.defer(60)`, as the call and then a `return` of the None that it gives."""
+    name = called(at.value) if at.value else ""
+    if not at.value or name not in (*_SIMPLE, "ticket.call") or SPELLINGS[name].spec.output:
+        return None
+    return source.stack([placed(ast.Expr(at.value), at), placed(ast.Return(None), at)])
 
 
 @reads(ast.Call, ast.Await, tier=Tier.TICKET)

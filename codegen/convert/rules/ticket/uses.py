@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from blocks.handler import SECONDS_IN
 from blocks.model import Choice, Number, Text, Value
+from codegen.convert.idioms import dotted
+from codegen.convert.rewriting import has_effects
 from codegen.convert.source import Refusal, Source
 from codegen.convert.vocabulary import signature
 from codegen.diagnostics import quoted
@@ -14,19 +16,6 @@ from codegen.tree import Node
 Parts = dict[str, Node | list[Node] | str | float | None]
 
 _UNITS = {seconds: unit for unit, seconds in SECONDS_IN.items() if seconds > 1}
-_HARMLESS = {"abs", "dict", "float", "int", "len", "max", "min", "round", "str", "sum"}
-
-
-def dotted(at: ast.expr) -> str:
-    """A name such as `ticket.last_call.code`, or empty text if the expression is more than that."""
-    match at:
-        case ast.Name(name):
-            return name
-        case ast.Attribute(ast.Name(owner), name):
-            return f"{owner}.{name}"
-        case ast.Attribute(ast.Attribute(ast.Name(owner), part), name):
-            return f"{owner}.{part}.{name}"
-    return ""
 
 
 def called(at: ast.AST) -> str:
@@ -62,10 +51,28 @@ def the_call(at: ast.expr, source: Source) -> ast.Call:
     return call
 
 
+def fixed_text(at: ast.expr, source: Source) -> str | None:
+    """The text that is written here, or that a constant holds."""
+    names = source.names
+    value: ast.expr | None = at
+    if isinstance(at, ast.Name) and (home := names.scope.owner(at.id)):
+        value = home.constants.get(at.id)
+        inputs = ast.walk(home.definition.args) if home.definition else ()
+        is_given = any(isinstance(each, ast.arg) and each.arg == at.id for each in inputs)
+        is_unset = value and home.outer and value.lineno > at.lineno
+        if is_given or is_unset or at.id in names.set_by_functions:
+            return None
+    if not isinstance(value, ast.Constant) or not isinstance(value.value, str):
+        return None
+    if isinstance(at, ast.Name):
+        source.inlined.add(at.id)
+    return value.value
+
+
 def text_in(at: ast.expr, what: str, source: Source) -> str:
     """A text that a block holds in a field, and so must be known before the handler runs."""
-    if isinstance(at, ast.Constant) and isinstance(at.value, str):
-        return at.value
+    if (text := fixed_text(at, source)) is not None:
+        return text
     instead = "Write it in quotes. To choose between several, write an `if` with a call for each."
     if what == "reason":
         instead = "Write it in quotes, and give what varies to `ticket.log`."
@@ -122,7 +129,7 @@ class Use:
         """A block works out its sockets in its own order, and Python in the order written."""
         written = [name for name, each in self.given.items() if not isinstance(each, ast.Constant)]
         wanted = sorted(written, key=names.index)
-        if written != wanted and any(_may_change(self.given[name]) for name in written):
+        if written != wanted and any(has_effects(self.given[e], self.source) for e in written):
             why = "has arguments that may affect each other, in another order than its block's"
             raise self._wrong(self.at, why, f"Write them in the order {', '.join(wanted)}.")
 
@@ -169,15 +176,6 @@ class Use:
             why = f"The block would read {quoted(text)} as {quoted(tidy)}."
             raise self.source.refuse(at, why, f"Write {quoted(tidy)}.")
         return text
-
-
-def _may_change(at: ast.expr) -> bool:
-    """Whether working out an expression could change what another one gives."""
-    for name in (dotted(each.func) for each in ast.walk(at) if isinstance(each, ast.Call)):
-        spec = SPELLINGS[name].spec if name in SPELLINGS else None
-        if name not in _HARMLESS and (spec is None or spec.keeps_result or not spec.output):
-            return True
-    return False
 
 
 def _as_duration(seconds: Node, at: ast.expr, source: Source) -> Node:
