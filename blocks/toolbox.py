@@ -119,6 +119,8 @@ def _shadow(socket: Value) -> Json | None:
                 case (Number(name),):
                     value = 60 if socket.name == "SECONDS" else 1
                     return {"type": block.type, "fields": {name: value}}
+                case (Text(name),) if socket.name == "SPEC":
+                    return {"type": block.type, "fields": {name: ".2f"}}
                 case (Text(),):
                     return {"type": block.type}
     return None

@@ -4,6 +4,7 @@ from typing import Any
 
 from blocks.catalogue import CATALOGUE
 from blocks.contract import Contract, split_queue
+from blocks.exact import MEMBERSHIPS
 from blocks.model import BlockType, Source
 from blocks.renames import Kind, Names, Owner
 from codegen.canonical import blocks_in, write
@@ -69,8 +70,11 @@ def _changes(block: Block, names: Names, status: str) -> list[tuple[Block, str, 
         for link in chain:
             chain += _plugged(link, "MORE")
             found.append((link, "NAME", names.field(*owner, _field(link, "NAME"))))
-    if block["type"] == "logic_compare":
+    if block["type"] in ("logic_compare", "usher_operator"):
         sides = [*_plugged(block, "A"), *_plugged(block, "B")]
+        for holder in _plugged(block, "B") if _field(block, "OP") in MEMBERSHIPS else ():
+            if holder.get("type") == "lists_create_with" and isinstance(holder.get("inputs"), dict):
+                sides += (each for name in holder["inputs"] for each in _plugged(holder, name))
         for kind in filter(None, map(_gives_name_of, sides)):
             texts = (each for each in sides if each.get("type") == "text")
             found += ((each, "TEXT", names.of(kind, _field(each, "TEXT"))) for each in texts)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from blocks.exact import MEMBERSHIPS
 from blocks.model import BlockType, Format, Kind, Source, Value
 
 # Blockly has two types for each of these constructs. Usher's own blocks are known by their traits.
@@ -66,6 +67,15 @@ class Node:
     def own(self) -> set[str]:
         """The variables of which each call of this function has its own."""
         return declared(self.stacks.get("STACK", [])).union(self.parameters)
+
+    @property
+    def alternatives(self) -> list["Node"] | None:
+        """For a test of whether a value is in a list that is drawn in full, the list's items."""
+        holder = self.values.get("B")
+        if self.type != "usher_operator" or self.fields["OP"] not in MEMBERSHIPS or not holder:
+            return None
+        whole = holder.type in LISTS and len(holder.values) == holder.items
+        return list(holder.values.values()) if whole else None
 
     def picked(self, source: Source) -> list[str]:
         """What the author chose in each of the block's dropdowns that this list fills."""

@@ -27,6 +27,7 @@ MAX_FACTS = 50
 _UNLISTED = object()
 """A value that a field may gain later. An "else" that provides for it is no fault."""
 _SIGNS = {"POSITIVE": "GT", "NEGATIVE": "LT"}
+_COMPARISONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LTE", ">": "GT", ">=": "GTE"}
 
 
 def either(ways: Iterable[Facts | None]) -> Facts | None:
@@ -68,22 +69,30 @@ class Conditions:
         """A condition that is unfinished can go both ways: it has been reported already."""
         if test is None or facts is None or gaps(test):
             return facts, facts
+        sign = test.fields.get("OP", "")
         match test.type:
+            case "usher_truth":
+                return self.ways(test.values["VALUE"], facts)
+            case "usher_operator" if sign in _COMPARISONS:
+                return self._compare(test.values["A"], _COMPARISONS[sign], test.values["B"], facts)
+            case "usher_operator" if (listed := test.alternatives) is not None:
+                among, not_among = self._among(test.values["A"], listed, facts)
+                return (not_among, among) if sign.startswith("not") else (among, not_among)
             case "logic_negate":
                 true, false = self.ways(test.values["BOOL"], facts)
                 return false, true
-            case "logic_operation" if test.fields["OP"] == "AND":
+            case "logic_operation" | "usher_operator" if sign.upper() == "AND":
                 first, not_first = self.ways(test.values["A"], facts)
                 both, not_second = self.ways(test.values["B"], first)
                 return both, either([not_first, not_second])
-            case "logic_operation":
+            case "logic_operation" | "usher_operator" if sign.upper() == "OR":
                 first, not_first = self.ways(test.values["A"], facts)
                 second, neither = self.ways(test.values["B"], not_first)
                 return either([first, second]), neither
             case "logic_compare":
-                return self._compare(test.values["A"], test.fields["OP"], test.values["B"], facts)
-            case "math_number_property" if sign := _SIGNS.get(test.fields["PROPERTY"]):
-                return self._against(test.values["NUMBER_TO_CHECK"], sign, 0, facts)
+                return self._compare(test.values["A"], sign, test.values["B"], facts)
+            case "math_number_property" if side := _SIGNS.get(test.fields["PROPERTY"]):
+                return self._against(test.values["NUMBER_TO_CHECK"], side, 0, facts)
         return self._truth(test, facts)
 
     def assigned(self, node: Node, facts: Facts) -> Range | None:
@@ -145,6 +154,18 @@ class Conditions:
         order = Subject(("order", left.key, right.key), left.reads | right.reads)
         signs = Range.of(0) if left.key == right.key else Range.of(-1, 0, 1)
         return _split(order, signs, comparison, 0, facts)
+
+    def _among(self, item: Node, listed: list[Node], facts: Facts) -> Ways:
+        """The ways of `item in [a, b]`, which are those of `item == a or item == b`."""
+        if len(listed) > MAX_FACTS:
+            return facts, facts
+        found: list[Facts | None] = []
+        rest: Facts | None = facts
+        for each in listed:
+            if rest is not None:
+                equal, rest = self._compare(item, "EQ", each, rest)
+                found.append(equal)
+        return either(found), rest
 
     def _against(self, node: Node, comparison: str, value: Any, facts: Facts) -> Ways:
         subject = self._expressions.subject(node)

@@ -58,7 +58,7 @@ def check_contract(analysis: Analysis, contract: Contract | None, problems: Prob
                 _arguments(node, action.name, action.arguments, analysis, problems)
         elif taker := _taker(node, analysis, contract):
             _arguments(node, *taker, analysis, problems)
-        elif node.type == "logic_compare":
+        elif node.type in ("logic_compare", "usher_operator"):
             _listed_values(node, analysis, picks, problems)
         _offered(node, ticket_type, status, problems)
         for part in node.spec.parts:
@@ -181,10 +181,9 @@ def _arguments(
 
 def _listed_values(node: Node, analysis: Analysis, picks: Names, problems: Problems) -> None:
     """Refuses a comparison with a text that the other side can never be, such as a misspelling."""
-    if node.fields["OP"] not in ("EQ", "NEQ"):
-        return
     a, b = node.values.get("A"), node.values.get("B")
-    for one, other in ((a, b), (b, a)):
+    pairs = [(a, b), (b, a)] if node.fields["OP"] in ("EQ", "NEQ", "==", "!=") else []
+    for one, other in [*pairs, *((a, each) for each in node.alternatives or ())]:
         if one is None or one.broken:
             continue
         if source := one.spec.one_of:

@@ -44,7 +44,7 @@ _OPTIONS = {
     "1": "upwards",
     "-1": "downwards",
 }
-_INFIX = ("logic_compare", "logic_operation", "logic_ternary", "math_arithmetic")
+_INFIX = ("logic_compare", "logic_operation", "logic_ternary", "math_arithmetic", "usher_operator")
 
 
 def phrase(node: Node | None, depth: int = 0) -> str:
@@ -122,6 +122,8 @@ def _slot(node: Node, name: str, depth: int) -> str:
     match next(part for part in node.spec.parts if part.name == name):
         case Number():
             return str(node.number)
+        case Choice() as choice if choice.words:
+            return choice.labels[node.fields[name]].partition(":")[0]
         case Choice() if name in node.fields:
             return option(node, node.fields[name])
     if name in node.fields:
@@ -141,7 +143,13 @@ def _needs_brackets(node: Node, child: Node) -> bool:
     if child.type not in _INFIX or not node.output:
         return False
     tighter = {("logic_operation", "logic_compare"), ("logic_compare", "math_arithmetic")}
-    return (node.type, child.type) not in tighter
+    return (_family(node), _family(child)) not in tighter
+
+
+def _family(node: Node) -> str:
+    """The standard block that reads like this one."""
+    compares = node.type == "usher_operator" and node.output == "boolean"
+    return "logic_compare" if compares else node.type
 
 
 def _items(node: Node, prefix: str, between: str, depth: int) -> str:

@@ -27,15 +27,25 @@ export function defineBlocks(page) {
   Blockly.fieldRegistry.register("field_name", NameField);
   for (const definition of page.definitions) {
     const isRoot = definition.type === page.root.type;
-    const args0 = definition.args0.map((/** @type {Json} */ part) => {
-      if (part.type !== "field_dropdown") return part;
+    /** @type {Record<string, string[]>} */
+    const when = definition.usherWhen ?? {};
+    // The sockets that come and go are a block's last parts.
+    const fixed = definition.args0.filter((/** @type {Json} */ part) => !(part.name in when));
+    const message0 = definition.message0.replace(
+      / %(\d+)/g,
+      (/** @type {string} */ slot, /** @type {string} */ n) => (+n > fixed.length ? "" : slot),
+    );
+    const args0 = fixed.map((/** @type {Json} */ part) => {
+      if (part.type !== "field_dropdown" || part.options.some(isWorded)) return part;
       const options = isRoot ? [[page.queue, page.queue]] : part.options;
       return { ...part, type: "field_name", options };
     });
     Blockly.Blocks[definition.type] = {
       /** @this {Block} */
       init() {
-        this.jsonInit({ ...definition, args0, colour: isRoot ? ROOT_COLOUR : definition.colour });
+        const colour = isRoot ? ROOT_COLOUR : definition.colour;
+        this.jsonInit({ ...definition, message0, args0, colour });
+        followDropdown(this, when);
         this.setTooltip(() => [definition.tooltip, ...helpOnNames(this, page.help)].join("\n"));
         // `setDeletable` would be saved in the file.
         if (isRoot) this.isDeletable = () => this.workspace.getBlocksByType(this.type).length > 1;
@@ -51,6 +61,34 @@ export function defineBlocks(page) {
   Object.assign(Blockly.config, { snapRadius: 48, connectingSnapRadius: 48 });
   Blockly.utils.colour.setHsvSaturation(0.72);
   Blockly.utils.colour.setHsvValue(0.66);
+}
+
+/**
+ * Whether an option is shown in other words than it is stored in, as no contract's name is.
+ * @param {string[]} option
+ */
+function isWorded([words, stored]) {
+  return stored !== "" && words !== stored;
+}
+
+/**
+ * Gives a block just the sockets that its dropdown's option takes, now and after each change.
+ * @param {Block} block
+ * @param {Record<string, string[]>} when For each socket, the dropdown and then those options.
+ */
+function followDropdown(block, when) {
+  const [dropdown] = Object.values(when)[0] ?? [];
+  const field = dropdown ? block.getField(dropdown) : null;
+  if (!field) return;
+  const reshape = (/** @type {string} */ option) => {
+    for (const [socket, [, ...options]] of Object.entries(when)) {
+      if (!options.includes(option)) block.removeInput(socket, true);
+      else if (!block.getInput(socket)) block.appendValueInput(socket);
+    }
+    return option;
+  };
+  field.setValidator(reshape);
+  reshape(field.getValue());
 }
 
 /**
