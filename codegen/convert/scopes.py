@@ -143,6 +143,10 @@ class Names:
             self._taken.update(scope.variables, scope.functions, (each.id for each in scope.uses))
         bound = {name for each in scopes for name in (*each.variables, *each.functions)}
         new = {name: self.fresh(f"{name}_") for name in sorted(bound & RESERVED - keep)}
+        # To the rules, `_` takes values that nothing reads.
+        uses = (use for scope in scopes for use in scope.uses if use.id == "_")
+        if "_" in bound and any(isinstance(use.ctx, ast.Load) for use in uses):
+            new["_"] = self.fresh("value")
         self.typed = {value: key for key, value in new.items()}
         for scope in reversed(scopes) if new else ():
             for use in scope.uses:
@@ -151,8 +155,8 @@ class Names:
             for name, place in scope.variables.items():
                 if isinstance(place, ast.arg):
                     place.arg = new.get(name, name)
-            for name, definition in scope.functions.items():
-                definition.name = new.get(name, name)
+            for definition in scope.functions.values():
+                definition.name = new.get(definition.name, definition.name)
             scope.variables = {new.get(k, k): v for k, v in scope.variables.items()}
             scope.functions = {new.get(k, k): v for k, v in scope.functions.items()}
             scope.shared = {new.get(k, k): v for k, v in scope.shared.items()}

@@ -41,7 +41,9 @@ def settle(workspace: Workspace, nulls: dict[ast.stmt, str], source: Source) -> 
         if name not in analysis.start_unset
     ]
     # Blocks start as null what may be read before it is set, and in Python that is an error.
-    places = {k: v for each in source.names.main.outwards() for k, v in each.variables.items()}
+    places = {
+        name: place for scope in source.names.main.outwards() for name, place in scope.variables.items()
+    }
     unset = analysis.start_unset - analysis.kept - set(nulls.values())
     declarations = [
         source.block(places[name], DECLARE, OWN=name) for name in sorted(unset & places.keys())

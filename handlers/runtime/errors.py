@@ -52,6 +52,9 @@ def explain(error: Exception) -> RunError:
             return RunError("division_by_zero", "It divides by zero.")
         case IndexError() | KeyError():
             return RunError("bad_position", "There is nothing at that position.")
+        case NameError():
+            name = re.search(r"'(\w+)'", str(error))
+            return RunError("bad_value", f'The variable "{name[1] if name else "?"}" has no value yet.')
         case OverflowError():
             return RunError("too_large", "A number is too large.")
         case RecursionError():

@@ -213,7 +213,7 @@ HOOKS: dict[str, Any] = {
     f"__{hook.__name__}": hook
     for hook in (
         *(add, multiply, power, remainder, charged_for_comparison, method),
-        *(contains, place, update),
+        *(contains, in_place, place, update),
         *(charged, spend, enter, leave, visit, ops.join),
     )
 }

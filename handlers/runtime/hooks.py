@@ -200,8 +200,9 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
             pass
         case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
             return hook(node, _OPERATORS[type(operator)], left, right)
-        case ast.AugAssign(ast.Name(name) as target, ast.Add(), value):
-            total = hook(node, "add", _at(node, ast.Name(name, ast.Load())), value)
+        case ast.AugAssign(ast.Name(name) as target, operator, value):
+            old = _at(node, ast.Name(name, ast.Load()))
+            total = hook(node, "in_place", old, SIGNS[type(operator)], value)
             return _at(node, ast.Assign([target], total))
         case ast.AugAssign(ast.Subscript(items, index), operator, value):
             at = hook(node, "place", items, index)

@@ -53,6 +53,9 @@ def for_(at: ast.For, source: Source) -> Node | list[Node]:
     match at.target, at.iter:
         case ast.Name(name), ast.Call(ast.Name("range"), bounds, []) if 1 <= len(bounds) <= 3:
             return _range(at, name, bounds, source)
+        case ast.Name("_"), _:
+            at.target = placed(ast.Name(source.names.temporary("item", at), ast.Store()), at.target)
+            return for_(at, source)
         case ast.Name(name), ast.Call(ast.Attribute(ast.Name("ops"), "count"), [_, _, _] as n, []):
             first, last, step = map(source.value, n)
             body = source.stack(at.body)

@@ -34,8 +34,6 @@ def undefined(at: ast.Name, source: Source) -> Refusal:
 def variable(at: ast.Name, source: Source) -> Node:
     name, scope = at.id, source.names.scope
     shown = quoted(source.names.shown(name))
-    if name == "_":
-        raise source.refuse(at, '"_" is for values that are not used.', "Give this one a name.")
     if name == "ticket" and source.queue:
         why = "The ticket is not a value."
         raise source.refuse(at, why, 'Read a part of it, as in ticket.field("name").')
@@ -133,7 +131,7 @@ def update(at: ast.AugAssign, source: Source) -> Node | None:
     match at.target:
         case ast.Name(name):
             if name == "_":
-                variable(at.target, source)
+                raise source.refuse(at, '"_" is for values that are not used.', "Give it a name.")
             sign, value = _SIGNS[type(at.op)], source.value(at.value)
             return source.block(at, "usher_update", VAR=name, OP=sign, VALUE=value)
     return None

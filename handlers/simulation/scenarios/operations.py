@@ -78,7 +78,7 @@ def rewrite(node: ast.AST) -> ast.AST | None:
             return hook(node, "arithmetic", left, _SIGNS[type(sign)], right)
         case ast.AugAssign(ast.Name(name) as target, sign, value):
             before = ast.copy_location(ast.Name(name, ast.Load()), node)
-            total = hook(node, "arithmetic", before, _SIGNS[type(sign)], value)
+            total = hook(node, "in_place", before, SIGNS[type(sign)], value)
             return ast.copy_location(ast.Assign([target], total), node)
         case ast.AugAssign(ast.Subscript(items, index), sign, value):
             update = hook(
@@ -152,7 +152,7 @@ class Operations:
     def hooks(self) -> dict[str, Any]:
         own = (self.apply, self.plain, self.put, self.method, self.arithmetic, self.compare)
         loops = (self.items, self.may_go_round, self.forks, self.truth, self._world.current)
-        return {f"__{each.__name__}": each for each in (self.place, self.update, *own, *loops)}
+        return {f"__{each.__name__}": each for each in (self.in_place, self.place, self.update, *own, *loops)}
 
     def apply(self, name: str, function: Callable[..., Any], *values: Any, **options: Any) -> Any:
         """Calls a function if its arguments are known, and otherwise gives an unknown result."""
