@@ -26,7 +26,8 @@ def check_declarations(analysis: Analysis, problems: Problems) -> None:
         _reads(walk(function.values.values()), unset, problems)
     shared = set[str]().union(*(scope.writes for scope in analysis.scopes.values()))
     unset = declared(workspace.body) - analysis.start_unset - shared
-    _follow(workspace.main, unset, problems)
+    in_order = (workspace.on_cancel, *workspace.body, workspace.on_failure)
+    _follow(list(filter(None, in_order)), unset, problems)
 
 
 def _follow(stack: list[Node], unset: set[str], problems: Problems) -> None:

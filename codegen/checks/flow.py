@@ -112,6 +112,8 @@ class Control:
                 if True not in map(self.ends, stack):
                     return False
             return bool(branches)
+        if node.type == "usher_discard" and node.values:
+            node = node.values["VALUE"]
         if node.type in CALLS:
             return self.analysis.function(node) in self._deciding
         return node.type == "usher_return" or self.analysis.ends(node)

@@ -70,32 +70,16 @@ def _check_shared(scope: Scope, source: Source) -> None:
     """`global` and `nonlocal` name the variables that blocks share."""
     main = source.names.main
     for name, statement in scope.shared.items():
-        shown = quoted(source.names.shown(name))
-        if isinstance(statement, ast.Nonlocal):
-            if not (main.outer and scope.outer is main and name in main.variables):
-                instead = "Set it in handle, and define this function there too."
-                why = f"No function around this has a variable {shown}."
-                raise source.refuse(statement, why, instead if main.outer else 'Write "global".')
-        elif main.outer:
+        if isinstance(statement, ast.Global) and main.outer:
             raise source.refuse(
                 statement,
                 "A handler has no global variables: nothing in it lasts from pass to pass.",
                 "Keep a value with ticket.remember. To share one within a pass, define the "
                 'function in handle, and write "nonlocal".',
             )
-        if scope is main:
-            continue
-        inputs = ast.walk(scope.definition.args) if scope.definition else ()
-        if main.function(name) or any(getattr(each, "arg", "") == name for each in inputs):
-            raise source.refuse(statement, f"{shown} is the name of two things.", "Rename one.")
-    first = {use.id: use for use in reversed(scope.uses)} if scope.shared else {}
-    for name, statement in scope.shared.items():
-        if name in first and first[name].lineno < statement.lineno:
-            why = f"{quoted(source.names.shown(name))} is used above this line."
-            raise source.refuse(statement, why, "Move this line to the top of the function.")
-    for use in scope.uses if scope.shared else ():
-        if use.id in scope.shared and isinstance(use.ctx, ast.Store):
-            main.variables.setdefault(use.id, use)
+        if main.function(name):
+            why = f"{quoted(source.names.shown(name))} is the name of two things."
+            raise source.refuse(statement, why, "Rename one of them.")
 
 
 def _check_imported(scope: Scope, source: Source) -> None:

@@ -60,8 +60,9 @@ class Scope:
                     self.others.add(name)
                 case ast.alias(name, alias):
                     self.others.add(alias or name.partition(".")[0])
-        for name in self.shared if self.outer else ():
-            self.variables.pop(name, None)
+        for name in self.shared:
+            if self.outer and (place := self.variables.pop(name, None)):
+                self.outer.variables.setdefault(name, place)
 
     def owner(self, name: str) -> "Scope | None":
         """The scope whose variable or function this name is."""

@@ -42,19 +42,21 @@ def settle(workspace: Workspace, nulls: dict[ast.stmt, str], source: Source) -> 
     ]
     # Blocks start as null what may be read before it is set, and in Python that is an error.
     places = {
-        name: place for scope in source.names.main.outwards() for name, place in scope.variables.items()
+        name: place
+        for scope in source.names.main.outwards()
+        for name, place in scope.variables.items()
     }
     unset = analysis.start_unset - analysis.kept - set(nulls.values())
     declarations = [
         source.block(places[name], DECLARE, OWN=name) for name in sorted(unset & places.keys())
     ]
     workspace.body[:0] = [*declarations, *opening]
-    _count_with_change(workspace, analysis, {node.fields["VAR"] for node in opening})
+    _count_with_change(workspace, analysis, analysis.kept.union(nulls.values()))
 
 
 def _count_with_change(workspace: Workspace, analysis: Analysis, null: set[str]) -> None:
     """Makes "change by" of each `+=` that the compiler would write for one: that on a variable
-    which is sure to hold a number."""
+    which holds nothing but numbers. Those in `null` start as null."""
 
     def adds(node: Node) -> bool:
         value = node.values.get("VALUE")
@@ -63,7 +65,7 @@ def _count_with_change(workspace: Workspace, analysis: Analysis, null: set[str])
 
     change = CATALOGUE["math_change"]
     for name, writers in analysis.writers.items():
-        if name in analysis.start_unset or name in analysis.parameters or name in null:
+        if name in analysis.parameters or name in null:
             continue
         if all(adds(each) or analysis.writes_a_number(each) for each in writers):
             for node in filter(adds, writers):

@@ -8,7 +8,7 @@ from codegen.analysis import Analysis
 from codegen.checks.flow import Control
 from codegen.diagnostics import Problems, printable
 from codegen.diagrams.words import details, ending, phrase, sentence
-from codegen.tree import CALLS, IFS, Node, walk
+from codegen.tree import CALLS, DECLARE, IFS, Node, walk
 
 Event = Literal["start", "end", "catch", "boundary", "break", "continue"]
 Task = Literal["script", "service", "send", "call"]
@@ -153,6 +153,8 @@ class _Outliner:
         steps: list[Step] = []
         reason = None
         for node in nodes:
+            if node.type == DECLARE:
+                continue
             own = self._steps(node)
             own[0].blocks, own[0].notes = [node.id], own[0].notes + details(node)
             made = [*self._calls_in(node), *own]
@@ -173,7 +175,8 @@ class _Outliner:
 
     def _calls_in(self, statement: Node) -> list[Step]:
         """A step for each function that a statement's values call, innermost first."""
-        nodes = reversed(list(walk(reversed(statement.values.values()))))
+        values = _discarded_call(statement).values.values()
+        nodes = reversed(list(walk(reversed(values))))
         calls = (self._function_call(node, statement) for node in nodes if node.type in CALLS)
         return list({step.about: step for step in calls}.values())
 
@@ -194,12 +197,12 @@ class _Outliner:
                 return [Step("break", "Leave the loop")]
             case "controls_flow_statements":
                 return [Step("continue", "Next round")]
-            case kind if kind in CALLS:
+            case _ if _discarded_call(node).type in CALLS:
                 ended = [self._ending("The function has ended the pass", "")]
-                call = self._function_call(node, node)
+                call = self._function_call(_discarded_call(node), node)
                 return [call, *ended] if self.control.ends(node) else [call]
             case "usher_return":
-                return [_return(value("VALUE"))]
+                return [_return(value("VALUE")) if self.in_function else self._run_out()]
             case "procedures_ifreturn":
                 ways = [Way("yes", [_return(value("VALUE"))]), Way("no", [])]
                 return [Step("choice", f"{phrase(value('CONDITION'))}?", ways=ways)]
@@ -296,6 +299,12 @@ def _awaited(node: Node) -> Iterator[tuple[Step, str, str]]:
         yield Step("catch", printable(f"{event} arrives"), "message"), stack, f"arrived {event}"
     if deadline := node.values.get("DEADLINE"):
         yield Step("catch", f"Deadline: {phrase(deadline)}", "timer"), "TIMEOUT", ""
+
+
+def _discarded_call(statement: Node) -> Node:
+    """The call that a "work out" block makes for its effects alone, or else the statement."""
+    is_call = statement.type == "usher_discard" and statement.values["VALUE"].type in CALLS
+    return statement.values["VALUE"] if is_call else statement
 
 
 def _return(value: Node | None) -> Step:

@@ -54,7 +54,9 @@ def explain(error: Exception) -> RunError:
             return RunError("bad_position", "There is nothing at that position.")
         case NameError():
             name = re.search(r"'(\w+)'", str(error))
-            return RunError("bad_value", f'The variable "{name[1] if name else "?"}" has no value yet.')
+            return RunError(
+                "bad_value", f'The variable "{name[1] if name else "?"}" has no value yet.'
+            )
         case OverflowError():
             return RunError("too_large", "A number is too large.")
         case RecursionError():

@@ -152,7 +152,10 @@ class Operations:
     def hooks(self) -> dict[str, Any]:
         own = (self.apply, self.plain, self.put, self.method, self.arithmetic, self.compare)
         loops = (self.items, self.may_go_round, self.forks, self.truth, self._world.current)
-        return {f"__{each.__name__}": each for each in (self.in_place, self.place, self.update, *own, *loops)}
+        return {
+            f"__{each.__name__}": each
+            for each in (self.in_place, self.place, self.update, *own, *loops)
+        }
 
     def apply(self, name: str, function: Callable[..., Any], *values: Any, **options: Any) -> Any:
         """Calls a function if its arguments are known, and otherwise gives an unknown result."""
