@@ -20,6 +20,7 @@ _MAX_BITS = 14_000
 # `tokenize` would take half a minute over the largest file. This is only exact enough to count.
 _TOKEN = re.compile(
     r"""\#.*
+    | (?P<step>\n)(?=[ \t]*+\w++(?:\(|\ [-+*/]?=\ (?!None|ticket\.kept)))
     | (?P<format>[rR]?[fF][rR]?)?
       (?: (?P<quotes>'''|\"\"\") (?:[^'"\\]++|\\[\s\S]|(?!(?P=quotes))['"])*+ (?P=quotes)?
         | '(?:[^'\\\n]++|\\[\s\S])*+'? | "(?:[^"\\\n]++|\\[\s\S])*+"? )
@@ -37,11 +38,13 @@ def check_text(text: str) -> None:
     """Python's parser needs seconds, and a gigabyte, for a file that is full of short lines."""
     if len(text) > MAX_BYTES:
         raise too_large()
-    count = 0
+    count = steps = 0
     for token in _TOKEN.finditer(text):
         fields = _FIELD.findall(token[0]).count("{") if token["format"] else 0
         count += 1 + 2 * fields
-        if count > _MAX_TOKENS or fields > MAX_ITEMS:
+        # A line that begins with a call or an assignment takes at least one block.
+        steps += token.lastgroup == "step"
+        if count > _MAX_TOKENS or steps > MAX_BLOCKS or fields > MAX_ITEMS:
             words = TOO_MANY_ITEMS if fields > MAX_ITEMS else TOO_MANY_BLOCKS
             raise refuse(*words, line=text.count("\n", 0, token.start()) + 1)
 

@@ -60,7 +60,8 @@ CASES = {
     "hexadecimal digits": ("\nx = 0x" + "f" * 5_000, 2, "too long"),
     "items": ("\nx = [" + "1," * (limits.MAX_ITEMS + 1) + "]", 2, "10,000 items"),
     "fields": ("\nx = f'" + "{x}" * (limits.MAX_ITEMS + 1) + "'", 2, "10,000 items"),
-    "lines": ("x = 1\n" * 1_000_000, 250_001, "50,000 blocks"),
+    "lines": ("x = 1\n" * 1_000_000, 50_001, "50,000 blocks"),
+    "comments": ("#\n" * 1_000_000, 500_001, "50,000 blocks"),
 }
 
 
