@@ -20,6 +20,7 @@ _RANKS = {key: n - len(_FIRST) for n, key in enumerate(_FIRST)}
 _RANKS |= {key: n + 1 for n, key in enumerate(_LAST)}
 _MAX_INDENT = 40
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def canonical(text: str) -> str:
@@ -103,6 +104,8 @@ def _pieces(value: Any, depth: int) -> Iterator[str | tuple[Any, int]]:
         elif connection:
             yield f'{comma}{_line(depth + 1)}{name}{{"block": '
             yield from ((member["block"], depth + 1), "}")
+        elif isinstance(member, str):
+            yield f"{comma}{_line(depth + 1)}{name}{_scalar(member)}"
         else:
             yield from (f"{comma}{_line(depth + 1)}{name}", (member, depth + 1))
     yield brackets[1] if closed else _line(depth) + brackets[1]
@@ -129,4 +132,5 @@ def _scalar(value: Any) -> str:
             return "1e999" if value > 0 else "-1e999"
         if value.is_integer() and abs(value) <= 2**53:
             return str(int(value))
-    return _SURROGATE.sub(lambda m: f"\\u{ord(m[0]):x}", json.dumps(value, ensure_ascii=False))
+    text = _encode(value)
+    return text if text.isascii() else _SURROGATE.sub(lambda m: f"\\u{ord(m[0]):x}", text)

@@ -10,7 +10,7 @@ from blocks.model import BlockType, Choice, Number, Pick, Stack, Text, Value, Va
 from codegen import limits
 from codegen.diagnostics import Diagnostic, Problems, printable, quoted, refuse
 from codegen.reading import decode
-from codegen.tree import CALLS, PLACE, Node, Workspace
+from codegen.tree import CALLS, PLACE, RULE, Node, Workspace
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -45,7 +45,13 @@ def parse(text: str, problems: Problems) -> Workspace:
         raise refuse('This is not a Blockly workspace: "blocks.blocks" must be a list of blocks.')
     workspace = _Parser(_variables(data.get("variables") or []), problems).workspace(tops)
     workspace.comments = _comments(data.get("workspaceComments"))
+    workspace.excuses = _excuses(data.get("noqa"))
     return workspace
+
+
+def _excuses(saved: Any) -> dict[str, list[str]]:
+    named = saved.items() if isinstance(saved, dict) else ()
+    return {digest: RULE.findall(rules) for digest, rules in named if isinstance(rules, str)}
 
 
 def _comments(saved: Any) -> tuple[str, ...]:

@@ -33,6 +33,8 @@ def saved(workspace: Workspace) -> Json:
         data["variables"] = [{"name": name, "id": key} for name, key in saver.variables.items()]
     if notes:
         data["workspaceComments"] = notes
+    if workspace.excuses:
+        data["noqa"] = {digest: ", ".join(rules) for digest, rules in workspace.excuses.items()}
     return data
 
 

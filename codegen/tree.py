@@ -1,5 +1,6 @@
 """The typed tree: a workspace with its disabled blocks, shadows and positions resolved."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,8 @@ LISTS = ("lists_create_with", "lists_create_empty")
 RETURNS = ("procedures_ifreturn", "usher_return")
 DECLARE = "usher_declare"
 IFS = ("controls_if", "controls_ifelse")
+RULE = re.compile(r"\b[A-Z]{1,5}[0-9]{1,4}\b")
+"""The name of a linter's rule."""
 PLACE = "place in Python: "
 """Leads the number in a function's `data`, which Blockly keeps and does not show."""
 
@@ -124,6 +127,8 @@ class Workspace:
     """The comments that are on no block, sorted, so that moving one changes no Python."""
     on_cancel: Node | None = None
     on_failure: Node | None = None
+    excuses: dict[str, list[str]] = field(default_factory=dict)
+    """The linter rules that converted Python named, under the digest of its lines."""
 
     @property
     def clauses(self) -> list[Node]:

@@ -16,6 +16,8 @@ from codegen.convert.ids import give_ids
 from codegen.convert.parsing import parse, plain_text
 from codegen.convert.source import MAX_ERRORS, Refusal, Source
 from codegen.diagnostics import CompileError, Diagnostic, refuse
+from codegen.emit.lints import digest_of
+from codegen.emit.module import taken_apart
 from codegen.limits import MAX_BLOCKS, MAX_DEPTH, MAX_SOCKETS
 from codegen.saving import saved
 from codegen.sourcemap import Position
@@ -57,7 +59,7 @@ def convert(python: str, contract: Contract | None = None) -> Converted:
         give_ids(workspace)
         places = {node.id: source.position(source.origins[node]) for node in workspace.nodes()}
         source.comments.attach(workspace, places)
-        return Converted(Compiled(write_within_limit(saved(workspace)), contract), places)
+        return Converted(_compiled(workspace, python, contract), places)
     except CompileError as error:
         raise CompileError(_told(error.diagnostics, places)) from None
 
@@ -72,6 +74,15 @@ def _read(module: ast.Module, source: Source) -> Workspace:
     except RecursionError:
         raise refuse(*TOO_DEEP, line=deepest_line("\n".join(source.lines))) from None
     return workspace
+
+
+def _compiled(workspace: Workspace, python: str, contract: Contract | None) -> Compiled:
+    compiled = Compiled(write_within_limit(saved(workspace)), contract)
+    (named, lines), (found, written) = map(taken_apart, (python, compiled.python))
+    if lines and lines == written and named != found:
+        workspace.excuses = {digest_of(lines): named}
+        return Compiled(write_within_limit(saved(workspace)), contract)
+    return compiled
 
 
 def _check_size(workspace: Workspace, source: Source) -> None:

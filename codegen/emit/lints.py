@@ -4,6 +4,7 @@ The Python must mirror the blocks, so it cannot take such advice. A file names t
 own blocks may set off, and most name none.
 """
 
+import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -19,8 +20,18 @@ _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
 
 
+def digest_of(lines: list[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
+
+
 def excused(analysis: Analysis, lines: list[str]) -> list[str]:
-    """The ruff rules for a file's `noqa` line, given its blocks and its lines of Python."""
+    """The ruff rules for a file's `noqa` line, given its blocks and its lines of Python.
+
+    Other blocks may write the same lines and yet set off other tests here. So blocks that were made
+    from generated Python keep its rules, until its lines change.
+    """
+    if (kept := analysis.workspace.excuses) and (digest := digest_of(lines)) in kept:
+        return kept[digest]
     rules = {rule for node in analysis.workspace.nodes() for rule in _of_block(node, analysis)}
     if analysis.workspace.root and analysis.variables - analysis.read:
         rules.add("F841")

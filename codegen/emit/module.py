@@ -1,5 +1,7 @@
 """The frame around the blocks: imports, variables, functions and `handle`."""
 
+import re
+
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems
 from codegen.emit.code import call, escape
@@ -8,9 +10,12 @@ from codegen.emit.lints import excused
 from codegen.emit.process import main_body
 from codegen.emit.writer import Writer, has_lines
 from codegen.sourcemap import SourceMap, Span
-from codegen.tree import SETS, Node, declared, walk
+from codegen.tree import RULE, SETS, Node, declared, walk
 
 NOTICE = "Generated from blocks: change the workspace, not this file."
+_HEAD = re.compile(
+    rf'"""(?:.*\n\n)?{NOTICE}\n?"""\n+(?P<noqa>(?:# ruff: noqa: .*\n)*)(?:\n|(?:import|from) .*\n)*'
+)
 
 
 def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
@@ -36,6 +41,13 @@ def emit(analysis: Analysis, problems: Problems) -> tuple[str, SourceMap]:
         for start, end, block, kind, statement in out.page.spans
     )
     return "\n".join([*head, *out.page.lines, ""]), SourceMap(tuple(spans))
+
+
+def taken_apart(python: str) -> tuple[list[str], list[str]]:
+    """The rules on the `noqa` lines of generated Python, and its lines below the imports."""
+    head = _HEAD.match(python)
+    rules, body = (head["noqa"], python[head.end() :]) if head else ("", "")
+    return RULE.findall(rules), body.split("\n")[:-1]
 
 
 def _workspace_comments(out: Writer) -> None:

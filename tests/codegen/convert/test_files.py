@@ -106,3 +106,11 @@ def test_ids_stay_when_lines_are_added_above():
     assert len(before.places) == before.text.count('"type"')
     assert before.places.items() < after.places.items()
     assert {each.kind for each in changes(before.text, after.text)} == {"added"}
+
+
+def test_the_rules_that_generated_python_excuses_stay_until_its_code_changes():
+    is_positive = build.block("math_number_property", {"PROPERTY": "POSITIVE"}, NUMBER_TO_CHECK=7)
+    python = compile_workspace(build.program(build.say(is_positive))).python
+    converted = convert(python)
+    assert converted.compiled.python == python and "SIM300" not in python
+    assert "SIM300" in compile_workspace(converted.text.replace('"NUM": 7', '"NUM": 8')).python
