@@ -3,10 +3,12 @@
 A dropdown's stored options are Python's own names. The editor shows plain words for them.
 """
 
+import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from blocks.model import BlockType, Choice, Kind, Value
+from blocks.model import BlockType, Choice, Kind, Text, Value
 
 CATEGORY = "Python"
 INPUTS = ("A", "B", "C")
@@ -151,6 +153,18 @@ OPERATIONS = {"usher_function": FUNCTIONS, "usher_method": METHODS, "usher_chang
 """For each block that has `INPUTS`, the options of its dropdown `NAME`."""
 
 
+MAX_DIGITS = 300
+
+
+def numeral(digits: str) -> int | float | None:
+    """The number that an "exact number" block gives, or None if its text is not one."""
+    digits = digits.strip()
+    if len(digits) > MAX_DIGITS or not re.fullmatch(r"[0-9]+(\.[0-9]*)?(e[+-]?[0-9]+)?", digits):
+        return None
+    number = int(digits) if digits.isdigit() else float(digits)
+    return None if number == math.inf else number
+
+
 def _choice(name: str, words: Mapping[str, str]) -> Choice:
     return Choice(name, tuple(words), tuple(words.values()))
 
@@ -195,6 +209,17 @@ EXACT = (
         message="%1 counts as true",
         help="Lets any value be a condition. Null, false, 0, an empty text and an empty list count"
         " as false.",
+    ),
+    BlockType(
+        "usher_numeral",
+        "exact number",
+        CATEGORY,
+        (Text("DIGITS", "2.0"),),
+        output="number",
+        message="exactly %1",
+        wording="{DIGITS}",
+        help="A number that the plain number block would change: 2.0 stays a decimal number, and a"
+        " long whole number keeps all its digits.",
     ),
     BlockType(
         "usher_item",

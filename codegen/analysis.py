@@ -97,7 +97,7 @@ class Analysis:
 
         self._kinds: dict[str, Kind] = {}
         for name, writers in self.writers.items():
-            kinds = {self._written(writer) for writer in writers}
+            kinds = {self.written(writer) for writer in writers}
             if len(kinds) == 1 and name not in self.parameters:
                 self._kinds[name] = kinds.pop()
         self.counters = {
@@ -158,9 +158,25 @@ class Analysis:
             return self._kinds.get(node.fields["VAR"], "any")
         if node.spec.passes_on:
             return self.kind(node.values.get(node.spec.passes_on))
+        if node.type == "usher_operator" and self._calculates(node):
+            return "number"
         if found := self.field(node):
             return "any" if found.type == "json" else found.type
         return node.output or "any"
+
+    def _calculates(self, operator: Node) -> bool:
+        """Whether Python's operator is sure to give a number. It looks one block deep."""
+        sign = operator.fields["OP"]
+        if sign not in ("+", "*"):
+            return sign in ("-", "/", "//", "%", "**")
+        kinds = {
+            "any" if v.type == operator.type else self.kind(v) for v in operator.values.values()
+        }
+        return kinds == {"number"} or (sign == "+" and kinds == {"number", "any"})
+
+    def forget_kind(self, variable: str) -> None:
+        """For a caller that has changed a block which sets this variable."""
+        self._kinds.pop(variable, None)
 
     def counts_unseen(self, node: Node) -> bool:
         """Whether a block is Python's `for _ in range(...)`, which sets no variable."""
@@ -217,7 +233,7 @@ class Analysis:
                 scope.awaits = True
         return scope
 
-    def _written(self, writer: Node) -> Kind:
+    def written(self, writer: Node) -> Kind:
         """The kind of value that a statement puts in its variable."""
         if writer.type not in SETS:
             return _WRITTEN.get(writer.type, "any")

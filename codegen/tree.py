@@ -19,6 +19,7 @@ DECLARE = "usher_declare"
 IFS = ("controls_if", "controls_ifelse")
 RULE = re.compile(r"\b[A-Z]{1,5}[0-9]{1,4}\b")
 """The name of a linter's rule."""
+COMPARISONS = {"EQ": "==", "NEQ": "!=", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">="}
 PLACE = "place in Python: "
 """Leads the number in a function's `data`, which Blockly keeps and does not show."""
 
@@ -52,6 +53,13 @@ class Node:
     @property
     def label(self) -> str:
         return self.spec.label
+
+    @property
+    def comparison(self) -> str | None:
+        """For a block that compares two values by equality or order, how: `EQ`, `LT` and so on."""
+        if self.type == "usher_operator":
+            return next((k for k, sign in COMPARISONS.items() if sign == self.fields["OP"]), None)
+        return self.fields["OP"] if self.type == "logic_compare" else None
 
     @property
     def changes_a_list(self) -> bool:

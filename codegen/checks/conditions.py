@@ -27,7 +27,6 @@ MAX_FACTS = 50
 _UNLISTED = object()
 """A value that a field may gain later. An "else" that provides for it is no fault."""
 _SIGNS = {"POSITIVE": "GT", "NEGATIVE": "LT"}
-_COMPARISONS = {"==": "EQ", "!=": "NEQ", "<": "LT", "<=": "LTE", ">": "GT", ">=": "GTE"}
 
 
 def either(ways: Iterable[Facts | None]) -> Facts | None:
@@ -73,8 +72,8 @@ class Conditions:
         match test.type:
             case "usher_truth":
                 return self.ways(test.values["VALUE"], facts)
-            case "usher_operator" if sign in _COMPARISONS:
-                return self._compare(test.values["A"], _COMPARISONS[sign], test.values["B"], facts)
+            case _ if comparison := test.comparison:
+                return self._compare(test.values["A"], comparison, test.values["B"], facts)
             case "usher_operator" if (listed := test.alternatives) is not None:
                 among, not_among = self._among(test.values["A"], listed, facts)
                 return (not_among, among) if sign.startswith("not") else (among, not_among)
@@ -89,8 +88,6 @@ class Conditions:
                 first, not_first = self.ways(test.values["A"], facts)
                 second, neither = self.ways(test.values["B"], not_first)
                 return either([first, second]), neither
-            case "logic_compare":
-                return self._compare(test.values["A"], sign, test.values["B"], facts)
             case "math_number_property" if side := _SIGNS.get(test.fields["PROPERTY"]):
                 return self._against(test.values["NUMBER_TO_CHECK"], side, 0, facts)
         return self._truth(test, facts)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime
 
+from blocks.exact import COMPARISONS, MAX_DIGITS, numeral
 from blocks.model import KIND_WORDS, Kind
 from codegen.analysis import Analysis, constant
 from codegen.checks.sockets import wanted
@@ -16,6 +17,19 @@ _RULES: dict[str, Rule] = {}
 """Checks of Blockly's standard blocks, by type."""
 
 _OWN_KINDS = {"datetime", "money"}
+_TAKE_ANYTHING = {
+    *COMPARISONS,
+    "and",
+    "or",
+    "bool",
+    "str",
+    "repr",
+    "min",
+    "max",
+    "count",
+    "index",
+    "get",
+}
 _ADVICE: dict[tuple[Kind, Kind], str] = {
     ("datetime", "number"): 'Use "date plus", "seconds between" or "defer until" with a date.',
     ("number", "datetime"): 'Make a date with "entered this status plus" or "date plus".',
@@ -46,20 +60,22 @@ def _rule(*types: str) -> Callable[[Rule], Rule]:
     return register
 
 
+def fits(node: Node, name: str, analysis: Analysis) -> bool:
+    """Whether the value in a filled socket is of a kind that the socket takes."""
+    value, accepts = node.values[name], node.sockets[name].accepts
+    kind = analysis.kind(value)
+    if "arguments" in accepts or kind == "arguments":
+        return value.output in accepts
+    if value.type in GETS and not node.spec.message:
+        # Blockly lets any variable into its own blocks, and Python adds texts or tests lists.
+        return kind not in _OWN_KINDS or not accepts or kind in accepts
+    return kind == "any" or not accepts or kind in accepts
+
+
 def _sockets(node: Node, analysis: Analysis, problems: Problems) -> None:
-    for name, socket in node.sockets.items():
-        value = node.values.get(name)
-        if value is None or value.broken:
-            continue
-        kind = analysis.kind(value)
-        if "arguments" in socket.accepts or kind == "arguments":
-            fits = value.output in socket.accepts
-        elif value.type in GETS and not node.spec.message:
-            # Blockly lets any variable into its own blocks, and Python adds texts or tests lists.
-            fits = kind not in _OWN_KINDS or not socket.accepts or kind in socket.accepts
-        else:
-            fits = kind == "any" or not socket.accepts or kind in socket.accepts
-        if not fits:
+    for name, value in node.values.items():
+        if not value.broken and not fits(node, name, analysis):
+            kind, socket = analysis.kind(value), node.sockets[name]
             problems.error(
                 value,
                 f"This gives {KIND_WORDS[kind]}, "
@@ -95,11 +111,33 @@ def _is_date_with_offset(text: str) -> bool:
         return False
 
 
+def _sides(node: Node, analysis: Analysis) -> list[Kind]:
+    return [analysis.kind(node.values[name]) if name in node.values else "number" for name in "AB"]
+
+
+def comparable(node: Node, analysis: Analysis) -> bool:
+    """Whether the two sides of a comparison may be of one kind."""
+    a, b = _sides(node, analysis)
+    return a == b or "any" in (a, b) or {a, b} == {"number", "boolean"}
+
+
+@_rule("usher_operator", "usher_item", "usher_slice", "usher_method", "usher_function")
+def _own_kinds(node: Node, analysis: Analysis, problems: Problems) -> None:
+    """Python's operations are checked when they run, but few take a date or money."""
+    if node.comparison:
+        _comparison(node, analysis, problems)
+    elif (node.fields.get("OP") or node.fields.get("NAME")) not in _TAKE_ANYTHING:
+        for value in node.values.values():
+            if (kind := analysis.kind(value)) in _OWN_KINDS:
+                message = f"This gives {KIND_WORDS[kind]}, which is no number, text or list."
+                problems.error(value, message, _ADVICE[kind, "number"])
+
+
 @_rule("logic_compare")
 def _comparison(node: Node, analysis: Analysis, problems: Problems) -> None:
-    a, b = (analysis.kind(node.values[name]) if name in node.values else "number" for name in "AB")
-    if a == b or "any" in (a, b) or {a, b} == {"number", "boolean"}:
+    if comparable(node, analysis):
         return
+    a, b = _sides(node, analysis)
     message = f"This compares {KIND_WORDS[a]} with {KIND_WORDS[b]}."
     suggestion = _ADVICE.get((a, b)) or _ADVICE.get((b, a), "")
     if len(node.values) == 1:
@@ -125,6 +163,16 @@ def _positions(node: Node, analysis: Analysis, problems: Problems) -> None:
 def _step(node: Node, analysis: Analysis, problems: Problems) -> None:
     if constant(node.values.get("BY")) == 0:
         problems.error(node, "Counting by a step of 0 would never end.", "Use another step.")
+
+
+@_rule("usher_numeral")
+def _numeral(node: Node, analysis: Analysis, problems: Problems) -> None:
+    if numeral(node.fields["DIGITS"]) is None:
+        problems.error(
+            node,
+            f"{quoted(node.fields['DIGITS'])} is not a number of at most {MAX_DIGITS} digits.",
+            "Write it like 1234 or 2.0, with no sign.",
+        )
 
 
 @_rule("math_arithmetic")

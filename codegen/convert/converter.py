@@ -11,6 +11,7 @@ from codegen.canonical import write_within_limit
 from codegen.compiler import Compiled
 from codegen.convert import rules as rules
 from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, deepest_line
+from codegen.convert.fitting import fit
 from codegen.convert.frame import read_module
 from codegen.convert.ids import give_ids
 from codegen.convert.parsing import parse, plain_text
@@ -68,6 +69,7 @@ def _read(module: ast.Module, source: Source) -> Workspace:
     try:
         workspace = read_module(module, source)
         source.problems.raise_errors()
+        fit(workspace, source)
         _check_size(workspace, source)
     except Refusal as refusal:
         raise CompileError([*source.problems.errors, refusal.diagnostic]) from None

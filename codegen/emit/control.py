@@ -13,9 +13,8 @@ from codegen.emit.code import (
     negation,
 )
 from codegen.emit.writer import Writer, emits
-from codegen.tree import CALLS, GETS, IFS, SETS, Node
+from codegen.tree import CALLS, COMPARISONS, GETS, IFS, SETS, Node
 
-COMPARISONS = {"EQ": "==", "NEQ": "!=", "LT": "<", "LTE": "<=", "GT": ">", "GTE": ">="}
 WHOLE = ("math_round", "lists_length", "text_length")
 """The blocks that are sure to give an integer."""
 

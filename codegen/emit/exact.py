@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-from blocks.exact import INPUTS
-from codegen.emit.code import Code, binary, call, collection, method, power, subscript
+from blocks.exact import INPUTS, numeral
+from codegen.emit.code import Code, binary, call, collection, literal, method, power, subscript
 from codegen.emit.page import one_line
 from codegen.emit.writer import Writer, emits
 from codegen.tree import LISTS, Node
@@ -45,6 +45,11 @@ def operator(node: Node, out: Writer) -> Code:
 def truth(node: Node, out: Writer) -> Code:
     """Where a condition is wanted, `Writer.value` writes the value alone."""
     return call("bool", out.value(node, "VALUE"))
+
+
+@emits("usher_numeral")
+def exact_number(node: Node, out: Writer) -> Code:
+    return literal(numeral(node.fields["DIGITS"]))
 
 
 @emits("usher_item")

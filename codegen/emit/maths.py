@@ -7,7 +7,7 @@ from codegen.emit.control import number_in
 from codegen.emit.writer import Writer, emits
 from codegen.tree import Node
 
-_ARITHMETIC = {"ADD": "+", "MINUS": "-", "MULTIPLY": "*", "DIVIDE": "/"}
+ARITHMETIC = {"ADD": "+", "MINUS": "-", "MULTIPLY": "*", "DIVIDE": "/"}
 FUNCTIONS = {
     "ROOT": "sqrt",
     "ABS": "fabs",
@@ -43,7 +43,7 @@ def number(node: Node, out: Writer) -> Code:
 def arithmetic(node: Node, out: Writer) -> Code:
     a, b = out.value(node, "A", 0), out.value(node, "B", 0)
     sign = node.fields["OP"]
-    return power(a, b) if sign == "POWER" else binary(a, _ARITHMETIC[sign], b)
+    return power(a, b) if sign == "POWER" else binary(a, ARITHMETIC[sign], b)
 
 
 @emits("math_single", "math_round")

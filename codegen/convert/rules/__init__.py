@@ -11,4 +11,5 @@ from codegen.convert.rules import maths as maths
 from codegen.convert.rules import text as text
 from codegen.convert.rules import ticket as ticket
 from codegen.convert.rules import unwritable as unwritable
+from codegen.convert.rules import unwritable_values as unwritable_values
 from codegen.convert.rules import variables as variables

@@ -36,7 +36,7 @@ def looked_through(at: ast.expr, source: Source) -> Node:
     return source.value(at)
 
 
-def _gone_through(at: ast.expr, source: Source) -> Node:
+def gone_through(at: ast.expr, source: Source) -> Node:
     """A value that is read at once from its first item to its last."""
     match at:
         case ast.Call(ast.Name("reversed"), [value], []):
@@ -51,7 +51,7 @@ def _gone_through(at: ast.expr, source: Source) -> Node:
 def function(at: ast.Call, source: Source) -> Node | None:
     match at:
         case ast.Call(ast.Name("list"), [ast.Call(ast.Name("range" | "reversed")) as items], []):
-            return _gone_through(items, source)
+            return gone_through(items, source)
         case ast.Call(ast.Name("range" | "reversed" as name)):
             why = f"What {name}() gives is no value that a block can hold."
             raise source.refuse(at, why, f"Write list({name}(...)).")
@@ -138,7 +138,7 @@ def _called(
     if name in AFFIX_TESTS:
         read = _affixes
     elif name in _LOOKING and len(values) == 1:
-        read = looked_through if name in ("len", "any", "all") else _gone_through
+        read = looked_through if name in ("len", "any", "all") else gone_through
     inputs = {socket: read(each, source) for socket, each in zip(INPUTS, values, strict=False)}
     return source.block(at, type, NAME=option, VALUE=owner, **inputs)
 

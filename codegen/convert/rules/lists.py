@@ -7,8 +7,9 @@ Syntax does not tell a text from a list, so these rules give the blocks for list
 import ast
 from typing import NamedTuple
 
-from codegen.convert.idioms import Shape, idiom, sequence
 from codegen.convert.numbers import computed, for_whole_part, typed_integer
+from codegen.convert.rules.exact_calls import looked_through
+from codegen.convert.rules.idioms import Shape, idiom
 from codegen.convert.source import Source, Syntax, Tier, reads
 from codegen.emit.control import WHOLE
 from codegen.emit.lists import SORT_KEYS
@@ -26,11 +27,11 @@ _PUTS = {
     ("SET", "RANDOM"): Shape("ops.set_random(CHANCE, LIST, TO)"),
 }
 
-idiom("len(VALUE)", "lists_length", "VALUE")
-idiom("not len(VALUE)", "lists_isEmpty", "VALUE")
+idiom("len(VALUE)", "lists_length", looked_through)
+idiom("not len(VALUE)", "lists_isEmpty", looked_through)
 idiom("ops.find_first(VALUE, FIND)", "lists_indexOf", END="FIRST")
 idiom("ops.find_last(VALUE, FIND)", "lists_indexOf", END="LAST")
-idiom("CHANCE.choice(VALUE)", "lists_getIndex", "VALUE", MODE="GET", WHERE="RANDOM")
+idiom("CHANCE.choice(VALUE)", "lists_getIndex", looked_through, MODE="GET", WHERE="RANDOM")
 for option, name in SORT_KEYS.items():
     for direction, more in {"1": "", "-1": ", reverse=True"}.items():
         idiom(f"sorted(LIST, key=ops.{name}{more})", "lists_sort", TYPE=option, DIRECTION=direction)
@@ -119,7 +120,7 @@ def subscript(at: ast.Subscript, source: Source) -> Node | None:
     if not isinstance(index, ast.Slice):
         if not (place := _place(index, source, last=True)):
             return None
-        items = sequence(at.value, source)
+        items = looked_through(at.value, source)
         return source.block(at, "lists_getIndex", VALUE=items, **place.parts(at, source))
     start = _place(index.lower, source) if index.lower else Place("FIRST")
     stop = _stop(index.upper, source) if index.upper else Place("LAST")

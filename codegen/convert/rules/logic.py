@@ -5,8 +5,7 @@ from itertools import pairwise
 
 from codegen.checks.expressions import steady
 from codegen.convert.source import Source, reads
-from codegen.emit.control import COMPARISONS
-from codegen.tree import Node, walk
+from codegen.tree import COMPARISONS, Node, walk
 
 _OPTIONS = {
     ast.Eq: "EQ",

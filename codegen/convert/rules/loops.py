@@ -75,16 +75,9 @@ def for_(at: ast.For, source: Source) -> Node | list[Node]:
     )
 
 
-def _each(at: ast.For, name: str, items: ast.expr, source: Source) -> Node | list[Node]:
-    value = source.tried(_listed(items))
-    before = []
-    if value.output not in ("list", "any"):
-        # The loop's socket takes no block that gives a text, but it takes any variable.
-        letters = source.names.temporary("letters", items)
-        before = [source.block(items, "variables_set", VAR=letters, VALUE=value)]
-        value = source.block(items, "variables_get", VAR=letters)
-    body = source.stack(at.body)
-    return [*before, source.block(at, "controls_forEach", VAR=name, LIST=value, DO=body)]
+def _each(at: ast.For, name: str, items: ast.expr, source: Source) -> Node:
+    value, body = source.tried(_listed(items)), source.stack(at.body)
+    return source.block(at, "controls_forEach", VAR=name, LIST=value, DO=body)
 
 
 def _integer(syntax: ast.expr) -> int | None:

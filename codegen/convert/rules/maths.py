@@ -3,9 +3,10 @@
 import ast
 import math
 
-from blocks.exact import INPUTS
-from codegen.convert.idioms import Shape, idiom
+from blocks.exact import INPUTS, MAX_DIGITS
 from codegen.convert.numbers import computed, holds, typed_integer
+from codegen.convert.rules.exact_calls import gone_through
+from codegen.convert.rules.idioms import Shape, idiom
 from codegen.convert.source import Source, Tier, reads
 from codegen.emit.maths import FUNCTIONS, REMAINDERS, STATISTICS
 from codegen.tree import Node
@@ -43,7 +44,7 @@ idiom("ops.is_prime(NUMBER_TO_CHECK)", "math_number_property", PROPERTY="PRIME")
 for option, (divisor, remainder) in REMAINDERS.items():
     idiom(f"NUMBER_TO_CHECK % {divisor} == {remainder}", "math_number_property", PROPERTY=option)
 for name in ("sum", "min", "max"):
-    idiom(f"{name}(LIST)", "math_on_list", "LIST", OP=name.upper())
+    idiom(f"{name}(LIST)", "math_on_list", gone_through, OP=name.upper())
 for option, name in STATISTICS.items():
     idiom(f"ops.{name}(LIST)", "math_on_list", OP=option)
 idiom("min(max(VALUE, LOW), HIGH)", "math_constrain")
@@ -55,9 +56,14 @@ idiom("CHANCE.random()", "math_random_float")
 def number(at: ast.Constant, source: Source) -> Node | None:
     if at.value == math.inf:
         return source.block(at, "math_constant", CONSTANT="INFINITY")
-    if isinstance(at.value, int | float) and holds(at.value):
+    if not isinstance(at.value, int | float) or isinstance(at.value, bool):
+        return None
+    if holds(at.value):
         return source.block(at, "math_number", NUM=at.value)
-    return None
+    if isinstance(at.value, int) and at.value >= 10**MAX_DIGITS:
+        why = f"A number in a block may have at most {MAX_DIGITS} digits."
+        raise source.refuse(at, why, "Work it out from smaller numbers, as in 10**400.")
+    return source.block(at, "usher_numeral", DIGITS=repr(at.value))
 
 
 @reads(ast.UnaryOp)

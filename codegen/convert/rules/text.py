@@ -2,7 +2,7 @@
 
 import ast
 
-from codegen.convert.idioms import Shape, dotted, idiom
+from codegen.convert.rules.idioms import Shape, dotted, idiom
 from codegen.convert.source import Source, Syntax, Tier, reads
 from codegen.emit.text import TRIMS, may_change_a_list
 from codegen.tree import GETS, Node

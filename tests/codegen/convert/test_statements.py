@@ -1,36 +1,12 @@
 """Statements and names mean in blocks what they mean to CPython."""
 
-import contextlib
-import io
 
 import pytest
 
 from codegen import CompileError
 from codegen.convert import convert
 from handlers.runtime.errors import RunError
-from handlers.runtime.running import run_program
-
-NOTICE = '"""Generated from blocks: change the workspace, not this file."""\n'
-
-
-def in_cpython(python):
-    with contextlib.redirect_stdout(io.StringIO()) as out:
-        exec(python, {"__name__": "__main__"})
-    return out.getvalue()
-
-
-def in_blocks(python):
-    compiled = convert(python).compiled
-    assert convert(compiled.python).compiled.python == compiled.python
-    printed = []
-    run_program(compiled, printed.append)
-    return "".join(printed)
-
-
-def written(python):
-    lines = convert(python).compiled.python.removeprefix(NOTICE).splitlines()
-    return "\n".join(each for each in lines if not each.startswith("# ruff")).strip()
-
+from tests.codegen.convert.cpython import in_blocks, in_cpython, written
 
 UNCHANGED = [
     "for i in range(3):\n    pass\nfor i in range(5, 5):\n    print(0)\nprint(i)",

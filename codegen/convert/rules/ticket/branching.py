@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from copy import copy
 
 from blocks.process import CALL_RESULTS
-from codegen.convert.idioms import dotted
+from codegen.convert.rules.idioms import dotted
 from codegen.convert.rules.ticket.uses import Use, called, fixed_text, text_in, the_call
 from codegen.convert.source import Source, Tier, reads
 from codegen.diagnostics import quoted

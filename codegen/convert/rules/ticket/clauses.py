@@ -8,7 +8,7 @@ import ast
 from dataclasses import replace
 
 from codegen.analysis import Analysis
-from codegen.convert.idioms import dotted
+from codegen.convert.rules.idioms import dotted
 from codegen.convert.rules.ticket.uses import Use, called
 from codegen.convert.scopes import Definition
 from codegen.convert.source import Source, Tier, reads

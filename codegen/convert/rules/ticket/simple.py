@@ -5,8 +5,8 @@ import ast
 from blocks.contract import split_queue
 from blocks.model import Source as Offered
 from blocks.process import payload_fields, result_fields
-from codegen.convert.idioms import dotted
 from codegen.convert.rewriting import placed
+from codegen.convert.rules.idioms import dotted
 from codegen.convert.rules.ticket.uses import Use, called, check_place, the_call
 from codegen.convert.source import Source, Tier, reads
 from codegen.convert.vocabulary import signature

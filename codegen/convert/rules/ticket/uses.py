@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from blocks.handler import SECONDS_IN
 from blocks.model import Choice, Number, Text, Value
-from codegen.convert.idioms import dotted
 from codegen.convert.rewriting import has_effects
+from codegen.convert.rules.idioms import dotted
 from codegen.convert.source import Refusal, Source
 from codegen.convert.vocabulary import signature
 from codegen.diagnostics import quoted

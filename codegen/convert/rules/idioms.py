@@ -2,12 +2,14 @@
 
 import ast
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from codegen.convert.source import Source, Tier, reads
 from codegen.tree import Node
 
 Parts = dict[str, ast.expr]
+Reader = Callable[[ast.expr, Source], Node]
 
 _CHANCE = "CHANCE"
 """In a shape, the source of random numbers: `ticket.random` in a handler, or else `random`."""
@@ -60,10 +62,7 @@ def dotted(at: object) -> str:
     return ""
 
 
-def sequence(at: ast.expr, source: Source) -> Node:
-    """A value that is only looked through, so that a tuple is as good as a list."""
-    if isinstance(at, ast.Tuple):
-        at = ast.copy_location(ast.List(at.elts, ast.Load()), at)
+def _value(at: ast.expr, source: Source) -> Node:
     return source.value(at)
 
 
@@ -71,7 +70,7 @@ class _Idiom(NamedTuple):
     shape: Shape
     type: str
     fields: dict[str, str]
-    looks_through: str
+    read: Reader
 
 
 _IDIOMS: dict[object, list[_Idiom]] = defaultdict(list)
@@ -87,20 +86,17 @@ def _outline(at: ast.expr) -> object:
     return type(at)
 
 
-def idiom(python: str, type: str, looks_through: str = "", /, **fields: str) -> None:
+def idiom(python: str, type: str, read: Reader = _value, /, **fields: str) -> None:
     """Says that this Python is a block with these fields. Of two that fit, the first is taken.
-    `looks_through` names a socket that takes a `sequence`."""
+    `read` converts what goes in its sockets."""
     shape = Shape(python)
-    _IDIOMS[_outline(shape.tree)].append(_Idiom(shape, type, fields, looks_through))
+    _IDIOMS[_outline(shape.tree)].append(_Idiom(shape, type, fields, read))
 
 
 @reads(ast.Attribute, ast.BinOp, ast.Call, ast.Compare, ast.Subscript, ast.UnaryOp, tier=Tier.IDIOM)
 def _read(at: ast.expr, source: Source) -> Node | None:
-    for shape, type, fields, looks_through in _IDIOMS.get(_outline(at), ()):
+    for shape, type, fields, read in _IDIOMS.get(_outline(at), ()):
         if (parts := shape.parts(at, source)) is not None:
-            values = {
-                name: sequence(part, source) if name == looks_through else source.value(part)
-                for name, part in parts.items()
-            }
+            values = {name: read(part, source) for name, part in parts.items()}
             return source.block(at, type, **fields, **values)
     return None

@@ -1,0 +1,111 @@
+"""The expressions that no block means, each with what to write in its place."""
+
+import ast
+
+from blocks.exact import FUNCTIONS
+from codegen.convert.rules.idioms import dotted
+from codegen.convert.source import Refusal, Source, Tier, reads
+from codegen.emit.maths import FUNCTIONS as STANDARD_FUNCTIONS
+from codegen.tree import Node
+
+_LOOP = 'Start with items = [], and append to it in a "for" loop.'
+_PAIRS = "Keep a list of names and a list of values, and write values[names.index(name)]."
+_DISTINCT = "Use a list, and append to it only if the item is not in it."
+_BITS = "Blocks have no operators on bits or sets."
+_UNWRITABLE: dict[type, tuple[str, str]] = {
+    ast.Dict: ("Blocks cannot make a dictionary.", _PAIRS),
+    ast.DictComp: ("Blocks cannot make a dictionary.", _PAIRS),
+    ast.Set: ("Blocks cannot keep a set.", _DISTINCT),
+    ast.SetComp: ("Blocks cannot keep a set.", _DISTINCT),
+    ast.ListComp: ("Blocks have no comprehensions.", _LOOP),
+    ast.GeneratorExp: ("Blocks have no generators.", _LOOP),
+    ast.Tuple: ("Blocks cannot keep a tuple.", "Write a list, in square brackets."),
+    ast.Lambda: ("In blocks, a function is not a value.", 'Write it with "def", and call it.'),
+    ast.NamedExpr: (
+        "Blocks cannot set a variable inside a value.",
+        "Set it on the line above, with = alone.",
+    ),
+    ast.Starred: (
+        "Blocks cannot spread a list with *.",
+        "Write its items out, as in f(items[0], items[1]), or join lists with +.",
+    ),
+    ast.Slice: ("An index has one part in blocks.", "Write rows[first][second]."),
+    ast.LShift: (_BITS, "For a << n, write a * 2**n."),
+    ast.RShift: (_BITS, "For a >> n, write a // 2**n."),
+    ast.BitAnd: (_BITS, 'For conditions, write "and". For a & 1, write a % 2.'),
+    ast.BitOr: (_BITS, 'For conditions, write "or". For distinct bits, write +.'),
+    ast.BitXor: (_BITS, "For conditions, write !=. For a power, write **."),
+    ast.Invert: (_BITS, 'For a condition, write "not". For ~a, write -a - 1.'),
+    ast.MatMult: ("Blocks have no matrices.", 'Multiply the items in a "for" loop.'),
+    ast.UAdd: ("Blocks have no plus sign before a value.", "Leave it out."),
+    bytes: ("Blocks have no bytes.", "Write a text, without the b."),
+    complex: ("Blocks have no complex numbers.", "Keep the two parts in two variables."),
+    type(...): ("Blocks have no ... as a value.", "Write None."),
+}
+_MATH = {
+    *(name for name in FUNCTIONS if name.startswith("math.")),
+    *(f"math.{name}" for name in (*STANDARD_FUNCTIONS.values(), "pi", "e", "inf")),
+}
+_INSTEAD = {
+    "math.tau": "Write 2 * math.pi.",
+    "math.nan": "Write None for a number that is missing.",
+    "math.radians": "Write degrees / 180.0 * math.pi.",
+    "math.degrees": "Write radians / math.pi * 180.",
+    "math.atan2": "Write math.atan2(y, x) / math.pi * 180, which gives degrees.",
+    "math.fsum": "Write sum(items).",
+    "math.fmod": "Write a % b, which has the sign of b.",
+    **{
+        f"math.{name}": f"Write math.{name}(x) / math.pi * 180, which gives degrees."
+        for name in ("asin", "acos", "atan")
+    },
+    **dict.fromkeys(("math.factorial", "math.prod"), 'Multiply with *= in a "for" loop.'),
+}
+
+
+@reads(ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.ListComp, ast.GeneratorExp, tier=Tier.LAST)
+@reads(ast.Tuple, ast.Lambda, ast.NamedExpr, ast.Starred, ast.Slice, tier=Tier.LAST)
+def unwritable(at: ast.expr, source: Source) -> Node:
+    raise source.refuse(at, *_UNWRITABLE[type(at)])
+
+
+@reads(ast.BinOp, ast.UnaryOp, tier=Tier.LAST)
+def operator(at: ast.BinOp | ast.UnaryOp, source: Source) -> Node:
+    raise source.refuse(at, *_UNWRITABLE[type(at.op)])
+
+
+@reads(ast.Constant, tier=Tier.LAST)
+def constant(at: ast.Constant, source: Source) -> Node:
+    raise source.refuse(at, *_UNWRITABLE[type(at.value)])
+
+
+@reads(ast.Attribute, ast.Call, tier=Tier.LAST)
+def attribute(at: ast.Attribute | ast.Call, source: Source) -> Node | None:
+    named = at.func if isinstance(at, ast.Call) else at
+    if not isinstance(named, ast.Attribute):
+        return None
+    if dotted(named.value) in ("math", "ops", "random", "ticket.random"):
+        raise _of_a_module(at, dotted(named.value), named.attr, source)
+    # An owner that is not defined is the better thing to tell.
+    source.value(named.value)
+    raise source.refuse(
+        at,
+        f"Blocks cannot read the attribute .{named.attr} of a value.",
+        f'For an entry of JSON, write value["{named.attr}"]. To call a method, add its brackets.',
+    )
+
+
+def _of_a_module(at: ast.expr, module: str, member: str, source: Source) -> Refusal:
+    name = f"{module}.{member}"
+    why = f"No block means {name} as it is written here."
+    if module == "ops":
+        return source.refuse(at, why, "Call it as the Python tab does for its block.")
+    if module == "math":
+        instead = _INSTEAD.get(name) or source.problems.did_you_mean(name, _MATH - {name})
+        if name in _MATH:
+            instead = "Call a function with one argument, and a constant with no brackets."
+        return source.refuse(at, why, instead or f"Use one of {', '.join(sorted(_MATH))}.")
+    chance = "ticket.random" if source.queue else "random"
+    if module != chance and source.queue:
+        why = "A handler's random numbers come from its pass, so that the pass can be replayed."
+    ways = f"{chance}.random(), {chance}.choice(items) or ops.random_integer({chance}, low, high)"
+    return source.refuse(at, why, f"Write {ways}.")
