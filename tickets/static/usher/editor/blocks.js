@@ -49,6 +49,7 @@ export function defineBlocks(page) {
         this.setTooltip(() => [definition.tooltip, ...helpOnNames(this, page.help)].join("\n"));
         // `setDeletable` would be saved in the file.
         if (isRoot) this.isDeletable = () => this.workspace.getBlocksByType(this.type).length > 1;
+        if (this.previousConnection && !this.nextConnection) takeSavedFollowers(this);
       },
     };
   }
@@ -89,6 +90,20 @@ function followDropdown(block, when) {
   };
   field.setValidator(reshape);
   reshape(field.getValue());
+}
+
+/**
+ * Nothing can be dragged below a block that ends the pass. But Python may have a `return` there,
+ * and Blockly would refuse the whole file. It draws a block once all below it has been loaded.
+ * @param {Block} block
+ */
+function takeSavedFollowers(block) {
+  block.setNextStatement(true);
+  if (!(block instanceof Blockly.BlockSvg)) return;
+  block.initSvg = () => {
+    if (!block.getNextBlock()) block.setNextStatement(false);
+    Blockly.BlockSvg.prototype.initSvg.call(block);
+  };
 }
 
 /**
