@@ -1,7 +1,7 @@
 """How a block type is described: its parts, and its traits.
 
 The parser, the checks, the diagrams, the scenarios and the editor learn what one of Usher's blocks
-does from its `BlockType`, never from its name. Only its emit function knows it by name.
+does from its `BlockType`, never from its name. Only what writes or reads its Python names it.
 
 A few names of parts mean the same on every block:
 

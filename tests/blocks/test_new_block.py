@@ -1,4 +1,6 @@
-"""A new block takes a catalogue entry, an emit function and a method of the pass, and no more."""
+"""A new block takes a catalogue entry, a spelling and a method of the pass, and no more."""
+
+from functools import partial
 
 import pytest
 
@@ -8,7 +10,9 @@ from blocks.reference import reference
 from blocks.toolbox import toolbox
 from codegen import CompileError, analyse, compile_workspace
 from codegen.diagrams import flow_graph, to_bpmn, to_mermaid
-from codegen.emit.code import call, literal
+from codegen.convert import convert
+from codegen.emit.handler import as_spelt
+from codegen.spellings import SPELLINGS, spelt
 from codegen.emit.writer import EMITTERS
 from handlers.runtime.protocol import PassProtocol
 from handlers.simulation.scenarios.search import explore
@@ -49,13 +53,11 @@ TYPES = (
         help="Ends the pass. The ticket is due again after this many hours.",
     ),
 )
-EMIT = {
-    "usher_flag": lambda node, out: call(
-        "ticket.flag", literal(node.fields["WHY"]), literal(node.number)
-    ),
-    "usher_older_than": lambda node, out: call("ticket.older_than", out.value(node, "SECONDS")),
-    "usher_snooze": lambda node, out: call("ticket.snooze", out.value(node, "HOURS")),
-}
+SPELT = (
+    spelt("usher_flag", "ticket.flag(why, level)"),
+    spelt("usher_older_than", "ticket.older_than(seconds)"),
+    spelt("usher_snooze", "ticket.snooze(hours)"),
+)
 METHODS = {
     "flag": lambda self, why, level: self.log(f"{why}: {level}"),
     "older_than": lambda self, seconds: self.is_due(self.entered_plus(seconds)),
@@ -71,7 +73,9 @@ BODY = (if_(block("usher_older_than", SECONDS=300), (FLAG, SNOOZE)), require("se
 def added(monkeypatch):
     for each in TYPES:
         monkeypatch.setitem(CATALOGUE, each.type, each)
-        monkeypatch.setitem(EMITTERS, each.type, EMIT[each.type])
+    for each in SPELT:
+        monkeypatch.setitem(SPELLINGS, each.name, each)
+        monkeypatch.setitem(EMITTERS, each.type, partial(as_spelt, each))
     for name, method in METHODS.items():
         monkeypatch.setattr(PassProtocol, name, method, raising=False)
 
@@ -137,3 +141,9 @@ def test_scenarios_follow_them():
     found = explore(compile_workspace(handler(*BODY), CONTRACT))
     summaries = {each.summary for each in found.scenarios}
     assert {"is deferred by 7200 s", "moves to SENT"} <= summaries
+
+
+def test_python_becomes_them():
+    drawn = compile_workspace(handler(*BODY), CONTRACT)
+    assert "ticket.snooze(2)" in drawn.python
+    assert convert(drawn.python, CONTRACT).compiled.python == drawn.python

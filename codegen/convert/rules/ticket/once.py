@@ -13,7 +13,7 @@ from codegen.convert.source import Refusal, Source, Tier, reads
 from codegen.diagnostics import quoted
 from codegen.keeping import Keeping
 from codegen.names import assign_names
-from codegen.tree import CALLS, Node, Workspace
+from codegen.tree import CALLS, READS, Node, Workspace
 
 _NAMING = ("VAR", "OWN")
 _UNLIKE = 'A "once" keeps each variable that it sets and something outside it reads.'
@@ -117,7 +117,7 @@ def check_onces(workspace: Workspace, source: Source) -> None:
     python = {name: own for own, name in names.items()}
     if source.groups and source.groups[2] != {g.name: g.table() for g in keeping.all_groups()}:
         raise _stale(source.groups[0], source)
-    read = analysis.read | analysis.parameters
+    read = {node.fields["VAR"] for node in workspace.nodes() if node.type in READS}
     for node in onces:
         kept = source.kept.get(node, {})
         written = {names.get(each, each) for each in kept.values() if each}

@@ -1,9 +1,11 @@
 """The blocks that are one call or one attribute, and the mistakes that are made in them."""
 
 import ast
+from difflib import get_close_matches
 
 from blocks.contract import split_queue
 from blocks.model import Source as Offered
+from blocks.model import Stack
 from blocks.process import payload_fields, result_fields
 from codegen.convert.rewriting import placed
 from codegen.convert.rules.idioms import dotted
@@ -14,7 +16,7 @@ from codegen.diagnostics import quoted
 from codegen.spellings import READERS, SIMPLE, SPELLINGS
 from codegen.tree import Node
 
-_SIMPLE = {"ticket.log", *(each.name for each in SIMPLE)}
+_OPS = [name.removeprefix("ops.") for name in SPELLINGS if name.startswith("ops.")]
 _ONCE = "Write `if ticket.begin_once(…):`, and end its body with `ticket.end_once()`."
 _CANCEL = "Start `handle` with `if ticket.begin_cancel():`, which ends in `ticket.end_cancel()`."
 _WAIT = "Test it alone, as in `if {0}(…):`, or first write `done = {0}(…)`."
@@ -28,10 +30,16 @@ _PLACES = {
 """The methods that only make sense as a part of a statement, and how that is written."""
 
 
+def _is_plain(name: str) -> bool:
+    """Whether a call of this name is the whole of a block."""
+    spelling = SPELLINGS.get(name)
+    return bool(spelling and not any(isinstance(each, Stack) for each in spelling.spec.parts))
+
+
 @reads(ast.Expr, tier=Tier.TICKET)
 def statement(at: ast.Expr, source: Source) -> Node | None:
     name = called(at)
-    if name not in _SIMPLE:
+    if not _is_plain(name):
         return None
     spec = SPELLINGS[name].spec
     if not spec.output:
@@ -47,7 +55,7 @@ def statement(at: ast.Expr, source: Source) -> Node | None:
 def returned(at: ast.Return, source: Source) -> list[Node] | None:
     """`return ticket.defer(60)`, as the call and then a `return` of the None that it gives."""
     name = called(at.value) if at.value else ""
-    if not at.value or name not in (*_SIMPLE, "ticket.call") or SPELLINGS[name].spec.output:
+    if not at.value or not (_is_plain(name) or name == "ticket.call") or SPELLINGS[name].spec.output:
         return None
     return source.stack([placed(ast.Expr(at.value), at), placed(ast.Return(None), at)])
 
@@ -117,7 +125,7 @@ def attribute(at: ast.Attribute, source: Source) -> Node | None:
     if spelling.parameters is not None:
         why = f"`{spelling.name}` is not called here."
         raise source.refuse(at, why, f"Write `{signature(spelling)}`.")
-    if spelling.name in _SIMPLE:
+    if spelling.name != "ticket.last_call.error":
         return source.block(at, spelling.type)
     # No block gives `ticket.last_call.error`, which is the code if that is a declared error.
     result, error = source.block(at, "usher_call_result"), source.block(at, "text", TEXT="error")
@@ -134,6 +142,8 @@ def _check_member(at: ast.expr, source: Source) -> None:
     """Refuses a name that `ticket` lacks. A method of one of its values is for other rules."""
     name = dotted(at)
     owner, _, member = name.rpartition(".")
+    if owner == "ops" and name not in SPELLINGS and (close := get_close_matches(member, _OPS, 1, 0.8)):
+        raise source.refuse(at, f"`ops` has no `{member}`.", f"Did you mean {quoted(close[0])}?")
     is_ours = owner in ("ticket", "ticket.last_call") and name != "ticket.random"
     if source.queue is None or not is_ours:
         return
