@@ -31,7 +31,7 @@ from handlers.runtime.errors import RunError
 from handlers.runtime.memory import declared_part, key_text, note_name
 from handlers.runtime.meter import METER, weigh
 from handlers.runtime.passes import MAX_ARGUMENT_BYTES, MAX_DETAIL, MAX_NAME
-from handlers.runtime.protocol import Handled, LastCall, LongPassProtocol
+from handlers.runtime.protocol import Handled, LastCall
 from handlers.runtime.values import Key, date_plus, storable, to_date, to_json
 
 MAX_CALLS = 25
@@ -47,7 +47,7 @@ class CallFailed(RunError):
     """A call failed or gave a declared error, and its block has no branch for that."""
 
 
-class CallingPass(EffectsPass, LongPassProtocol):
+class CallingPass(EffectsPass):
     def __init__(
         self, inputs: Inputs, port: Port, defaults: Mapping[str, float], ticket_type: TicketType
     ) -> None:

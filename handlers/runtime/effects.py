@@ -33,6 +33,7 @@ from handlers.runtime.memory import BoundedObject, key_text, note_name, pack, un
 from handlers.runtime.meter import weigh
 from handlers.runtime.ops import text_of
 from handlers.runtime.passes import Pass
+from handlers.runtime.protocol import LongPassProtocol
 from handlers.runtime.secrets import Secrets
 from handlers.runtime.values import Key, storable, to_json
 
@@ -54,7 +55,7 @@ class _EnteredOnce:
     """How often the pass has reached each effect inside the block."""
 
 
-class EffectsPass(Pass):
+class EffectsPass(Pass, LongPassProtocol):
     """A pass that gathers effects, and sends them along with its next action."""
 
     def __init__(

@@ -9,11 +9,11 @@ from blocks.model import BlockType, Number, Text, Value
 from blocks.reference import reference
 from blocks.toolbox import toolbox
 from codegen import CompileError, analyse, compile_workspace
-from codegen.diagrams import flow_graph, to_bpmn, to_mermaid
 from codegen.convert import convert
+from codegen.diagrams import flow_graph, to_bpmn, to_mermaid
 from codegen.emit.handler import as_spelt
-from codegen.spellings import SPELLINGS, spelt
 from codegen.emit.writer import EMITTERS
+from codegen.spellings import SPELLINGS, spelt
 from handlers.runtime.protocol import PassProtocol
 from handlers.simulation.scenarios.search import explore
 from tests.codegen import long

@@ -33,6 +33,10 @@ BY_HAND = {
     "procedures_defreturn": long.handler(beside=FUNCTIONS),
     "procedures_callnoreturn": long.handler(build.call("do"), beside=FUNCTIONS),
     "procedures_callreturn": long.handler(build.say(build.result("give")), beside=FUNCTIONS),
+    "usher_declare": long.handler(block("usher_declare", {"OWN": build.var("v")["VAR"]})),
+    "usher_return": long.handler(
+        beside=[build.define("f", block("usher_return", VALUE=1), returns=2)]
+    ),
     "procedures_ifreturn": long.handler(
         beside=[build.define("f", block("procedures_ifreturn", CONDITION=True, VALUE=1), returns=2)]
     ),

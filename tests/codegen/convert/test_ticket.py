@@ -136,7 +136,7 @@ def test_what_stays_as_it_was_typed(body):
         ),
         (
             "if ticket.begin_cancel():\n    ticket.defer(1)",
-            'if ticket.begin_cancel():\n    ticket.defer(1)\n    ticket.end_cancel()',
+            "if ticket.begin_cancel():\n    ticket.defer(1)\n    ticket.end_cancel()",
         ),
     ],
 )

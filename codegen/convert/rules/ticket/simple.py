@@ -13,7 +13,7 @@ from codegen.convert.rules.ticket.uses import Use, called, check_place, the_call
 from codegen.convert.source import Source, Tier, reads
 from codegen.convert.vocabulary import signature
 from codegen.diagnostics import quoted
-from codegen.spellings import READERS, SIMPLE, SPELLINGS
+from codegen.spellings import READERS, SPELLINGS
 from codegen.tree import Node
 
 _OPS = [name.removeprefix("ops.") for name in SPELLINGS if name.startswith("ops.")]
@@ -55,7 +55,11 @@ def statement(at: ast.Expr, source: Source) -> Node | None:
 def returned(at: ast.Return, source: Source) -> list[Node] | None:
     """`return ticket.defer(60)`, as the call and then a `return` of the None that it gives."""
     name = called(at.value) if at.value else ""
-    if not at.value or not (_is_plain(name) or name == "ticket.call") or SPELLINGS[name].spec.output:
+    if (
+        not at.value
+        or not (_is_plain(name) or name == "ticket.call")
+        or SPELLINGS[name].spec.output
+    ):
         return None
     return source.stack([placed(ast.Expr(at.value), at), placed(ast.Return(None), at)])
 
@@ -142,7 +146,11 @@ def _check_member(at: ast.expr, source: Source) -> None:
     """Refuses a name that `ticket` lacks. A method of one of its values is for other rules."""
     name = dotted(at)
     owner, _, member = name.rpartition(".")
-    if owner == "ops" and name not in SPELLINGS and (close := get_close_matches(member, _OPS, 1, 0.8)):
+    if (
+        owner == "ops"
+        and name not in SPELLINGS
+        and (close := get_close_matches(member, _OPS, 1, 0.8))
+    ):
         raise source.refuse(at, f"`ops` has no `{member}`.", f"Did you mean {quoted(close[0])}?")
     is_ours = owner in ("ticket", "ticket.last_call") and name != "ticket.random"
     if source.queue is None or not is_ours:
