@@ -1,4 +1,4 @@
-"""Statements that Python has and Blockly's own blocks lack."""
+"""What Python's statements need and Blockly's own blocks lack."""
 
 from blocks.exact import CATEGORY, UPDATES
 from blocks.model import BlockType, Choice, Stack, Value, Variable
@@ -46,6 +46,15 @@ STATEMENTS = (
         wording="{VAR}: {OP} {VALUE}",
         help="Changes a variable by Python's operator: increasing also joins texts or lists. A "
         "list is changed in place, so every variable that holds it sees the change.",
+    ),
+    BlockType(
+        "usher_exactly",
+        "exactly so many items",
+        CATEGORY,
+        (Value("VALUE", required=True), Value("COUNT", ("number",), required=True)),
+        output="list",
+        message="%1 as a list of exactly %2 items",
+        help="A copy of a list, or the letters of a text. Another number of items is an error.",
     ),
     BlockType(
         "usher_declare",

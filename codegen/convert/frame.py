@@ -7,7 +7,7 @@ from inspect import cleandoc
 
 from codegen.convert.bindings import check_bindings
 from codegen.convert.heading import check_import, find_handle, take_queue
-from codegen.convert.rules.functions import read_function, valued_functions
+from codegen.convert.rules.functions import note_values, read_function
 from codegen.convert.rules.ticket.clauses import settle_handler
 from codegen.convert.rules.ticket.once import check_onces
 from codegen.convert.scopes import Definition, Scope
@@ -118,13 +118,17 @@ def _find_scopes(body: list[ast.stmt], handle: Definition | None, source: Source
     if handle:
         names.main = Scope(handle, top, handle.body)
         del top.functions["handle"]
+        for each in body:
+            if isinstance(each, Definition) and each.name == "handle" and each is not handle:
+                why = "The file has two handlers."
+                raise source.refuse(each, why, "Move this one to a file of its own.")
     outer = [top, names.main] if handle else [top]
     for scope in outer:
         for each in scope.statements:
             if isinstance(each, Definition) and each is not handle:
                 names.scopes[each] = Scope(each, scope, each.body)
     names.separate([*outer, *names.scopes.values()], keep={"ticket"} if handle else set())
-    names.valued = valued_functions([*outer, *names.scopes.values()])
+    note_values([*outer, *names.scopes.values()], names)
     return top
 
 

@@ -3,9 +3,11 @@
 import ast
 import re
 
+from blocks.catalogue import names
 from blocks.contract import split_queue
+from codegen.convert.parsing import parse, plain_text
 from codegen.convert.source import Source
-from codegen.diagnostics import quoted
+from codegen.diagnostics import CompileError, quoted
 
 IMPORTED = {
     "math": "import math",
@@ -19,20 +21,18 @@ IMPORTED = {
 """The imports that the compiler emits, by the name that each binds."""
 
 _HEADING = re.compile(r"The handler of (\S+:.*)\.$", re.MULTILINE)
-_HANDLE = re.compile(r"^(async[ \t]+)?def[ \t]+handle\b[ \t]*(\(\s*ticket\b)?", re.MULTILINE)
+_HANDLE = re.compile(r"^(async[ \t]+)?def[ \t]+handle\b\W*ticket\b", re.MULTILINE)
 _QUEUE = re.compile(r"""^(QUEUE[ \t]*[:=]|\ufeff?["']{3}The handler of \S+:)""", re.MULTILINE)
 _EXAMPLE = 'QUEUE = "type:STATUS"'
 
 
 def is_handler(python: str) -> bool:
     """Whether a file is meant as a handler. One with a mistake, even of syntax, still is."""
-    defined = _HANDLE.search(python)
-    queue = _QUEUE.search(python)
-    if not (queue or (defined and any(defined.groups()))):
+    if not (_HANDLE.search(python) or _QUEUE.search(python)):
         return False
     try:
-        body = ast.parse(python).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        body = parse(plain_text(python)).body
+    except CompileError:
         return True
     return find_handle(body) is not None
 
@@ -78,12 +78,25 @@ def take_queue(body: list[ast.stmt], docstring: str, handle: ast.stmt, source: S
                     raise source.refuse(statement, why, f'Write QUEUE = "{text}".')
         raise source.refuse(handle, "The handler names no queue.", f"Write {_EXAMPLE} above it.")
     if statements:
-        names = (each for top in body for each in ast.walk(top) if isinstance(each, ast.Name))
-        if not any(each.id == "QUEUE" and isinstance(each.ctx, ast.Load) for each in names):
+        uses = (each for top in body for each in ast.walk(top) if isinstance(each, ast.Name))
+        if not any(each.id == "QUEUE" and isinstance(each.ctx, ast.Load) for each in uses):
             body[:] = [each for each in body if not _queue_value(each)]
+    _check_queue(queue, place, source)
     source.queue = queue
     if source.contract:
         source.ticket_type = source.contract.type(split_queue(queue)[0])
+
+
+def _check_queue(queue: str, at: ast.stmt, source: Source) -> None:
+    """Nothing else in a handler can be judged without its queue."""
+    if source.contract is None:
+        return
+    type_name, status = split_queue(queue)
+    ticket_type = source.contract.type(type_name)
+    if not (ticket_type and ticket_type.status(status)):
+        suggestion = source.problems.did_you_mean(queue, names(source.contract, queue)["queues"])
+        why = f"There is no queue {quoted(queue)}."
+        raise source.refuse(at, why, suggestion or f"Write {_EXAMPLE}.")
 
 
 def check_import(statement: ast.Import | ast.ImportFrom, source: Source) -> None:

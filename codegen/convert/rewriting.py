@@ -37,6 +37,11 @@ def put(target: str | ast.expr, value: ast.expr | bool | int, at: ast.AST) -> as
     return placed(ast.Assign([target], value), at)
 
 
+def listed(items: ast.expr) -> ast.expr:
+    """Where a tuple is only gone through, it is the same as a list."""
+    return placed(ast.List(items.elts, ast.Load()), items) if type(items) is ast.Tuple else items
+
+
 def held(value: ast.expr, word: str, steps: list[ast.stmt], source: Source) -> ast.expr:
     """A stand-in for a value, which a new last step works out once."""
     if isinstance(value, ast.Constant):

@@ -34,7 +34,7 @@ class Scope:
     """Its own variables, each with the place that first sets it."""
     functions: dict[str, Definition] = field(default_factory=dict)
     others: set[str] = field(default_factory=set)
-    """Names that something refused has bound, such as a class. They need no second error."""
+    """Names that an import or a class binds. Where that is refused, they need no second error."""
     shared: dict[str, ast.Global | ast.Nonlocal] = field(default_factory=dict)
     uses: list[ast.Name] = field(default_factory=list)
 
@@ -87,6 +87,9 @@ class Scope:
         if self.outer:
             yield from self.outer.outwards()
 
+    def is_refused(self, name: str) -> bool:
+        return not self.owner(name) and any(name in each.others for each in self.outwards())
+
     def function(self, name: str) -> Definition | None:
         owner = self.owner(name)
         return owner.functions.get(name) if owner else None
@@ -103,7 +106,9 @@ class Names:
         self.scopes: dict[Definition, Scope] = {}
         """Each function's scope."""
         self.valued: set[str] = set()
-        """The functions that give a value, or whose value is used."""
+        """The functions that give a value, or whose value is used. Blockly draws them otherwise."""
+        self.used_whole: set[str] = set()
+        """The functions whose value some call does not unpack at once."""
         self.typed: dict[str, str] = {}
         """The name in the file, for each name that had to be changed."""
         self._taken: set[str] = set()

@@ -26,6 +26,11 @@ def update(node: Node, out: Writer) -> Code:
     return Code(f"{out.variable(node)} {node.fields['OP']}= ", out.value(node, "VALUE"))
 
 
+@emits("usher_exactly")
+def exactly(node: Node, out: Writer) -> Code:
+    return out.op("exactly", out.value(node, "VALUE"), out.value(node, "COUNT"))
+
+
 @emits(DECLARE)
 def declare(node: Node, out: Writer) -> None:
     """It has no line: what it does is to keep its variable out of the frame's lines."""

@@ -71,6 +71,16 @@ def number_or_zero(value: Any) -> Any:
     return value if isinstance(value, _NUMBERS) else 0
 
 
+def exactly(items: Any, count: Any) -> list[Any]:
+    """What `a, b = items` takes its values from."""
+    if not isinstance(items, list | str | dict):
+        raise wrong_type("a list", items)
+    if len(items) != _number(count):
+        raise RunError("bad_value", f"It needs {count} items, but got {len(items)}.")
+    allow_list(len(items))
+    return list(items)
+
+
 def is_divisible(number: Any, divisor: Any) -> bool:
     return divisor != 0 and _number(number) % _number(divisor) == 0
 

@@ -3,7 +3,7 @@
 import ast
 
 from codegen import limits
-from codegen.convert.rewriting import placed
+from codegen.convert.rewriting import listed, placed
 from codegen.convert.rules.ticket.branching import is_own_block
 from codegen.convert.source import Source, Tier, reads
 from codegen.tree import Node
@@ -41,6 +41,9 @@ def return_(at: ast.Return, source: Source) -> Node:
     value = at.value
     if not source.names.in_function and isinstance(value, ast.Constant) and value.value is None:
         value = None
+    function = source.names.scope.definition
+    if value and function and function.name not in source.names.used_whole:
+        value = listed(value)
     return source.block(at, "usher_return", VALUE=source.value(value) if value else None)
 
 

@@ -5,27 +5,29 @@ import builtins
 
 from codegen.convert.rewriting import has_effects, placed
 from codegen.convert.rules.variables import undefined
-from codegen.convert.scopes import Definition, Scope, within
+from codegen.convert.scopes import Definition, Names, Scope, within
 from codegen.convert.source import Source, Tier, reads
 from codegen.diagnostics import quoted
 from codegen.names import RESERVED
 from codegen.tree import DECLARE, Node, walk
 
 
-def valued_functions(scopes: list[Scope]) -> set[str]:
-    """The functions that give a value, or whose value is used. Blockly draws them otherwise."""
-    valued = set()
+def note_values(scopes: list[Scope], names: Names) -> None:
+    """Finds the functions that give a value, and how their values are used."""
     for scope in scopes:
-        unused = set()
+        unused, unpacked = set(), set()
         for syntax in within(scope.statements):
             match syntax:
                 case ast.Return(ast.expr()) if scope.definition:
-                    valued.add(scope.definition.name)
+                    names.valued.add(scope.definition.name)
                 case ast.Expr(ast.Await(call) | call):
                     unused.add(call)
+                case ast.Assign([ast.Tuple() | ast.List()], ast.Await(call) | call):
+                    unpacked.add(call)
                 case ast.Call(ast.Name(name)) if syntax not in unused:
-                    valued.add(name)
-    return valued
+                    names.valued.add(name)
+                    if syntax not in unpacked:
+                        names.used_whole.add(name)
 
 
 def _inputs(definition: Definition) -> list[ast.arg]:
@@ -151,10 +153,12 @@ def call(at: ast.Call | ast.Await, source: Source) -> Node | None:
         if scope.owner(name):
             why = f"{shown} is a variable here, so it cannot be called."
             raise source.refuse(at, why, "Give the variable another name.")
+        if name == "handle" and source.queue:
+            raise source.refuse(at, "A handler cannot call itself.", "Use a loop, or ticket.defer.")
         if name in RESERVED or hasattr(builtins, name):
             return None
-        if any(name in each.others for each in scope.outwards()):
-            return source.block(at, "logic_null")  # Its class or import has been refused.
+        if scope.is_refused(name):
+            return source.block(at, "logic_null")
         raise undefined(inner.func, source)
     if definition not in source.names.scopes:
         return source.block(at, "logic_null")  # Its `def` has been refused.

@@ -2,13 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from math import isfinite
 
-from codegen.convert.rewriting import get, has_effects, held, placed, put
+from codegen.convert.numbers import holds, typed_integer
+from codegen.convert.rewriting import get, has_effects, held, listed, placed, put
 from codegen.convert.source import Source, Tier, reads
+from codegen.emit.control import WHOLE
 from codegen.tree import Node
-
-_WHOLE = ("math_round", "lists_length", "text_length")
-_EXACT = 2**53
 
 
 @reads(ast.While, ast.For, tier=Tier.IDIOM)
@@ -63,34 +63,26 @@ def for_(at: ast.For, source: Source) -> Node | list[Node]:
         case ast.Name(), ast.Call(ast.Name("reversed"), [items], []):
             return source.stack(_reversed(at, items, source))
         case ast.Name(name), items:
-            return _each(at, name, items, source)
+            value, body = source.tried(listed(items)), source.stack(at.body)
+            return source.block(at, "controls_forEach", VAR=name, LIST=value, DO=body)
         case ast.Tuple([first, second]), ast.Call(ast.Name("enumerate")) as call:
             return source.stack(_enumerate(at, first, second, call, source))
         case ast.Tuple(targets), ast.Call(ast.Name("zip"), lists, []) if len(lists) == len(targets):
             return source.stack(_zip(at, targets, lists, source))
-    raise source.refuse(
-        at.target,
-        "Blocks cannot unpack each item into several variables.",
-        'Write "for pair in pairs:", and below it "a = pair[0]" and "b = pair[1]".',
-    )
+    item = placed(ast.Name(source.names.temporary("item", at), ast.Store()), at.target)
+    unpack = put(at.target, get(item.id), at.target)
+    return source.stack([_loop(at, item, _rows(at.iter, at.target), [unpack])])
 
 
-def _each(at: ast.For, name: str, items: ast.expr, source: Source) -> Node:
-    value, body = source.tried(_listed(items)), source.stack(at.body)
-    return source.block(at, "controls_forEach", VAR=name, LIST=value, DO=body)
-
-
-def _integer(syntax: ast.expr) -> int | None:
-    match syntax:
-        case ast.Constant(int(number)) if type(number) is int and number < _EXACT:
-            return number
-        case ast.UnaryOp(ast.USub(), ast.Constant() as positive) if value := _integer(positive):
-            return -value
-    return None
+def _rows(items: ast.expr, target: ast.expr) -> ast.expr:
+    """Items that are written out as tuples, only to be unpacked, are as good as lists."""
+    if isinstance(items, ast.Tuple | ast.List) and isinstance(target, ast.Tuple | ast.List):
+        return placed(ast.List(list(map(listed, items.elts)), ast.Load()), items)
+    return items
 
 
 def _range(at: ast.For, name: str, bounds: list[ast.expr], source: Source) -> Node:
-    numbers = [number for each in bounds if (number := _integer(each)) is not None]
+    numbers = [number for each in bounds if (number := typed_integer(each)) is not None]
     if name == "_" and len(bounds) == 1:
         return _repeat(at, bounds[0], source)
     if name != "_" and len(numbers) == len(bounds) and (ends := _inclusive(numbers)):
@@ -107,7 +99,12 @@ def _inclusive(bounds: list[int]) -> tuple[int, int, int] | None:
     first, stop, step = [0, *bounds, 1] if len(bounds) == 1 else [*bounds, 1][:3]
     last = stop - (1 if step > 0 else -1)
     shortest = 3 if step != 1 else 2 if first else 1
-    if step and len(bounds) == shortest and (first <= last) == (step > 0):
+    if (
+        step
+        and len(bounds) == shortest
+        and (first <= last) == (step > 0)
+        and all(map(holds, (first, last, step)))
+    ):
         return first, last, abs(step)
     return None
 
@@ -116,13 +113,13 @@ def _repeat(at: ast.For, times: ast.expr, source: Source) -> Node:
     match times:
         case ast.Call(ast.Name("int"), [number], []):
             value = source.tried(number)
-            fits = value.output in ("number", "any") and value.type not in _WHOLE
-            if fits and not (value.type == "math_number" and abs(value.number) < _EXACT):
+            fits = value.output in ("number", "any") and value.type not in WHOLE
+            if fits and not (value.type == "math_number" and isfinite(value.number)):
                 return source.block(
                     at, "controls_repeat_ext", TIMES=value, DO=source.stack(at.body)
                 )
     value, body = source.tried(times), source.stack(at.body)
-    if value.type in _WHOLE or (value.type == "math_number" and _integer(times) is not None):
+    if value.type in WHOLE or (value.type == "math_number" and typed_integer(times) is not None):
         return source.block(at, "controls_repeat_ext", TIMES=value, DO=body)
     return source.block(at, "usher_count", VAR="_", TO=value, DO=body)
 
@@ -145,11 +142,6 @@ def _stop_past_end(position: str, items: ast.expr) -> ast.stmt:
     return placed(ast.If(test, [ast.Break()], []), items)
 
 
-def _listed(items: ast.expr) -> ast.expr:
-    """To a loop, a tuple is the same as a list."""
-    return placed(ast.List(items.elts, ast.Load()), items) if type(items) is ast.Tuple else items
-
-
 def _enumerate(
     at: ast.For, number: ast.expr, item: ast.expr, call: ast.Call, source: Source
 ) -> list[ast.stmt]:
@@ -161,19 +153,19 @@ def _enumerate(
             pass
         case _:
             raise source.refuse(call, "These are not its arguments.", "Write enumerate(items, 1).")
-    if _integer(start) is None:
+    if typed_integer(start) is None:
         why = "Blocks can count items only from a whole number that is written out."
         raise source.refuse(start, why, "Leave the start out, and add it to the count in the loop.")
     counter = source.names.temporary(f"next_{getattr(number, 'id', 'number').strip('_')}", call)
     steps = [put(number, get(counter), number), _advance(counter, number)]
-    return [put(counter, start, call), _loop(at, item, items, steps)]
+    return [put(counter, start, call), _loop(at, item, _rows(items, item), steps)]
 
 
 def _zip(
     at: ast.For, targets: list[ast.expr], lists: list[ast.expr], source: Source
 ) -> list[ast.stmt]:
     steps: list[ast.stmt] = []
-    kept = [held(_listed(each), "items", steps, source) for each in lists]
+    kept = [held(listed(each), "items", steps, source) for each in lists]
     position = source.names.temporary("position", at.iter)
     steps.append(put(position, 0, at.iter))
     first = [_stop_past_end(position, each) for each in kept]
@@ -196,7 +188,7 @@ def _reversed(at: ast.For, items: ast.expr, source: Source) -> list[ast.stmt]:
                 *steps,
                 _loop(at, at.target, ast.Call(get("range"), [*ends, minus_one], []), []),
             ]
-    items = _listed(items)
+    items = listed(items)
     if not any(has_effects(each, source) for each in at.body):
         backwards = ast.Subscript(items, ast.Slice(None, None, minus_one), ast.Load())
         return [_loop(at, at.target, backwards, [])]

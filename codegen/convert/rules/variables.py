@@ -3,7 +3,8 @@
 import ast
 import builtins
 
-from codegen.convert.rewriting import get, has_effects, held, mentions, put
+from codegen.convert.rewriting import get, has_effects, held, listed, mentions, put
+from codegen.convert.rules.idioms import idiom
 from codegen.convert.source import Refusal, Source, Tier, reads
 from codegen.diagnostics import quoted
 from codegen.names import RESERVED
@@ -18,6 +19,9 @@ _SIGNS = {
     ast.Mod: "%",
     ast.Pow: "**",
 }
+
+
+idiom("ops.exactly(VALUE, COUNT)", "usher_exactly")
 
 
 def undefined(at: ast.Name, source: Source) -> Refusal:
@@ -44,11 +48,22 @@ def variable(at: ast.Name, source: Source) -> Node:
         raise source.refuse(
             at, f"In blocks, {shown} is not a value.", "Call it where it is needed."
         )
-    if not scope.owner(name) and not any(name in each.others for each in scope.outwards()):
+    if not scope.owner(name) and not scope.is_refused(name):
         if hasattr(builtins, name):
             raise source.refuse(at, f"Blocks have no {shown}.", "Write the value itself.")
         raise undefined(at, source)
     return source.block(at, "variables_get", VAR=name)
+
+
+@reads(ast.Attribute, ast.Call, ast.Expr, tier=Tier.NAMES)
+def part_of_refused(at: ast.Attribute | ast.Call | ast.Expr, source: Source) -> Node | None:
+    """`requests.get()` says nothing that the error at `import requests` has not said."""
+    part = at.value if isinstance(at, ast.Expr) else at
+    match part.func if isinstance(part, ast.Call) else part:
+        case ast.Attribute(ast.Name(name)) if name not in RESERVED:
+            if source.problems.errors and source.names.scope.is_refused(name):
+                return source.block(at, "logic_null")
+    return None
 
 
 @reads(ast.Assign, tier=Tier.IDIOM)
@@ -94,13 +109,12 @@ def _chained(at: ast.Assign, source: Source) -> list[ast.stmt]:
 
 def _side_by_side(at: ast.Assign, targets: list[ast.expr], source: Source) -> list[ast.stmt]:
     """`a, b = b, a`: every value is worked out before any target is set."""
-    values = at.value.elts if isinstance(at.value, ast.Tuple | ast.List) else None
-    if values is None or any(isinstance(each, ast.Starred) for each in (*targets, *values)):
-        raise source.refuse(
-            at,
-            "Blocks cannot unpack a value into several variables.",
-            "Set one variable to the list, and the others to its items: a = pair[0].",
-        )
+    if any(isinstance(each, ast.Starred) for each in targets):
+        instead = "Take items and slices: first = items[0], rest = items[1:]."
+        raise source.refuse(at, 'Blocks cannot unpack with "*".', instead)
+    if not isinstance(at.value, ast.Tuple | ast.List):
+        return _unpacked(at, targets, source)
+    values = at.value.elts
     if len(values) != len(targets):
         why = f"This has {len(targets)} targets for {len(values)} values."
         raise source.refuse(at, why, "Give one value for each.")
@@ -114,8 +128,19 @@ def _side_by_side(at: ast.Assign, targets: list[ast.expr], source: Source) -> li
         if plain and distinct and last_read.get(name, 0) <= n:
             steps.append(put(target, value, at))
         else:
+            if isinstance(target, ast.Tuple | ast.List):
+                value = listed(value)
             after.append(put(target, held(value, f"new_{name}", steps, source), target))
     return [*steps, *after]
+
+
+def _unpacked(at: ast.Assign, targets: list[ast.expr], source: Source) -> list[ast.stmt]:
+    """`a, b = pair`, which fails unless there is one item for each target."""
+    name = source.names.temporary("parts", at)
+    count = ast.Constant(len(targets))
+    parts = ast.Call(ast.Attribute(get("ops"), "exactly", ast.Load()), [at.value, count], [])
+    items = (ast.Subscript(get(name), ast.Constant(n), ast.Load()) for n in range(len(targets)))
+    return [put(name, parts, at), *map(put, targets, items, targets)]
 
 
 @reads(ast.AnnAssign)

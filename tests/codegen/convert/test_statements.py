@@ -1,6 +1,5 @@
 """Statements and names mean in blocks what they mean to CPython."""
 
-
 import pytest
 
 from codegen import CompileError
@@ -57,7 +56,12 @@ RESPELT = [
     "n = None\n\nn = 1\nn += 1\nprint(n)",
     "def odd(n):\n    return n > 0 and even(n - 1)\ndef even(n):\n    return n == 0 or odd(n - 1)\n"
     "print(odd(7))",
-    "Total = 1\ntotal = 2\ndef F():\n    return 1\ndef f():\n    return 2\nprint(Total, total, F(), f())",
+    "def ends(xs):\n    return xs[0], xs[-1]\na, b = ends('xyz')\nprint(a, b)",
+    "a, _, b = 'x y z'.split()\nprint(a, b)",
+    "for name, price in [('a', 1), ('b', 2)]:\n    print(name, price)",
+    "for i, (a, b) in enumerate([(1, 2), 'xy']):\n    print(i, a, b)",
+    "xs = [1, 2]\nxs[1], xs[0] = xs\nprint(xs)",
+    "def f():\n    global sum\n    sum = 1\nf()\nprint(sum)",
 ]
 
 
@@ -104,10 +108,16 @@ def test_a_variable_with_no_value_is_an_error_and_not_null(python):
 
 
 @pytest.mark.parametrize(
-    "python", ["n = 2.5\nfor _ in range(n):\n    pass", "n = None\nn += 1", "n = 1\nn += 'a'"]
+    "python",
+    [
+        "a, b = 'xyz'",
+        "n = 2.5\nfor _ in range(n):\n    pass",
+        "n = None\nn += 1",
+        "n = 1\nn += 'a'",
+    ],
 )
 def test_what_fails_in_cpython_fails_in_blocks(python):
-    with pytest.raises(TypeError):
+    with pytest.raises((TypeError, ValueError)):
         in_cpython(python)
     with pytest.raises(RunError):
         in_blocks(python)
@@ -145,6 +155,8 @@ def test_what_fails_in_cpython_fails_in_blocks(python):
         ("x = 1\ndel x  # here", "del"),
         ("match 1:  # here\n    case 1:\n        pass", "elif"),
         ("x = 1\nx |= 2  # here", "bits"),
+        ("a, *b = [1, 2]  # here", "slices"),
+        ("def f():\n    return 1, 2  # here\nprint(f())", "list"),
         ("a, b = 1, 2, 3  # here", "2 targets for 3"),
         ("return  # here", "outside function"),
         ("break  # here", "outside loop"),
