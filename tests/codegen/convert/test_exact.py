@@ -1,6 +1,7 @@
 """The blocks that mean exactly what Python means, against CPython."""
 
 import ast
+import asyncio
 import math
 
 import pytest
@@ -9,10 +10,11 @@ from blocks.exact import OPERATIONS
 from codegen import CompileError, compile_workspace
 from codegen.convert import convert
 from codegen.diagrams.words import phrase
-from handlers.runtime import RunError
+from handlers.runtime import Handler, RunError, run_pass
 from handlers.runtime.meter import PASS
 from handlers.simulation.scenarios.search import explore
 from tests.codegen.build import CONTRACT, QUEUE, block, errors, output, program, say
+from tests.handlers.runtime.passes import Script, after, inputs
 
 START = """import math
 
@@ -57,7 +59,7 @@ STATEMENTS = """xs[n - 7] = w
 xs[n - 6] += 5; xs[0] -= 1; xs[0] *= 2; xs[1] /= 4; xs[2] //= 2; xs[0] %= 3; xs[-1] **= 2
 inner = nested[0]; nested[0] += [5]; nested[0] *= 2; nested[0] += w; print(inner)
 xs[xs.pop() - 2] += xs.pop()
-xs[xs.pop() - 3] = xs.pop()
+xs[xs.pop() - 1] = xs.pop()
 xs.extend(xs); xs.extend(w); xs.extend(range(2)); xs.extend((1, 2))
 xs.insert(n, 0); xs.insert(-n, 9); xs.pop(n - 7); xs.remove(1); del xs[n - 7]
 xs.sort(); print(xs); xs.sort(reverse=True); ws.reverse(); nested.clear()
@@ -111,8 +113,8 @@ def test_each_expression_keeps_its_meaning_and_its_syntax():
 
 
 def test_the_examples_leave_out_no_function_or_method():
-    standard = {"len", "upper", "lower", "append", "sorted_reverse", "sort_reverse"}
-    for name in set().union(*OPERATIONS.values()) - standard:
+    elsewhere = {"len", "upper", "lower", "append", "get", "sorted_reverse", "sort_reverse"}
+    for name in set().union(*OPERATIONS.values()) - elsewhere:
         assert f"{name}(" in VERBATIM + STATEMENTS
 
 
@@ -139,7 +141,11 @@ def test_what_fails_in_cpython_fails_in_plain_words(python, words):
     [
         *("w.zfill(big)", "w.center(big)", 'f"{n:{big}}"', 'f"{f:.99999999999f}"'),
         *("list(range(big))", "list(range(10**299, 10**299 + 9000))", "round(n, -big)"),
-        *('("x" * 9000).join([w] * 9000)', '("a " * 20000).split()', '("\\n" * 20000).splitlines()'),
+        *(
+            '("x" * 9000).join([w] * 9000)',
+            '("a " * 20000).split()',
+            '("\\n" * 20000).splitlines()',
+        ),
         *("sum([[1]] * 9000, [])", "0.5 in range(big)", 'repr("\\0" * 90000)', "wide % n"),
         '("x" * 90000).strip("y" * 9000 + "x")',
     ],
@@ -188,7 +194,9 @@ def test_any_value_is_a_condition_as_it_is_and_true_or_false_elsewhere():
 
 
 def handler(*tests):
-    body = "".join(f"    if {test}:\n        ticket.defer({n})\n" for n, test in enumerate(tests, 1))
+    body = "".join(
+        f"    if {test}:\n        ticket.defer({n})\n" for n, test in enumerate(tests, 1)
+    )
     body = body.replace("SIZE", 'ticket.field("parcel.size")')
     body = body.replace("TAGS", 'ticket.field("parcel.tags")')
     body = body.replace("LABEL", 'ticket.field("parcel.label")')
@@ -197,10 +205,16 @@ def handler(*tests):
     return convert(python, CONTRACT).compiled
 
 
+def test_json_is_read_by_name_in_a_pass():
+    test = 'LABEL["lines"][0].get("weight") == LABEL.get("none", 2) and "a.b" in LABEL'
+    record = asyncio.run(run_pass(Handler(handler(test)), inputs(), Script()))
+    assert record.due_at == after(1)
+
+
 def supposed(*tests):
     scenarios = explore(handler(*tests)).scenarios
     assert not any(each.ending == "processing_error" for each in scenarios)
-    return [[fact.words for fact in each.facts] for each in scenarios]
+    return [[fact.words for fact in each.story] for each in scenarios]
 
 
 def test_scenarios_branch_on_a_list_as_on_a_row_of_equalities():
@@ -243,5 +257,7 @@ def test_a_branch_that_a_list_has_ruled_out_is_reported():
 
 
 def test_diagrams_say_it_in_words():
-    (branch, _) = handler('SIZE in ["small"] and LABEL.split(",")[len(TAGS)]').analysis.workspace.body
-    assert phrase(branch.values["IF0"]) == ""
+    (branch, _) = handler('SIZE in ["small"] and LABEL.split(",")[0::2]').analysis.workspace.body
+    assert phrase(branch.values["IF0"]) == (
+        'parcel.size is in ["small"] and part (from 0) of parcel.label split "," starting at 0 by 2'
+    )
