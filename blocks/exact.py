@@ -79,7 +79,7 @@ FUNCTIONS = {
     "len": Operation("length of", "number", 1, 1),
     "sorted": Operation("sorted upwards", "list", 1, 1),
     "sorted_reverse": Operation("sorted downwards", "list", 1, 1),
-    "range": Operation("numbers: from, up to before, step", "list", 1, 3),
+    "range": Operation("numbers: end alone, or start, end, step", "list", 1, 3),
     "any": Operation("any is true of", "boolean", 1, 1),
     "all": Operation("all are true of", "boolean", 1, 1),
     "ord": Operation("code of the letter", "number", 1, 1),
@@ -252,8 +252,8 @@ EXACT = (
         output_when=_outputs(FUNCTIONS),
         message="%1 %2 %3 %4",
         wording="{NAME} {A}[, {B}][, {C}]",
-        help="One of Python's functions. Later sockets may stay empty. Given only one number,"
-        ' "numbers" counts from 0 up to before it.',
+        help="One of Python's functions. Later sockets may stay empty. "
+        '"Numbers" stops before its end, and starts at 0 if it has only an end.',
     ),
     BlockType(
         "usher_method",

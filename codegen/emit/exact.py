@@ -12,7 +12,7 @@ from codegen.tree import LISTS, Node
 _RANGE = ("usher_function", "range")
 # What an f-string can hold on every Python that we support, with no escapes.
 _FITS_A_FIELD = re.compile(r"""[^"'\\{}#:!]+""")
-_FITS_A_PATTERN = re.compile(r"""[^"'\\{}]+""")
+_FITS_A_PATTERN = re.compile(r'''"([^"'\\{}]+)"''')
 
 AFFIX_TESTS = ("startswith", "endswith")
 """Given a "create list with" block, these test for any of its texts, which takes a tuple."""
@@ -101,21 +101,20 @@ def set_item(node: Node, out: Writer) -> Code:
 @emits("usher_format")
 def formatted(node: Node, out: Writer) -> Code:
     value, conversion = out.value(node, "VALUE"), node.fields["AS"]
-    if (suffix := _field_suffix(node)) and _FITS_A_FIELD.fullmatch(text := one_line(value)):
+    pattern = [out.value(node, "SPEC")] if "SPEC" in node.values else []
+    suffix = _field_suffix(conversion, *pattern)
+    if suffix and _FITS_A_FIELD.fullmatch(text := one_line(value)):
         return Code(f'f"{{{text}{suffix}}}"')
-    if conversion != "value":
-        value = call(conversion, value)
-    return call("format", value, *([out.value(node, "SPEC")] if "SPEC" in node.values else []))
+    return call("format", value if conversion == "value" else call(conversion, value), *pattern)
 
 
-def _field_suffix(node: Node) -> str:
-    """What follows the value in an f-string's braces, or "" if no f-string can say it."""
-    conversion = "" if node.fields["AS"] == "value" else f"!{node.fields['AS'][0]}"
-    if (spec := node.values.get("SPEC")) is None:
-        return conversion
-    pattern = spec.fields["TEXT"] if spec.type == "text" else ""
-    fits = pattern.isprintable() and _FITS_A_PATTERN.fullmatch(pattern)
-    return f"{conversion}:{pattern}" if fits else ""
+def _field_suffix(conversion: str, pattern: Code | None = None) -> str:
+    """What follows the value in an f-string's braces, or "" if it is not written as an f-string."""
+    mark = "" if conversion == "value" else f"!{conversion[0]}"
+    if pattern is None:
+        return mark if conversion == "repr" else ""
+    typed = _FITS_A_PATTERN.fullmatch(one_line(pattern))
+    return f"{mark}:{typed[1]}" if typed else ""
 
 
 def replacement_field(code: Code) -> str:

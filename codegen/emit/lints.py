@@ -9,14 +9,18 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from blocks.exact import COMPARISONS
 from codegen.analysis import Analysis
 from codegen.emit.page import WIDTH
 from codegen.emit.writer import FORMS
-from codegen.tree import GETS, IFS, SETS, Node, walk
+from codegen.tree import GETS, IFS, LISTS, SETS, Node, walk
 
 _LITERALS = ("math_number", "math_constant", "text", "logic_boolean", "logic_null")
 _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
+_PLAIN = _LITERALS + _BUILT
+_SINGLE = ("logic_boolean", "logic_null")
+_TEXTS = ("text", "text_join")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
 
 
@@ -71,6 +75,7 @@ def _reads(nodes: list[Node], name: str) -> bool:
 
 def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
     values = node.values
+    yield from _of_exact(node)
     if node.type in ("controls_repeat_ext", "lists_repeat"):
         times = values.get("TIMES") or values.get("NUM")
         if times and times.type != "math_number" and _is_fixed(times):
@@ -92,6 +97,8 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
     elif node.type == "logic_negate" or node.fields.get("MODE") == "UNTIL":
         if FORMS.get(_type(values.get("BOOL"))) == "equality":
             yield from ("SIM201", "SIM202")
+            if values["BOOL"].type == "usher_operator":
+                yield from ("E713", "E714")
         elif _type(values.get("BOOL")) in _NEGATIONS:
             yield "SIM208"
     elif node.type == "logic_operation":
@@ -121,6 +128,47 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
         yield "PLW0127"
     elif "STACK" in node.stacks:
         yield from _of_function(node)
+
+
+def _of_exact(node: Node) -> Iterator[str]:
+    """The rules for the blocks of `blocks.exact`, which take any value in any socket."""
+    match node.type, node.fields.get("OP") or node.fields.get("NAME"):
+        case "usher_operator", "and" | "or" if any(
+            _type(e) in _PLAIN for e in node.values.values()
+        ):
+            yield from ("SIM222", "SIM223")
+        case "usher_operator", "%" if _type(node.values.get("A")) in _TEXTS:
+            yield from ("F501", "F507", "F509", "UP031")
+        case "usher_operator", "+" if any(e.type in LISTS for e in node.values.values()):
+            yield "RUF005"
+        case "usher_operator", sign if sign in COMPARISONS:
+            if _on_a_literal(node):
+                yield from ("F632", "PLR0133", "SIM300")
+            if sign.endswith(" set"):
+                yield "B033"
+            if sign in ("==", "!=") and any(_type(e) in _SINGLE for e in node.values.values()):
+                yield from ("E711", "E712")
+        case "usher_item" | "usher_slice" | "usher_set_item", _ if _on_a_literal(node):
+            yield "RUF016"
+        case "usher_truth", _ if _type(node.values.get("VALUE")) in _NEGATIONS:
+            yield "SIM208"
+        case "usher_truth" | "usher_format", _ if _on_a_literal(node):
+            yield from ("SIM222", "SIM223", "UP018")
+        case "usher_function", "bool" | "float" | "int" | "round" | "str" if _is_plain(node):
+            yield from ("RUF046", "RUF057", "UP018")
+        case "usher_method", "strip" | "lstrip" | "rstrip" if "A" in node.values:
+            yield "B005"
+
+
+def _on_a_literal(node: Node) -> bool:
+    """Whether the value in a block's first socket is written out in full."""
+    return _type(next(iter(node.values.values()), None)) in _PLAIN
+
+
+def _is_plain(call: Node) -> bool:
+    """Whether a function is given a literal, or what is already a whole number."""
+    given = call.values["A"]
+    return given.type in _PLAIN or (given.output == "number" and call.fields["NAME"] != "str")
 
 
 def _of_function(node: Node) -> Iterator[str]:

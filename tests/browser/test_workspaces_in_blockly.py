@@ -96,6 +96,7 @@ BY_HAND = {
     "controls_ifelse": long.handler(
         block("controls_ifelse", IF0=FILLERS["boolean"], DO0=build.say(1), ELSE=build.say(2))
     ),
+    "usher_go_on": long.handler(long.outside("look", error=[block("usher_go_on")])),
     "usher_argument": long.handler(build.attempt("lock", pin="1234")),
     "procedures_defnoreturn": long.handler(beside=FUNCTIONS),
     "procedures_defreturn": long.handler(beside=FUNCTIONS),

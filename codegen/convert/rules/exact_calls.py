@@ -148,12 +148,9 @@ def _value(at: ast.expr, source: Source) -> Node:
 
 
 def _affixes(at: ast.expr, source: Source) -> Node:
-    if isinstance(at, ast.Tuple):
-        return looked_through(at, source)
-    node = source.value(at)
-    if node.output == "list":
+    if isinstance(at, ast.List):
         raise source.refuse(at, "This must be a text, or a tuple of texts.", 'Write ("a", "b").')
-    return node
+    return looked_through(at, source) if isinstance(at, ast.Tuple) else source.value(at)
 
 
 def _arguments(call: ast.Call, name: str, source: Source) -> tuple[str, list[ast.expr]]:

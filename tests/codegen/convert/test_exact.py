@@ -33,24 +33,27 @@ VERBATIM = """n // 2; -n // 2; f // 2; n // (2 // 1); n * 2 // 3; (-n) ** 2 // 5
 n in xs; 3 not in xs; "bag" in s; [1] in nested; w in {"abc", "x"}; 1.0 not in {1}; (n in xs) in xs
 n in range(10**12); 2.0 in range(5); (n > 1) is True; 1 is not True; none == None
 xs[n - 7]; xs[-n + 6]; w[xs[1]]; xs[True]; xs[1:n]; xs[0:2]; xs[::2]; w[n - 6 :: 2]; xs[2:0:-1]
-w[none:none]; abs(f); abs(-n); int(" 12 "); int("1_0"); int(f); int(True); float(" 1e3 "); float(n)
-bool(xs); bool(""); str(n); repr(s); repr(ws); list(w); round(f, 0); round(2.675, 2); round(1250, -2)
+w[none:none]; abs(f); abs(-n); int(" 12 "); int("1_0"); int(f); int(True); float(" 1e3 ")
+float(n); bool(xs); bool(""); str(n)
+repr(s); repr(ws); list(w); round(f, 0); round(2.675, 2); round(1250, -2)
 min(n, f); max("a", w); max(1, n, 3); sum(nested, []); sum(xs, 10); sorted(ws); sorted(w)
 sorted(xs, reverse=True); list(range(3)); list(range(n, 0, -2)); any(xs); all([0, 1]); any("")
 ord("ë"); chr(65); math.trunc(f); math.pow(2, 3); math.log(8, 2); math.log2(8); math.isqrt(17)
 math.gcd(12, 18); math.hypot(3, 4); math.isclose(f, n); math.sin(1); math.cos(1); math.tan(1)
 w.startswith("a"); w.endswith(("x", "c")); w.startswith(("b",)); w.startswith(()); w.isdigit()
 "²".isdecimal(); "½".isnumeric(); w.isalpha(); w.isalnum(); s.isspace(); w.isupper(); w.islower()
-"ß".casefold(); s.swapcase(); w.capitalize(); s.title(); s.strip(" 2"); s.lstrip(" Z"); s.rstrip(none)
+"ß".casefold(); s.swapcase(); w.capitalize(); s.title()
+s.strip(" 2"); s.lstrip(" Z"); s.rstrip(none)
 w.removeprefix("a"); w.removesuffix("x"); s.replace(" ", "_", 2); "-4".zfill(4); w.ljust(5)
 w.rjust(5, "."); w.center(n, "*"); s.split(); s.split(","); s.split(" ", 2); s.rsplit(none, 1)
 "".split(","); s.split(" ", -1); "a\\nb\\r\\n".splitlines(); "-".join(ws); ",".join(w); "".join([])
 w.find("c"); w.find("a", 1); s.rfind("x"); w.index("b"); xs.index(2, 1); xs.count(1); xs.copy()
 xs.pop(n - 7); f"{f:.2f}"; f"{n:03d} {n * 1000:,}"; f"{w:>10}|{w!r}|{xs!s:^12}"; f"{n / 3:.1%}"
-f"{xs} {xs.pop():3} {xs}"; format(n, "") + "x"; format(w.upper() + "!", ">6"); f"{{{n:+}}}" """
+format(n, "") + "x"; format(w.upper() + "!", ">6"); f"{{{n:+}}}" """
 
 # Each is written another way that means the same.
-REWRITTEN = """w in ("abc", "x"); n not in (); sum(range(n)); len(range(2, n)); sorted((2, 1))
+REWRITTEN = """f"{xs} {xs.pop():3} {xs}"; f"{n!s}"
+w in ("abc", "x"); n not in (); sum(range(n)); len(range(2, n)); sorted((2, 1))
 list(reversed(xs)); "".join(reversed(w)); list(reversed("abc")); list(); pow(2, n); list((1, 2))
 s.split(maxsplit=1); s.split(sep=",", maxsplit=1); round(f, ndigits=1); sorted(xs, reverse=False)
 f"{f:{n}.{n - 5}f}"; f"{n=}"; f"{ws[0] + 'x'!r:>8}"; f"{n:}"; format(f, ".1f"); range(5)[n - 5]"""
