@@ -15,7 +15,7 @@ from codegen.emit.page import WIDTH
 from codegen.emit.writer import FORMS
 from codegen.tree import GETS, IFS, LISTS, SETS, Node, walk
 
-_LITERALS = ("math_number", "math_constant", "text", "logic_boolean", "logic_null")
+_LITERALS = ("math_number", "usher_numeral", "math_constant", "text", "logic_boolean", "logic_null")
 _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _PLAIN = _LITERALS + _BUILT
