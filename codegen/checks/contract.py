@@ -24,6 +24,7 @@ _NOUNS = {
 }
 _SUBJECTS = {"refusals": "refusal code", "call_results": "call's result"}
 """What a message calls a block's text, where that is not the noun of its list."""
+_EQUALITIES = ("EQ", "NEQ", "==", "!=", "is", "is not")
 _OF_A_STATUS = ("refusals", "outcomes", "payloads")
 
 
@@ -182,13 +183,15 @@ def _arguments(
 def _listed_values(node: Node, analysis: Analysis, picks: Names, problems: Problems) -> None:
     """Refuses a comparison with a text that the other side can never be, such as a misspelling."""
     a, b = node.values.get("A"), node.values.get("B")
-    pairs = [(a, b), (b, a)] if node.fields["OP"] in ("EQ", "NEQ", "==", "!=") else []
+    pairs = [(a, b), (b, a)] if node.fields["OP"] in _EQUALITIES else []
     for one, other in [*pairs, *((a, each) for each in node.alternatives or ())]:
         if one is None or one.broken:
             continue
         if source := one.spec.one_of:
             subject = _SUBJECTS.get(source) or _NOUNS.get(source, one.label)
             _one_of(other, f"The {subject}", ("", *picks[source]), problems)
+            if other and other.type == "logic_null":
+                problems.warn(other, f"The {subject} is never null.", "Compare it with empty text.")
         elif field := analysis.field(one):
             _one_of(other, field.name, field.values, problems)
 

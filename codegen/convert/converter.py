@@ -10,6 +10,7 @@ from blocks.contract import Contract
 from codegen.canonical import write_within_limit
 from codegen.compiler import Compiled
 from codegen.convert import rules as rules
+from codegen.convert.advice import IN_PYTHON
 from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, deepest_line
 from codegen.convert.fitting import fit
 from codegen.convert.frame import read_module
@@ -47,7 +48,8 @@ class Converted:
 def at_its_line(diagnostic: Diagnostic, places: Mapping[str, Position]) -> Diagnostic:
     """A diagnostic about a block, as one about the Python that the block was made from."""
     line, column = places.get(diagnostic.block_id, (0, 0))
-    return replace(diagnostic, line=line, column=column) if line else diagnostic
+    advice = IN_PYTHON.get(diagnostic.suggestion, diagnostic.suggestion)
+    return replace(diagnostic, line=line, column=column, suggestion=advice) if line else diagnostic
 
 
 def convert(python: str, contract: Contract | None = None) -> Converted:

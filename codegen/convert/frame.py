@@ -9,6 +9,7 @@ from codegen.convert.bindings import check_bindings
 from codegen.convert.heading import check_import, find_handle, take_queue
 from codegen.convert.rules.functions import note_values, read_function
 from codegen.convert.rules.ticket.clauses import settle_handler
+from codegen.convert.rules.ticket.helpers import name_the_ticket
 from codegen.convert.rules.ticket.once import check_onces
 from codegen.convert.scopes import Definition, Scope
 from codegen.convert.settling import opening_nulls, settle
@@ -27,6 +28,7 @@ def read_module(module: ast.Module, source: Source) -> Workspace:
     if handle:
         _check_handle(handle, source)
         take_queue(body, docstring, handle, source)
+        name_the_ticket(body)
     body = list(_unguarded(body[1:] if _docstring(body[:1]) else body, source))
     for statement in body:
         if isinstance(statement, ast.Import | ast.ImportFrom):

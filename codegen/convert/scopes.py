@@ -122,6 +122,12 @@ class Names:
     def set_by_functions(self) -> set[str]:
         return {name for scope in self.scopes.values() for name in scope.shared}
 
+    @cached_property
+    def reads(self) -> Counter[str]:
+        """How often each name is read in the main scope and the functions."""
+        uses = (use for scope in (self.main, *self.scopes.values()) for use in scope.uses)
+        return Counter(use.id for use in uses if isinstance(use.ctx, ast.Load))
+
     def shown(self, name: str) -> str:
         return self.typed.get(name, name)
 

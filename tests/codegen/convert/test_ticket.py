@@ -1,6 +1,7 @@
 """Usher's own blocks, from what the compiler writes for them and from what people write."""
 
 import textwrap
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -9,8 +10,9 @@ from msgspec.structs import replace
 from blocks.catalogue import CATALOGUE, names
 from blocks.contract import Contract
 from blocks.tasks import people_fields
-from codegen import CompileError, compile_workspace, keeping
+from codegen import CompileError, checks, compile_workspace, keeping
 from codegen.convert import convert, vocabulary
+from codegen.convert.advice import IN_PYTHON
 from handlers.simulation.scenarios.search import explore
 from tests.codegen import build, long
 from tests.codegen.every_block import handlers_with
@@ -119,6 +121,10 @@ def test_what_stays_as_it_was_typed(body):
             "ticket.remind(key=ticket.recall('n'), time=ticket.entered_plus(1))",
             'ticket.remind(ticket.entered_plus(1), key=ticket.recall("n"))',
         ),
+        (
+            "a = {'pin': '1'}\nawait ticket.attempt('lock', a)",
+            'await ticket.attempt("lock", {"pin": "1"})',
+        ),
         ("return ticket.defer(5)", "ticket.defer(5)\nreturn"),
         ("ticket.take('refused')", 'if ticket.take("refused"):\n    pass'),
         ("ticket.log(Money(5, 'EUR').currency)", 'ticket.log(ops.currency_of(Money("5", "EUR")))'),
@@ -157,6 +163,25 @@ def test_on_cancel_has_the_constants_although_it_runs_first():
     assert summaries == {"is deferred by 86400 s", "is deferred by 3600 s"}
 
 
+def test_a_helper_may_take_the_ticket_under_any_name_and_return_a_wait():
+    helpers = f"def came(p):\n    return {WAIT.replace('ticket', 'p')}\ndef late(n, t):\n"
+    python = written("ticket.log(late(1, t=ticket))", f"{helpers}    return not came(t)")
+    assert f"if {WAIT}:\n        return True\n    else:\n        return False" in python
+    assert "def late(n: Any)" in python and "not came()" in python
+
+
+def test_a_refusal_is_never_none():
+    python = handler("if ticket.refusal is None:\n    ticket.defer(1)\nticket.defer(2)")
+    (warning,) = convert(python, CONTRACT).warnings
+    assert (warning.line, warning.message) == (4, "The refusal code is never null.")
+
+
+def test_advice_in_pythons_words_replaces_advice_that_the_checks_give():
+    files = Path(checks.__file__).parent.glob("*.py")
+    given = "".join(each.read_text(encoding="utf-8") for each in files)
+    assert [each for each in IN_PYTHON if each not in given] == []
+
+
 def test_a_helper_may_take_the_ticket():
     helper = "async def go(ticket, n):\n    await ticket.attempt('finish')\n    ticket.defer(n)"
     compiled = convert(handler("await go(ticket, 5)", helper), CONTRACT).compiled
@@ -192,7 +217,8 @@ def test_a_helper_may_take_the_ticket():
         ("ticket.defer(1, 2)  # here", "too many arguments"),
         ("ticket.defer(1, seconds=2)  # here", "twice"),
         ("ticket.defer(*[1])  # here", "from `*` or `**`"),
-        ("ticket.defer_until(60)  # here", "needs a date"),
+        ("ticket.defer_until(60)  # here", "`ticket.entered_plus(seconds)`"),
+        ("await ticket.attempt('lock')  # here", "Pass it in a dictionary"),
         ("ticket.log(ticket.assignee('email'))  # here", 'Did you mean "mail"?'),
         ("ticket.wait_for('reserved', ticket.now)  # here", "`deadline=…`"),
         ("for a in ['touch']:\n    await ticket.attempt(a)  # here", "must be a fixed text"),

@@ -74,19 +74,20 @@ def tested_wait(at: ast.If, source: Source) -> list[Node] | None:
     return _two_ways(wait, ended, late, source)
 
 
-@reads(ast.Assign, ast.AnnAssign, tier=Tier.TICKET)
-def assigned_wait(at: ast.Assign | ast.AnnAssign, source: Source) -> list[Node] | None:
+@reads(ast.Assign, ast.AnnAssign, ast.Return, tier=Tier.TICKET)
+def kept_wait(at: ast.Assign | ast.AnnAssign | ast.Return, source: Source) -> list[Node] | None:
+    """A wait whose answer is assigned or returned: each stack does that with True or False."""
     if not (found := at.value and waited(at.value)):
         return None
 
-    def setting(value: bool) -> list[Node]:
-        assignment = copy(at)
-        assignment.value = ast.copy_location(ast.Constant(value), at)
-        return source.stack([assignment])
+    def giving(value: bool) -> list[Node]:
+        statement = copy(at)
+        statement.value = ast.copy_location(ast.Constant(value), at)
+        return source.stack([statement])
 
     wait, negated = _wait(found[0], source), found[1]
-    late = setting(negated) if "DEADLINE" in wait.values else []
-    return _two_ways(wait, setting(not negated), late, source)
+    late = giving(negated) if "DEADLINE" in wait.values else []
+    return _two_ways(wait, giving(not negated), late, source)
 
 
 @reads(ast.Expr, tier=Tier.TICKET)

@@ -8,6 +8,7 @@ import ast
 from dataclasses import replace
 
 from codegen.analysis import Analysis
+from codegen.convert.rewriting import has_effects
 from codegen.convert.rules.idioms import dotted
 from codegen.convert.rules.ticket.uses import Use, called
 from codegen.convert.scopes import Definition
@@ -115,42 +116,27 @@ def _lift_cancel(workspace: Workspace, source: Source) -> None:
     clause, constants = body[index], body[:index]
     reached = list(walk([clause, *workspace.functions.values()]))
     changed = {each.fields.get("VAR") for each in reached if each.type not in GETS}
-    if not all(_is_constant(each) and each.fields["VAR"] not in changed for each in constants):
+    if not all(
+        _is_constant(each, source) and each.fields["VAR"] not in changed for each in constants
+    ):
         return
     needed, copies = {each.fields.get("VAR") for each in reached}, []
     for each in reversed(constants):
         if each.fields["VAR"] in needed:
             needed.update(part.fields.get("VAR") for part in walk([each]))
             copies.append(_copied(each, source))
-    if any(part.output == "list" for part in walk(copies)) and _changes_lists(reached):
+    makes_list = any(e.output in ("list", "any") and e.type not in GETS for e in walk(copies))
+    if makes_list and any(each.changes_a_list for each in reached):
         return
     _check_turned_down(clause, workspace, source)
     clause.stacks["DO"][:0] = reversed(copies)
     workspace.on_cancel = body.pop(index)
 
 
-def _is_constant(node: Node) -> bool:
-    return node.type in SETS and not any(
-        each.type in CALLS or (each.spec.needs_pass and not _is_steady(each)) or _by_chance(each)
-        for each in walk([node])
-    )
-
-
-def _is_steady(node: Node) -> bool:
-    return node.spec.changed_by == "nothing" and not node.spec.keeps_result
-
-
-def _by_chance(node: Node) -> bool:
-    is_random = "RANDOM" in (node.fields.get("WHERE"), node.fields.get("OP"))
-    return is_random or (node.spec.varies and not node.spec.reads_clock)
-
-
-def _changes_lists(nodes: list[Node]) -> bool:
-    return any(
-        "REMOVE" in each.fields.get("MODE", "")
-        or (each.spec.category == "Lists" and not each.output)
-        for each in nodes
-    )
+def _is_constant(node: Node, source: Source) -> bool:
+    """Whether a statement sets a variable to what it would on any line of the pass."""
+    is_steady = all(e.spec.changed_by == "nothing" for e in walk([node]) if e.spec.needs_pass)
+    return node.type in SETS and is_steady and not has_effects(source.origins[node], source)
 
 
 def _copied(node: Node, source: Source) -> Node:

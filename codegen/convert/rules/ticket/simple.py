@@ -7,7 +7,7 @@ from blocks.contract import split_queue
 from blocks.model import Source as Offered
 from blocks.model import Stack
 from blocks.process import payload_fields, result_fields
-from codegen.convert.rewriting import placed
+from codegen.convert.rewriting import has_effects, placed
 from codegen.convert.rules.idioms import dotted
 from codegen.convert.rules.ticket.uses import Use, called, check_place, the_call
 from codegen.convert.source import Source, Tier, reads
@@ -62,6 +62,33 @@ def returned(at: ast.Return, source: Source) -> list[Node] | None:
     ):
         return None
     return source.stack([placed(ast.Expr(at.value), at), placed(ast.Return(None), at)])
+
+
+@reads(ast.Assign, ast.AnnAssign, tier=Tier.TICKET)
+def named_arguments(at: ast.Assign | ast.AnnAssign, source: Source) -> list[Node] | None:
+    """`details = {…}`, if its only use is as the arguments of the next line. It is put there."""
+    targets = at.targets if isinstance(at, ast.Assign) else [at.target]
+    below = source.following[0] if source.following else None
+    is_dictionary = at.value and (isinstance(at.value, ast.Dict) or called(at.value) == "dict")
+    if not is_dictionary or len(targets) > 1 or not isinstance(below, ast.Expr):
+        return None
+    call = below.value.value if isinstance(below.value, ast.Await) else below.value
+    spelling, name = SPELLINGS.get(called(call)), dotted(targets[0])
+    if not spelling or "ARGUMENTS" not in (spelling.parameters or {}).values():
+        return None
+    assert isinstance(call, ast.Call) and at.value
+    given = [*call.args, *(each.value for each in call.keywords)]
+    uses = [each for each in given if dotted(each) == name]
+    if len(uses) != 1 or source.names.reads[name] != 1:
+        return None
+    others = [each for each in given if each is not uses[0] and not isinstance(each, ast.Constant)]
+    if others and any(has_effects(each, source) for each in (at.value, *others)):
+        return None
+    call.args = [at.value if each is uses[0] else each for each in call.args]
+    for keyword in call.keywords:
+        keyword.value = at.value if keyword.value is uses[0] else keyword.value
+    source.inlined.add(name)
+    return []
 
 
 @reads(ast.Call, ast.Await, tier=Tier.TICKET)

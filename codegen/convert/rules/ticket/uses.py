@@ -76,6 +76,8 @@ def text_in(at: ast.expr, what: str, source: Source) -> str:
     instead = "Write it in quotes. To choose between several, write an `if` with a call for each."
     if what == "reason":
         instead = "Write it in quotes, and give what varies to `ticket.log`."
+    elif what == "amount":
+        instead = 'Write it in quotes, such as "9.50", so that it is exact.'
     elif what == "name":
         instead = "Write it in quotes. What varies may go in `key=`, where there is one."
     raise source.refuse(at, f"The {what} must be a fixed text.", instead)
