@@ -57,7 +57,7 @@ def check_contract(analysis: Analysis, contract: Contract | None, problems: Prob
         if (name := node.pick("actions")) is not None:
             if action := _action(node, name, ticket_type, status, picks, problems):
                 _arguments(node, action.name, action.arguments, analysis, problems)
-        elif taker := _taker(node, analysis, contract):
+        elif taker := taker_of(node, analysis, contract):
             _arguments(node, *taker, analysis, problems)
         elif node.type in ("logic_compare", "usher_operator"):
             _listed_values(node, analysis, picks, problems)
@@ -126,7 +126,7 @@ def _offered(node: Node, ticket_type: TicketType, status: str, problems: Problem
             problems.error(node, message, 'Pick one of them in a "require" block.')
 
 
-def _taker(
+def taker_of(
     node: Node, analysis: Analysis, contract: Contract
 ) -> tuple[str, tuple[Field, ...]] | None:
     """What a block gives its arguments to: its name, and the arguments that it declares."""

@@ -9,13 +9,14 @@ no choice of blocks removes is a mistake in the Python, and the checks report it
 import ast
 
 from codegen.analysis import Analysis
+from codegen.checks.contract import taker_of
 from codegen.checks.values import comparable, fits
 from codegen.convert.general import general, twin
 from codegen.convert.kinds import BOOLEAN, LIST, NUMBER, TEXT, Possible
 from codegen.convert.rules.text import as_text
 from codegen.convert.source import Source
 from codegen.emit.text import may_change_a_list
-from codegen.tree import GETS, SETS, Node, Workspace
+from codegen.tree import GETS, SETS, Node, Workspace, arguments_of
 
 _CLAIMS = {
     "logic_operation": BOOLEAN,
@@ -32,9 +33,21 @@ _SIGNS = {"GT": "POSITIVE", "LT": "NEGATIVE"}
 
 def fit(workspace: Workspace, source: Source) -> None:
     _tell_the_truth(Analysis(workspace, source.ticket_type), source)
-    fitter = _Fitter(Analysis(workspace, source.ticket_type), source)
+    analysis = Analysis(workspace, source.ticket_type)
+    fitter = _Fitter(analysis, source)
     for node in workspace.nodes():
         fitter.settle(node)
+    for name in analysis.counters:
+        _keep_the_long_form(analysis.writers[name], source)
+
+
+def _keep_the_long_form(writers: list[Node], source: Source) -> None:
+    """The compiler shortens "change by" to `+=` if it sees that the variable holds a number. Where
+    the Python has the long form, a block that writes nothing hides one of those numbers."""
+    long = any(w.type == "math_change" and type(source.origins[w]) is ast.Assign for w in writers)
+    if long and (first := next((each for each in writers if each.type in SETS), None)):
+        value = first.values["VALUE"]
+        first.values["VALUE"] = source.block(source.origins[value], "usher_duration", AMOUNT=value)
 
 
 def _become(node: Node, other: Node) -> None:
@@ -88,6 +101,8 @@ class _Fitter:
         """Makes the values in a block fit it."""
         if node.comparison and len(node.values) == 2:
             self._settle_comparison(node)
+        if "ARGUMENTS" in node.values:
+            self._settle_arguments(node)
         for name, value in node.values.items():
             if not node.sockets[name].accepts or self._fits(node, name):
                 continue
@@ -120,6 +135,15 @@ class _Fitter:
                 node.values[name] = self._source.block(at, "usher_function", NAME="list", A=value)
             case (("math_single" | "math_round" | "math_trig" | "usher_count"), "boolean"):
                 node.values[name] = self._source.block(at, "usher_function", NAME="int", A=value)
+
+    def _settle_arguments(self, node: Node) -> None:
+        analysis, contract = self._analysis, self._source.contract
+        taker = taker_of(node, analysis, contract) if contract and analysis.ticket_type else None
+        declared = {each.name: each.type for each in taker[1]} if taker else {}
+        for argument in arguments_of(node):
+            kind, value = declared.get(argument.fields["NAME"]), argument.values.get("VALUE")
+            if value and kind not in (None, "json", analysis.kind(value)):
+                self._loosen(value)
 
     def _settle_comparison(self, node: Node) -> None:
         a, b = node.values.values()

@@ -44,6 +44,6 @@ def computed(at: ast.expr, source: Source) -> Node:
     if node.type != "math_number":
         return node
     if node.number >= 0:
-        return source.block(at, "usher_duration", AMOUNT=node)
+        return source.block(at, "usher_numeral", DIGITS=repr(node.number))
     node.number = -node.number
     return source.block(at, "math_single", OP="NEG", NUM=node)

@@ -8,7 +8,7 @@ from blocks.exact import EXACT, INPUTS
 from blocks.model import Choice, Number, Pick, Stack, Text, Value, Variable
 from blocks.process import PROCESS
 from blocks.tasks import TASKS
-from codegen.tree import CALLS
+from codegen.tree import CALLS, COMPARISONS
 from tests.codegen.build import CONTRACT, QUEUE, as_block, stack, with_items
 
 AWKWARD_TEXT = (
@@ -19,6 +19,7 @@ AWKWARD_TEXT = (
     "a rather long text that helps to push a line of Python past its width",
 )
 NUMBERS = (0, 1, 1, 2, 2, 3, 4, 7, 10, -1, -3, 0.5, 2.5, 90, 1e21)
+_PLAIN = ("boolean", "list", "number", "text")
 _JUNK = (None, True, 0, -1, 1.5, 1e30, "", "x", "<mutation/>", [], [None], [{}], {}, {"block": 1})
 _LEAVES = ("math_number", "text", "logic_boolean", "variables_get", "usher_now", "usher_money")
 
@@ -174,7 +175,7 @@ class Generator:
     def operand(self, spec, part, fields, depth):
         """What a block of exact Python needs in a socket, where not every value will do."""
         if spec.type != "usher_operator":
-            return self.value((), depth)
+            return self.value(_PLAIN, depth)
         if part.name == "B" and fields["OP"].endswith("set"):
             return with_items("lists_create_with", self.value((), depth), 1)
         return as_block(self.random.choice([None, True])) if fields["OP"][:2] == "is" else None
@@ -204,6 +205,10 @@ class Generator:
             return None
         if spec.type == "logic_compare":
             return self.value(("number",), depth)
+        if spec in EXACT and not part.accepts:
+            return self.value(
+                ("number",) if fields.get("OP") in COMPARISONS.values() else _PLAIN, depth
+            )
         if part.name in ("AT", "AT1", "AT2", "BY") and self.random.random() < 0.8:
             return as_block(self.random.randint(1, 3))
         return self.value(part.accepts, depth)

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from math import isfinite
 
-from codegen.convert.numbers import holds, typed_integer
+from codegen.convert.numbers import computed, holds, typed_integer
 from codegen.convert.rewriting import get, has_effects, held, listed, placed, put
 from codegen.convert.source import Source, Tier, reads
 from codegen.emit.control import WHOLE
@@ -57,7 +57,10 @@ def for_(at: ast.For, source: Source) -> Node | list[Node]:
             at.target = placed(ast.Name(source.names.temporary("item", at), ast.Store()), at.target)
             return for_(at, source)
         case ast.Name(name), ast.Call(ast.Attribute(ast.Name("ops"), "count"), [_, _, _] as n, []):
-            first, last, step = map(source.value, n)
+            # The compiler writes a range for three integers in plain number blocks.
+            typed = all(typed_integer(each) is not None for each in n)
+            first, last = map(source.value, n[:2])
+            step = computed(n[2], source) if typed else source.value(n[2])
             body = source.stack(at.body)
             return source.block(at, "controls_for", VAR=name, FROM=first, TO=last, BY=step, DO=body)
         case ast.Name(), ast.Call(ast.Name("reversed"), [items], []):
