@@ -22,7 +22,9 @@ class Command(BaseCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("folder", type=Path, help="made if it is missing")
         parser.add_argument(
-            "--python", action="store_true", help="write NAME.py where there is no file yet"
+            "--python",
+ action="store_true",
+ help="write NAME.py where there is no file yet, or anew if it cannot be patched",
         )
 
     def handle(self, *args: Any, folder: Path, python: bool, **options: Any) -> None:
@@ -39,7 +41,7 @@ class Command(BaseCommand):
                 path = folder / f"{name}.json"
                 try:
                     if file := kept.get(present_queue(version.queue_id)):
-                        self._update_python(version, file)
+                        self._update_python(version, file, python)
                     elif python and not path.exists():
                         self._write_python(version, folder / f"{name}.py")
                     else:
@@ -77,12 +79,16 @@ class Command(BaseCommand):
         self.stdout.write(f"Wrote {version} to {path}")
         self._write_pins(version, live, path)
 
-    def _update_python(self, version: Version, file: PythonFile) -> None:
+    def _update_python(self, version: Version, file: PythonFile, anew: bool) -> None:
         live, path = _compiled(version), file.path
         if live.python == file.compiled.python:
             self.stdout.write(f"{path} is unchanged.")
         elif _was_published(file, version.queue_id):
-            own = patched(file, live)
+            if not (own := patched(file, live)) and not anew:
+                raise CommandError(
+                    f"{path} is left as it is: the changes of {version} do not fit into its text."
+                    " With --python, all of it is written anew, as the compiler writes it."
+                )
             newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
             path.write_text(own or as_own_python(live), "utf-8", newline=newline)
             how = "" if own else ", all of it as the compiler writes it"
