@@ -49,7 +49,7 @@ def patch(tmp_path, wanted):
         {"First of all.": "Before all else."},
         {"        ticket.reason('closing')\n": ""},
         {"    ticket.defer(": '    ticket.log("later")\n    ticket.defer('},
-        {CLOSE: f"        if RECHECK > 1:\n    {CLOSE}"},
+        {CLOSE: '        if RECHECK > 1:\n            await ticket.require("close-declined")\n'},
         {"    else:": "    elif RECHECK > 1:\n        ticket.defer(5)\n    else:"},
         {
             "import Pass": "import LongPass, Pass",

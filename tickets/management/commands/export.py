@@ -23,8 +23,8 @@ class Command(BaseCommand):
         parser.add_argument("folder", type=Path, help="made if it is missing")
         parser.add_argument(
             "--python",
- action="store_true",
- help="write NAME.py where there is no file yet, or anew if it cannot be patched",
+            action="store_true",
+            help="write NAME.py where there is no file yet, or anew if it cannot be patched",
         )
 
     def handle(self, *args: Any, folder: Path, python: bool, **options: Any) -> None:
