@@ -4,8 +4,10 @@ from pathlib import Path
 
 from blocks.catalogue import CATALOGUE, definitions
 from blocks.contract import Contract
+from blocks.exact import EXACT
 from blocks.model import BlockType
 from blocks.reference import reference
+from blocks.statements import STATEMENTS
 from codegen.emit.writer import EMITTERS
 from tests.codegen.build import CONTRACT, QUEUE
 
@@ -25,9 +27,9 @@ def test_every_block_that_is_not_part_of_another_has_an_emit_function():
 
 
 def test_our_blocks_are_named_only_in_the_catalogue_and_where_they_are_written_or_read():
-    ours = re.compile(
-        rf"\b({'|'.join(name for name, each in CATALOGUE.items() if each.message)})\b"
-    )
+    """The blocks of the language itself are known by name, as Blockly's own are."""
+    named = [e.type for e in CATALOGUE.values() if e.message and e not in (*EXACT, *STATEMENTS)]
+    ours = re.compile(rf"\b({'|'.join(named)})\b")
     sources = [
         path
         for package in ("codegen", "handlers", "tickets", "backend")
@@ -85,4 +87,4 @@ def test_no_dropdown_is_empty_since_blockly_would_refuse_it():
 def test_the_block_reference_is_current_and_whole():
     page = (ROOT / "docs/blocks.md").read_text(encoding="utf-8")
     assert page == reference(), "Run: python -m blocks.reference > docs/blocks.md"
-    assert set(re.findall(r"`(\w+)` \|$", page, re.M)) == CATALOGUE.keys()
+    assert set(re.findall(r"^(?:\|.*){3}\| `(\w+)` \|$", page, re.M)) == CATALOGUE.keys()
