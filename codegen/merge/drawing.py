@@ -9,6 +9,8 @@ from codegen.pairing import Block, give_shapes
 from codegen.sourcemap import SourceMap
 from codegen.tree import CALLS, PLACE, Node, Workspace
 
+_HANDLER = next(each for each in CATALOGUE.values() if each.starts == "handler")
+
 Json = dict[str, Any]
 Slot = tuple[Block, str]
 """A block, and the name of one of its inputs."""
@@ -42,7 +44,7 @@ class Drawing:
         """An outside call with only its first branch is written with that branch below it, at the
         same indent. So it is here, and this gives the call for each statement of the branch."""
         # A plain program's body gets a holder too, which has no id and is not saved.
-        root = workspace.root or Node(CATALOGUE["usher_handler"], "", stacks={"DO": workspace.body})
+        root = workspace.root or Node(_HANDLER, "", stacks={"DO": workspace.body})
         tops = [root, *workspace.clauses, *workspace.functions.values()]
         self.tops = [self._block(node, None) for node in tops]
         give_shapes(self.blocks, shapes)
