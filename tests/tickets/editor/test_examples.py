@@ -70,7 +70,7 @@ def test_a_broken_example_stops_a_publish_but_no_rollback(publisher, tmp_path):
 
 def test_a_broken_example_fails_the_check(monkeypatch):
     text = broken()
-    read = "tickets.management.commands.codegen.read_workspace"
+    read = "codegen.files.read_workspace"
     monkeypatch.setattr(read, lambda path: text if "declined" in path.name else path.read_text())
     with pytest.raises(CommandError, match=BROKEN):
         command("codegen", "--check")
