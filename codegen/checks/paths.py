@@ -219,7 +219,8 @@ class _Paths:
             and self._function in self._asked_for_value
             and node.type != "usher_return"
         ):
-            self.problems.mistake(node, "Its return socket is empty.", "Plug in a value.")
+            advice = 'Plug in a value. In Python, write one after "return", if only None.'
+            self.problems.mistake(node, "Its return socket is empty.", advice)
 
     def _if(self, node: Node, before: Facts) -> Facts | None:
         facts: Facts | None = before

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from blocks.exact import COMPARISONS
-from codegen.analysis import Analysis
+from codegen.analysis import Analysis, constant
 from codegen.emit.page import WIDTH
 from codegen.emit.writer import FORMS
-from codegen.tree import GETS, IFS, LISTS, SETS, Node, walk
+from codegen.tree import GETS, IFS, LISTS, RETURNS, SETS, Node, declared, walk
 
 _LITERALS = ("math_number", "usher_numeral", "math_constant", "text", "logic_boolean", "logic_null")
 _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
@@ -80,6 +80,8 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
         times = values.get("TIMES") or values.get("NUM")
         if times and times.type != "math_number" and _is_fixed(times):
             yield from ("RUF046", "UP018")
+    if node.type == "usher_count" and "BY" not in values and constant(values.get("FROM")) == 0:
+        yield "PIE808"
     if node.type in IFS:
         yield from _of_branches(list(node.stacks.values()))
     elif node.branches() and (filled := [each for each in node.stacks.values() if each]):
@@ -88,7 +90,7 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
         else:
             yield from _of_branches([*filled, []])
     elif node.spec.loop and (name := node.fields.get("VAR")) is not None:
-        if not _reads(node.stacks["DO"], name):
+        if not _reads(node.stacks["DO"], name) and not analysis.counts_unseen(node):
             yield "B007"
         if _reads(list(values.values()), name):
             yield "B020"
@@ -172,10 +174,11 @@ def _is_plain(call: Node) -> bool:
 
 
 def _of_function(node: Node) -> Iterator[str]:
-    if node.parameters:
+    yield from _of_plain_returns(node)
+    if own := node.own:
         uses = [(each.type in GETS, each.fields.get("VAR")) for each in walk([node])]
         only_set = {name for read, name in uses if not read} - {name for read, name in uses if read}
-        if only_set.intersection(node.parameters):
+        if only_set & own:
             yield "F841"
     early = [each for each in walk([node]) if each.type == "procedures_ifreturn"]
     given = {_type(each.values.get("VALUE")) for each in early if "VALUE" in each.sockets}
@@ -192,6 +195,35 @@ def _of_function(node: Node) -> Iterator[str]:
         yield "RET502"
 
 
+def _of_plain_returns(top: Node) -> Iterator[str]:
+    """The rules about a function's "return" blocks, and about returning its own variables."""
+    nodes = list(walk([top]))
+    returns = [each for each in nodes if each.type == "usher_return"]
+    given = [each.values.get("VALUE") for each in nodes if each.type in RETURNS]
+    given += filter(None, [top.values.get("RETURN")])
+    own = declared(top.stacks.get("STACK", []))
+    stacks = [stack for each in nodes for stack in each.stacks.values()]
+    pairs = [(a, b.values.get("VALUE")) for stack in stacks for a, b in pairwise(stack)]
+    pairs += [(s[-1], top.values.get("RETURN")) for s in top.stacks.values() if s]
+    returned = {each for each in given if each and each.type in GETS}
+    for above, value in pairs:
+        name = _assigned(above)
+        is_set = above.type in SETS and value and value in returned and name == _assigned(value)
+        if is_set and (returns or name in own):
+            yield "RET504"
+    if not returns:
+        return
+    kinds = set(map(_type, given))
+    if kinds == {"logic_null"} and any(given):
+        yield "RET501"
+    if "logic_boolean" in kinds:
+        yield from ("SIM103", "SIM110")
+    if any(given) and not all(given):
+        yield "RET502"
+    if any(given) and "RETURN" not in top.values:
+        yield "RET503"
+
+
 def _of_branches(stacks: list[list[Node]]) -> Iterator[str]:
     """The rules that an `if` may set off. The last stack is its `else`."""
     *branches, otherwise = stacks
@@ -202,6 +234,10 @@ def _of_branches(stacks: list[list[Node]]) -> Iterator[str]:
         branch and branch[-1].type == "controls_flow_statements" for branch in branches
     ):
         yield from ("RET507", "RET508")
+    if (otherwise or branches[1:]) and any(
+        branch and branch[-1].type == "usher_return" for branch in branches
+    ):
+        yield "RET505"
     last = branches[-1]
     if len(last) == 1 and not otherwise and FORMS.get(last[0].type) == "if":
         yield "SIM102"

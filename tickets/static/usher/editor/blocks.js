@@ -53,6 +53,12 @@ export function defineBlocks(page) {
       },
     };
   }
+  const jump = Blockly.Blocks.controls_flow_statements.init;
+  /** @this {Block} */
+  Blockly.Blocks.controls_flow_statements.init = function () {
+    jump.call(this);
+    takeSavedFollowers(this);
+  };
   // Older files have it, and the compiler reads it as text.
   Blockly.Blocks.text_multiline = Blockly.Blocks.text;
   // It opens pages on other hosts.
