@@ -84,6 +84,7 @@ FUNCTIONS = {
     "all": Operation("all are true of", "boolean", 1, 1),
     "ord": Operation("code of the letter", "number", 1, 1),
     "chr": Operation("letter with the code", "text", 1, 1),
+    "ops.number_or_zero": Operation("number, or else 0, from", "number", 1, 1),
     "math.trunc": Operation("whole part of", "number", 1, 1),
     "math.pow": Operation("decimal power: number, exponent", "number", 2, 2),
     "math.log": Operation("logarithm: number, base", "number", 1, 2),

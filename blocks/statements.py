@@ -43,7 +43,7 @@ STATEMENTS = (
             Value("VALUE", required=True),
         ),
         message="variable %1 %2 %3",
-        wording="{VAR}: {OP} {VALUE}",
+        wording="variable {VAR}: {OP} {VALUE}",
         help="Changes a variable by Python's operator: increasing also joins texts or lists. A "
         "list is changed in place, so every variable that holds it sees the change.",
     ),

@@ -26,6 +26,9 @@ def check_declarations(analysis: Analysis, problems: Problems) -> None:
         _reads(walk(function.values.values()), unset, problems)
     shared = set[str]().union(*(scope.writes for scope in analysis.scopes.values()))
     unset = declared(workspace.body) - analysis.start_unset - shared
+    never_set = unset - analysis.main.writes
+    for name, function in workspace.functions.items():
+        _reads(walk([function]), never_set & analysis.scopes[name].reads, problems)
     in_order = (workspace.on_cancel, *workspace.body, workspace.on_failure)
     _follow(list(filter(None, in_order)), unset, problems)
 

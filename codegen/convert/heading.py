@@ -110,7 +110,9 @@ def check_import(statement: ast.Import | ast.ImportFrom, source: Source) -> None
         if module in ("math", "random"):
             instead = f'Write "import {module}", and "{module}." before each of its names.'
         elif module in ("typing", "__future__", "collections.abc"):
-            instead = "Delete it: annotations are not worked out, so they need no import."
+            instead = (
+                "Delete it, and annotate with built-in types, such as list[int] or int | None."
+            )
         elif module.startswith("handlers"):
             instead = "From handlers.runtime, import CallFailed, LongPass, Money, Pass or ops."
         else:

@@ -1,12 +1,15 @@
 """The choices of blocks that depend on the whole workspace, made once it has been read."""
 
 import ast
+from collections.abc import Callable
 
 from blocks.catalogue import CATALOGUE
 from blocks.model import Value
 from codegen.analysis import Analysis
 from codegen.convert.source import Source
-from codegen.tree import DECLARE, Node, Workspace
+from codegen.tree import DECLARE, GETS, SETS, Node, Workspace
+
+_CHANGE = CATALOGUE["math_change"]
 
 
 def opening_nulls(statements: list[ast.stmt], source: Source) -> dict[ast.stmt, str]:
@@ -51,24 +54,49 @@ def settle(workspace: Workspace, nulls: dict[ast.stmt, str], source: Source) -> 
         source.block(places[name], DECLARE, OWN=name) for name in sorted(unset & places.keys())
     ]
     workspace.body[:0] = [*declarations, *opening]
-    _count_with_change(workspace, analysis, analysis.kept.union(nulls.values()))
+    _choose_change_by(analysis, analysis.kept.union(nulls.values()))
 
 
-def _count_with_change(workspace: Workspace, analysis: Analysis, null: set[str]) -> None:
-    """Makes "change by" of each `+=` that the compiler would write for one: that on a variable
-    which holds nothing but numbers. Those in `null` start as null."""
+def _choose_change_by(analysis: Analysis, null: set[str]) -> None:
+    """Uses "change by" wherever the compiler writes that block as it was typed: with `+=` for a
+    variable that holds nothing but numbers, and otherwise with `ops.number_or_zero`.
 
-    def adds(node: Node) -> bool:
-        value = node.values.get("VALUE")
-        is_sum = node.type == "usher_update" and node.fields["OP"] == "+"
-        return is_sum and analysis.kind(value) in ("number", "any")
+    The variables in `null` start as null.
+    """
 
-    change = CATALOGUE["math_change"]
-    for name, writers in analysis.writers.items():
-        if name in analysis.parameters or name in null:
-            continue
-        if all(adds(each) or analysis.writes_a_number(each) for each in writers):
-            for node in filter(adds, writers):
-                node.spec, node.values = change, {"DELTA": node.values["VALUE"]}
-                node.sockets = {p.name: p for p in change.parts if isinstance(p, Value)}
-                del node.fields["OP"]
+    def added(node: Node) -> Node | None:
+        if node.type != "usher_update" or node.fields["OP"] != "+":
+            return None
+        value = node.values["VALUE"]
+        return value if analysis.kind(value) in ("number", "any") else None
+
+    def counters(adding: Callable[[Node], Node | None]) -> set[str]:
+        """The variables that would hold nothing but numbers if these sums were "change by"."""
+        return {
+            name
+            for name, writers in analysis.writers.items()
+            if all(adding(each) or analysis.writes_a_number(each) for each in writers)
+        }.difference(analysis.parameters, null)
+
+    short, too_short = counters(added), counters(_added_to_zero)
+    for node in analysis.workspace.nodes():
+        name = node.fields.get("VAR")
+        delta = (
+            added(node) if name in short else None if name in too_short else _added_to_zero(node)
+        )
+        if delta:
+            node.spec, node.values = _CHANGE, {"DELTA": delta}
+            node.sockets = {part.name: part for part in _CHANGE.parts if isinstance(part, Value)}
+            node.fields.pop("OP", None)
+
+
+def _added_to_zero(node: Node) -> Node | None:
+    """The `n` of `x = ops.number_or_zero(x) + n`."""
+    total = node.values.get("VALUE") if node.type in SETS else None
+    if total is None or total.fields.get("OP") not in ("ADD", "+") or len(total.values) < 2:
+        return None
+    start, delta = total.values.values()
+    if start.type != "usher_function" or start.fields["NAME"] != "ops.number_or_zero":
+        return None
+    is_same = start.values["A"].type in GETS and start.values["A"].fields == node.fields
+    return delta if is_same and delta.output in ("number", "any") else None

@@ -21,6 +21,7 @@ _SIGNS = {
 }
 
 
+idiom("ops.number_or_zero(A)", "usher_function", NAME="ops.number_or_zero")
 idiom("ops.exactly(VALUE, COUNT)", "usher_exactly")
 
 
@@ -63,22 +64,6 @@ def part_of_refused(at: ast.Attribute | ast.Call | ast.Expr, source: Source) -> 
         case ast.Attribute(ast.Name(name)) if name not in RESERVED:
             if source.problems.errors and source.names.scope.is_refused(name):
                 return source.block(at, "logic_null")
-    return None
-
-
-@reads(ast.Assign, tier=Tier.IDIOM)
-def change(at: ast.Assign, source: Source) -> Node | None:
-    """What the compiler writes for "change by" on a variable that may hold no number."""
-    match at:
-        case ast.Assign(
-            [ast.Name(name)],
-            ast.BinOp(
-                ast.Call(ast.Attribute(ast.Name("ops"), "number_or_zero"), [ast.Name(same)], []),
-                ast.Add(),
-                delta,
-            ),
-        ) if name == same != "_":
-            return source.block(at, "math_change", VAR=name, DELTA=source.value(delta))
     return None
 
 

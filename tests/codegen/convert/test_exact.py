@@ -117,6 +117,7 @@ def test_each_expression_keeps_its_meaning_and_its_syntax():
 
 def test_the_examples_leave_out_no_function_or_method():
     elsewhere = {"len", "upper", "lower", "append", "get", "sorted_reverse", "sort_reverse"}
+    elsewhere.add("ops.number_or_zero")
     for name in set().union(*OPERATIONS.values()) - elsewhere:
         assert f"{name}(" in VERBATIM + STATEMENTS
 

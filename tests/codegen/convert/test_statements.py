@@ -85,6 +85,13 @@ def test_blocklys_own_blocks_are_used_where_they_are_exact():
     assert not [each for each in types if each.startswith("usher_")]
 
 
+@pytest.mark.parametrize("start", ["0", "3 * 86400", "None", '"a"'])
+@pytest.mark.parametrize("last", ["", "\nx += 2"])
+def test_both_ways_of_writing_change_by_come_back(start, last):
+    python = f"x = {start}\nx = ops.number_or_zero(x) + 1{last}"
+    assert written(f"from handlers.runtime import ops\n{python}").endswith(f"\n{python}")
+
+
 def test_three_hundred_branches_convert():
     branches = "".join(f"elif n == {n}:\n    print({n})\n" for n in range(1, 300))
     assert in_blocks(f"n = 299\nif n == 0:\n    pass\n{branches}") == "299\n"
@@ -129,6 +136,7 @@ def test_what_fails_in_cpython_fails_in_blocks(python):
         ("total = 1\nprint(totl)  # here", 'Did you mean "total"'),
         ("pritn(1)  # here", 'Did you mean "print"'),
         ("print(x)  # here\nx = 1", "no value yet"),
+        ("x: int\ndef f():\n    print(x)  # here\nf()", "no value yet"),
         ("x = 1\ndef f():\n    x += 1  # here\nf()", "no value yet"),
         ("f()  # here\ndef f():\n    pass", "before it is defined"),
         ("def f():\n    g()\nf()  # here\ndef g():\n    pass", 'needs "g"'),
