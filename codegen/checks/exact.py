@@ -32,6 +32,8 @@ def _operands(node: Node, problems: Problems) -> None:
     sign, (a, b) = node.fields["OP"], node.values.values()
     if sign.endswith(" set") and not (b.type in LISTS and b.items):
         problems.error(node, 'A set needs a "create list with" block with items.', 'Use "is in".')
+    elif sign == "%" and a.output == "text":
+        problems.error(node, "A text has no remainder.", 'Use the block "formatted".')
     elif sign in ("is", "is not") and a.type not in _SINGLETONS and b.type not in _SINGLETONS:
         # Whether two equal numbers or texts are one object is an accident of the interpreter.
         problems.error(

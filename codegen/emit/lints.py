@@ -20,7 +20,6 @@ _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _PLAIN = _LITERALS + _BUILT
 _SINGLE = ("logic_boolean", "logic_null")
-_TEXTS = ("text", "text_join")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
 
 
@@ -139,8 +138,6 @@ def _of_exact(node: Node) -> Iterator[str]:
             _type(e) in _PLAIN for e in node.values.values()
         ):
             yield from ("SIM222", "SIM223")
-        case "usher_operator", "%" if _type(node.values.get("A")) in _TEXTS:
-            yield from ("F501", "F507", "F509", "UP031")
         case "usher_operator", "+" if any(e.type in LISTS for e in node.values.values()):
             yield "RUF005"
         case "usher_operator", sign if sign in COMPARISONS:
@@ -148,6 +145,8 @@ def _of_exact(node: Node) -> Iterator[str]:
                 yield from ("F632", "PLR0133", "SIM300")
             if sign.endswith(" set"):
                 yield "B033"
+            elif node.alternatives == []:
+                yield "RUF060"
             if sign in ("==", "!=") and any(_type(e) in _SINGLE for e in node.values.values()):
                 yield from ("E711", "E712")
         case "usher_item" | "usher_slice" | "usher_set_item", _ if _on_a_literal(node):
@@ -156,8 +155,12 @@ def _of_exact(node: Node) -> Iterator[str]:
             yield "SIM208"
         case "usher_truth" | "usher_format", _ if _on_a_literal(node):
             yield from ("SIM222", "SIM223", "UP018")
-        case "usher_function", "bool" | "float" | "int" | "round" | "str" if _is_plain(node):
-            yield from ("RUF046", "RUF057", "UP018")
+        case "usher_function", "bool" | "float" | "int" | "str" if _is_plain(node):
+            yield from ("RUF046", "UP018")
+        case "usher_function", "list" | "range" | "sorted" | "sorted_reverse":
+            yield from ("C410", "C411", "C413", "C414")
+        case "usher_function", "round":
+            yield "RUF057"
         case "usher_method", "strip" | "lstrip" | "rstrip" if "A" in node.values:
             yield "B005"
 

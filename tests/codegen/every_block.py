@@ -66,6 +66,8 @@ def _uses(spec, picks):
                     if spec.type == "lists_split" and part.name == "INPUT":
                         kind = "list" if fields["MODE"] == "JOIN" else "text"
                     inputs[part.name + "0" * part.repeated] = FILLERS[kind]
+        if spec.type == "usher_operator":
+            inputs = {"A": 2, "B": FILLERS["list"] if fields["OP"].endswith("set") else True}
         if spec.type == "lists_getIndex" and fields["MODE"] == "REMOVE":
             state = {"isStatement": True}
         made = block(spec.type, fields, state=state, **inputs)
