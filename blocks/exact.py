@@ -154,7 +154,8 @@ OPERATIONS = {"usher_function": FUNCTIONS, "usher_method": METHODS, "usher_chang
 """For each block that has `INPUTS`, the options of its dropdown `NAME`."""
 
 
-MAX_DIGITS = 300
+MAX_DIGITS = 309
+"""As many as the largest number of a number block has, once its whole part is written out."""
 
 
 def numeral(digits: str) -> int | float | None:

@@ -179,9 +179,19 @@ class _Fitter:
             return False
         self._loosened.add(name)
         values = (w.values.get("VALUE") for w in self._analysis.writers[name] if w.type in SETS)
-        if loosened := any(value and self._loosen(value) for value in values):
+        loosened = any(value and self._loosen(value) for value in values)
+        if loosened := loosened or self._empty_a_zero(name):
             self._analysis.forget_kind(name)
         return loosened
+
+    def _empty_a_zero(self, name: str) -> bool:
+        """The compiler writes 0 for an empty socket, which has no kind. A person means a number."""
+        for writer in self._analysis.writers[name] if self._source.is_generated else ():
+            value = writer.values.get("VALUE")
+            if writer.type in SETS and value and value.type == "math_number" and not value.number:
+                writer.values = {}
+                return True
+        return False
 
 
 def _answers(node: Node) -> list[Node]:

@@ -15,6 +15,7 @@ from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, TOO_MANY_ITEMS
 from codegen.convert.comments import Comments
 from codegen.convert.scopes import Names
 from codegen.diagnostics import CompileError, Diagnostic, Problems
+from codegen.emit.module import NOTICE
 from codegen.limits import MAX_BLOCKS, MAX_ITEMS
 from codegen.sourcemap import Position
 from codegen.tree import Node
@@ -80,6 +81,7 @@ class Source:
 
     def __init__(self, text: str, contract: Contract | None) -> None:
         self.lines = text.split("\n")
+        self.is_generated = any(NOTICE in line for line in self.lines[:3])
         self.comments = Comments(text)
         self.contract = contract
         self.problems = Problems()

@@ -103,9 +103,7 @@ def _body(out: Writer) -> bool:
         page.blank(gap if len(page.lines) > before else 0)
         _function(function, out)
     framed = len(page.lines) > before
-    if framed and (
-        has_lines(analysis.workspace.main) or any(n.comment for n in analysis.workspace.main)
-    ):
+    if framed and has_lines(analysis.workspace.main):
         page.blank(gap if analysis.workspace.functions else 1)
     main_body(out)
     return framed or has_lines(analysis.workspace.main)

@@ -101,9 +101,9 @@ class Writer:
 
     def statements(self, stack: list[Node]) -> None:
         for node in stack:
-            self.comments(node)
             if node.type == DECLARE:
                 continue
+            self.comments(node)
             start = self.page.next_position()
             if code := EMITTERS[node.type](node, self):
                 loose_value = node.output and node.type not in CALLS

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from django.core.management import call_command
 
 from handlers.supervisor import Supervisor
-from tests.bench import data, desk, inbox, measures, purchases
+from tests.bench import conversion, data, desk, inbox, measures, purchases
 
 CONTENDERS = {
     "usher": "usher:Usher",
@@ -51,6 +51,9 @@ def measure(names, options, say):
         median, p95 = measures.wake(contender, options.wakes)
         note(name, drain_per_s=per_second, cpu_ms_per_order=processor)
         note(name, wake_p50_ms=median, wake_p95_ms=p95)
+
+    if "usher" in names:
+        note("usher", convert_1000_lines_ms=conversion.milliseconds(max(1, options.rounds)))
 
     for number in range(options.rounds):
         for name in [each for each in names if number == 0 or each not in ONE_ROUND]:

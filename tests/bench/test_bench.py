@@ -32,7 +32,8 @@ def test_it_ends_with_its_figures_as_json(postgres, redis_server, prosody):
     figures = json.loads(done.stdout.splitlines()[-1])
     for figure in ("drain_per_s", "wake_p50_ms"):
         assert figures[figure].keys() == {"usher", "celery"}
-    assert figures["lone_batches_ahead"].keys() == {"usher"}
+    for figure in ("lone_batches_ahead", "convert_1000_lines_ms"):
+        assert figures[figure].keys() == {"usher"}
 
 
 @on_postgres

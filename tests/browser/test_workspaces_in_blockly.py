@@ -8,8 +8,10 @@ from playwright.sync_api import expect
 
 from blocks.catalogue import CATALOGUE, names
 from codegen import compile_workspace
+from codegen.convert import convert
 from tests.codegen import build
 from tests.codegen.build import block
+from tests.codegen.convert import varied
 from tests.codegen.every_block import handlers_with
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
@@ -20,6 +22,14 @@ from tickets.publishing.sources import shipped_workspaces
 
 pytestmark = on_sqlite
 
+ALIKE_NAMES = """
+def fee(day, Day):
+    return day - Day
+def Fee():
+    return fee(3, 1)
+LIMIT, limit = Fee(), 2
+print(LIMIT + limit)
+"""
 BOXES = """Blockly.getMainWorkspace().getTopBoundedElements()
     .map(each => ({...each.getBoundingRectangle()}))"""
 LOAD_AND_SAVE = """texts => texts.map(text => {
@@ -82,6 +92,10 @@ def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_
         contract = registry.contract()
         picks = names(contract, SALE_QUEUE)
         texts = [text for spec in CATALOGUE.values() for text in handlers_with(spec, picks)]
+        # And what Python becomes, since nothing else shows that Blockly accepts it.
+        pythons = [compile_workspace(text, contract).python for text in texts]
+        pythons += [each.python for each in map(varied.compiled, range(0, 60, 3)) if each]
+        texts += [convert(python, contract).text for python in [*pythons, ALIKE_NAMES]]
         saved = editor.open(SALE_QUEUE).page.evaluate(LOAD_AND_SAVE, texts)
         for category in editor.page.get_by_role("treeitem").all():
             category.click()

@@ -1,0 +1,74 @@
+"""Blocks → Python → blocks → Python gives the same bytes, and the same results when run."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from codegen import CompileError, compile_workspace, read_workspace
+from codegen.convert import convert
+from handlers.record import Answer
+from handlers.runtime import Handler, RunError, run_pass, run_program
+from handlers.runtime.meter import PASS
+from tests.codegen.convert import varied
+from tests.codegen.test_corpus import WORKSPACES
+from tests.handlers.runtime.passes import Script, inputs
+from tests.handlers.runtime.sale import Sale
+from tickets.declaring import registry
+from tickets.publishing.sources import shipped_workspaces
+
+
+def results(compiled):
+    """What a run does, without the ids and names of blocks."""
+    if compiled.queue is None:
+        written = []
+        try:
+            run_program(compiled, written.append, seed=0, limits=PASS)
+        except RunError as error:
+            written.append(error.code)
+        return written
+    if not compiled.queue.startswith("sale:"):
+        port = Script(otherwise=Answer("refused", "too_heavy"))
+        record = asyncio.run(run_pass(Handler(compiled), inputs(), port))
+        return record.ending, record.error_code, record.log
+    sale, passes = Sale(), []
+    sale.handler = Handler(compiled)
+    for event in ("refused", "reserved", "cancel"):
+        record = sale.run()
+        passes.append((record.ending, record.error_code, record.log, record.effects))
+        sale.receive(event)
+    return passes, sale.calls, sale.acts
+
+
+def there_and_back(before):
+    after = convert(before.python, before.contract).compiled
+    assert after.python == before.python
+    return after
+
+
+def test_random_workspaces_come_back_the_same():
+    workspaces = list(filter(None, map(varied.compiled, range(150))))
+    assert len(workspaces) > 100
+    for before in workspaces:
+        assert results(there_and_back(before)) == results(before), before.python
+
+
+def test_every_shipped_handler_comes_back_the_same():
+    drawn = [each for each in shipped_workspaces() if each.path.suffix == ".json"]
+    assert len(drawn) > 4
+    for each in drawn:
+        there_and_back(compile_workspace(read_workspace(each.path), registry.contract()))
+
+
+# Without the folder there is nothing to collect. A skip would fail CI.
+if WORKSPACES:
+
+    @pytest.mark.parametrize("path", WORKSPACES, ids=lambda path: path.stem)
+    def test_a_workspace_of_the_corpus_comes_back_the_same(path):
+        before = None
+        with suppress(CompileError):
+            before = compile_workspace(read_workspace(path))
+        if before is None:
+            assert not path.with_suffix(".out").exists()
+        else:
+            assert results(there_and_back(before)) == results(before)
