@@ -8,7 +8,7 @@ from blocks.exact import EXACT, INPUTS
 from blocks.model import Choice, Number, Pick, Stack, Text, Value, Variable
 from blocks.process import PROCESS
 from blocks.tasks import TASKS
-from codegen.tree import CALLS, COMPARISONS
+from codegen.tree import CALLS, COMPARISONS, DECLARE, RETURNS
 from tests.codegen.build import CONTRACT, QUEUE, as_block, stack, with_items
 
 AWKWARD_TEXT = (
@@ -48,10 +48,12 @@ class Generator:
             and not (standard and each.message)
             and (self.functions or each.type not in CALLS)
             and each.output != "arguments"
+            and each.type != DECLARE
             and (long or each not in PROCESS)
             and (each not in TASKS or self.picks["own_task"])
             and all(self.picks[part.source] for part in each.parts if isinstance(part, Pick))
         ]
+        self.declares = not standard
         self.count = 0
 
     def workspace(self, size=6):
@@ -60,7 +62,7 @@ class Generator:
             {**self.block(CATALOGUE["variables_set"], 2, ()), "fields": {"VAR": {"id": v["id"]}}}
             for v in self.variables[:2]
         ]
-        top = stack(*start, *body)
+        top = stack(*self.own(self.variables[0]), *start, *body)
         if self.queue:
             top = {
                 "type": "usher_handler",
@@ -70,13 +72,31 @@ class Generator:
         tops = [top]
         for name, parameters in self.functions.items():
             function = self.block(CATALOGUE["procedures_defreturn"], 3, ("function",))
+            if own := self.own(self.random.choice(self.variables)):
+                if rest := function["inputs"].get("STACK"):
+                    own[-1]["next"] = rest
+                function["inputs"]["STACK"] = {"block": {**own[0], "next": {"block": own[1]}}}
             tops.append(
                 {**function, "fields": {"NAME": name}, "extraState": {"params": parameters}}
             )
         return {"blocks": {"languageVersion": 0, "blocks": tops}, "variables": self.variables}
 
+    def own(self, variable):
+        """Now and then, the blocks that declare a variable and give it its first value."""
+        if not self.declares or self.random.random() < 0.7:
+            return []
+        named = {"id": variable["id"]}
+        return [
+            {"type": DECLARE, "fields": {"OWN": named}},
+            {
+                "type": "variables_set",
+                "fields": {"VAR": named},
+                "inputs": {"VALUE": {"block": as_block(1)}},
+            },
+        ]
+
     def statements(self, count, depth, around):
-        barred = {"controls_flow_statements": "loop", "procedures_ifreturn": "function"}
+        barred = {"controls_flow_statements": "loop", **dict.fromkeys(RETURNS, "function")}
         options = [
             each
             for each in self.types

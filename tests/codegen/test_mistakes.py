@@ -54,6 +54,16 @@ MAY_BE_EMPTY = {
     "usher_progress TEXT": "only a percentage",
     "procedures_defreturn RETURN": "judged by its paths",
     "procedures_ifreturn VALUE": "judged by its paths",
+    "usher_return VALUE": "it gives no value",
+    "usher_count FROM": "it counts from 0",
+    "usher_count BY": "it counts by 1",
+    **{f"usher_slice {end}": "as in Python" for end in ("START", "STOP", "STEP")},
+    "usher_format SPEC": "there is no pattern",
+    **{
+        f"{block} {name}": "its function or method says which are needed"
+        for block in ("usher_function", "usher_method", "usher_change_list")
+        for name in "ABC"
+    },
 }
 
 
