@@ -44,6 +44,7 @@ class Generator:
             each
             for each in CATALOGUE.values()
             if not each.top
+            and not each.idle
             and (queue or not each.needs_pass)
             and not (standard and each.message)
             and (self.functions or each.type not in CALLS)
@@ -201,6 +202,8 @@ class Generator:
         return as_block(self.random.choice([None, True])) if fields["OP"][:2] == "is" else None
 
     def input(self, spec, part, fields, depth, around):
+        if part.name in ("ERROR", "FAILED") and self.random.random() < 0.2:
+            return self.block(CATALOGUE["usher_go_on"], depth, around)
         if isinstance(part, Stack):
             count = self.random.randrange(3) if depth > 0 else 0
             return stack(*self.statements(count, depth, (*around, "loop") if spec.loop else around))
