@@ -111,7 +111,8 @@ def _first_blocks(
 ) -> dict[int, tuple[bool, Node]]:
     """The outermost block of each line, and whether it is a value in a socket. A line such as
     `elif x:` has only values."""
-    nodes = [node for node in workspace.nodes() if node.type != DECLARE]  # Those have no line.
+    # Declarations and idle blocks have no line.
+    nodes = [node for node in workspace.nodes() if node.type != DECLARE and not node.spec.idle]
     values = {value for node in nodes for value in node.values.values()}
     blocks: dict[int, tuple[bool, Node]] = {}
     for node in sorted(nodes, key=lambda node: (node in values, places[node.id])):

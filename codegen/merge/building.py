@@ -32,12 +32,13 @@ class Piece:
             piece = pending.pop()
             yield piece
             for held in reversed(piece.inputs.values()):
-                pending += (each for each in reversed(held) if stacks or not each.is_statement)
+                pending += (each for each in reversed(held) if stacks or each.is_value)
 
     @property
-    def is_statement(self) -> bool:
+    def is_value(self) -> bool:
+        """Whether it runs, and is in a socket."""
         block = self.new or self.old
-        return block is not None and is_statement(block)
+        return block is not None and not is_statement(block)
 
 
 class Builder:

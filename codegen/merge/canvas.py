@@ -1,26 +1,31 @@
 """Laying the merged blocks on the canvas, among the drawn stacks that never ran."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 from itertools import count, pairwise
 from typing import Any
 
 from blocks.catalogue import CATALOGUE
 from blocks.model import Stack as StackPart
 from codegen.aligning import rising
-from codegen.canonical import blocks_in
+from codegen.canonical import blocks_in, give_ids, write
 from codegen.merge.building import Piece
-from codegen.merge.comments import notes
+from codegen.merge.comments import comment_on, notes
 from codegen.merge.drawing import Drawing, Json, member
-from codegen.merge.parking import Parking, Stack, chain_of, is_value, parked
+from codegen.merge.parking import Parking, Stack, chain_of, gives_value, parked
 from codegen.pairing import connected
 from codegen.parser import is_disabled
+from codegen.reading import decode
 from codegen.saving import GAP, MARGIN, ROW
 
 
 class Canvas:
-    """`faulty` has the ids of drawn blocks that have errors."""
+    """`faulty` has the ids of drawn blocks that have errors, and `idle` those that stay though
+    the Python does not show them."""
 
-    def __init__(self, drawn: Drawing, edited: Drawing, faulty: Container[str]) -> None:
+    def __init__(
+        self, drawn: Drawing, edited: Drawing, faulty: Container[str], idle: Set[str]
+    ) -> None:
+        self._idle = idle
         self._drawn, self._edited, self._faulty = drawn, edited, faulty
         self._tops: list[Json] = member(drawn.data, "blocks").get("blocks", [])
         self._live = {block.id for block in drawn.blocks}
@@ -28,11 +33,14 @@ class Canvas:
         """The stack that takes the place of each drawn one, by its index."""
         self._new: list[Stack] = []
         self._loose: set[int] = set()
+        self._shown: set[object] = set()
 
     def workspace(self, tops: list[Piece]) -> Json:
         """The saved workspace that has these top blocks, of which the first holds the body."""
         self._arrange(tops)
         _give_ids(tops, self._drawn.saved.keys())
+        self._shown = {piece.saved.get("id") for top in tops for piece in top.walk()}
+        comment_on([*self._standing.values(), *self._new], self._drawn, self._edited)
         stacks = []
         for n, top in enumerate(self._tops):
             if n in self._loose:
@@ -49,6 +57,7 @@ class Canvas:
         data = self._drawn.data | {"blocks": section | {"blocks": [*stacks, *new]}}
         if kept or added or data.get("workspaceComments"):
             data["workspaceComments"] = [*kept, *added]
+        give_ids(data)
         return data
 
     def _arrange(self, tops: list[Piece]) -> None:
@@ -62,7 +71,7 @@ class Canvas:
             else:
                 self._standing[home] = [piece]
         self._new += body
-        parking = Parking(self._drawn, [*self._standing.values(), *self._new])
+        parking = Parking(self._drawn, [*self._standing.values(), *self._new], self._idle)
         parking.within_blocks()
         for n, chain in enumerate(chains):
             if n in self._standing and self._standing[n][0] in tops:
@@ -98,7 +107,7 @@ class Canvas:
         for piece in body:
             home = settled.get(piece)
             moves_on = home is not None and places.get(len(stacks) - 1, home) != home
-            if not stacks or moves_on or is_value(piece) or is_value(stacks[-1][-1]):
+            if not stacks or moves_on or gives_value(piece) or gives_value(stacks[-1][-1]):
                 stacks.append([])
             stacks[-1].append(piece)
             if home is not None:
@@ -127,7 +136,7 @@ class Canvas:
             if stack and _is_shadow(stack, was):
                 inputs[name] = {"shadow": self._joined(stack)}
             elif stack:
-                inputs[name] = _hidden(was) | {"block": self._joined(stack)}
+                inputs[name] = self._hidden(was) | {"block": self._joined(stack)}
             elif piece.former.get(name) in drawn and connected(was) is None and "type" not in was:
                 inputs[name] = {k: v for k, v in was.items() if v is None}
         if inputs or (
@@ -138,11 +147,15 @@ class Canvas:
             block["extraState"] = block["extraState"] | {"hasStatements": True}
         return block
 
-
-def _hidden(connection: Json) -> Json:
-    """The shadow beneath a block, which shows again when the block is taken out."""
-    shadow = member(connection, "shadow")
-    return {"shadow": shadow} if shadow else {}
+    def _hidden(self, connection: Json) -> Json:
+        """The shadow beneath a block, which shows again when the block is taken out."""
+        shadow = member(connection, "shadow")
+        if any(each["id"] in self._shown for each in blocks_in(shadow)):
+            # It has become a block elsewhere, which has its ids.
+            shadow = decode(write(shadow))
+            for each in blocks_in(shadow):
+                del each["id"]
+        return {"shadow": shadow} if shadow else {}
 
 
 def _is_shadow(stack: Stack, connection: Json) -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 
 from blocks.catalogue import CATALOGUE
 from codegen.canonical import blocks_in
+from codegen.compiler import Compiled
 from codegen.pairing import Block, give_shapes
-from codegen.sourcemap import SourceMap
 from codegen.tree import CALLS, PLACE, Node, Workspace
 
 _HANDLER = next(each for each in CATALOGUE.values() if each.starts == "handler")
@@ -29,12 +29,13 @@ class Drawing:
         self,
         data: Json,
         workspace: Workspace,
-        source_map: SourceMap | None,
+        compiled: Compiled | None,
         shapes: dict[object, int],
     ) -> None:
         self.data = data
         self.plain = workspace.root is None
-        self.spans = source_map.spans if source_map else ()
+        self.python = compiled.python if compiled else ""
+        self.spans = compiled.source_map.spans if compiled else ()
         self.indents = {span.block_id: span.start[1] for span in self.spans if span.statement}
         self.saved = {each["id"]: each for each in blocks_in(data.get("blocks"))}
         self.blocks: list[Block] = []
@@ -97,6 +98,15 @@ def is_flat(node: Node) -> bool:
 def is_place(data: object) -> bool:
     """Whether a function's `data` is its place in the Python."""
     return isinstance(data, str) and data.startswith(PLACE)
+
+
+def is_code(line: str) -> bool:
+    """No text spans lines in generated Python, so a line's start tells whether it is a comment."""
+    return line.lstrip()[:1] not in ("", "#")
+
+
+def code_lines(python: str) -> list[str]:
+    return list(filter(is_code, python.split("\n")))
 
 
 def is_statement(block: Block) -> bool:

@@ -1,7 +1,7 @@
 """Merging converted Python into a workspace, and making sure of the result."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from blocks.contract import Contract
@@ -11,8 +11,7 @@ from codegen.convert import Converted, convert
 from codegen.diagnostics import CompileError, Problems, refuse
 from codegen.merge.building import Builder, Piece
 from codegen.merge.canvas import Canvas
-from codegen.merge.comments import comment_on
-from codegen.merge.drawing import Drawing
+from codegen.merge.drawing import Drawing, code_lines, is_code
 from codegen.merge.naming import Names
 from codegen.merge.tracing import traced
 from codegen.merge.twins import Twins
@@ -20,7 +19,7 @@ from codegen.pairing import Block, Pairs
 from codegen.parser import parse
 from codegen.reading import decode
 from codegen.renames import respelled
-from codegen.sourcemap import Position
+from codegen.sourcemap import Position, Span
 
 _TRIES = 3
 
@@ -51,26 +50,27 @@ class _Merger:
             base = write_within_limit(data)
             self.before = self.before and Compiled(base, contract)
         if self.before:
-            workspace, source_map = self.before.analysis.workspace, self.before.source_map
+            workspace = self.before.analysis.workspace
         else:
-            workspace, source_map = parse(respelled(base, contract), problems), None
+            workspace = parse(respelled(base, contract), problems)
         self.faulty = {each.block_id for each in problems.errors}
-        self.drawn = Drawing(data, workspace, source_map, self.shapes)
+        self.drawn = Drawing(data, workspace, self.before, self.shapes)
         self.names = Names(data, workspace)
-        self.wanted, self.edited = self._renamed(converted.compiled)
+        self.edited = self._renamed(converted.compiled)
 
-    def _renamed(self, compiled: Compiled) -> tuple[Compiled, Drawing]:
+    def _renamed(self, compiled: Compiled) -> Drawing:
         data, changed = self.names.given(compiled.text, compiled.analysis.workspace)
         if changed:
             compiled = Compiled(write_within_limit(data), self.contract)
-        return compiled, Drawing(
-            data, compiled.analysis.workspace, compiled.source_map, self.shapes
-        )
+        return Drawing(data, compiled.analysis.workspace, compiled, self.shapes)
 
     def merged(self) -> Merged:
-        if self.before and self.before.python == self.wanted.python:
-            return Merged(self.before, self._unchanged_places())
-        twins = Twins(self.drawn, self._echo())
+        before, wanted = self.before, self.edited.python
+        echo = self._echo(before) if before and before.python != wanted else None
+        if before and wanted in (before.python, echo and echo.python):
+            return Merged(before, self._unchanged_places())
+        faithful = before and echo and code_lines(echo.python) == code_lines(before.python)
+        twins = Twins(self.drawn, echo if echo and faithful else self.drawn)
         pairs = traced(twins.echo, self.edited)
         as_edited: set[str] = set()
         for _ in range(_TRIES):
@@ -81,6 +81,7 @@ class _Merger:
                 break
             as_edited |= wrong
         # In the converter's own forms the blocks say just what it made them say.
+        twins.idle.clear()
         everything = {block.id for block in self.edited.blocks}
         for each in (pairs, {}):
             if result := self._attempt(twins, each, everything)[0]:
@@ -90,14 +91,11 @@ class _Merger:
             "Delete those that you do not need, and apply it again.",
         )
 
-    def _echo(self) -> Drawing:
-        """What the drawn blocks' own Python converts to. Without that, the blocks themselves."""
-        if self.before:
-            with suppress(CompileError):
-                compiled, echo = self._renamed(convert(self.before.python, self.contract).compiled)
-                if compiled.python == self.before.python:
-                    return echo
-        return self.drawn
+    def _echo(self, before: Compiled) -> Drawing | None:
+        """What the drawn blocks' own Python converts to."""
+        with suppress(CompileError):
+            return self._renamed(convert(before.python, self.contract).compiled)
+        return None
 
     def _attempt(
         self, twins: Twins, pairs: Pairs, as_edited: Container[str]
@@ -106,8 +104,7 @@ class _Merger:
         got wrong. A form can stop fitting once the blocks in it have changed."""
         builder = Builder(self.drawn, self.edited, twins, pairs, as_edited)
         tops = [builder.build(top) for top in self.edited.tops]
-        comment_on((each for top in tops for each in top.walk()), self.drawn, self.edited)
-        data = Canvas(self.drawn, self.edited, self.faulty).workspace(tops)
+        data = Canvas(self.drawn, self.edited, self.faulty, twins.idle).workspace(tops)
         self.names.declare(data)
         meant = dict(_meanings(tops))
         try:
@@ -117,12 +114,14 @@ class _Merger:
             if blamed == {""}:
                 raise
             return None, {meant[key].statement for key in blamed if key in meant}
-        if _code(compiled) == _code(self.wanted):
+        if code_lines(compiled.python) == code_lines(self.edited.python):
             places = {key: self.places[new.id] for key, new in meant.items() if new.id}
             return Merged(compiled, places), set()
         statements = {p.saved.get("id", ""): p.new.id for t in tops for p in t.walk() if p.new}
-        got = _lines(compiled, statements)
-        wanted = _lines(self.wanted, {key: key for key in statements.values()})
+        got = _lines(compiled.python, compiled.source_map.spans, statements)
+        wanted = _lines(
+            self.edited.python, self.edited.spans, {key: key for key in statements.values()}
+        )
         return None, {key for key in {*got, *wanted} if got[key] != wanted[key]}
 
     def _unchanged_places(self) -> dict[str, Position]:
@@ -150,22 +149,16 @@ def _meanings(pieces: Iterable[Piece], around: Block | None = None) -> Iterator[
                 yield from _meanings(held, new)
 
 
-def _is_code(line: str) -> bool:
-    return line.lstrip()[:1] not in ("", "#")
-
-
-def _code(compiled: Compiled) -> list[str]:
-    return list(filter(_is_code, compiled.python.split("\n")))
-
-
-def _lines(compiled: Compiled, keys: Mapping[str, str]) -> defaultdict[str, list[str]]:
+def _lines(
+    python: str, spans: Sequence[Span], keys: Mapping[str, str]
+) -> defaultdict[str, list[str]]:
     """The lines of code of these statements, each without those of the others that it holds."""
     owners: dict[int, str] = {}
-    for span in reversed(compiled.source_map.spans):
+    for span in reversed(spans):
         if span.statement and span.block_id in keys:
             owners |= dict.fromkeys(range(span.start[0], span.end[0] + 1), keys[span.block_id])
     lines = defaultdict(list)
-    for number, line in enumerate(compiled.python.split("\n"), 1):
-        if number in owners and _is_code(line):
+    for number, line in enumerate(python.split("\n"), 1):
+        if number in owners and is_code(line):
             lines[owners[number]].append(line)
     return lines

@@ -1,6 +1,6 @@
 """Putting back the drawn blocks that make no Python, so that none of them is lost."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 from itertools import groupby
 
 from blocks.catalogue import CATALOGUE
@@ -28,7 +28,7 @@ def parked(block: Json, *, disable: bool = False) -> Piece:
     return Piece(saved)
 
 
-def is_value(piece: Piece) -> bool:
+def gives_value(piece: Piece) -> bool:
     block = piece.new or piece.old
     return block is not None and block.node.output is not None
 
@@ -36,15 +36,14 @@ def is_value(piece: Piece) -> bool:
 def _ends_stack(piece: Piece) -> bool:
     """Whether the editor can attach nothing below a block."""
     spec = CATALOGUE.get(str(piece.saved.get("type")))
-    return is_value(piece) or bool(spec and spec.ends)
+    return gives_value(piece) or bool(spec and spec.ends)
 
 
 class Parking:
     """A disabled block stays by its neighbours, or else in its input, or else on the canvas."""
 
-    def __init__(self, drawn: Drawing, stacks: list[Stack]) -> None:
+    def __init__(self, drawn: Drawing, stacks: list[Stack], idle: Set[str]) -> None:
         self._drawn = drawn
-        self._live = {block.id for block in drawn.blocks}
         self._stacks = list(stacks)
         self._inputs: dict[tuple[str, str], Stack] = {}
         """What has become of each input of a drawn block."""
@@ -59,6 +58,8 @@ class Parking:
             for n, piece in enumerate(stack)
             if piece.old
         }
+        self._idle = idle - self._places.keys()
+        self._live = {block.id for block in drawn.blocks} - self._idle
         self._added: dict[int, dict[int, Stack]] = {}
         """For a stack's identity, the blocks that go in before each index."""
         self.homeless: list[Stack] = []
@@ -87,13 +88,13 @@ class Parking:
             if live:
                 at = max([at, *(self._places[b["id"]][1] + 1 for b in run if b["id"] in settled)])
                 continue
-            pieces = [parked(each, disable=True) for each in run]
+            pieces = [parked(each, disable=each.get("id") not in self._idle) for each in run]
             above = self._places.get(runs[n - 1][1][-1]["id"]) if n else None
             below = self._places.get(runs[n + 1][1][0]["id"]) if n + 1 < len(runs) else None
             if above and below and above[0] is below[0] and above[1] + 1 == below[1]:
                 self._add(*below, pieces)
             elif stack is not None:
-                self._add(stack, at, pieces)
+                self._add(stack, at, pieces, was_below=runs[n - 1][1][-1] if n else None)
             elif above:
                 self._add(above[0], above[1] + 1, pieces)
             elif below:
@@ -111,11 +112,12 @@ class Parking:
         stayed = [(key, place[1]) for key, place in places if place and place[0] is stack]
         return {stayed[n][0] for n in rising([index for _, index in stayed])}
 
-    def _add(self, stack: Stack, index: int, pieces: Stack) -> None:
-        if index and index == len(stack) and _ends_stack(stack[-1]):
+    def _add(self, stack: Stack, index: int, pieces: Stack, was_below: Json | None = None) -> None:
+        last = stack[-1] if stack and index == len(stack) else None
+        if last and _ends_stack(last) and last.saved["type"] != (was_below or {}).get("type"):
             index -= 1
         below = stack[index] if index < len(stack) else None
-        if below and (is_value(below) or _ends_stack(pieces[-1])):
+        if below and (gives_value(below) or _ends_stack(pieces[-1])):
             self.homeless.append(pieces)
         else:
             self._added.setdefault(id(stack), {}).setdefault(index, []).extend(pieces)

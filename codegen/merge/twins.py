@@ -7,8 +7,9 @@ The two give the same Python, but may say it in different forms: "repeat until" 
 from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from itertools import accumulate
 
-from codegen.merge.drawing import Drawing, Slot, is_statement
+from codegen.merge.drawing import Drawing, Slot, is_code, is_statement
 from codegen.pairing import Block
 
 
@@ -31,6 +32,8 @@ class Twins:
         """The echo's block for a drawn one."""
         self.wrappers: dict[Block, Block] = {}
         """For a value, the block around it that adds nothing to its Python: a number of seconds."""
+        self.idle: set[str] = set()
+        """The ids of drawn statements that leave no trace in the Python."""
         if drawn is echo:
             self.echoed = {block: block for block in drawn.blocks}
         else:
@@ -56,6 +59,8 @@ class Twins:
             if is_statement(block):
                 if same := silent[holder, block.content]:
                     self.echoed[block] = same.pop()
+                else:
+                    self.idle.add(block.id)
                 continue
             for twin in holder.inputs.get(name, ()) if name in holder.node.values else ():
                 alike = (twin.type, holder.type) == (block.type, parent.type)
@@ -129,8 +134,10 @@ def _spans(drawing: Drawing) -> dict[Block, Hashable]:
     """Where each block's Python is. A statement is known by its start, since forms differ in how
     many lines they take for their own."""
     blocks = {block.id: block for block in drawing.blocks}
+    numbers = [0, *accumulate(map(is_code, drawing.python.split("\n")))]
     found: dict[Block, Hashable] = {}
     for span in drawing.spans:
         if (block := blocks.get(span.block_id)) and is_statement(block) == span.statement:
-            found.setdefault(block, span.start if span.statement else (span.start, span.end))
+            start, end = ((numbers[line], column) for line, column in (span.start, span.end))
+            found.setdefault(block, start if span.statement else (start, end))
     return found
