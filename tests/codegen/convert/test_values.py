@@ -87,6 +87,10 @@ def test_statements_print_what_cpython_prints(python):
         'x = ops.join("a", word) + ops.join(xs, grow())',
         'x = ops.find_first("", []) + ops.is_divisible(n, -3)',
         "x = sorted(xs, key=ops.numeric, reverse=True)",
+        "x = 1\nx = ops.number_or_zero(x) + 1",
+        "for x in ops.count(4, 4, 2):\n    pass",
+        "x = xs[ops.position(2) - 1]",
+        'x = f"{n!s}"',
         "x = xs[999999999999999999999]",
     ],
 )
@@ -124,6 +128,14 @@ def test_no_check_takes_joined_texts_for_a_number():
         "ticket.defer(60)",
     )
     assert not converted.warnings
+
+
+def test_what_a_pass_cannot_change_may_be_the_middle_of_a_comparison():
+    python = in_a_handler(
+        "ticket.log(0 < ticket.setting('PARCEL_HOLD_SECONDS') < 9)",
+        "ticket.log(ticket.entered_plus(1) <= ticket.now < ticket.entered_plus(9))",
+    ).compiled.python
+    assert python.count("ticket.setting") == python.count("ticket.now") == 2
 
 
 def test_a_change_to_joined_lists_is_not_overlooked():
