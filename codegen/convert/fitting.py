@@ -27,6 +27,12 @@ _CLAIMS = {
     "text_reverse": TEXT,
 }
 """The standard blocks whose Python can give another kind than the block says that it gives."""
+_CONVERSIONS = {
+    "controls_forEach": ("text", "list"),
+    **dict.fromkeys(("math_single", "math_round", "math_trig", "usher_count"), ("boolean", "int")),
+}
+"""For a block with no general form: a kind that its Python takes too, and the function that makes
+that fit with no change of meaning."""
 _CONDITION = ("boolean",)
 _SIGNS = {"GT": "POSITIVE", "LT": "NEGATIVE"}
 
@@ -124,17 +130,17 @@ class _Fitter:
 
     def _convert(self, node: Node, name: str) -> None:
         """For a socket of a standard block, does in so many words what Python does unasked."""
-        value, at = node.values[name], self._source.origins[node.values[name]]
-        match node.type, value.output:
-            case "lists_indexOf", "text" if value.fields.get("TEXT") == "":
-                # That is how an empty socket is written.
-                node.values = {k: v for k, v in node.values.items() if k != name}
-            case "controls_forEach", _ if "text" in map(
-                self._analysis.kind, _answers(value) or [value]
-            ):
-                node.values[name] = self._source.block(at, "usher_function", NAME="list", A=value)
-            case (("math_single" | "math_round" | "math_trig" | "usher_count"), "boolean"):
-                node.values[name] = self._source.block(at, "usher_function", NAME="int", A=value)
+        value = node.values[name]
+        if node.type == "lists_indexOf" and value.fields.get("TEXT") == "":
+            # That is how an empty socket is written.
+            node.values = {k: v for k, v in node.values.items() if k != name}
+        elif node.type in _CONVERSIONS:
+            kind, function = _CONVERSIONS[node.type]
+            places = [(value, "THEN"), (value, "ELSE")] if _answers(value) else [(node, name)]
+            for holder, socket in places:
+                if self._analysis.kind(each := holder.values[socket]) == kind:
+                    at, type = self._source.origins[each], "usher_function"
+                    holder.values[socket] = self._source.block(at, type, NAME=function, A=each)
 
     def _settle_arguments(self, node: Node) -> None:
         analysis, contract = self._analysis, self._source.contract

@@ -43,8 +43,8 @@ def f_string(at: ast.JoinedStr, source: Source) -> Node:
 
 def _unformatted(piece: ast.expr) -> ast.expr:
     """The value in a pair of braces, if they ask for no more than its text."""
-    if isinstance(piece, ast.FormattedValue) and not piece.format_spec and piece.conversion < 0:
-        return piece.value
+    if isinstance(piece, ast.FormattedValue) and not piece.format_spec:
+        return piece.value if piece.conversion in (-1, ord("s")) else piece
     return piece
 
 

@@ -43,6 +43,7 @@ def in_a_handler(*lines):
         "1 < n < 9, 1 < n > 9, 1 < n + 1 <= 8 != 9, 0 < len(xs) < 4, 9 < n < grow(), 1 in xs != []",
         "n and word, 0 or word, '' or 0 or None, not n, not xs, n > 1 and n, (word or 'x').upper()",
         "1 if xs else 2, 1 if word.strip() else 2, ('a' if n else 'b') + 'c', 1 if n % 2 else 0",
+        "-(n > 1 if n else 2.5), math.floor(True if xs else 0.5), math.sqrt(n > 1)",
         "n is None, n == None, None is not n, 'a' == 1, True == 1, [] != ''",
         "word + word, xs + xs, word * 2, 2 * xs, [0] * 3, [0] * n, [0] * len(xs), [0] * int('2')",
         "(word + word).upper(), (same('a') + same('b')).upper(), len(same(xs) * 2), [0] * -1",
@@ -90,7 +91,7 @@ def test_statements_print_what_cpython_prints(python):
         "x = 1\nx = ops.number_or_zero(x) + 1",
         "for x in ops.count(4, 4, 2):\n    pass",
         "x = xs[ops.position(2) - 1]",
-        'x = f"{n!s}"',
+        "x = xs[-n:n:-1] + xs[n + 1 : -2]",
         "x = xs[999999999999999999999]",
     ],
 )
