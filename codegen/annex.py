@@ -43,11 +43,11 @@ def read_annex(text: str, part: str, entry: type[Entry]) -> list[Entry]:
         raise refuse(f'"{KEY}.{part}" cannot be read: {str(error)[:200]}.') from None
 
 
-def annexed(text: str) -> set[str]:
-    """Each entry of each list, in its canonical form. Raises `CompileError` if it is not JSON."""
+def annexed(text: str, but: str = "") -> set[str]:
+    """Each entry of each list `but` one, in its canonical form. Raises `CompileError`."""
     workspace = decode(text)
     annex = workspace.get(KEY) if isinstance(workspace, dict) else None
-    parts = annex.values() if isinstance(annex, dict) else ()
+    parts = [annex[name] for name in annex if name != but] if isinstance(annex, dict) else ()
     return {write(entry) for part in parts if isinstance(part, list) for entry in part}
 
 

@@ -29,13 +29,17 @@ def saved_draft():
 
 def test_blocks_and_python_follow_each_other_under_hashed_static_files(ann_hashed):
     ann, page = ann_hashed.open(), ann_hashed.page
-    page.locator(".python li", has_text="close-declined").click()
+    ann.click_line("close-declined")
     expect(ann.block("close")).to_have_class(re.compile("blocklySelected"))
     ann.block("recheck").get_by_text("defer by").click()
-    expect(page.locator(".python .marked")).to_have_text([re.compile(r"ticket\.defer")])
+    marked, line = (
+        page.locator(".python .marked"),
+        page.locator(".ace_line_group", has_text="defer"),
+    )
+    assert marked.bounding_box()["y"] == pytest.approx(line.bounding_box()["y"], abs=2)
 
     page.keyboard.press("Delete")
-    expect(ann.python).not_to_contain_text("ticket.defer")
+    ann.expect_python("ticket.defer", present=False)
     expect(page.get_by_label("Problems")).to_contain_text("warning")
     expect(ann.saved).to_have_text("Draft saved")
     page.keyboard.press("Control+z")
@@ -43,7 +47,7 @@ def test_blocks_and_python_follow_each_other_under_hashed_static_files(ann_hashe
     assert saved_draft() == ""
 
     ann.retype("return_to_booked", "<img src=x>")
-    expect(ann.python).to_contain_text('ticket.reason("<img src=x>")')
+    ann.expect_python('ticket.reason("<img src=x>")')
     page.keyboard.press("Control+f")
     page.keyboard.type("has come")
     expect(page.locator(".blockly-ws-search-current")).to_have_count(1)
@@ -148,7 +152,7 @@ def test_mistakes_are_marked_on_their_blocks_and_stop_a_publish(ann):
     expect(problems.locator("li.warning")).to_contain_text(["never runs"])
     marked = page.locator(".usher-wrong").evaluate_all("all => all.map(b => b.dataset.id)")
     assert sorted(marked) == ["loop", "times"]
-    expect(ann.python).to_contain_text("60 * 0")
+    ann.expect_python("60 * 0")
     ann.tab("Scenarios")
     for words, buttons in {"never runs": 1, "no way out": 0}.items():
         finding = page.locator(".finding", has=page.get_by_role("heading", name=words))

@@ -70,14 +70,14 @@ def test_two_authors_in_conflict_both_keep_their_work(ann, editor_for):
     ann.retype("more_by_ann", "unsaved_by_ann")
     expect(ann.saved).to_have_text("Not saved")
     ann.page.get_by_role("button", name="Load theirs").dblclick()
-    expect(ann.python).to_contain_text("by_bob")
+    ann.expect_python("by_bob")
     assert "by_bob" in saved_draft()
 
     # With a new page, only the server can have kept them.
     restore(ann.open(), "set unsaved changes aside")
-    expect(ann.python).to_contain_text("unsaved_by_ann")
+    ann.expect_python("unsaved_by_ann")
     restore(ann, "Revision 2")
-    expect(ann.python).to_contain_text("more_by_ann")
+    ann.expect_python("more_by_ann")
     ann.tab("Revisions")
     with ann.page.expect_popup() as popup:
         ann.page.get_by_role("link", name="Revision 3").click()
@@ -104,13 +104,13 @@ def test_stale_tabs_and_double_clicks_lose_nothing_and_are_told_the_truth(ann, e
     assert "by_ann" in saved_draft()
     bob.page.unroute("**/presence/")
     bob.press("Load theirs")
-    expect(bob.python).to_contain_text("by_ann")
+    bob.expect_python("by_ann")
 
     bob.page.get_by_role("button", name="Discard draft").dblclick()
     expect(bob.notices).to_contain_text("The draft is discarded.")
     look(ann)
     expect(ann.notices).to_contain_text("user:bob discarded this draft")
-    expect(ann.python).to_contain_text("by_ann")
+    ann.expect_python("by_ann")
     bob.page.get_by_role("button", name="Take it back").dblclick()
     expect(bob.notices).to_contain_text("The draft is as it was before.")
     assert "by_ann" in saved_draft()
@@ -171,7 +171,7 @@ def test_a_lost_connection_a_reload_and_an_expired_login_lose_no_work(editor_for
     page.context.set_offline(False)
     ann.open()
     expect(ann.notices).to_contain_text("Your unsaved changes are back")
-    expect(ann.python).to_contain_text("offline")
+    ann.expect_python("offline")
     expect(ann.saved).to_have_text("Draft saved")
 
     page.context.clear_cookies()
@@ -193,7 +193,7 @@ def test_files_go_in_and_out_whole_and_a_bad_one_replaces_nothing(ann):
     assert ann.export() == canonical(mine)
 
     ann.open().retype("return_to_booked", "edited")
-    expect(ann.python).to_contain_text("edited")
+    ann.expect_python("edited")
     after_defer = build.handler(build.defer(1), build.say("x"), queue=DECLINED_QUEUE)
     for content, why in (
         (mine[:-9], "not valid JSON"),
@@ -215,7 +215,7 @@ def test_files_go_in_and_out_whole_and_a_bad_one_replaces_nothing(ann):
     assert '"edited"' in edited and json.loads(edited).items() >= extras.items()
 
     ann.import_file(XML, "old.xml")
-    expect(ann.python).to_contain_text('None:    await ticket.require("close-declined")')
+    ann.expect_python('None:\n    await ticket.require("close-declined")')
     ann.import_file(mine.replace('"close-declined"', '"close-decline"'))
     expect(ann.page.get_by_label("Problems")).to_contain_text('Did you mean "close-declined"?')
     expect(ann.block("close")).to_have_class(re.compile("usher-wrong"))
@@ -224,4 +224,4 @@ def test_files_go_in_and_out_whole_and_a_bad_one_replaces_nothing(ann):
     ann.press("Cancel")
     ann.press("Discard draft")
     expect(ann.saved).to_have_text("No changes")
-    expect(ann.python).to_contain_text("edited")
+    ann.expect_python("edited")

@@ -24,9 +24,8 @@ def draw_close_at_once(editor):
     require = editor.drag("Decisions", "require", added, "DO0")
     require.get_by_text("return-declined-to-booked").click()
     editor.page.get_by_role("option", name="close-declined").click()
-    expect(editor.python).to_contain_text(
-        '"service_unavailable": await ticket.require("close-declined") close_at',
-        use_inner_text=True,
+    editor.expect_python(
+        '"service_unavailable":\n        await ticket.require("close-declined")\n    close_at'
     )
 
 
@@ -40,7 +39,7 @@ def test_an_author_changes_a_rule_tries_it_publishes_it_and_rolls_it_back(site, 
     expect(card).to_contain_text("v1 active")
     expect(card).to_contain_text("1 waiting")
     card.get_by_role("link").click()
-    expect(editor.python).to_contain_text("return_to_booked")
+    editor.expect_python("return_to_booked")
 
     draw_close_at_once(editor)
     expect(editor.saved).to_have_text("Draft saved")
@@ -71,7 +70,7 @@ def test_an_author_changes_a_rule_tries_it_publishes_it_and_rolls_it_back(site, 
     expect(page.get_by_role("tabpanel")).to_contain_text("when the service is gone")
     editor.press("Roll back to v1…")
     editor.press("Roll back")
-    expect(editor.python).not_to_contain_text("service_unavailable")
+    editor.expect_python("service_unavailable", present=False)
     later = declined_and_deferred(shop, api)
     assert (status_of(later), passes_of(later)[-1].version.number) == ("DECLINED", 1)
 

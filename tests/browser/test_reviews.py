@@ -66,7 +66,7 @@ def test_a_stale_tab_publishes_only_what_it_has_shown(author, publisher):
 
     def edit(old, new):
         author.retype(old, new)
-        expect(author.python).to_contain_text(new)
+        author.expect_python(new)
         expect(author.saved).to_have_text("Draft saved")
 
     author.open()

@@ -67,9 +67,9 @@ def test_from_a_comparison_through_a_rollback_and_a_withdrawal_to_a_new_draft(ed
         page.get_by_role("link", name="Export").click()
     assert Path(download.value.path()).read_text() == first.workspace
     page.get_by_role("link", name="Start a draft from it…").click()
-    expect(editor.python).to_contain_text(QUEUE)
+    editor.expect_python(QUEUE)
     editor.press("Start a draft from v1")
-    expect(editor.python).to_contain_text("ticket.defer(3600)")
+    editor.expect_python("ticket.defer(3600)")
     expect(editor.saved).to_have_text("Draft saved")
 
     page.goto(f"/editor/versions/{first.pk}/")

@@ -86,8 +86,21 @@ class Editor:
 
     def open(self, queue=DECLINED_QUEUE):
         self.page.goto(f"/editor/handlers/{queue}/")
-        expect(self.python).to_contain_text(queue)
+        self.expect_python(queue)
         return self
+
+    def expect_python(self, text, present=True):
+        """The page draws only the lines that are in view, so this asks the code editor."""
+        holds = "([text, present]) => window.ace && document.querySelector('.python')"
+        holds += "?.env.editor.getValue().includes(text) === present"
+        wait_for(lambda: self.page.evaluate(holds, [text, present]), timeout=30)
+
+    def click_line(self, words):
+        """Leaves the cursor at the end of the line of Python that has these words."""
+        line = self.python.locator(".ace_line_group", has_text=words).bounding_box()
+        frame = self.python.bounding_box()
+        self.page.mouse.click(frame["x"] + frame["width"] - 20, line["y"] + line["height"] - 5)
+        self.page.keyboard.press("End")
 
     def press(self, name):
         self.page.get_by_role("button", name=name, exact=True).click()

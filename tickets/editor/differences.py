@@ -10,7 +10,7 @@ from codegen import Compiled, CompileError
 from codegen.annex import annexed
 from codegen.changes import Change, changes
 from tickets.editor.checking import in_words
-from tickets.publishing import versions
+from tickets.publishing import unapplied, versions
 from tickets.publishing.service import compile_for
 
 MAX_LISTED = 50
@@ -51,11 +51,12 @@ def difference(old: str, new: str | Compiled, names: tuple[str, str]) -> Differe
             why = in_words(error.diagnostics[0])
             faults.append(Line(f"{name} does not compile, so it has no Python. {why}", "warning"))
             pythons.append("")
+    typed = _typed(old, new, names)
     if faults:
         whole = [Line(f" {text}") for text in pythons[1].splitlines()]
-        return Difference(faults + listed(blocks) + whole, blocks)
+        return Difference(faults + listed(blocks) + whole + typed, blocks)
     lines = _diff(*pythons) or [Line("The Python is the same.")]
-    return Difference(lines + _annex(old, new), blocks)
+    return Difference(lines + _annex(old, new) + typed, blocks)
 
 
 def listed(blocks: list[Change]) -> list[Line]:
@@ -72,9 +73,23 @@ def listed(blocks: list[Change]) -> list[Line]:
 
 def _annex(old: str, new: str) -> list[Line]:
     """Pins change neither a block nor the Python, but they are someone's work."""
-    before, after = (annexed(versions.present(each)) if each else set() for each in (old, new))
+    before, after = (
+        annexed(versions.present(each), but=unapplied.PART) if each else set()
+        for each in (old, new)
+    )
     counts = f"{len(after - before)} added, {len(before - after)} removed"
     return [Line(f"Pinned examples and acknowledgements: {counts}.")] if before != after else []
+
+
+def _typed(old: str, new: str, names: tuple[str, str]) -> list[Line]:
+    """What each has in the Python tab that its blocks lack, unless both have the same."""
+    lines: list[Line] = []
+    both = unapplied.of(old), unapplied.of(new)
+    for name, typed in zip(names, both, strict=True):
+        if typed and both[0] != both[1]:
+            lines.append(Line(f"{name} has Python that is typed and not applied:", "warning"))
+            lines += _diff(typed.begun_from, typed.text)
+    return lines
 
 
 def _diff(old: str, new: str) -> list[Line]:

@@ -25,7 +25,7 @@ from codegen import CompileError
 from codegen.canonical import with_ids
 from tickets.declaring import registry
 from tickets.diagnosis import words
-from tickets.editor import checking, maps
+from tickets.editor import checking, completion, maps
 from tickets.editor.access import DRAFT, PUBLISH, VIEW, page
 from tickets.editor.differences import difference
 from tickets.models import Pass, ReviewRequest, Version
@@ -45,6 +45,7 @@ def home(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, queue: str) -> HttpResponse:
     data = {
         "toolbox": toolbox.toolbox(registry.contract(), queue),
+        "vocabulary": completion.offers(registry.contract(), queue),
         "draft": drafts.shown(queue),
         "form": samples.form(queue),
         "name": versions.handler_name(queue, versions.active(queue)),

@@ -17,7 +17,7 @@ from tickets import simulation
 from tickets.diagnosis import words
 from tickets.errors import Stale, TicketError
 from tickets.models import Draft, Pass, Revision, Version
-from tickets.publishing import lineage, revisions, versions
+from tickets.publishing import lineage, revisions, unapplied, versions
 
 Id = Annotated[int, Meta(ge=0, lt=2**31)]
 Tab = Annotated[str, Meta(pattern=r"\A[\w-]{1,64}\Z")]
@@ -128,7 +128,9 @@ def save(queue: str, change: Save, author: str) -> Opened:
         if change.over is not None:
             new.kind = Kind.KEEP_MINE
         goes_on = (draft.tab, draft.revision) == (change.tab, change.revision)
-        if _write(draft, new, change.tab) and head and goes_on:
+        # Applying or discarding typed Python leaves its last state in that revision alone.
+        ends_typing = unapplied.of(draft.workspace) and not unapplied.of(text)
+        if _write(draft, new, change.tab) and head and goes_on and not ends_typing:
             revisions.pass_over(head, new.at)
     base = draft.base if draft.workspace else active
     return Opened("", draft.revision, _number(base), bool(draft.workspace), _number(active))

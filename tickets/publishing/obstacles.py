@@ -4,6 +4,7 @@
 |---------------------|--------------------------------------------------------|
 | `HasErrors`         | every publish, and a rollback                          |
 | `HasMistakes`       | a publish of a draft, directly or through a request    |
+| `HasUnapplied`      | every publish but that of what an app ships            |
 | `NotAHandler`       | every publish                                          |
 | `BrokenExample`     | a publish from the editor or the command               |
 | `ExamplesUnchecked` | a publish from the editor or the command               |
@@ -36,6 +37,11 @@ class HasErrors:
 @dataclass(frozen=True)
 class HasMistakes(HasErrors):
     """The workspace compiles, but has mistakes such as an empty socket. `error` lists them."""
+
+
+@dataclass(frozen=True)
+class HasUnapplied(HasErrors):
+    """The workspace carries Python that was typed in the editor, and that its blocks lack."""
 
 
 @dataclass(frozen=True)

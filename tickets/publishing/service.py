@@ -17,7 +17,7 @@ from django.utils import timezone
 from blocks import toolbox
 from blocks.contract import split_queue
 from codegen import Compiled, CompileError, Diagnostic, compile_workspace
-from codegen.diagnostics import Problems
+from codegen.diagnostics import Problems, refuse
 from codegen.files import PythonFile, load_file
 from codegen.parser import parse
 from codegen.tree import Node
@@ -25,13 +25,14 @@ from tickets import simulation
 from tickets.declaring import registry
 from tickets.engine import wake
 from tickets.models import Note, Queue, Version
-from tickets.publishing import drafts, lineage, second_person, undoing, versions
+from tickets.publishing import drafts, lineage, second_person, unapplied, undoing, versions
 from tickets.publishing.obstacles import (
     BrokenExample,
     DraftChanged,
     ExamplesUnchecked,
     HasErrors,
     HasMistakes,
+    HasUnapplied,
     NeedsSecondPerson,
     NotAHandler,
     Obstacle,
@@ -201,6 +202,9 @@ def examine(submission: Submission, channel: Channel) -> Findings:
         return found
     if found.compiled.queue is None:
         found.obstacles.append(NotAHandler())
+    elif not channel.shipped and unapplied.of(found.text):
+        why = "The editor's Python tab has text that is not applied to the blocks."
+        found.obstacles.append(HasUnapplied(refuse(why, "Apply it or discard it there.")))
     elif channel.refuses_mistakes and (
         mistakes := simulation.mistakes(found.compiled, apart=channel.in_web_server)
     ):

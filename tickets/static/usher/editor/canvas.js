@@ -13,11 +13,18 @@ const STYLES_BLOCKED =
   "This site's Content-Security-Policy blocks the styles that draw the blocks. " +
   "Ask its operator to exempt the editor, which sends a strict policy of its own.";
 const BLOCKLYS_KEYS = ["blocks", "variables", "procedures", "workspaceComments"];
+const UNAPPLIED = "unapplied";
+const TYPING_PAUSE_MS = 150;
 
 export class Canvas {
   /** @type {Json} The file's other top-level keys, which Blockly would drop. */
   #extras = {};
   #loaded = { text: "", drawn: "" };
+  /** @type {Unapplied | null} It is saved in the annex, but is nothing to check or to run. */
+  #unapplied = null;
+  #typingTimer = 0;
+  /** @type {(() => void)[]} */
+  #unappliedListeners = [];
   #announced = "";
   /** @type {(() => void)[]} */
   #listeners = [];
@@ -67,6 +74,22 @@ export class Canvas {
     this.#listeners.push(listener);
   }
 
+  /** @param {() => void} listener Called when the Python that is typed and not applied changes. */
+  onUnapplied(listener) {
+    this.#unappliedListeners.push(listener);
+  }
+
+  get unapplied() {
+    return this.#unapplied;
+  }
+
+  set unapplied(typed) {
+    this.#unapplied = typed;
+    clearTimeout(this.#typingTimer);
+    // To serialise a large workspace at every key would make typing slow.
+    this.#typingTimer = setTimeout(() => this.#announceUnapplied(), typed ? TYPING_PAUSE_MS : 0);
+  }
+
   /** What is on the canvas, with the id of each block. It is what to check and to run. */
   drawn() {
     const state = Blockly.serialization.workspaces.save(this.workspace);
@@ -76,7 +99,10 @@ export class Canvas {
   /** What to save, publish and export: until it is edited, the very text that was loaded. */
   text() {
     const drawn = this.drawn();
-    return drawn === this.#loaded.drawn ? this.#loaded.text : drawn;
+    const text = drawn === this.#loaded.drawn ? this.#loaded.text : drawn;
+    if (!this.#unapplied) return text;
+    const state = parsed(text);
+    return JSON.stringify({ ...state, usher: withList(state.usher, UNAPPLIED, [this.#unapplied]) });
   }
 
   /**
@@ -94,9 +120,7 @@ export class Canvas {
    * @param {unknown[]} entries With none, the file is as if it had never had any.
    */
   setAnnex(part, entries) {
-    const annex = { ...this.#extras.usher, [part]: structuredClone(entries) };
-    if (!entries.length) delete annex[part];
-    this.#extras.usher = Object.keys(annex).length ? annex : undefined;
+    this.#extras.usher = withList(this.#extras.usher, part, structuredClone(entries));
     this.#announce();
   }
 
@@ -116,13 +140,11 @@ export class Canvas {
   /** @param {string} text If Blockly cannot draw it, this throws and the canvas is as it was. */
   load(text) {
     const state = stateOf(text);
-    const before = Blockly.serialization.workspaces.save(this.workspace);
-    try {
-      this.#draw(state);
-    } catch (error) {
-      this.#draw(before);
-      throw new Error(`Blockly cannot draw it. ${messageOf(error)}`);
-    }
+    this.#drawOrKeep(state);
+    const typed = state.usher?.[UNAPPLIED]?.[0];
+    const hasTyped = typeof typed?.text === "string" && typeof typed.begun_from === "string";
+    if (hasTyped) state.usher = withList(state.usher, UNAPPLIED, []);
+    this.#unapplied = hasTyped ? typed : null;
     const extras = Object.entries(state).filter(([key]) => !BLOCKLYS_KEYS.includes(key));
     this.#extras = Object.fromEntries(extras);
     const hadRoot = this.workspace.getBlocksByType(this.#root.type).length > 0;
@@ -132,9 +154,50 @@ export class Canvas {
       if (overlaps(this.workspace.getTopBlocks(false))) this.workspace.cleanUp();
     });
     this.workspace.clearUndo();
-    this.#loaded = { text: hadRoot ? text : this.drawn(), drawn: this.drawn() };
+    const blocksText = hasTyped ? JSON.stringify(state) : text;
+    this.#loaded = { text: hadRoot ? blocksText : this.drawn(), drawn: this.drawn() };
     this.#fit();
     this.#announce();
+    this.#announceUnapplied();
+  }
+
+  /**
+   * Puts a workspace's blocks in place of these, as one edit that can be undone. The view and the
+   * annex stay. If Blockly cannot draw them, this throws and the canvas is as it was.
+   * @param {string} text
+   */
+  edit(text) {
+    const { workspace } = this;
+    const save = () => Blockly.serialization.workspaces.save(workspace);
+    /** @param {Json} state */
+    const show = (state) => {
+      const { scrollX, scrollY } = workspace;
+      try {
+        this.#drawOrKeep(state);
+      } finally {
+        quietly(() => Blockly.renderManagement.triggerQueuedRenders());
+        workspace.scroll(scrollX, scrollY);
+      }
+      // Every block is drawn afresh, so the listeners have marks to put back even on the same ones.
+      this.#announced = "";
+      this.#announce();
+    };
+    const before = save();
+    show(stateOf(text));
+    const after = save();
+    if (JSON.stringify(before) === JSON.stringify(after)) return;
+    workspace.fireChangeListener(new Step(workspace, (forward) => show(forward ? after : before)));
+  }
+
+  /** @param {Json} state */
+  #drawOrKeep(state) {
+    const before = Blockly.serialization.workspaces.save(this.workspace);
+    try {
+      this.#draw(state);
+    } catch (error) {
+      this.#draw(before);
+      throw new Error(`Blockly cannot draw it. ${messageOf(error)}`);
+    }
   }
 
   /** @param {Json} state */
@@ -153,12 +216,46 @@ export class Canvas {
     workspace.scroll(MARGIN - box.left * workspace.scale, MARGIN - box.top * workspace.scale);
   }
 
+  #announceUnapplied() {
+    for (const listener of this.#unappliedListeners) listener();
+  }
+
   #announce() {
     const drawn = this.drawn();
     if (drawn === this.#announced) return;
     this.#announced = drawn;
     for (const listener of this.#listeners) listener();
   }
+}
+
+/** An entry of Blockly's undo stack, which undoes and redoes itself with a function. */
+class Step extends Blockly.Events.Abstract {
+  type = "usher_step";
+  isBlank = false;
+
+  /**
+   * @param {Workspace} workspace
+   * @param {(forward: boolean) => void} run
+   */
+  constructor(workspace, run) {
+    super();
+    this.workspaceId = workspace.id;
+    this.group = "";
+    this.recordUndo = true;
+    this.run = run;
+  }
+}
+
+/**
+ * The annex with these entries in one of its lists. An empty list or annex is left out.
+ * @param {Json | undefined} annex
+ * @param {string} part
+ * @param {unknown[]} entries
+ */
+function withList(annex, part, entries) {
+  const changed = { ...annex, [part]: entries };
+  if (!entries.length) delete changed[part];
+  return Object.keys(changed).length ? changed : undefined;
 }
 
 /**
@@ -180,8 +277,13 @@ export function quietly(work) {
 }
 
 /** @param {string} text */
+function parsed(text) {
+  return JSON.parse(text.replace(/^\ufeff/, ""));
+}
+
+/** @param {string} text */
 function stateOf(text) {
-  const state = JSON.parse(text.replace(/^\ufeff/, ""));
+  const state = parsed(text);
   if (longestChain(state.blocks) > MAX_CHAIN) {
     throw new Error(`The editor draws at most ${MAX_CHAIN} blocks in one stack. Use functions.`);
   }

@@ -48,10 +48,12 @@ export class Draft {
     this.open(page.draft);
     if (!page.mayDraft) return;
     canvas.onChange(() => this.#changed());
+    canvas.onUnapplied(() => this.#changed());
     addEventListener("online", () => this.save());
     addEventListener("beforeunload", (event) => {
       if (!this.#isUnsaved()) return;
       event.preventDefault();
+      this.#changed();
       this.save();
     });
     document.addEventListener("visibilitychange", () => this.save());

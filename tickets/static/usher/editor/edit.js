@@ -4,14 +4,14 @@ import { Canvas } from "./canvas.js";
 import { keepChecked } from "./checking.js";
 import { byId, oneAtATime, pageData } from "./dom.js";
 import { Draft } from "./draft.js";
-import { download, readFile } from "./files.js";
+import { download, readFile, readPython } from "./files.js";
 import { reporting } from "./notices.js";
 import { examplesPanel } from "./panels/examples.js";
 import { historyPanel } from "./panels/history.js";
-import { pythonPanel } from "./panels/python.js";
 import { revisionsPanel } from "./panels/revisions.js";
 import { scenariosPanel } from "./panels/scenarios.js";
 import { tryPanel } from "./panels/try.js";
+import { typingPanel } from "./panels/typing.js";
 import { PIN, PIN_ALL, pinAll, pinScenario } from "./pins.js";
 import { keepPresent } from "./presence.js";
 import { showProblems } from "./problems.js";
@@ -23,7 +23,7 @@ import { showPanels } from "./sidebar.js";
 const page = pageData();
 const canvas = new Canvas(page, page.mayDraft ? page.toolbox : undefined);
 const draft = new Draft(canvas, page);
-const python = pythonPanel(canvas.workspace);
+const python = typingPanel(canvas, draft, page);
 const scenarios = scenariosPanel(canvas, page);
 if (page.mayDraft) scenarios.addAction(PIN, (scenario) => pinScenario(canvas, scenario));
 if (page.mayDraft) scenarios.addOverallAction(PIN_ALL, (all) => pinAll(canvas, all));
@@ -64,7 +64,9 @@ if (page.mayDraft) {
       // Otherwise choosing the same file again, once it is mended, would be no change.
       chooser.value = "";
       if (!file) return;
-      const workspace = await readFile(file);
+      const workspace = await (/\.py$/i.test(file.name)
+        ? readPython(file, canvas)
+        : readFile(file));
       const same = `The draft is the same as ${file.name} already.`;
       await draft.replace({ kind: "import", workspace }, `Imported ${file.name}.`, same);
     },

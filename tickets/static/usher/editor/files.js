@@ -16,6 +16,17 @@ export async function readFile(file) {
 }
 
 /**
+ * The blocks of a Python file, in a workspace that keeps all it can of the canvas.
+ * @param {Blob} file
+ * @param {import("./canvas.js").Canvas} canvas
+ * @returns {Promise<string>}
+ */
+export async function readPython(file, canvas) {
+  const { text } = await post("python/decode/", file);
+  return (await post("python/import/", { text, workspace: canvas.drawn() })).workspace;
+}
+
+/**
  * @param {string} workspace
  * @param {string} name
  */

@@ -28,6 +28,6 @@ export function showProblems(workspace, diagnostics) {
 }
 
 /** @param {Diagnostic} diagnostic */
-function inWords({ message, suggestion }) {
+export function inWords({ message, suggestion }) {
   return `${message} ${suggestion}`.trim();
 }

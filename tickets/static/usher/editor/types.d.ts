@@ -1,6 +1,7 @@
 // What the page's plain scripts define, and the shapes of what tickets/editor/ sends.
 
 declare const Blockly: typeof import("blockly/core");
+declare const ace: typeof import("ace-builds");
 declare const WorkspaceSearch: typeof import("@blockly/plugin-workspace-search").WorkspaceSearch;
 
 type Block = import("blockly/core").BlockSvg;
@@ -21,6 +22,7 @@ interface PageData {
 
 interface EditData extends PageData {
   toolbox: import("blockly/core").utils.toolbox.ToolboxInfo;
+  vocabulary: Vocabulary;
   draft: Opened;
   form: TrialForm;
   name: string;
@@ -82,6 +84,28 @@ interface Diagnostic {
   suggestion: string;
   block_id: string;
   block_label: string;
+  /** In Python that someone wrote, from 1. Otherwise 0. */
+  line: number;
+  column: number;
+}
+
+/** As in tickets/publishing/unapplied.py. */
+interface Unapplied {
+  text: string;
+  begun_from: string;
+}
+
+/** A member is as in codegen/convert/vocabulary.py. */
+interface Vocabulary {
+  members: {
+    name: string;
+    signature: string;
+    help: string;
+    awaited: boolean;
+    parameters: { name: string; picks: string | null; options: string[] }[] | null;
+    one_of: string | null;
+  }[];
+  names: Record<string, string[]>;
 }
 
 interface Checked {

@@ -1,80 +1,107 @@
-// The generated Python. A click on a line selects its block, and a block marks its lines.
+// The blocks' Python. A click on a line shows its block, and a selected block marks its lines.
 
-import { breakable, el } from "../dom.js";
-import { showBlock } from "../paths.js";
+import { Code } from "../code.js";
+import { button, el } from "../dom.js";
 
-const KEYWORDS =
-  "and|as|async|await|break|continue|def|elif|else|except|False|for|from|global|if|import|in|is|" +
-  "lambda|None|nonlocal|not|or|pass|return|True|try|while";
-const TOKEN = new RegExp(
-  String.raw`("""[^]*?"""|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|#.*|\b(?:${KEYWORDS})\b)`,
-);
-
-/**
- * @param {Workspace} workspace
- * @returns {Panel & { show: (checked: Checked) => void }}
- */
+/** @param {Workspace} workspace */
 export function pythonPanel(workspace) {
-  const code = el("ol", { className: "python" });
-  const hint = el("p", { className: "line warning", hidden: true });
-  hint.append("The blocks have errors. The Python follows once they are fixed.");
-  /** @type {Checked["spans"]} */
-  let spans = [];
-  let selected = "";
+  const code = new Code();
+  const status = el("p", { role: "status" });
+  const wide = button("Wide", widen, "quiet");
+  wide.ariaPressed = "false";
+  const bar = el("div", { className: "code-bar" }, status, wide);
+  const element = el("div", { className: "code-panel" }, bar, code.element);
+  /** @type {Checked} */
+  let checked = { python: "", spans: [], diagnostics: [] };
+  /** The last Python that the blocks had. */
+  let last = "";
+  /** @type {Block | null} */
+  let pointed = null;
 
-  function mark() {
-    const span = spans.find((each) => each.block === selected);
-    [...code.children].forEach((line, n) => {
-      line.classList.toggle("marked", !!span && span.first <= n + 1 && n + 1 <= span.last);
-    });
-    code.querySelector(".marked")?.scrollIntoView({ block: "nearest" });
+  function widen() {
+    wide.ariaPressed = String(wide.ariaPressed !== "true");
+  }
+
+  /** The blocks' spans in the text on show. None begins or ends in an edited part. */
+  function spans() {
+    const place = placing(checked.python ?? "", code.text);
+    return checked.spans
+      .map((each) => ({ ...each, first: place(each.first), last: place(each.last) }))
+      .filter((each) => each.first && each.last);
+  }
+
+  function unpoint() {
+    if (pointed && !pointed.isDeadOrDying() && pointed !== Blockly.getSelected()) {
+      pointed.removeSelect();
+    }
+    pointed = null;
   }
 
   workspace.addChangeListener((event) => {
     if (!(event instanceof Blockly.Events.Selected)) return;
-    selected = event.newElementId ?? "";
-    mark();
+    if (event.newElementId) unpoint();
+    code.mark(spans().find((each) => each.block === event.newElementId));
   });
 
-  /** @param {number} line */
-  function select(line) {
+  code.onClick((clicked) => {
+    const line = placing(code.text, checked.python ?? "")(clicked);
     // Spans come before those that contain them.
-    const span = spans.find((each) => each.statement && each.first <= line && line <= each.last);
-    // Somebody who drags over the text wants to copy it.
-    if (span && getSelection()?.isCollapsed) showBlock(workspace, span.block);
-  }
+    const span = checked.spans.find(
+      (each) => each.statement && each.first <= line && line <= each.last,
+    );
+    unpoint();
+    pointed = workspace.getBlockById(span?.block ?? "");
+    if (!pointed) return;
+    // To select it for real would take the keyboard away from the text.
+    pointed.addSelect();
+    workspace.scrollBoundsIntoView(pointed.getBoundingRectangleWithoutChildren());
+  });
+  code.onType(unpoint);
 
   return {
     title: "Python",
-    element: el("div", {}, hint, code),
-    show({ python, spans: fresh }) {
-      spans = fresh;
-      hint.hidden = python !== null;
-      code.classList.toggle("outdated", python === null);
-      if (python !== null) {
-        const lines = coloured(python.trimEnd());
-        for (const [n, line] of lines.entries()) line.onclick = () => select(n + 1);
-        code.replaceChildren(...lines);
+    element,
+    code,
+    status,
+    /**
+     * @param {Checked} fresh
+     * @param {boolean} isEdited The text is the author's, and stays.
+     */
+    show(fresh, isEdited = false) {
+      checked = fresh;
+      const { python, diagnostics } = checked;
+      last = python ?? last;
+      code.element.classList.toggle("outdated", python === null && !isEdited);
+      if (!isEdited) {
+        code.show(last, last === code.text);
+        status.className = python === null ? "warning" : "";
+        status.textContent =
+          python === null ? "The blocks have errors. The Python follows once they are fixed." : "";
       }
-      mark();
+      const placed = new Map(spans().map((each) => [each.block, each]));
+      code.mark(placed.get(Blockly.getSelected()?.id ?? ""));
+      if (isEdited) return;
+      code.annotate(
+        diagnostics.map((each) => ({ ...each, line: placed.get(each.block_id)?.first ?? 0 })),
+      );
     },
   };
 }
 
-/** @param {string} python */
-function coloured(python) {
-  const lines = [el("li")];
-  for (const [n, token] of python.split(TOKEN).entries()) {
-    const kind = token.startsWith("#") ? "comment" : /^["']/.test(token) ? "string" : "keyword";
-    for (const [row, text] of token.split("\n").entries()) {
-      if (row) lines.push(el("li"));
-      const parts = n % 2 ? [el("span", { className: kind }, text)] : breakable(text, /(?<=\()/);
-      lines.at(-1)?.append(...parts);
-    }
-  }
-  // A line that wraps goes on to the right of where it began.
-  for (const line of lines) {
-    line.style.setProperty("--indent", `${Math.max(line.textContent.search(/\S/), 0) + 2}ch`);
-  }
-  return lines;
+/**
+ * Gives the place that a line of a text has in an edit of it, or 0 if it lies between the first
+ * difference and the last.
+ * @param {string} text
+ * @param {string} edit
+ */
+function placing(text, edit) {
+  const [old, now] = [text.split("\n"), edit.split("\n")];
+  const most = Math.min(old.length, now.length);
+  let [head, tail] = [0, 0];
+  while (head < most && old[head] === now[head]) head++;
+  while (head + tail < most && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  return (/** @type {number} */ line) => {
+    if (line <= head) return line;
+    return line > old.length - tail ? line + now.length - old.length : 0;
+  };
 }

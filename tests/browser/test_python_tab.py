@@ -1,0 +1,99 @@
+"""One handler, changed as Python and as blocks."""
+
+import json
+
+from playwright.sync_api import expect
+
+from codegen import compile_workspace
+from codegen.annex import extend_annex, read_annex
+from codegen.canonical import blocks_in
+from tests.support import publishing
+from tests.support.backend import member_of
+from tests.support.databases import on_sqlite
+from tests.support.orders import DECLINED_QUEUE as QUEUE
+from tests.support.waiting import wait_for
+from tickets.declaring import registry
+from tickets.publishing import drafts, versions
+
+pytestmark = on_sqlite
+
+LOOSE = {"type": "math_number", "id": "loose", "x": 900, "y": 700, "fields": {"NUM": 7}}
+KEPT = {"check": "dead_end", "about": "DECLINED", "reason": "meant"}
+VIEW = "(({scrollX, scrollY, scale}) => [scrollX, scrollY, scale])(Blockly.getMainWorkspace())"
+
+
+def own_parts(workspace):
+    """Each block without the blocks in and below it, by its id."""
+    return {
+        each["id"]: {key: value for key, value in each.items() if key not in ("inputs", "next")}
+        for each in blocks_in(workspace["blocks"])
+    }
+
+
+def test_a_rule_is_changed_in_python_then_in_blocks_and_both_go_live(editor_for):
+    first = json.loads(versions.active(QUEUE).workspace)
+    first["blocks"]["blocks"].append(LOOSE)
+    publishing.publish(extend_annex(json.dumps(first), "acknowledged", KEPT), name="declined")
+    ann = editor_for(member_of("Publisher", name="ann")).open()
+    page, keys, panel = ann.page, ann.page.keyboard, ann.page.get_by_role("tabpanel")
+    before = ann.blockly_state()
+
+    # Text that does not convert is told at its line, outlives the page, and stops a publish.
+    ann.click_line("ticket.defer")
+    keys.press("ArrowLeft")
+    keys.type(" * * 2")
+    expect(panel.get_by_role("listitem")).to_contain_text("Line 18")
+    wait_for(lambda: "* * 2" in drafts.current(QUEUE).workspace)
+    expect(ann.saved).to_have_text("Draft saved")
+    ann.open().expect_python("* * 2")
+    ann.press("Publish…")
+    expect(page.get_by_role("dialog")).to_contain_text("not applied")
+    expect(page.get_by_role("button", name="Publish", exact=True)).to_be_disabled()
+    ann.press("Cancel")
+
+    ann.click_line("* * 2")
+    keys.press("ArrowLeft")
+    for _ in "* 2":
+        keys.press("Backspace")
+    keys.type("2")
+    view = page.evaluate(VIEW)
+    keys.press("Control+Enter")
+    expect(panel.get_by_role("status")).to_have_text("Type here to change the blocks.")
+    applied = ann.blockly_state()
+    assert applied != before and page.evaluate(VIEW) == view
+    keys.press("Control+z")
+    expect(ann.saved).to_have_text("No changes")
+    assert ann.blockly_state() == before
+    ann.press("Redo")
+    ann.expect_python('RECHECK_SECONDS") * 2)')
+    assert ann.blockly_state() == applied
+
+    # A block changes while more text waits, and applying that text does not take the change back.
+    ann.click_line("if ticket.is_due")
+    keys.press("Home")
+    keys.insert_text("ticket.reas")
+    expect(page.locator(".ace_autocomplete")).to_contain_text("reason")
+    keys.press("Enter")
+    keys.insert_text('("closing")\n    ticket.log(ticket.field("order.serv')
+    expect(page.locator(".ace_autocomplete")).to_contain_text("service_is_active")
+    keys.press("Enter")
+    keys.insert_text('"))\n    ')
+    keys.press("Control+End")
+    keys.insert_text("def one():\n    return 1\n")
+    ann.retype("return_to_booked", "drawn")
+    ann.press("Bring them in")
+    ann.press("Apply")
+    expect(panel.get_by_role("status")).to_have_text("Type here to change the blocks.")
+    ann.press("Publish…")
+    ann.press("Publish")
+    expect(ann.notices).to_contain_text("Published v3")
+
+    live = versions.active(QUEUE).workspace
+    python = compile_workspace(live, registry.contract()).python
+    for change in ('RECHECK_SECONDS") * 2)', 'reason("closing")', '"order.service"', '"drawn"'):
+        assert change in python
+    assert "def one(" in python and python.count("#") == 2
+    old, new = own_parts(before), own_parts(json.loads(live))
+    assert [each for each in old if old[each] != new.get(each)] == ["reason"]
+    assert read_annex(live, "acknowledged", object) == [KEPT] and "unapplied" not in live
+    assert ann.complaints == []
