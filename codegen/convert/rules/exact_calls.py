@@ -132,7 +132,7 @@ def _called(
             call,
             f"In blocks, {name}() takes {count} {'argument' if count == 1 else 'arguments'}, "
             f"but this has {len(values)}.",
-            "Add what is missing." if len(values) < least else "Leave out the others.",
+            "Add what is missing." if len(values) < least else "Do the rest in a step of its own.",
         )
     read: Callable[[ast.expr, Source], Node] = _value
     if name in AFFIX_TESTS:

@@ -49,13 +49,22 @@ _METHODS = {
 # The functions that change a list, each with that list's position among its arguments.
 _CHANGING = {
     **dict.fromkeys(("append", "insert", "pop", "put"), 0),
-    **dict.fromkeys(("clear", "extend", "remove", "reverse_in_place", "sort"), 0),
+    **dict.fromkeys(
+        ("clear", "extend", "remove", "repeat_in_place", "reverse_in_place", "sort"), 0
+    ),
     **dict.fromkeys(("remove_random", "set_random", "insert_random"), 1),
 }
 # The functions that never look at a list's items, and so can run on a list of unknowns. Each has
 # the number of its first arguments that must be known.
 _SHALLOW = {"len": 1, "item": 2, "append": 1, "insert": 2, "pop": 2, "put": 2}
-_SHALLOW |= {"clear": 1, "copy": 1, "extend": 2, "list": 1, "reverse_in_place": 1}
+_SHALLOW |= {
+    "clear": 1,
+    "copy": 1,
+    "extend": 2,
+    "list": 1,
+    "repeat_in_place": 2,
+    "reverse_in_place": 1,
+}
 
 
 def rewrite(node: ast.AST) -> ast.AST | None:
@@ -201,7 +210,7 @@ class Operations:
         if sign == "+":
             self.method(old, "extend", value)
         else:
-            self.put(self.arithmetic(old, sign, value), old, slice(None))
+            self.apply("repeat_in_place", lambda *_: guards.in_place(old, sign, value), old, value)
         return old
 
     def method(self, owner: Any, name: str, *values: Any, **options: Any) -> Any:

@@ -197,11 +197,11 @@ def test_any_value_is_a_condition_as_it_is_and_true_or_false_elsewhere():
     assert python.endswith('print(not "a")\nprint(bool("a"))\n')
 
 
-def handler(*tests):
+def handler(*tests, before=""):
     body = "".join(
         f"    if {test}:\n        ticket.defer({n})\n" for n, test in enumerate(tests, 1)
     )
-    body = body.replace("SIZE", 'ticket.field("parcel.size")')
+    body = f"    {before}{body.lstrip()}".replace("SIZE", 'ticket.field("parcel.size")')
     body = body.replace("TAGS", 'ticket.field("parcel.tags")')
     body = body.replace("LABEL", 'ticket.field("parcel.label")')
     head = f'"""The handler of {QUEUE}."""\nfrom handlers.runtime import Pass\n'
@@ -215,8 +215,8 @@ def test_json_is_read_by_name_in_a_pass():
     assert record.due_at == after(1)
 
 
-def supposed(*tests):
-    scenarios = explore(handler(*tests)).scenarios
+def supposed(*tests, **options):
+    scenarios = explore(handler(*tests, **options)).scenarios
     assert not any(each.ending == "processing_error" for each in scenarios)
     return [[fact.words for fact in each.story] for each in scenarios]
 
@@ -248,6 +248,11 @@ def test_scenarios_ask_only_what_a_fields_values_leave_open():
 def test_scenarios_word_what_they_suppose(test, words):
     yes, _ = supposed(test)
     assert yes == [words]
+
+
+def test_scenarios_follow_a_list_that_is_repeated_an_unknown_number_of_times():
+    before = "xs = [1]\n    xs *= len(TAGS)\n    "
+    assert len(supposed("len(xs) > 1", before=before)) == 2
 
 
 def test_a_text_that_a_field_never_holds_is_refused_in_a_list():
