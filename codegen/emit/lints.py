@@ -155,7 +155,9 @@ def _of_exact(node: Node) -> Iterator[str]:
             yield "SIM208"
         case "usher_truth" | "usher_format", _ if _on_a_literal(node):
             yield from ("SIM222", "SIM223", "UP018")
-        case "usher_function", "bool" | "float" | "int" | "str" if _is_plain(node):
+        case "usher_function", "bool" if _on_a_literal(node):
+            yield from ("SIM222", "SIM223", "UP018")
+        case "usher_function", "float" | "int" | "str" if _is_plain(node):
             yield from ("RUF046", "UP018")
         case "usher_function", "list" | "range" | "sorted" | "sorted_reverse":
             yield from ("C410", "C411", "C413", "C414")

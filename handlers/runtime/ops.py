@@ -307,6 +307,7 @@ STORED_NAMES: dict[Callable[..., Any], str] = {
     count: "count",
     currency_of: "currency_of",
     date_plus: "+",
+    exactly: "exactly",
     find_first: "find_first",
     find_last: "find_last",
     ignoring_case: "ignoring_case",
