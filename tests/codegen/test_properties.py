@@ -13,6 +13,7 @@ from random import Random
 import msgspec
 import pytest
 
+from blocks.exact import EXACT
 from codegen import CompileError, compile_workspace
 from handlers.record import Answer, Record
 from handlers.runtime import Handler, RunError, load, run_pass, run_program
@@ -66,7 +67,10 @@ def test_a_workspace_runs_or_gets_a_diagnostic(workspaces):
 def test_a_long_process_gets_a_diagnostic_or_runs_pass_after_pass():
     sale, endings = Sale(), Counter()
     for seed in range(100):
-        text = json.dumps(Generator(seed, "sale:OPEN", long.CONTRACT).workspace())
+        generator = Generator(seed, "sale:OPEN", long.CONTRACT)
+        # These take any value, so at random they end most passes in an error before any wait.
+        generator.types = [each for each in generator.types if each not in EXACT]
+        text = json.dumps(generator.workspace())
         with suppress(CompileError):
             sale.handler, sale.stay_memory = load(text, long.CONTRACT), {}
             for event in ("refused", "reserved", "cancel"):
