@@ -98,9 +98,9 @@ def bare_wait(at: ast.Expr, source: Source) -> Node | None:
     if "OTHER" in wait.fields:
         values = (*wait.picked("events"), "")
         stacks = _by_value("ticket.arrived", values, at, source)
-        wait.stacks.update(
-            {name: stacks.get(value, []) for name, value in zip(_EITHER, values, strict=True)}
-        )
+        # Of an event that is named twice, the emitter writes the second stack.
+        for name, value in reversed(list(zip(_EITHER, values, strict=True))):
+            wait.stacks[name] = stacks.pop(value, [])
     return wait
 
 
