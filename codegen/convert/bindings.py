@@ -85,7 +85,9 @@ def _check_shared(scope: Scope, source: Source) -> None:
 def _check_imported(scope: Scope, source: Source) -> None:
     """A program fails in Python without its imports. A handler is given them."""
     for use in scope.uses:
-        if use.id in IMPORTED and use.id != "Any" and use.id not in source.names.main.others:
+        line = source.names.main.others.get(use.id)
+        is_missing = line is None or (line > use.lineno and not scope.outer)
+        if use.id in IMPORTED and is_missing:
             why = f"{quoted(use.id)} is not imported."
             raise source.refuse(use, why, f'Write "{IMPORTED[use.id]}" at the top.')
 

@@ -33,8 +33,8 @@ class Scope:
     variables: dict[str, ast.Name | ast.arg] = field(default_factory=dict)
     """Its own variables, each with the place that first sets it."""
     functions: dict[str, Definition] = field(default_factory=dict)
-    others: set[str] = field(default_factory=set)
-    """Names that an import or a class binds. Where that is refused, they need no second error."""
+    others: dict[str, int] = field(default_factory=dict)
+    """The line on which an import or a class binds each name."""
     shared: dict[str, ast.Global | ast.Nonlocal] = field(default_factory=dict)
     uses: list[ast.Name] = field(default_factory=list)
 
@@ -57,9 +57,9 @@ class Scope:
                 case ast.comprehension(target):
                     passing.update(ast.walk(target))
                 case ast.ClassDef(name):
-                    self.others.add(name)
+                    self.others.setdefault(name, syntax.lineno)
                 case ast.alias(name, alias):
-                    self.others.add(alias or name.partition(".")[0])
+                    self.others.setdefault(alias or name.partition(".")[0], syntax.lineno)
         for name in self.shared:
             if self.outer and (place := self.variables.pop(name, None)):
                 self.outer.variables.setdefault(name, place)
@@ -88,6 +88,7 @@ class Scope:
             yield from self.outer.outwards()
 
     def is_refused(self, name: str) -> bool:
+        """Whether a name is that of a class or an import, and so needs no second error."""
         return not self.owner(name) and any(name in each.others for each in self.outwards())
 
     def function(self, name: str) -> Definition | None:

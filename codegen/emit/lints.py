@@ -225,7 +225,7 @@ def _of_plain_returns(top: Node) -> Iterator[str]:
         yield from ("SIM103", "SIM110")
     if any(given) and not all(given):
         yield "RET502"
-    if any(given) and "RETURN" not in top.values:
+    if any(given) and "RETURN" not in top.values and top.stacks["STACK"][-1] not in returns:
         yield "RET503"
 
 

@@ -104,6 +104,7 @@ class Generator:
             if not each.output and (each.type not in barred or barred[each.type] in around)
         ]
         options += [CATALOGUE["text_print"]] * 8
+        options += [each for each in options if each.long and (each.waits or each.ends)] * 2
         return [self.block(self.random.choice(options), depth, around) for _ in range(count)]
 
     def value(self, accepts, depth):

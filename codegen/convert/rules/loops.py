@@ -145,6 +145,13 @@ def _stop_past_end(position: str, items: ast.expr) -> ast.stmt:
     return placed(ast.If(test, [ast.Break()], []), items)
 
 
+def _with_positions(items: ast.expr) -> ast.expr:
+    match items:
+        case ast.Call(ast.Name("range")):
+            return placed(ast.Call(get("list"), [items], []), items)
+    return listed(items)
+
+
 def _enumerate(
     at: ast.For, number: ast.expr, item: ast.expr, call: ast.Call, source: Source
 ) -> list[ast.stmt]:
@@ -168,7 +175,7 @@ def _zip(
     at: ast.For, targets: list[ast.expr], lists: list[ast.expr], source: Source
 ) -> list[ast.stmt]:
     steps: list[ast.stmt] = []
-    kept = [held(listed(each), "items", steps, source) for each in lists]
+    kept = [held(_with_positions(each), "items", steps, source) for each in lists]
     position = source.names.temporary("position", at.iter)
     steps.append(put(position, 0, at.iter))
     first = [_stop_past_end(position, each) for each in kept]
@@ -191,7 +198,7 @@ def _reversed(at: ast.For, items: ast.expr, source: Source) -> list[ast.stmt]:
                 *steps,
                 _loop(at, at.target, ast.Call(get("range"), [*ends, minus_one], []), []),
             ]
-    items = listed(items)
+    items = _with_positions(items)
     if not any(has_effects(each, source) for each in at.body):
         backwards = ast.Subscript(items, ast.Slice(None, None, minus_one), ast.Load())
         return [_loop(at, at.target, backwards, [])]

@@ -121,6 +121,12 @@ def _side_by_side(at: ast.Assign, targets: list[ast.expr], source: Source) -> li
 
 def _unpacked(at: ast.Assign, targets: list[ast.expr], source: Source) -> list[ast.stmt]:
     """`a, b = pair`, which fails unless there is one item for each target."""
+    match at.value, targets:
+        case ast.Call(ast.Name("divmod"), [_, _] as operands, []), [whole, rest]:
+            steps: list[ast.stmt] = []
+            a, b = (held(each, "operand", steps, source) for each in operands)
+            steps.append(put(whole, ast.BinOp(a, ast.FloorDiv(), b), at))
+            return [*steps, put(rest, ast.BinOp(a, ast.Mod(), b), at)]
     name = source.names.temporary("parts", at)
     count = ast.Constant(len(targets))
     parts = ast.Call(ast.Attribute(get("ops"), "exactly", ast.Load()), [at.value, count], [])

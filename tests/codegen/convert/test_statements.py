@@ -57,6 +57,9 @@ RESPELT = [
     "def odd(n):\n    return n > 0 and even(n - 1)\ndef even(n):\n    return n == 0 or odd(n - 1)\n"
     "print(odd(7))",
     "def ends(xs):\n    return xs[0], xs[-1]\na, b = ends('xyz')\nprint(a, b)",
+    "q = -7\nq, r = divmod(q, 2)\nprint(q, r)",
+    "for n, c in zip(range(5), 'ab'):\n    print(n, c)",
+    "for n in reversed(range(0, 8, 3)):\n    print(n)",
     "a, _, b = 'x y z'.split()\nprint(a, b)",
     "for name, price in [('a', 1), ('b', 2)]:\n    print(name, price)",
     "for i, (a, b) in enumerate([(1, 2), 'xy']):\n    print(i, a, b)",
@@ -173,6 +176,7 @@ def test_what_fails_in_cpython_fails_in_blocks(python):
         ("import os  # here", "import os"),
         ("from math import pi  # here\nprint(pi)", "import math"),
         ("print(math.pi)  # here", "not imported"),
+        ("print(math.pi)  # here\nimport math", "not imported"),
     ],
 )
 def test_a_refusal_is_told_once_at_its_line(python, words):
