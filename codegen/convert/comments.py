@@ -115,7 +115,7 @@ def _first_blocks(
     nodes = [node for node in workspace.nodes() if node.type != DECLARE and not node.spec.idle]
     values = {value for node in nodes for value in node.values.values()}
     blocks: dict[int, tuple[bool, Node]] = {}
-    for node in sorted(nodes, key=lambda node: (node in values, places[node.id])):
+    for node in sorted(nodes, key=values.__contains__):
         blocks.setdefault(places[node.id][0], (node in values, node))
     return blocks
 

@@ -8,7 +8,7 @@ no choice of blocks removes is a mistake in the Python, and the checks report it
 
 import ast
 
-from codegen.analysis import Analysis
+from codegen.analysis import Analysis, constant
 from codegen.checks.contract import taker_of
 from codegen.checks.values import comparable, fits
 from codegen.convert.general import general, twin
@@ -109,6 +109,8 @@ class _Fitter:
             self._settle_comparison(node)
         if "ARGUMENTS" in node.values:
             self._settle_arguments(node)
+        if self._source.is_generated:
+            self._hide_sums(node)
         for name, value in node.values.items():
             if not node.sockets[name].accepts or self._fits(node, name):
                 continue
@@ -120,6 +122,16 @@ class _Fitter:
                 return
             elif not self._loosen(value):
                 self._convert(node, name)
+
+    def _hide_sums(self, node: Node) -> None:
+        """The checks work out a step or a position such as `0 * 60`, but not if it is "0 minutes",
+        which is how the compiler came to write it."""
+        for name in node.values.keys() & ("BY", "AT", "AT1", "AT2"):
+            value = node.values[name]
+            number = None if value.type == "math_number" else constant(value)
+            if number == 0 or (number and number < 1 and name != "BY"):
+                at = self._source.origins[value]
+                node.values[name] = self._source.block(at, "usher_duration", AMOUNT=value)
 
     def _fits(self, node: Node, name: str) -> bool:
         value, accepts = node.values[name], node.sockets[name].accepts
@@ -134,7 +146,7 @@ class _Fitter:
         if node.type == "lists_indexOf" and value.fields.get("TEXT") == "":
             # That is how an empty socket is written.
             node.values = {k: v for k, v in node.values.items() if k != name}
-        elif node.type in _CONVERSIONS:
+        elif node.type in _CONVERSIONS and not (self._source.is_generated and _answers(value)):
             kind, function = _CONVERSIONS[node.type]
             places = [(value, "THEN"), (value, "ELSE")] if _answers(value) else [(node, name)]
             for holder, socket in places:
@@ -186,13 +198,22 @@ class _Fitter:
         self._loosened.add(name)
         values = (w.values.get("VALUE") for w in self._analysis.writers[name] if w.type in SETS)
         loosened = any(value and self._loosen(value) for value in values)
-        if loosened := loosened or self._empty_a_zero(name):
+        if loosened := loosened or self._loosen_a_writer(name):
             self._analysis.forget_kind(name)
         return loosened
 
-    def _empty_a_zero(self, name: str) -> bool:
-        """The compiler writes 0 for an empty socket, which has no kind. A person means a number."""
-        for writer in self._analysis.writers[name] if self._source.is_generated else ():
+    def _loosen_a_writer(self, name: str) -> bool:
+        """The compiler also writes `+=`, and the 0 of an empty socket, for blocks that have no
+        kind. A person who types those means a number."""
+        writers = self._analysis.writers[name] if self._source.is_generated else []
+        sums = [each for each in writers if type(self._source.origins[each]) is ast.AugAssign]
+        for each in sums:
+            if delta := each.values.get("DELTA"):
+                at = self._source.origins[each]
+                _become(each, self._source.block(at, "usher_update", VAR=name, OP="+", VALUE=delta))
+        if sums:
+            return True
+        for writer in writers:
             value = writer.values.get("VALUE")
             if writer.type in SETS and value and value.type == "math_number" and not value.number:
                 writer.values = {}

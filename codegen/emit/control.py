@@ -30,7 +30,9 @@ def number_in(node: Node, socket: str, default: int) -> int | float | None:
 def whole(node: Node, out: Writer, socket: str) -> Code:
     """The number in a filled socket, without its fraction."""
     value = out.value(node, socket)
-    already = node.values[socket].type in WHOLE
+    held = node.values[socket]
+    is_python = held.type == "usher_function" and "B" not in held.values
+    already = held.type in WHOLE or (is_python and held.fields["NAME"] in ("len", "round"))
     return value if already else call("int", value)
 
 

@@ -13,6 +13,7 @@ _RANGE = ("usher_function", "range")
 # What an f-string can hold on every Python that we support, with no escapes.
 _FITS_A_FIELD = re.compile(r"""[^"'\\{}#:!]+""")
 _FITS_A_PATTERN = re.compile(r'''"([^"'\\{}]+)"''')
+_PLAIN_BOUND = re.compile(r"""-?(\w+|[0-9.e-]+)|"[^"]*\"""")
 
 AFFIX_TESTS = ("startswith", "endswith")
 """Given a "create list with" block, these test for any of its texts, which takes a tuple."""
@@ -62,7 +63,7 @@ def slice_(node: Node, out: Writer) -> Code:
     whole = out.value(node, "VALUE")
     names = ("START", "STOP", "STEP") if "STEP" in node.values else ("START", "STOP")
     bounds = [out.value(node, name) if name in node.values else None for name in names]
-    gap = " " * any(each and len(each.parts) > 1 for each in bounds)
+    gap = " " * any(each and not _PLAIN_BOUND.fullmatch(one_line(each)) for each in bounds)
     parts: list[Code | str] = [bounds[0] or ""]
     for before, bound in pairwise(bounds):
         parts += (f"{gap if before else ''}:{gap if bound else ''}", bound or "")

@@ -1,5 +1,6 @@
 """The blocks of long processes. Each is a call on a `LongPass`."""
 
+from collections.abc import Iterable
 from itertools import starmap
 
 from codegen.emit.code import Code, awaited, binary, call, collection, literal, negation
@@ -31,10 +32,10 @@ def _two_ways(out: Writer, test: Code, then: list[Node], otherwise: list[Node]) 
         out.line(test)
 
 
-def _by_value(out: Writer, subject: str, branches: dict[str, list[Node]]) -> None:
+def _by_value(out: Writer, subject: str, branches: Iterable[tuple[str, list[Node]]]) -> None:
     """Writes an `if` or `elif` on the value of `subject` for each branch that has blocks."""
     keyword = "if "
-    for value, stack in branches.items():
+    for value, stack in branches:
         if stack and not stack[0].spec.idle:
             out.suite(Code(keyword, binary(Code(subject), "==", literal(value))), stack)
             keyword = "elif "
@@ -59,7 +60,7 @@ def wait_either(node: Node, out: Writer) -> None:
     events = node.fields["EVENT"], node.fields["OTHER"]
     options = _keywords(node, out, "KEY", "DEADLINE")
     out.line(call("ticket.wait_for", *map(literal, events), *options))
-    _by_value(out, "ticket.arrived", dict(zip((*events, ""), node.stacks.values(), strict=True)))
+    _by_value(out, "ticket.arrived", zip((*events, ""), node.stacks.values(), strict=True))
 
 
 @emits("usher_payload", "usher_result")
@@ -123,7 +124,7 @@ def outside_call(node: Node, out: Writer) -> None:
     parts = [literal(node.fields["OPERATION"]), *arguments(node, out), *_keywords(node, out, "KEY")]
     if handled:
         out.line(awaited(call("ticket.call", *parts, Code("handles=", collection("[]", handled)))))
-        _by_value(out, "ticket.last_call.result", branches)
+        _by_value(out, "ticket.last_call.result", branches.items())
     else:
         out.line(awaited(call("ticket.call", *parts)))
         out.statements(branches["ok"])

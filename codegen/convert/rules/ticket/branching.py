@@ -95,7 +95,7 @@ def bare_wait(at: ast.Expr, source: Source) -> Node | None:
     if called(at) not in WAITS:
         return None
     wait = _wait(at.value, source)
-    if "OTHER" in wait.fields:
+    if len(set(wait.picked("events"))) == 2:
         values = (*wait.picked("events"), "")
         stacks = _by_value("ticket.arrived", values, at, source)
         # Of an event that is named twice, the emitter writes the second stack.
