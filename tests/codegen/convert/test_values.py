@@ -195,7 +195,7 @@ def test_a_refusal_says_what_to_write(value, instead):
         convert(f"import random\n{START}y = {value}")
 
 
-@pytest.mark.parametrize("digits", ["", "-1", "1,5", "1e999", "nan", "exit()", "9" * 301])
+@pytest.mark.parametrize("digits", ["", "-1", "1,5", "1e999", "nan", "exit()", "9" * 310])
 def test_an_exact_number_must_be_a_number(digits):
     with pytest.raises(CompileError, match="is not a number"):
         compile_workspace(
