@@ -132,8 +132,8 @@ class Builder:
     def _updated(self, old: Block, echo: Block | None, new: Block, edited: Json) -> Json:
         """The drawn block with the fields and the mutation of the edited one."""
         saved = self._own(old)
-        if not isinstance(saved.get("icons", {}), dict):
-            del saved["icons"]
+        if old.node.broken and not old.node.comment:
+            saved.pop("icons", None)
         if old.type != new.type or old.node.broken:
             kept = {k: v for k, v in saved.items() if k not in _OF_ITS_TYPE}
             return edited | kept

@@ -92,7 +92,7 @@ class Canvas:
             return False
         spec = CATALOGUE.get(str(block.get("type")))
         own = {key: value for key, value in block.items() if key != "next"}
-        faulty = any(each["id"] in self._faulty for each in blocks_in(own))
+        faulty = any(each["id"] in self._faulty or _holds_junk(each) for each in blocks_in(own))
         return self._edited.plain or spec is None or spec.top or faulty
 
     def _body(self, body: Stack, homes: dict[Any, int]) -> list[Stack]:
@@ -156,6 +156,11 @@ class Canvas:
             for each in blocks_in(shadow):
                 del each["id"]
         return {"shadow": shadow} if shadow else {}
+
+
+def _holds_junk(block: Json) -> bool:
+    held = map(connected, (block.get("next"), *member(block, "inputs").values()))
+    return any(each is not None and "type" not in each for each in held)
 
 
 def _is_shadow(stack: Stack, connection: Json) -> bool:

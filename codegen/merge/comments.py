@@ -26,7 +26,8 @@ def comment_on(stacks: list[list[Piece]], drawn: Drawing, edited: Drawing) -> No
             elif piece.new and not piece.is_value:
                 if piece.new.node.spec.idle and not piece.new.node.comment:
                     continue  # Python does not show its comment, and so cannot have removed it.
-                said = (each.comment for each in walk([piece.new.node], stacks=False))
+                nodes = [each.new.node for each in (*declarations, piece) if each.new]
+                said = (each.comment for each in walk(nodes, stacks=False))
                 indent = max(
                     edited.indents.get(piece.new.id, 0),
                     drawn.indents.get(piece.old.id, 0) if piece.old else 0,
@@ -35,7 +36,7 @@ def comment_on(stacks: list[list[Piece]], drawn: Drawing, edited: Drawing) -> No
                 _share(lines, piece, [*declarations, *piece.walk(stacks=False)], indent)
                 declarations = []
         for piece in declarations:
-            _write(piece, "")
+            _share(piece.new.node.comment.splitlines() if piece.new else [], piece, [piece], 0)
 
 
 def _share(lines: list[str], statement: Piece, pieces: list[Piece], indent: int) -> None:

@@ -6,6 +6,8 @@ from collections import Counter
 from contextlib import suppress
 from random import Random
 
+import pytest
+
 from codegen import CompileError, compile_workspace
 from codegen.canonical import blocks_in, with_ids
 from codegen.changes import changes
@@ -15,7 +17,7 @@ from codegen.parser import is_disabled
 from codegen.tree import DECLARE
 from tests.codegen import long
 from tests.codegen.build import CONTRACT, QUEUE, block, say
-from tests.codegen.generator import Generator
+from tests.codegen.generator import Generator, damage
 from tickets.declaring import registry
 from tickets.publishing.sources import shipped_workspaces
 
@@ -175,8 +177,12 @@ def random_case(seed):
     return None
 
 
-def test_an_edit_of_a_random_workspace_changes_nothing_else():
-    cases = filter(None, map(random_case, range(15)))
+@pytest.fixture(scope="module")
+def cases():
+    return list(filter(None, map(random_case, range(15))))
+
+
+def test_an_edit_of_a_random_workspace_changes_nothing_else(cases):
     tried = Counter(kind for case in cases for kind in check_edits(*case))
     assert len(tried) == 4
     assert min(tried.values()) >= 3
@@ -189,3 +195,16 @@ def test_an_edit_of_a_shipped_handler_changes_nothing_else():
             base = shipped.path.read_text()
             tried.update(check_edits(base, registry.contract(), Random(shipped.name), most=1))
     assert len(tried) == 4
+
+
+def test_a_damaged_workspace_takes_the_python_whole(cases):
+    taken = 0
+    for base, contract, _ in cases:
+        random = Random(base)
+        converted = convert(compile_workspace(base, contract).python, contract)
+        with suppress(CompileError):
+            result = merged(json.dumps(damage(json.loads(base), random)), converted)
+            assert syntax(result.compiled.python) == syntax(converted.compiled.python)
+            assert comments(result.compiled.python) == comments(converted.compiled.python)
+            taken += 1
+    assert taken >= 4
