@@ -15,6 +15,8 @@ from codegen.convert.general import general, twin
 from codegen.convert.kinds import BOOLEAN, LIST, NUMBER, TEXT, Possible
 from codegen.convert.rules.text import as_text
 from codegen.convert.source import Source
+from codegen.emit.control import WHOLE
+from codegen.emit.module import NOTICE
 from codegen.emit.text import may_change_a_list
 from codegen.tree import GETS, SETS, Node, Workspace, arguments_of
 
@@ -102,6 +104,7 @@ class _Fitter:
         self._source = source
         self._loosened: set[Node | str] = set()
         """The blocks and variables that have had their one try."""
+        self._generated = any(NOTICE in line for line in source.lines[:3])
 
     def settle(self, node: Node) -> None:
         """Makes the values in a block fit it."""
@@ -135,10 +138,13 @@ class _Fitter:
 
     def _fits(self, node: Node, name: str) -> bool:
         value, accepts = node.values[name], node.sockets[name].accepts
+        if not fits(node, name, self._analysis):
+            return False
         # Blockly's editor also tries both answers of a "test" block in the socket that holds it.
-        return fits(node, name, self._analysis) and all(
-            each.output in ("any", *accepts) for each in _answers(value)
-        )
+        # For some blocks that takes other Python, and generated Python must come back unchanged.
+        if self._generated and (node.type in _CONVERSIONS or node.type in WHOLE):
+            return True
+        return all(each.output in ("any", *accepts) for each in _answers(value))
 
     def _convert(self, node: Node, name: str) -> None:
         """For a socket of a standard block, does in so many words what Python does unasked."""

@@ -139,6 +139,12 @@ def test_what_a_pass_cannot_change_may_be_the_middle_of_a_comparison():
     assert python.count("ticket.setting") == python.count("ticket.now") == 2
 
 
+def test_a_test_block_with_answers_of_another_kind_comes_back_unchanged():
+    either = build.block("logic_ternary", IF=True, THEN=True, ELSE=2)
+    drawn = compile_workspace(build.program(build.say(build.block("math_single", NUM=either))))
+    assert convert(drawn.python).compiled.python == drawn.python
+
+
 def test_a_change_to_joined_lists_is_not_overlooked():
     python = "a = [1]\nb = a + a\nif b == a:\n    b.pop()\n    if b != a:\n        print(b)"
     assert not convert(python).warnings
