@@ -71,6 +71,7 @@ def _read(module: ast.Module, source: Source) -> Workspace:
     try:
         workspace = read_module(module, source)
         source.problems.raise_errors()
+        _check_size(workspace, source)  # Fitting is slow, so it comes between two checks.
         fit(workspace, source)
         _check_size(workspace, source)
     except Refusal as refusal:

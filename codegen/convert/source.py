@@ -164,9 +164,9 @@ class Source:
         socket empty. `items` is how many it has of each repeated input."""
         if items > MAX_ITEMS:
             raise self.refuse(at, *TOO_MANY_ITEMS)
-        # The exact count is taken at the end: a rule may drop a block, and None may need none.
+        # The exact count is taken at the end: blocks may be merged, and None may need none.
         self._blocks += type != "logic_null"
-        if self._blocks > MAX_BLOCKS + MAX_ITEMS:
+        if self._blocks > 3 * MAX_BLOCKS:
             raise CompileError([self.refuse(at, *TOO_MANY_BLOCKS).diagnostic])
         spec = CATALOGUE[type]
         node = Node(spec, "", spec.output, items=items)

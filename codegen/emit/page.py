@@ -7,7 +7,7 @@ from codegen.tree import Node
 WIDTH = 100
 _INDENT = "    "
 # Past this, breaking a line gains nothing; it also bounds the recursion here.
-_MAX_BREAKS = 40
+MAX_BREAKS = 40
 
 
 def one_line(code: Code) -> str:
@@ -84,7 +84,7 @@ class Page:
         if (
             isinstance(code, str)
             or self._column + code.width + after <= WIDTH
-            or depth > _MAX_BREAKS
+            or depth > MAX_BREAKS
         ):
             self._flat(code)
         elif code.layout == "chain" and not enclosed:
@@ -123,7 +123,7 @@ class Page:
             elif (
                 isinstance(part, Code)
                 and (part.layout, part.binds) == ("chain", code.binds)
-                and depth <= _MAX_BREAKS
+                and depth <= MAX_BREAKS
             ):
                 start = self._here()
                 self._chain(part, level, rest, depth + 1)

@@ -1,10 +1,12 @@
 """True, false and null, comparisons, `and`, `or`, `not`, and `a if test else b`."""
 
 import ast
+from collections import Counter
 from itertools import pairwise
 
 from codegen.checks.expressions import steady
 from codegen.convert.source import Source, reads
+from codegen.emit.page import MAX_BREAKS
 from codegen.tree import COMPARISONS, Node, walk
 
 _OPTIONS = {
@@ -77,7 +79,19 @@ def _joined(at: ast.expr, option: str, operands: list[Node], source: Source) -> 
 @reads(ast.BoolOp)
 def operation(at: ast.BoolOp, source: Source) -> Node:
     option = "AND" if isinstance(at.op, ast.And) else "OR"
-    return _joined(at, option, [source.value(each) for each in at.values], source)
+    operands = [source.value(each) for each in at.values]
+    # The compiler gives each operand of a long row a line, but for those that are nested deepest.
+    lines = [each.lineno for each in at.values]
+    line, count = Counter(lines).most_common(1)[0]
+    if not (source.is_generated and 1 < count < len(lines) <= count + MAX_BREAKS + 1):
+        return _joined(at, option, operands, source)
+    start = lines.index(line)
+    node = _joined(at, option, operands[start : start + count], source)
+    for each in reversed(operands[:start]):
+        node = _joined(at, option, [each, node], source)
+    for each in operands[start + count :]:
+        node = _joined(at, option, [node, each], source)
+    return node
 
 
 @reads(ast.UnaryOp)

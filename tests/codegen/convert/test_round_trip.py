@@ -7,9 +7,11 @@ import pytest
 
 from codegen import CompileError, compile_workspace, read_workspace
 from codegen.convert import convert
+from codegen.limits import MAX_DEPTH
 from handlers.record import Answer
 from handlers.runtime import Handler, RunError, run_pass, run_program
 from handlers.runtime.meter import PASS
+from tests.codegen import build, long
 from tests.codegen.convert import varied
 from tests.codegen.test_corpus import WORKSPACES
 from tests.handlers.runtime.passes import Script, inputs
@@ -72,3 +74,31 @@ if WORKSPACES:
             assert not path.with_suffix(".out").exists()
         else:
             assert results(there_and_back(before)) == results(before)
+
+
+def nested(wrap, depth):
+    value = build.get("x")
+    for _ in range(depth):
+        value = wrap(value)
+    return value
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda value: build.block("logic_operation", {"OP": "OR"}, A=value, B=False),
+        lambda value: build.block("logic_operation", {"OP": "AND"}, A=True, B=value),
+        lambda value: build.block("math_trig", {"OP": "SIN"}, NUM=value),
+        lambda value: build.with_items("lists_create_with", value),
+    ],
+)
+def test_values_come_back_from_the_deepest_that_blocks_may_be(wrap):
+    there_and_back(compile_workspace(build.program(build.say(nested(wrap, MAX_DEPTH - 2)))))
+
+
+def test_names_come_back_that_sort_otherwise_in_python_or_are_kept_in_groups():
+    names = [f"sum {n}" for n in range(30)]
+    onces = [long.once(name, build.call("do it")) for name in names]
+    functions = [build.define("do it", *(build.put(n, 1) for n in names)), build.define("doIt")]
+    text = long.handler(*onces, *(build.say(build.get(n)) for n in names), beside=functions)
+    assert "group_variables" in there_and_back(compile_workspace(text, long.CONTRACT)).python
