@@ -24,7 +24,7 @@ class NameField extends Blockly.FieldDropdown {
 
 /** @param {PageData} page */
 export function defineBlocks(page) {
-  // Blockly would give this comment to every function that it loads with none, and so to its Python.
+  // Blockly would give this comment to each function that has none, and so to its Python.
   Blockly.Msg.PROCEDURES_DEFNORETURN_COMMENT = Blockly.Msg.PROCEDURES_DEFRETURN_COMMENT = "";
   Blockly.fieldRegistry.register("field_name", NameField);
   for (const definition of page.definitions) {
