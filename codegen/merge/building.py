@@ -51,10 +51,10 @@ class Builder:
         self._twins, self._pairs = twins, pairs
         self._as_edited = as_edited
         self._spent: set[Block] = set()
-        """The drawn blocks without a twin that have been given a place."""
+        """The spares and wrappers that have been given a place."""
 
     def build(self, new: Block, spare: Block | None = None) -> Piece:
-        """`spare` is a drawn block without a twin that stood where this one does."""
+        """`spare` is a drawn block that stood where this one does, and has no other use."""
         echo = self._pairs.get(new)
         old = self._twins.drawn.get(echo) if echo else None
         if old is None:
@@ -152,7 +152,9 @@ class Builder:
         return saved
 
     def _stack(self, edited: list[Block], drawn: list[Block]) -> list[Piece]:
-        lone = len(drawn) == len(edited) == 1 and drawn[0] not in self._twins.echoed
+        lone = (
+            len(drawn) == len(edited) == 1 and self._twins.echoed.get(drawn[0]) not in self._pairs
+        )
         return self._nested([self.build(each, drawn[0] if lone else None) for each in edited])
 
     def _nested(self, pieces: list[Piece]) -> list[Piece]:

@@ -9,7 +9,7 @@ from blocks.model import Stack as StackPart
 from codegen.aligning import rising
 from codegen.canonical import blocks_in, give_ids, write
 from codegen.merge.building import Piece
-from codegen.merge.comments import comment_on, notes
+from codegen.merge.comments import notes
 from codegen.merge.drawing import Drawing, Json, member
 from codegen.merge.parking import Parking, Stack, chain_of, gives_value, parked
 from codegen.pairing import connected
@@ -40,7 +40,6 @@ class Canvas:
         self._arrange(tops)
         _give_ids(tops, self._drawn.saved.keys())
         self._shown = {piece.saved.get("id") for top in tops for piece in top.walk()}
-        comment_on([*self._standing.values(), *self._new], self._drawn, self._edited)
         stacks = []
         for n, top in enumerate(self._tops):
             if n in self._loose:

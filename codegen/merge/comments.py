@@ -8,43 +8,31 @@ from itertools import accumulate
 from codegen.emit.comments import as_python, from_python, rows
 from codegen.merge.building import Piece
 from codegen.merge.drawing import Drawing, Json, member
-from codegen.parser import is_disabled
 from codegen.tree import DECLARE, walk
 
 _MAX_COMPARED = 50
 
 
-def comment_on(stacks: list[list[Piece]], drawn: Drawing, edited: Drawing) -> None:
+def comment_on(tops: list[Piece], drawn: Drawing, edited: Drawing) -> None:
     """Gives the pieces of each statement the comments that stand above it in the Python."""
-    for stack in stacks:
-        # A declaration has no line, so its comment stands with that of the next statement.
-        declarations: list[Piece] = []
-        for piece in stack:
-            stacks += (held for held in piece.inputs.values() if held)
-            if piece.saved.get("type") == DECLARE and not is_disabled(piece.saved):
-                declarations.append(piece)
-            elif piece.new and not piece.is_value:
-                if piece.new.node.spec.idle and not piece.new.node.comment:
-                    continue  # Python does not show its comment, and so cannot have removed it.
-                nodes = [each.new.node for each in (*declarations, piece) if each.new]
-                said = (each.comment for each in walk(nodes, stacks=False))
-                indent = max(
-                    edited.indents.get(piece.new.id, 0),
-                    drawn.indents.get(piece.old.id, 0) if piece.old else 0,
-                )
-                lines = "\n".join(filter(None, said)).splitlines()
-                _share(lines, piece, [*declarations, *piece.walk(stacks=False)], indent)
-                declarations = []
-        for piece in declarations:
-            _share(piece.new.node.comment.splitlines() if piece.new else [], piece, [piece], 0)
+    for piece in (each for top in tops for each in top.walk()):
+        if not piece.new or not piece.new.id or piece.is_value:
+            continue
+        node = piece.new.node
+        if (node.type == DECLARE or node.spec.idle) and not node.comment:
+            continue  # Python does not show its comment, and so cannot have removed it.
+        said = "\n".join(each.comment for each in walk([node], stacks=False) if each.comment)
+        was = drawn.indents.get(piece.old.id, 0) if piece.old else 0
+        indent = max(was, edited.indents.get(node.id, 0))
+        _share(said.splitlines(), list(piece.walk(stacks=False)), indent)
 
 
-def _share(lines: list[str], statement: Piece, pieces: list[Piece], indent: int) -> None:
+def _share(lines: list[str], pieces: list[Piece], indent: int) -> None:
     """Finds the drawn comments among the lines. The lines between go to a block whose comment is
     not found, since they are probably that comment, edited."""
     squeezed = [_squeezed(line) for line in lines]
     whole, starts = "".join(squeezed), [0, *accumulate(map(len, squeezed))]
-    done, last = 0, statement
+    done, last = 0, pieces[0]
     lost: list[Piece] = []
 
     def settle(stop: int, following: Piece | None) -> None:

@@ -11,6 +11,7 @@ from codegen.convert import Converted, convert
 from codegen.diagnostics import CompileError, Problems, refuse
 from codegen.merge.building import Builder, Piece
 from codegen.merge.canvas import Canvas
+from codegen.merge.comments import comment_on
 from codegen.merge.drawing import Drawing, code_lines, is_code
 from codegen.merge.naming import Names
 from codegen.merge.tracing import traced
@@ -104,6 +105,7 @@ class _Merger:
         got wrong. A form can stop fitting once the blocks in it have changed."""
         builder = Builder(self.drawn, self.edited, twins, pairs, as_edited)
         tops = [builder.build(top) for top in self.edited.tops]
+        comment_on(tops, self.drawn, self.edited)
         data = Canvas(self.drawn, self.edited, self.faulty, twins.idle).workspace(tops)
         self.names.declare(data)
         meant = dict(_meanings(tops))
