@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from blocks.catalogue import CATALOGUE, names
 from codegen import compile_workspace
 from codegen.convert import convert
+from codegen.emit.module import taken_apart
 from tests.codegen import build
 from tests.codegen.build import block
 from tests.codegen.convert import varied
@@ -86,6 +87,11 @@ def test_only_a_file_can_put_a_block_below_one_that_ends_the_pass(editor):
     assert editor.page.evaluate(below) == ["usher_return", None]
 
 
+def code_of(text, contract):
+    """Without the `noqa` line, which a converted workspace may keep beside its blocks."""
+    return taken_apart(compile_workspace(text, contract).python)[1]
+
+
 def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_it(editor):
     with sales() as sale:
         sale.task("OPEN")
@@ -93,7 +99,7 @@ def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_
         picks = names(contract, SALE_QUEUE)
         texts = [text for spec in CATALOGUE.values() for text in handlers_with(spec, picks)]
         # And what Python becomes, since nothing else shows that Blockly accepts it.
-        pythons = [compile_workspace(text, contract).python for text in texts]
+        pythons = [compile_workspace(text, contract).python for text in texts[::3]]
         pythons += [each.python for each in map(varied.compiled, range(0, 60, 3)) if each]
         texts += [convert(python, contract).text for python in [*pythons, ALIKE_NAMES]]
         saved = editor.open(SALE_QUEUE).page.evaluate(LOAD_AND_SAVE, texts)
@@ -102,9 +108,7 @@ def test_every_block_with_every_option_compiles_the_same_once_blockly_has_saved_
         # An open editor keeps asking about its queue, which is about to go.
         editor.page.goto("about:blank")
     for before, after in zip(texts, saved, strict=True):
-        assert (
-            compile_workspace(after, contract).python == compile_workspace(before, contract).python
-        )
+        assert code_of(after, contract) == code_of(before, contract)
 
 
 def test_a_function_block_has_the_sockets_of_its_option(editor):

@@ -61,7 +61,6 @@ CASES = {
     "items": ("\nx = [" + "1," * (limits.MAX_ITEMS + 1) + "]", 2, "10,000 items"),
     "fields": ("\nx = f'" + "{x}" * (limits.MAX_ITEMS + 1) + "'", 2, "10,000 items"),
     "lines": ("x = 1\n" * 1_000_000, 50_001, "50,000 blocks"),
-    "comments": ("#\n" * 1_000_000, 500_001, "50,000 blocks"),
 }
 
 

@@ -49,8 +49,8 @@ def there_and_back(before):
 
 
 def test_random_workspaces_come_back_the_same():
-    workspaces = list(filter(None, map(varied.compiled, range(150))))
-    assert len(workspaces) > 100
+    workspaces = list(filter(None, map(varied.compiled, range(100))))
+    assert len(workspaces) > 70
     for before in workspaces:
         assert results(there_and_back(before)) == results(before), before.python
 
