@@ -18,7 +18,7 @@ from handlers.runtime.meter import (
     spend,
     weigh,
 )
-from handlers.runtime.methods import contains, method
+from handlers.runtime.methods import contains, having, method
 
 T = TypeVar("T")
 
@@ -213,7 +213,7 @@ HOOKS: dict[str, Any] = {
     f"__{hook.__name__}": hook
     for hook in (
         *(add, multiply, power, remainder, charged_for_comparison, method),
-        *(contains, in_place, place, update),
+        *(contains, having, in_place, place, update),
         *(charged, spend, enter, leave, visit, ops.join),
     )
 }

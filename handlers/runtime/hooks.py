@@ -226,5 +226,7 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
         case ast.Call(ast.Attribute(owner, name), arguments, options):
             metered = isinstance(owner, ast.Name) and owner.id in _METERED_OWNERS
             if not metered and not (isinstance(owner, ast.Attribute) and owner.attr == "random"):
+                if not all(isinstance(each, ast.Name | ast.Constant) for each in arguments):
+                    owner = hook(node, "having", owner, name)
                 return hook(node, "method", owner, name, *arguments, options=options)
     return None

@@ -22,6 +22,12 @@ _QUADRATIC = ("rfind", "rsplit", "strip", "lstrip", "rstrip")
 _LINE_ENDS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
 
 
+def having(owner: Any, name: str) -> Any:
+    """The owner, if it has the method. Python looks before it works out any argument."""
+    getattr(owner, name)
+    return owner
+
+
 def method(owner: Any, name: str, *arguments: Any, **options: Any) -> Any:
     """Calls a method, and charges for its work."""
     bound = getattr(owner, name)

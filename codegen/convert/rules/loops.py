@@ -70,7 +70,9 @@ def for_(at: ast.For, source: Source) -> Node | list[Node]:
             return source.block(at, "controls_forEach", VAR=name, LIST=value, DO=body)
         case ast.Tuple([first, second]), ast.Call(ast.Name("enumerate")) as call:
             return source.stack(_enumerate(at, first, second, call, source))
-        case ast.Tuple(targets), ast.Call(ast.Name("zip"), lists, []) if len(lists) == len(targets):
+        case ast.Tuple(targets), ast.Call(ast.Name("zip"), lists, []) if (
+            0 < len(lists) == len(targets)
+        ):
             return source.stack(_zip(at, targets, lists, source))
     item = placed(ast.Name(source.names.temporary("item", at), ast.Store()), at.target)
     unpack = put(at.target, get(item.id), at.target)
@@ -140,9 +142,12 @@ def _length(items: ast.expr) -> ast.expr:
     return ast.Call(get("len"), [items], [])
 
 
-def _stop_past_end(position: str, items: ast.expr) -> ast.stmt:
-    test = ast.Compare(get(position), [ast.GtE()], [_length(items)])
-    return placed(ast.If(test, [ast.Break()], []), items)
+def _stop_past_end(position: str, *lists: ast.expr) -> ast.stmt:
+    """It measures them all, so that one that is no list fails even if another is empty."""
+    lengths = list(map(_length, lists))
+    end = ast.Call(get("min"), lengths, []) if lengths[1:] else lengths[0]
+    test = ast.Compare(get(position), [ast.GtE()], [end])
+    return placed(ast.If(test, [ast.Break()], []), lists[0])
 
 
 def _with_positions(items: ast.expr) -> ast.expr:
@@ -168,7 +173,19 @@ def _enumerate(
         raise source.refuse(start, why, "Leave the start out, and add it to the count in the loop.")
     counter = source.names.temporary(f"next_{getattr(number, 'id', 'number').strip('_')}", call)
     steps = [put(number, get(counter), number), _advance(counter, number)]
-    return [put(counter, start, call), _loop(at, item, _rows(items, item), steps)]
+    items = _rows(items, item)
+    if not _in_any_order([number, item]):
+        each = source.names.temporary("item", call)
+        steps.append(put(item, get(each), item))
+        item = placed(ast.Name(each, ast.Store()), item)
+    return [put(counter, start, call), _loop(at, item, items, steps)]
+
+
+def _in_any_order(targets: list[ast.expr]) -> bool:
+    """Whether these are different variables, so that none can tell when another is set."""
+    parts = [part for each in targets for part in ast.walk(each)]
+    names = [part.id for part in parts if isinstance(part, ast.Name)]
+    return len(set(names)) == len(names) and not any(type(p) is ast.Subscript for p in parts)
 
 
 def _zip(
@@ -178,9 +195,11 @@ def _zip(
     kept = [held(_with_positions(each), "items", steps, source) for each in lists]
     position = source.names.temporary("position", at.iter)
     steps.append(put(position, 0, at.iter))
-    first = [_stop_past_end(position, each) for each in kept]
-    for target, items in zip(targets, kept, strict=True):
-        first.append(put(target, ast.Subscript(items, get(position), ast.Load()), target))
+    first = [_stop_past_end(position, *kept)]
+    values: list[ast.expr] = [placed(ast.Subscript(e, get(position), ast.Load()), e) for e in kept]
+    if not _in_any_order(targets):
+        values = [held(each, "item", first, source) for each in values]
+    first += (put(target, value, target) for target, value in zip(targets, values, strict=True))
     body = [*first, _advance(position, at.iter), *at.body]
     return [*steps, placed(ast.While(ast.Constant(True), body, []), at)]
 
