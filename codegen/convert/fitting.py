@@ -13,10 +13,10 @@ from codegen.checks.contract import taker_of
 from codegen.checks.values import comparable, fits
 from codegen.convert.general import general, twin
 from codegen.convert.kinds import BOOLEAN, LIST, NUMBER, TEXT, Possible
+from codegen.convert.rules.exact import NO_PERCENT
 from codegen.convert.rules.text import as_text
 from codegen.convert.source import Source
 from codegen.emit.control import WHOLE
-from codegen.emit.module import NOTICE
 from codegen.emit.text import may_change_a_list
 from codegen.tree import GETS, SETS, Node, Workspace, arguments_of
 
@@ -70,7 +70,10 @@ def _tell_the_truth(analysis: Analysis, source: Source) -> None:
     for node in analysis.workspace.nodes():
         whole = next(iter(node.values.values()), None)
         other = None
-        if whole and possible[whole] == TEXT and node.spec.category == "Lists":
+        is_text = whole and possible[whole] == TEXT
+        if is_text and node.type == "math_modulo" and not source.is_generated:
+            raise source.refuse(source.origins[node], *NO_PERCENT)
+        if is_text and node.spec.category == "Lists":
             other = twin(node, source)
         elif node.type in _CLAIMS and possible[node] != _CLAIMS[node.type]:
             # Of a condition, all that matters is whether it counts as true.
@@ -104,7 +107,6 @@ class _Fitter:
         self._source = source
         self._loosened: set[Node | str] = set()
         """The blocks and variables that have had their one try."""
-        self._generated = any(NOTICE in line for line in source.lines[:3])
 
     def settle(self, node: Node) -> None:
         """Makes the values in a block fit it."""
@@ -142,7 +144,7 @@ class _Fitter:
             return False
         # Blockly's editor also tries both answers of a "test" block in the socket that holds it.
         # For some blocks that takes other Python, and generated Python must come back unchanged.
-        if self._generated and (node.type in _CONVERSIONS or node.type in WHOLE):
+        if self._source.is_generated and node.type in (*_CONVERSIONS, *WHOLE):
             return True
         return all(each.output in ("any", *accepts) for each in _answers(value))
 

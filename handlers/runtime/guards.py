@@ -25,8 +25,6 @@ T = TypeVar("T")
 MAX_TRACE = 10_000
 
 _WIDTH = re.compile(r"\d+")
-# What stands between a % or its key's closing bracket and the letter that ends the place.
-_PERCENT_WIDTHS = re.compile(r"[%)]([-+ #.\d]+)")
 
 
 def add(a: Any, b: Any) -> Any:
@@ -54,21 +52,10 @@ def power(base: Any, exponent: Any) -> Any:
 
 
 def remainder(a: Any, b: Any) -> Any:
-    if type(a) is not str:
-        return a % b
-    # On text, Python's % formats, to any width. Only a JSON object can fill several places.
-    if "%" not in a and not isinstance(b, list | dict):
+    # On text, Python's % formats, to any width.
+    if type(a) is str:
         raise wrong_type("a number", a)
-    places = a.count("%") if type(b) is dict else 1
-    widths = _widths(" ".join(_PERCENT_WIDTHS.findall(a)))
-    allow_text(len(a) + widths + places * len(ops.text_of(b)))
-    return charged(a % b)
-
-
-def _widths(pattern: str) -> int:
-    """The most that the widths and precisions in a pattern of either kind can add to a text."""
-    spend(len(pattern) // 8)
-    return int(min(sum(map(float, _WIDTH.findall(pattern))), 2**40))
+    return a % b
 
 
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
@@ -205,7 +192,9 @@ def _format(value: Any, pattern: Any = "") -> str:
         raise wrong_type("text", pattern)
     if not pattern:
         return ops.text_of(value)
-    allow_text(_widths(pattern))
+    spend(len(pattern) // 8)
+    # The numbers in a pattern are its widths and precisions.
+    allow_text(int(min(sum(map(float, _WIDTH.findall(pattern))), 2**40)))
     return charged(format(value, pattern))
 
 

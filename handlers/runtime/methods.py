@@ -44,6 +44,9 @@ def method(owner: Any, name: str, *arguments: Any, **options: Any) -> Any:
 
 def contains(item: Any, holder: Any) -> bool:
     """Python's `item in holder`."""
+    if type(holder) is range and not isinstance(item, int):
+        # CPython would go through the whole range, where nothing can stop it.
+        return type(item) is float and item.is_integer() and int(item) in holder
     _allow_search(item, holder)
     return item in holder
 
@@ -52,8 +55,6 @@ def _allow_search(item: Any, holder: Any) -> None:
     if type(holder) is list and type(item) not in (list, dict):
         # No comparison with such an item looks inside another list.
         spend(len(holder) * (1 + weigh(item) // CHARACTERS_PER_STEP) // ITEMS_PER_STEP)
-    elif type(holder) is range:
-        spend(0 if isinstance(item, int) else len(holder) // ITEMS_PER_STEP)
     elif type(holder) is not dict:
         weigh(holder)
 
@@ -63,6 +64,7 @@ def _allow_on_list(items: list[Any], name: str, arguments: tuple[Any, ...]) -> N
         case "count" | "sort", _:
             weigh(items)
         case "index" | "remove", (item, *_):
+            weigh(item)  # CPython's error for a missing item prints the whole of it.
             _allow_search(item, items)
         case "extend", (list() | str() | dict() as more,):
             allow_list(len(items) + len(more), len(more))

@@ -154,7 +154,7 @@ def test_random_blocks_follow_the_seed_and_stay_in_range():
         (block("math_single", NUM=-1), "bad_value", "no real value"),
         (calc(1, "DIVIDE", 0), "division_by_zero", "divides by zero"),
         (calc(get("unset"), "ADD", 1), "wrong_type", "null and a number. Is a variable not set"),
-        (block("math_modulo", DIVIDEND=worked_out("nine"), DIVISOR=1), "wrong_type", "got text"),
+        (block("math_modulo", DIVIDEND=worked_out("%9s"), DIVISOR=1), "wrong_type", "got text"),
         (block("text_trim", TEXT=worked_out(1)), "wrong_type", "a number"),
         (on_list("MAX", []), "bad_value", "no maximum"),
     ],

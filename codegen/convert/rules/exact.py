@@ -7,7 +7,7 @@ from codegen.convert.rules.exact_calls import looked_through
 from codegen.convert.source import Source, Tier, reads
 from codegen.tree import Node
 
-_SIGNS: dict[type, str] = {
+ARITHMETIC: dict[type, str] = {
     ast.Add: "+",
     ast.Sub: "-",
     ast.Mult: "*",
@@ -15,6 +15,9 @@ _SIGNS: dict[type, str] = {
     ast.FloorDiv: "//",
     ast.Mod: "%",
     ast.Pow: "**",
+}
+_SIGNS: dict[type, str] = {
+    **ARITHMETIC,
     ast.Eq: "==",
     ast.NotEq: "!=",
     ast.Lt: "<",
@@ -26,6 +29,7 @@ _SIGNS: dict[type, str] = {
     ast.Is: "is",
     ast.IsNot: "is not",
 }
+NO_PERCENT = ("Blocks do not format text with %.", 'Write an f-string: f"{price:.2f}".')
 _CONVERSIONS = {-1: "value", ord("r"): "repr", ord("s"): "str"}
 
 
@@ -33,9 +37,7 @@ _CONVERSIONS = {-1: "value", ord("r"): "repr", ord("s"): "str"}
 def operator(at: ast.BinOp, source: Source) -> Node | None:
     match at:
         case ast.BinOp(ast.Constant(str()) | ast.JoinedStr(), ast.Mod()):
-            raise source.refuse(
-                at, "Blocks do not format text with %.", 'Write an f-string: f"{price:.2f}".'
-            )
+            raise source.refuse(at, *NO_PERCENT)
         case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
             a, b = source.value(left), source.value(right)
             return source.block(at, "usher_operator", OP=_SIGNS[type(sign)], A=a, B=b)

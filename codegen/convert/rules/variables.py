@@ -4,22 +4,12 @@ import ast
 import builtins
 
 from codegen.convert.rewriting import get, has_effects, held, listed, mentions, put
+from codegen.convert.rules.exact import ARITHMETIC
 from codegen.convert.rules.idioms import idiom
 from codegen.convert.source import Refusal, Source, Tier, reads
 from codegen.diagnostics import quoted
 from codegen.names import RESERVED
 from codegen.tree import Node
-
-_SIGNS = {
-    ast.Add: "+",
-    ast.Sub: "-",
-    ast.Mult: "*",
-    ast.Div: "/",
-    ast.FloorDiv: "//",
-    ast.Mod: "%",
-    ast.Pow: "**",
-}
-
 
 idiom("ops.number_or_zero(A)", "usher_function", NAME="ops.number_or_zero")
 idiom("ops.exactly(VALUE, COUNT)", "usher_exactly")
@@ -141,14 +131,14 @@ def annotated(at: ast.AnnAssign, source: Source) -> list[Node]:
 
 @reads(ast.AugAssign)
 def update(at: ast.AugAssign, source: Source) -> Node | None:
-    if type(at.op) not in _SIGNS:
+    if type(at.op) not in ARITHMETIC:
         why = "Blocks have no operators on bits or matrices."
         raise source.refuse(at, why, 'Use arithmetic, or "and" and "or".')
     match at.target:
         case ast.Name(name):
             if name == "_":
                 raise source.refuse(at, '"_" is for values that are not used.', "Give it a name.")
-            sign, value = _SIGNS[type(at.op)], source.value(at.value)
+            sign, value = ARITHMETIC[type(at.op)], source.value(at.value)
             return source.block(at, "usher_update", VAR=name, OP=sign, VALUE=value)
     return None
 

@@ -65,8 +65,7 @@ xs[xs.pop() - 2] += xs.pop()
 xs[xs.pop() - 1] = xs.pop()
 xs.extend(xs); xs.extend(w); xs.extend(range(2)); xs.extend((1, 2))
 xs.insert(n, 0); xs.insert(-n, 9); xs.pop(n - 7); xs.remove(1); del xs[n - 7]
-xs.sort(); print(xs); xs.sort(reverse=True); ws.reverse(); nested.clear()
-pattern = "%5.1f%%"; print(pattern % f); pattern = "%s"; print(pattern % xs)"""
+xs.sort(); print(xs); xs.sort(reverse=True); ws.reverse(); nested.clear()"""
 
 FAILING = {
     "n // 0": "divides by zero",
@@ -122,6 +121,18 @@ def test_the_examples_leave_out_no_function_or_method():
         assert f"{name}(" in VERBATIM + STATEMENTS
 
 
+def test_a_range_is_searched_without_counting():
+    items = ("0.5", "4.0", "3.0", "w", "none", 'float("inf")', 'float("nan")', "False")
+    agreeing(START + "\n".join(f"print({each} in range(0, 9, 2))" for each in items))
+    text = convert("print(0.5 in range(10**99), 1e20 in range(10**99))").text
+    assert output(text, limits=PASS) == "False True\n"
+
+
+def test_a_text_that_only_turns_up_in_a_run_has_no_remainder():
+    with pytest.raises(RunError, match="needs a number, but got text"):
+        output(convert('for each in [7, "%d"]:\n    print(each % 2)').text)
+
+
 def test_other_spellings_keep_their_meaning():
     agreeing(START + "\n".join(f"print({each})" for each in each_of(REWRITTEN)))
 
@@ -150,12 +161,12 @@ def test_what_fails_in_cpython_fails_in_plain_words(python, words):
             '("a " * 20000).split()',
             '("\\n" * 20000).splitlines()',
         ),
-        *("sum([[1]] * 9000, [])", "0.5 in range(big)", 'repr("\\0" * 90000)', "wide % n"),
+        *("sum([[1]] * 9000, [])", 'repr("\\0" * 90000)', "xs.index([[xs] * 9000] * 9000)"),
         '("x" * 90000).strip("y" * 9000 + "x")',
     ],
 )
 def test_nothing_huge_or_slow_is_begun(python):
-    text = convert(f'{START}big = 10**11\nwide = "%99999999999d"\nprint({python})').text
+    text = convert(f"{START}big = 10**11\nprint({python})").text
     with pytest.raises(RunError) as caught:
         output(text, limits=PASS)
     assert caught.value.code in ("too_large", "too_many_steps")
@@ -165,6 +176,7 @@ def test_nothing_huge_or_slow_is_begun(python):
     ("python", "instead"),
     [
         ('print("%d" % n)', "f-string"),
+        ('pattern = "%d"; print(pattern % n)', "f-string"),
         ('print("{}".format(n))', "f-string"),
         ("print(w.startwith(w))", "startswith"),
         ("print(w.__class__())", "docs/blocks.md"),
