@@ -219,8 +219,7 @@ class _Paths:
             and self._function in self._asked_for_value
             and node.type != "usher_return"
         ):
-            advice = 'Plug in a value. In Python, write one after "return", if only None.'
-            self.problems.mistake(node, "Its return socket is empty.", advice)
+            self.problems.mistake(node, "Its return socket is empty.", "Plug in a value.")
 
     def _if(self, node: Node, before: Facts) -> Facts | None:
         facts: Facts | None = before

@@ -1,6 +1,7 @@
 """The checks advise in the words of blocks. This is the same advice for someone who types."""
 
 IN_PYTHON = {
+    "Plug in a value.": "Write a value, if only None.",
     "Plug an argument block into this one.": 'Pass it in a dictionary: `{"name": value}`.',
     'Add an "on cancel" block.': "Start `handle` with `if ticket.begin_cancel():`.",
     'Use "date plus", "seconds between" or "defer until" with a date.': (

@@ -5,14 +5,11 @@ which last for a pass.
 """
 
 import ast
-from collections.abc import Iterator
 
 from codegen.convert.heading import IMPORTED
 from codegen.convert.scopes import Definition, Scope, within
 from codegen.convert.source import Source
 from codegen.diagnostics import quoted
-
-_CHANGING = ("append", "clear", "extend", "insert", "pop", "remove", "reverse", "sort")
 
 
 def check_bindings(scope: Scope, source: Source) -> None:
@@ -105,23 +102,3 @@ def _check_handler(scope: Scope, source: Source) -> None:
         if use.id == "random" and not scope.outer:
             why = "This would be drawn again on each pass."
             raise source.refuse(use, why, "Move it into handle.")
-    for owner in _changed(scope) if scope.outer else ():
-        while isinstance(owner, ast.Subscript):
-            owner = owner.value
-        if isinstance(owner, ast.Name) and (home := scope.owner(owner.id)) and not home.outer:
-            raise source.refuse(
-                owner,
-                f"{quoted(source.names.shown(owner.id))} is a constant: a change to it would not "
-                "last to the next pass.",
-                "Set it in handle, or keep it with ticket.remember.",
-            )
-
-
-def _changed(scope: Scope) -> Iterator[ast.expr]:
-    """The lists that a scope changes in place."""
-    for syntax in within(scope.statements):
-        match syntax:
-            case ast.Subscript(owner, _, ast.Store() | ast.Del()):
-                yield owner
-            case ast.Attribute(owner, name) if name in _CHANGING:
-                yield owner

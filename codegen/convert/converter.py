@@ -12,6 +12,7 @@ from codegen.compiler import Compiled
 from codegen.convert import rules as rules
 from codegen.convert.advice import IN_PYTHON
 from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, deepest_line
+from codegen.convert.constants import check_constants
 from codegen.convert.fitting import fit
 from codegen.convert.frame import read_module
 from codegen.convert.ids import give_ids
@@ -72,6 +73,7 @@ def _read(module: ast.Module, source: Source) -> Workspace:
         workspace = read_module(module, source)
         source.problems.raise_errors()
         _check_size(workspace, source)  # Fitting is slow, so it comes between two checks.
+        check_constants(workspace, source)
         fit(workspace, source)
         _check_size(workspace, source)
     except Refusal as refusal:

@@ -13,7 +13,7 @@ from codegen.tree import CALLS, GETS, LISTS, SETS, Node, walk
 
 Kinds = frozenset[Kind]
 Holder = Node | tuple[str, str]
-"""A value block, a variable, a function's result, or `_ITEMS`."""
+"""A value block, a variable, a function's result, or `ITEMS`."""
 
 NONE: Kinds = frozenset()
 BOOLEAN: Kinds = frozenset(["boolean"])
@@ -23,7 +23,7 @@ LIST: Kinds = frozenset(["list"])
 _SEQUENCES = TEXT | LIST
 _ALL: Kinds = frozenset(["boolean", "number", "text", "list", "json"])
 
-_ITEMS = ("items", "")
+ITEMS = ("items", "")
 """The items of every list, since any two names may stand for one list."""
 _SIGNS = {"ADD": "+", "MULTIPLY": "*", "AND": "and", "OR": "or"}
 _OPERATORS = ("math_arithmetic", "logic_operation", "usher_operator")
@@ -62,7 +62,7 @@ class Possible:
             if node.type in LISTS or node.type in _STORED:
                 for name in _STORED.get(node.type, node.values):
                     if name in node.values:
-                        self._goes_to[node.values[name]] = _ITEMS
+                        self._goes_to[node.values[name]] = ITEMS
             elif node.type in CALLS and (function := self._analysis.function(node)):
                 for n, name in enumerate(function.parameters):
                     if value := node.values.get(f"ARG{n}"):
@@ -99,9 +99,9 @@ class Possible:
             target = ("variable", node.fields["VAR"]) if node.type == "usher_update" else None
             given = NONE.union(*map(self._read, node.values.values()))
             if given & {"text", "json"} and (target is None or "list" in self._read(target)):
-                self._add(_ITEMS, TEXT)
+                self._add(ITEMS, TEXT)
             if node.type == "usher_set_item" and node.fields["OP"] != "=":
-                self._add(_ITEMS, NUMBER)
+                self._add(ITEMS, NUMBER)
 
     def _writes(self, node: Node) -> Kinds:
         if node.type in SETS:
@@ -120,7 +120,7 @@ class Possible:
         kinds = self._read(sequence)
         if "json" in kinds:
             return _ALL
-        return kinds & TEXT | (self._read(_ITEMS) if "list" in kinds else NONE)
+        return kinds & TEXT | (self._read(ITEMS) if "list" in kinds else NONE)
 
     def _gives(self, node: Node) -> Kinds:
         values = node.values
@@ -155,7 +155,7 @@ class Possible:
     def _declared(self, node: Node) -> Kinds:
         kind = self._analysis.kind(node) if not node.spec.passes_on else "any"
         if kind == "any" or (kind == "list" and node.type not in _SAME_ITEMS):
-            self._add(_ITEMS, _new_items(node))
+            self._add(ITEMS, _new_items(node))
         return _ALL if kind == "any" else frozenset([kind])
 
 

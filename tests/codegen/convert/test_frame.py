@@ -46,6 +46,52 @@ async def send(ticket):
     assert "None" not in body(result) and result.warnings == ()
 
 
+LISTS = f"""{QUEUE}FLAT, ROWS, WAIT = [1, 2], [[1], [2]], sum([3, 4])
+def grow(items):
+    items.append(1)
+def same():
+    return FLAT
+{HANDLE}"""
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "mine = FLAT; mine.append(1)",
+        "mine = FLAT; mine += [1]",
+        "mine = FLAT if WAIT else []; mine[0] = 1",
+        "grow(FLAT)",
+        "same().sort()",
+        "del FLAT[0]",
+        "for row in ROWS: row.clear()",
+        "first, second = ROWS; first.pop()",
+        "ROWS[:][0].reverse()",
+        "mine = [FLAT]; mine.pop().pop()",
+        "mine = [FLAT]; mine[0] += [1]",
+        'seen = ticket.recall("seen", default=FLAT); seen.append(1)',
+    ],
+)
+def test_a_constant_list_cannot_be_changed_under_another_name(lines):
+    python = f"{LISTS}    {lines}\n{DEFER}".replace("parcel:HELD", "sale:OPEN")
+    with pytest.raises(CompileError, match="is a constant"):
+        convert(python, long.CONTRACT)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "mine = FLAT[:]; mine.append(1)",
+        "grow(list(FLAT)); grow(FLAT + [1]); grow(FLAT.copy()); grow(sorted(FLAT))",
+        "mine = []; mine += FLAT; mine.extend(FLAT)",
+        "total = WAIT; total += FLAT[0]; total *= 2",
+        "step = 2; total = ROWS[0][0]; total += step; total = total * 2",
+        "counts = [0, 0]; counts[0] += len(ROWS)",
+    ],
+)
+def test_a_copy_of_a_constant_can_be_changed(lines):
+    converted(f"{LISTS}    {lines}\n{DEFER}")
+
+
 def test_a_variable_that_only_a_function_sets_has_no_first_value():
     inner = "    n: int\n    def f():\n        nonlocal n\n        n = 1\n    f()\n"
     assert body(converted(f"{QUEUE}{HANDLE}{inner}    ticket.defer(n)")).startswith("    n: Any\n")
