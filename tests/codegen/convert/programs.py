@@ -189,7 +189,13 @@ class Program:
             reused = kind in scope.writable.values() and self.chance(0.3)
             names[self.variable(scope.writable, kind) if reused else self.fresh("each")] = kind
         head, _, tail = form.partition(" in ")
-        self.line(scope, f"{head.format(*names)} in {self.fill(tail, scope, 1)}", form)
+        items = self.fill(tail, scope, 1)
+        self.line(scope, f"{head.format(*names)} in {items}", form)
+        if "<L>" in form:
+            # Python's walk sees what the body does to the list.
+            inner, walked = replace(scope, depth=scope.depth + 1), re.search("[xy]s", items)[0]
+            self.line(inner, f"print([{', '.join(names)}])")
+            self.line(inner, self.fill(f"{walked}[<end>] += 1", scope, 0))
         self.body(scope, readable=scope.readable | names, in_loop=True)
         self.otherwise(scope, "loop else", 0.15)
 

@@ -112,7 +112,7 @@ def test_random_programs_and_handlers_do_what_cpython_does(monkeypatch):
         ending, lines = compare(made.python, made.is_handler)
         endings[ending] += 1
         tried.update(*(made.lines[line - 1][1] for line in lines))
-    assert endings["refused"] <= 2 and endings["finished"] >= 24 and endings["failed"], endings
+    assert endings["refused"] <= 2 and endings["finished"] >= 18 and endings["failed"], endings
     tables = (*grammar.VALUES.values(), *grammar.PARTS.values(), grammar.STATEMENTS, grammar.LOOPS)
     assert set(SHAPES).union(*tables) - tried == set()
 
