@@ -124,7 +124,7 @@ RISKS = forms("""
     <A>, <A> = <l> ; print(<A>.upper()) ; print(sum(<A>)) ; print(<s>.join(<A>)) ; <L>.clear()
     print(<A> in <A>) ; print(sorted(<A>)) ; print(round(<A>)) ; print(<l>[<A>]) ; <A>.append(1)
     print(abs(<A>)) ; print(<A>[1:]) ; print(<A> % 2 == 0) ; print(f"{<A>:>4}") ; print(<A>.pop())
-    print(<A>.count(<A>)) ; print(min(<A>)) ; print(<A>[::-1]) ; print(list(range(<A>))[:2])
+    print(<A>.count(<A>)) ; print(min(<A>)) ; print(<A>[::-1]) ; print(list(range(<A> % 5)))
     print(<A> == <a>) ; print(<A> != <A>)
 """)
 """Statements that often fail."""
