@@ -1,12 +1,14 @@
 """A handler names only what its queue has: actions, arguments, refusals, fields and settings."""
 
+from collections.abc import Callable
+
 from blocks.catalogue import Names, names
 from blocks.contract import CANCEL, Action, Contract, Field, TicketType, split_queue
 from blocks.model import KIND_WORDS, Pick
 from blocks.process import can_cancel
 from codegen.analysis import Analysis
 from codegen.diagnostics import Problems, quoted
-from codegen.tree import Node, arguments_of
+from codegen.tree import GETS, SETS, Node, arguments_of
 
 _NOUNS = {
     "context": "context field",
@@ -169,7 +171,7 @@ def _arguments(
             message = f"{quoted(name)} must be {KIND_WORDS[field.type]}, not {KIND_WORDS[kind]}."
             problems.error(argument, message)
         else:
-            _one_of(value, name, field.values, problems)
+            _one_of(value, name, field.values, problems, problems.error)
         given.add(name)
     for name, field in declared.items():
         if name not in given and not field.optional:
@@ -184,23 +186,46 @@ def _listed_values(node: Node, analysis: Analysis, picks: Names, problems: Probl
     """Refuses a comparison with a text that the other side can never be, such as a misspelling."""
     a, b = node.values.get("A"), node.values.get("B")
     pairs = [(a, b), (b, a)] if node.fields["OP"] in _EQUALITIES else []
-    for one, other in [*pairs, *((a, each) for each in node.alternatives or ())]:
+    held = _held(b, analysis) if node.fields["OP"] in ("in", "not in") else None
+    items = (
+        held.values.values() if held and held is not b and held.type == "lists_create_with" else ()
+    )
+    for one, other in [*pairs, *((a, each) for each in node.alternatives or items)]:
+        # Through a variable it is no error, since stored workspaces must go on compiling.
+        held_one, held_other = _held(one, analysis), _held(other, analysis)
+        is_plain = held in (None, b) and (held_one, held_other) == (one, other)
+        tell = problems.error if is_plain else problems.mistake
+        one, other = held_one, held_other
         if one is None or one.broken:
             continue
         if source := one.spec.one_of:
             subject = _SUBJECTS.get(source) or _NOUNS.get(source, one.label)
-            _one_of(other, f"The {subject}", ("", *picks[source]), problems)
-            if other and other.type == "logic_null":
+            _one_of(other, f"The {subject}", ("", *picks[source]), problems, tell)
+            if is_plain and other and other.type == "logic_null":
                 problems.warn(other, f"The {subject} is never null.", "Compare it with empty text.")
         elif field := analysis.field(one):
-            _one_of(other, field.name, field.values, problems)
+            _one_of(other, field.name, field.values, problems, tell)
 
 
-def _one_of(node: Node | None, name: str, values: tuple[str, ...], problems: Problems) -> None:
+def _held(node: Node | None, analysis: Analysis) -> Node | None:
+    """For a variable that just one block sets, the value there. Otherwise the block itself."""
+    if node and not node.broken and node.type in GETS:
+        name = node.fields["VAR"]
+        match analysis.writers.get(name):
+            case [only] if only.type in SETS and name not in analysis.parameters:
+                return only.values.get("VALUE")
+    return node
+
+
+def _one_of(
+    node: Node | None,
+    name: str,
+    values: tuple[str, ...],
+    problems: Problems,
+    tell: Callable[[Node, str, str], None],
+) -> None:
     """Refuses a plain text block that says none of `values`. With no values, any text will do."""
     if not values or node is None or node.broken or node.type != "text":
         return
     if (text := node.fields["TEXT"]) not in values:
-        problems.error(
-            node, f"{name} is never {quoted(text)}.", problems.did_you_mean(text, values)
-        )
+        tell(node, f"{name} is never {quoted(text)}.", problems.did_you_mean(text, values))

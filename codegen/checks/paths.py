@@ -56,7 +56,7 @@ def check_paths(analysis: Analysis) -> Problems:
         if runs_out and top is not workspace.on_cancel and not (status and status.resting):
             paths.problems.warn(
                 Control(analysis, paths.problems).open_end(top.stacks["DO"]) or top,
-                "A pass can get past this block and end without a decision; "
+                "A pass can get past this step and end without a decision; "
                 "the ticket then waits DEFERRED_TICKET_RECHECK_SECONDS.",
                 "End every path with a defer or a required action.",
             )

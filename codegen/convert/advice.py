@@ -2,6 +2,12 @@
 
 IN_PYTHON = {
     "Plug in a value.": "Write a value, if only None.",
+    "Compare money with a money block.": 'Compare it with money, such as `Money("9.50", "EUR")`.',
+    'Pick one of them in a "require" block.': "Name one of them in `await ticket.require(…)`.",
+    'Use the block "formatted".': 'Write an f-string: f"{price:.2f}".',
+    "End every path with a defer or a required action.": (
+        "End every path with `ticket.defer(seconds)` or `await ticket.require(action)`."
+    ),
     "Plug an argument block into this one.": 'Pass it in a dictionary: `{"name": value}`.',
     'Add an "on cancel" block.': "Start `handle` with `if ticket.begin_cancel():`.",
     'Use "date plus", "seconds between" or "defer until" with a date.': (

@@ -14,6 +14,7 @@ from codegen.convert.rules.ticket.once import check_onces
 from codegen.convert.scopes import Definition, Scope
 from codegen.convert.settling import opening_nulls, settle
 from codegen.convert.source import Refusal, Source
+from codegen.convert.tuples import list_tuples
 from codegen.diagnostics import quoted
 from codegen.emit.module import NOTICE
 from codegen.tree import Workspace
@@ -34,6 +35,7 @@ def read_module(module: ast.Module, source: Source) -> Workspace:
         if isinstance(statement, ast.Import | ast.ImportFrom):
             with _going_on(source):
                 check_import(statement, source)
+    list_tuples(body)
     top = _find_scopes(body, handle, source)
     names = source.names
     for scope in dict.fromkeys([top, names.main, *names.scopes.values()]):
@@ -52,6 +54,7 @@ def read_module(module: ast.Module, source: Source) -> Workspace:
     names.scope = names.main
     statements = [each for each in _steps(names.main) if each not in nulls]
     workspace.body += source.stack(statements)
+    workspace.functions |= source.functions
     if handle:
         root = source.block(handle, "usher_handler", QUEUE=source.queue, DO=workspace.body)
         root.comment = _docstring(handle.body)

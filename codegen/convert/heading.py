@@ -20,6 +20,8 @@ IMPORTED = {
 }
 """The imports that the compiler emits, by the name that each binds."""
 
+_LAZY_ANNOTATIONS = "from __future__ import annotations"
+"""It bears only on annotations, which are passed over."""
 _HEADING = re.compile(r"The handler of (\S+:.*)\.$", re.MULTILINE)
 _HANDLE = re.compile(r"^(async[ \t]+)?def[ \t]+handle\b\W*ticket\b", re.MULTILINE)
 _QUEUE = re.compile(r"""^(QUEUE[ \t]*[:=]|\ufeff?["']{3}The handler of \S+:)""", re.MULTILINE)
@@ -104,7 +106,7 @@ def check_import(statement: ast.Import | ast.ImportFrom, source: Source) -> None
         written = f"import {ast.unparse(alias)}"
         if isinstance(statement, ast.ImportFrom):
             written = f"from {'.' * statement.level}{statement.module or ''} {written}"
-        if written in IMPORTED.values():
+        if written in (*IMPORTED.values(), _LAZY_ANNOTATIONS):
             continue
         module = getattr(statement, "module", None) or alias.name
         if module in ("math", "random"):

@@ -99,6 +99,8 @@ class Source:
         """For each "once" that has its `end_once`, the variable that it keeps under each name."""
         self.groups: tuple[ast.stmt, dict[str, str], dict[str, dict[str, list[str]]]] | None = None
         """The call of `ticket.group_variables`, with its table of names and its table of groups."""
+        self.functions: dict[str, Node] = {}
+        """The functions that rules have added to the file's own."""
         self._blocks = 0
         self._character_ends: dict[int, list[int]] = {}
 

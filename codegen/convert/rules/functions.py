@@ -64,6 +64,8 @@ def read_function(at: Definition, source: Source) -> Node:
         and not source.comments.on(source.origins[stack[-1]].lineno)
     ):
         result = stack.pop().values["VALUE"]
+    elif at.name in source.names.used_whole and not source.is_generated and _goes_on(at.body):
+        result = source.block(at, "logic_null")  # In blocks, leaving this out is a mistake.
     declarations = [
         source.block(place, DECLARE, OWN=name)
         for name, place in scope.variables.items()
@@ -74,6 +76,18 @@ def read_function(at: Definition, source: Source) -> Node:
     node.parameters = parameters
     node.comment = (ast.get_docstring(at) or "").strip()
     return node
+
+
+def _goes_on(statements: list[ast.stmt]) -> bool:
+    """Whether Python may get past the last of these statements."""
+    match statements:
+        case [*_, ast.Return()]:
+            return False
+        case [*_, ast.If(_, then, otherwise)]:
+            return _goes_on(then) or _goes_on(otherwise)
+        case [*_, ast.While(ast.Constant(True), body)]:
+            return any(isinstance(each, ast.Break) for each in within(body))
+    return True
 
 
 def _shorten_return(node: Node, valued: bool, source: Source) -> None:

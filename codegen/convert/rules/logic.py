@@ -2,7 +2,6 @@
 
 import ast
 from collections import Counter
-from itertools import pairwise
 
 from codegen.checks.expressions import steady
 from codegen.convert.source import Source, reads
@@ -47,24 +46,54 @@ def comparison(at: ast.Compare, source: Source) -> Node | None:
     return source.block(at, "logic_compare", OP=option, A=a, B=b)
 
 
+class _Read(ast.expr):
+    """A value that has been read already, as a part of new syntax."""
+
+    node: Node
+
+
+@reads(_Read)
+def read_already(at: _Read, source: Source) -> Node:
+    return at.node
+
+
 def _chain(at: ast.Compare, source: Source) -> Node:
     """`a < b < c` is `a < b and b < c`, provided that nobody can tell that `b` is read twice."""
+    lefts, rights = [at.left], []
     for middle in at.comparators[:-1]:
+        value = source.value(middle)
         # A chain within a chain would double at every level.
         nested = any(isinstance(e, ast.Compare) and len(e.ops) > 1 for e in ast.walk(middle))
-        if nested or not all(map(steady, walk([source.value(middle)]))):
-            raise source.refuse(
-                middle,
-                "Blocks compare two values at a time, so they would work this one out twice.",
-                "Put it in a variable first, and compare that.",
-            )
+        is_steady = not nested and all(map(steady, walk([value])))
+        first, again = (middle, middle) if is_steady else _kept(value, middle, source)
+        rights.append(first)
+        lefts.append(again)
     links = [
         source.value(ast.copy_location(ast.Compare(left, [operator], [right]), at))
-        for operator, (left, right) in zip(
-            at.ops, pairwise([at.left, *at.comparators]), strict=True
-        )
+        for left, operator, right in zip(lefts, at.ops, [*rights, at.comparators[-1]], strict=True)
     ]
     return _joined(at, "AND", links, source)
+
+
+def _kept(value: Node, at: ast.expr, source: Source) -> tuple[_Read, _Read]:
+    """`keep(value)`, and the variable in which that function leaves the value. Only a function can
+    set a variable in the midst of a condition. It is read at once, so recursion does no harm."""
+    function, variable, given = map(source.names.fresh, ("keep", "middle", "operand"))
+
+    def get(name: str) -> Node:
+        return source.block(at, "variables_get", VAR=name)
+
+    keep = source.block(at, "variables_set", VAR=variable, VALUE=get(given))
+    definition = source.block(
+        at, "procedures_defreturn", NAME=function, STACK=[keep], RETURN=get(given)
+    )
+    definition.parameters = (given,)
+    source.functions[function] = definition
+    first, again = ast.copy_location(_Read(), at), ast.copy_location(_Read(), at)
+    first.node = source.block(at, "procedures_callreturn", 1, ARG0=value)
+    first.node.fields["NAME"] = function
+    again.node = get(variable)
+    return first, again
 
 
 def _joined(at: ast.expr, option: str, operands: list[Node], source: Source) -> Node:

@@ -60,6 +60,28 @@ _INSTEAD = {
     },
     **dict.fromkeys(("math.factorial", "math.prod"), 'Multiply with *= in a "for" loop.'),
 }
+_BUILTINS = {
+    **dict.fromkeys(
+        ("isinstance", "type"), 'Keep one kind in a variable, or test it with "is None".'
+    ),
+    **dict.fromkeys(("map", "filter"), _LOOP),
+    **dict.fromkeys(("set", "frozenset"), _DISTINCT),
+    **dict.fromkeys(("enumerate", "zip"), 'Use it in a "for" loop, with a name for each part.'),
+    **dict.fromkeys(("iter", "next"), 'Go through the items in a "for" loop.'),
+    **dict.fromkeys(("exit", "quit"), 'Put the steps in a function, and leave it with "return".'),
+    **dict.fromkeys(
+        ("open", "input"), "Write the values in the file, or read the ticket's fields."
+    ),
+    **dict.fromkeys(("eval", "exec"), "Write the code itself."),
+    "bin": 'Write f"{n:#b}".',
+    "dict": _PAIRS,
+    "divmod": "Write whole, rest = divmod(a, b).",
+    "hex": 'Write f"{n:#x}".',
+    "oct": 'Write f"{n:#o}".',
+    "pow": "Write a**b, or a**b % m.",
+    "print": "Put it on a line of its own.",
+    "tuple": "Write list(items).",
+}
 
 
 @reads(ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.ListComp, ast.GeneratorExp, tier=Tier.LAST)
@@ -79,10 +101,13 @@ def constant(at: ast.Constant, source: Source) -> Node:
 
 
 @reads(ast.Attribute, ast.Call, tier=Tier.LAST)
-def attribute(at: ast.Attribute | ast.Call, source: Source) -> Node | None:
+def attribute(at: ast.Attribute | ast.Call, source: Source) -> Node:
     named = at.func if isinstance(at, ast.Call) else at
+    if isinstance(named, ast.Name):
+        raise _of_a_builtin(at, named.id, source)
     if not isinstance(named, ast.Attribute):
-        return None
+        source.value(named)
+        raise source.refuse(at, "Blocks call a function only by its name.", "Write the name.")
     if dotted(named.value) in ("math", "ops", "random", "ticket.random"):
         raise _of_a_module(at, dotted(named.value), named.attr, source)
     # An owner that is not defined is the better thing to tell.
@@ -92,6 +117,11 @@ def attribute(at: ast.Attribute | ast.Call, source: Source) -> Node | None:
         f"Blocks cannot read the attribute .{named.attr} of a value.",
         f'For an entry of JSON, write value["{named.attr}"]. To call a method, add its brackets.',
     )
+
+
+def _of_a_builtin(at: ast.expr, name: str, source: Source) -> Refusal:
+    instead = _BUILTINS.get(name, "Use the functions that docs/blocks.md lists, or define one.")
+    return source.refuse(at, f"No block means {name}() as it is written here.", instead)
 
 
 def _of_a_module(at: ast.expr, module: str, member: str, source: Source) -> Refusal:

@@ -27,7 +27,7 @@ UNCHANGED = [
     "    return a + b\n\n\nprint(fib(9))",
     "def f(x):\n    for i in range(x):\n        if i:\n            print(i)\n            return\n"
     "    return 5\n\n\nprint([f(1), f(3)])",
-    "def f():\n    pass\n\n\nprint(f())",
+    "def f():\n    return None\n\n\nprint(f())",
 ]
 RESPELT = [
     "a = b = []\na.append(1)\nprint(a, b, sep='-')\nprint()",

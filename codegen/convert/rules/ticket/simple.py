@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from blocks.contract import split_queue
 from blocks.model import Source as Offered
-from blocks.model import Stack
+from blocks.model import Stack, Value
 from blocks.process import payload_fields, result_fields
 from codegen.convert.rewriting import has_effects, placed
 from codegen.convert.rules.idioms import dotted
@@ -43,12 +43,31 @@ def statement(at: ast.Expr, source: Source) -> Node | None:
         return None
     spec = SPELLINGS[name].spec
     if not spec.output:
-        return Use.of(at.value, source).block()
+        use = Use.of(at.value, source)
+        return _chosen(at, use) or use.block()
     if spec.output == "boolean" and spec.keeps_result:
         return source.block(at, "controls_if", 1, IF0=Use.of(at.value, source).block())
     the_call(at.value, source)
     why = f"`{name}` only gives a value, which this line does not use."
     raise source.refuse(at, why, "Test it with `if`, put it in a variable, or remove the line.")
+
+
+def _chosen(at: ast.Expr, use: Use) -> Node | None:
+    """`ticket.reason(a if test else b)` as an `if` with a block for each text."""
+    match use.at.args:
+        case [ast.IfExp(test) as choice, *others]:
+            pass
+        case _:
+            return None
+    if isinstance(use.spelling.part(next(iter(use.given))), Value):
+        return None
+
+    def branch(text: ast.expr) -> list[ast.stmt]:
+        call = ast.Call(use.at.func, [text, *others], use.at.keywords)
+        return [placed(ast.Expr(ast.Await(call) if use.spelling.spec.awaited else call), at)]
+
+    both = ast.If(test, branch(choice.body), branch(choice.orelse))
+    return next(iter(use.source.stack([placed(both, at)])), None)
 
 
 @reads(ast.Return, tier=Tier.TICKET)

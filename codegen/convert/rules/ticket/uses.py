@@ -7,6 +7,7 @@ from blocks.handler import SECONDS_IN
 from blocks.model import Choice, Number, Text, Value
 from codegen.convert.rewriting import has_effects
 from codegen.convert.rules.idioms import dotted
+from codegen.convert.scopes import Scope
 from codegen.convert.source import Refusal, Source
 from codegen.convert.vocabulary import signature
 from codegen.diagnostics import quoted
@@ -15,6 +16,8 @@ from codegen.tree import Node
 
 Parts = dict[str, Node | list[Node] | str | float | None]
 
+_MAX_PIECES = 40
+"""Constants may be made of each other, in a ring or twice over at each step."""
 _UNITS = {seconds: unit for unit, seconds in SECONDS_IN.items() if seconds > 1}
 
 
@@ -52,21 +55,36 @@ def the_call(at: ast.expr, source: Source) -> ast.Call:
 
 
 def fixed_text(at: ast.expr, source: Source) -> str | None:
-    """The text that is written here, or that a constant holds."""
-    names = source.names
-    value: ast.expr | None = at
-    if isinstance(at, ast.Name) and (home := names.scope.owner(at.id)):
-        value = home.constants.get(at.id)
-        inputs = ast.walk(home.definition.args) if home.definition else ()
-        is_given = any(isinstance(each, ast.arg) and each.arg == at.id for each in inputs)
-        is_unset = value and home.outer and value.lineno > at.lineno
-        if is_given or is_unset or at.id in names.set_by_functions:
-            return None
-    if not isinstance(value, ast.Constant) or not isinstance(value.value, str):
-        return None
-    if isinstance(at, ast.Name):
-        source.inlined.add(at.id)
-    return value.value
+    """The text that is written here, or that constants hold, alone or joined."""
+    pending, pieces, names = [(at, source.names.scope)], list[str](), set[str]()
+    for _ in range(_MAX_PIECES):
+        if not pending:
+            source.inlined |= names
+            return "".join(pieces)
+        piece, scope = pending.pop()
+        match piece:
+            case ast.Constant(str(text)):
+                pieces.append(text)
+            case ast.BinOp(left, ast.Add(), right):
+                pending += (right, scope), (left, scope)
+            case ast.JoinedStr(parts):
+                pending += ((each, scope) for each in reversed(parts))
+            case ast.FormattedValue(value, -1, None):
+                pending.append((value, scope))
+            case ast.Name(name) if (home := scope.owner(name)) and _is_fixed(piece, home, source):
+                names.add(name)
+                pending.append((home.constants[name], home))
+            case _:
+                break
+    return None
+
+
+def _is_fixed(at: ast.Name, home: Scope, source: Source) -> bool:
+    if (value := home.constants.get(at.id)) is None or at.id in source.names.set_by_functions:
+        return False
+    inputs = ast.walk(home.definition.args) if home.definition else ()
+    is_given = any(isinstance(each, ast.arg) and each.arg == at.id for each in inputs)
+    return not (is_given or (home.outer and value.lineno > at.lineno))
 
 
 def text_in(at: ast.expr, what: str, source: Source) -> str:
@@ -75,7 +93,7 @@ def text_in(at: ast.expr, what: str, source: Source) -> str:
         return text
     instead = "Write it in quotes. To choose between several, write an `if` with a call for each."
     if what == "reason":
-        instead = "Write it in quotes, and give what varies to `ticket.log`."
+        instead = f"{instead} What else varies can go to `ticket.log`."
     elif what == "amount":
         instead = 'Write it in quotes, such as "9.50", so that it is exact.'
     elif what == "name":
