@@ -309,7 +309,8 @@ def _sure_calls(node: Node) -> Iterator[Node]:
     for each in pending:
         if each.type in CALLS:
             yield each
-        skipped = _MAY_BE_SKIPPED.get(each.type, ())
+        is_lazy = each.type == "usher_operator" and each.fields["OP"] in ("and", "or")
+        skipped = ("B",) if is_lazy else _MAY_BE_SKIPPED.get(each.type, ())
         pending += (value for name, value in each.values.items() if name not in skipped)
 
 
