@@ -31,6 +31,15 @@ def matches(
     yield from ((start + i, start + j) for i, j in found)
 
 
+def differing(left: Sequence[Hashable], right: Sequence[Hashable]) -> Iterator[tuple[slice, slice]]:
+    """Each stretch of `left` that does not match, with what `right` has in its place."""
+    i = j = 0
+    for stop_i, stop_j in [*sorted(matches(left, right)), (len(left), len(right))]:
+        if (i, j) != (stop_i, stop_j):
+            yield slice(i, stop_i), slice(j, stop_j)
+        i, j = stop_i + 1, stop_j + 1
+
+
 def _around_anchors(
     left: Sequence[Hashable], right: Sequence[Hashable]
 ) -> Iterator[tuple[int, int]]:

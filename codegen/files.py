@@ -15,6 +15,7 @@ from codegen.diagnostics import CompileError, refuse
 from codegen.emit.module import NOTICE
 from codegen.merge import Merged, merged
 from codegen.reading import read_file, read_workspace
+from codegen.sourcemap import Position, Span
 
 PINS = ".pins.json"
 """NAME.py keeps in NAME.pins.json what a workspace keeps in its annex."""
@@ -38,7 +39,8 @@ class PythonFile(WorkspaceFile):
 
     def over(self, base: str) -> Compiled:
         """What the workspace `base` becomes if this file takes its place. Python says nothing of
-        ids, places or loose blocks, so those stay. So does a list that the file of pins lacks."""
+        ids, places or loose blocks, so those stay. So does a list that the file of pins lacks.
+        Raises `CompileError` if the two together would be past a limit."""
         return _told_by_line(self.path, self.converted, merged(base, self.converted), self.annex)
 
 
@@ -117,8 +119,13 @@ def with_ids_of(annex: dict[str, Any], old: Compiled, new: Compiled) -> dict[str
     if not isinstance(entries, list) or old.python != new.python:
         return annex
     status = old.analysis.status
-    pairs = zip(old.source_map.spans, new.source_map.spans, strict=False)
-    abouts = {f"{status} {was.block_id}": f"{status} {now.block_id}" for was, now in pairs}
+    # Their blocks may differ in form, as "repeat until" does from "repeat while not".
+    ids = {_place(span): span.block_id for span in new.source_map.spans}
+    abouts = {
+        f"{status} {span.block_id}": f"{status} {ids[_place(span)]}"
+        for span in old.source_map.spans
+        if _place(span) in ids
+    }
     followed = [
         each | {"about": abouts[each["about"]]}
         if isinstance(each, dict) and str(each.get("about")) in abouts
@@ -126,6 +133,10 @@ def with_ids_of(annex: dict[str, Any], old: Compiled, new: Compiled) -> dict[str
         for each in entries
     ]
     return annex | {"acknowledged": followed}
+
+
+def _place(span: Span) -> tuple[Position, Position | None]:
+    return span.start, None if span.statement else span.end
 
 
 def _read_pins(path: Path) -> dict[str, Any]:

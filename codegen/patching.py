@@ -6,12 +6,14 @@ is the aim. The merge guesses, so its result counts only if it converts to `new`
 
 import re
 import tokenize
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
-from io import StringIO
+from io import BytesIO, StringIO
+from itertools import chain, repeat
 
+from codegen.aligning import differing
 from codegen.compiler import Compiled
 from codegen.convert import convert, python_text
 from codegen.diagnostics import CompileError
@@ -20,6 +22,7 @@ from codegen.files import PythonFile
 
 _CLAUSE = re.compile(r"(else|elif|except|try)\b")
 _IMPORT = re.compile(r"import \w+$|from [\w.]+ import ")
+_STEP = "    "
 _NOT_CODE = (tokenize.COMMENT, tokenize.NL, tokenize.INDENT, tokenize.DEDENT, tokenize.ENDMARKER)
 
 
@@ -40,8 +43,8 @@ class _Unit:
     def lines(self) -> range:
         return range(self.first - len(self.comments), self.first + len(self.code))
 
-    def written(self, shift: int = 0) -> list[str]:
-        margin = " " * (self.indent + shift)
+    def written(self, space: str) -> list[str]:
+        margin = space * self.indent
         *lines, last = (margin + each for each in (*self.comments, *self.code))
         return [*lines, last + self.tail]
 
@@ -51,19 +54,31 @@ def as_own_python(target: Compiled) -> str:
     return target.python.replace(f'\n\n{NOTICE}\n"""', '"""', 1)
 
 
-def patched(file: PythonFile, target: Compiled) -> str | None:
-    """The file's text with the target's Python in place of just the statements that differ, or
-    None if that would not mean the same as the target."""
+def patched(file: PythonFile, target: Compiled) -> bytes | None:
+    """The file with the target's Python in place of just the statements that differ, or None if
+    that would not mean the same as the target."""
     if file.python == file.compiled.python:
-        return target.python
+        return _saved_like(file, target.python)
     if file.python == as_own_python(file.compiled):
-        return as_own_python(target)
-    text = _Merge(file, target).text()
+        return rewritten(file, target)
     with suppress(CompileError, UnicodeError):
-        # Through bytes, since the file may declare an encoding that is not the one it gets.
-        if convert(python_text(text.encode()), target.contract).compiled.python == target.python:
-            return text
+        data = _saved_like(file, _Merge(file, target).text())
+        if convert(python_text(data), target.contract).compiled.python == target.python:
+            return data
     return None
+
+
+def rewritten(file: PythonFile, target: Compiled) -> bytes:
+    """The file with none of its own text left, and so with no line that declares an encoding."""
+    return _saved_like(file, as_own_python(target))
+
+
+def _saved_like(file: PythonFile, python: str) -> bytes:
+    """With the file's line ends and byte order mark, and in the encoding that the text declares."""
+    old = file.path.read_bytes()
+    python = python.replace("\n", "\r\n") if b"\r\n" in old else python
+    mark = BOM_UTF8 if old.startswith(BOM_UTF8) else b""
+    return mark + python.encode(tokenize.detect_encoding(BytesIO(python.encode()).readline)[0])
 
 
 def _units(python: str) -> Iterator[_Unit]:
@@ -93,6 +108,9 @@ class _Merge:
         self._slots = [[line] for line in file.python.split("\n")]
         """What each line of the file becomes."""
         self._own = list(_units(file.python))
+        indented = (self._slots[it.first][0][: it.indent] for it in self._own if it.indent)
+        self._step = next(indented, _STEP)
+        """What the file indents with."""
         old, new = (list(_units(each.python))[1:] for each in (file.compiled, target))
         self._old, self._new = ([it for it in each if not _is_import(it)] for each in (old, new))
         self._imports = [each for each in new if _is_import(each) and each not in old]
@@ -110,17 +128,23 @@ class _Merge:
                 found[n] = found[n + 1] - 1
             elif (line := line_of.get(unit.first + 1, 0)) in at_line:
                 found[n] = at_line[line]
+        # Some lines are no block's first, such as those that end a "once". They follow the last.
+        free = set(range(len(self._own))).difference(found.values())
+        for n in range(1, len(self._old)):
+            if n not in found and n - 1 in found and found[n - 1] + 1 in free:
+                found[n] = found[n - 1] + 1
         return {n: self._own[index] for n, index in found.items()}
 
     def text(self) -> str:
-        changes = SequenceMatcher(None, self._old, self._new).get_opcodes()
         insertions = []
-        for how, start, stop, new_start, new_stop in changes:
-            if how != "equal":
-                coming = self._new[new_start:new_stop]
-                for n in range(start, stop):
-                    self._replace(n, coming.pop(0) if coming else None)
-                insertions += [(stop, coming)] if coming else []
+        for was, now in differing(self._old, self._new):
+            coming = self._new[now]
+            for n, new in zip(
+                range(was.start, was.stop), chain(coming, repeat(None)), strict=False
+            ):
+                self._replace(n, new)
+            if more := coming[was.stop - was.start :]:
+                insertions.append((was.stop, more))
         for before, units in insertions:
             self._insert(before, units)
         for each in self._imports:
@@ -134,21 +158,26 @@ class _Merge:
         if new:
             code = own.code if new.code == old.code else new.code
             commented = own if new.comments == old.comments else new
-            new = replace(commented, indent=new.indent + own.indent - old.indent, code=code)
+            new = replace(commented, indent=self._indent(n, new), code=code)
         self._put(own, new)
+
+    def _indent(self, n: int, new: _Unit) -> int:
+        """How far the file indents a unit that stands by the old one with this index."""
+        deeper = (new.indent - self._old[n].indent) // len(_STEP)
+        return self._sources[n].indent + deeper * len(self._step)
 
     def _put(self, own: _Unit, new: _Unit | None) -> None:
         for line in own.lines:
             self._slots[line] = []
-        self._slots[own.first] = new.written() if new else []
+        self._slots[own.first] = new.written(self._step[0]) if new else []
 
     def _insert(self, before: int, units: list[_Unit]) -> None:
         """They go with the unit below if they are at its depth, or else with the one above."""
         below = before < len(self._old) and self._old[before].indent == units[0].indent
         n = before if below else before - 1
         if own := self._sources.get(n):
-            shift = own.indent - self._old[n].indent
-            lines = [line for each in units for line in each.written(shift)]
+            placed = (replace(each, indent=self._indent(n, each)) for each in units)
+            lines = [line for each in placed for line in each.written(self._step[0])]
             if below:
                 self._slots[own.lines[0]][:0] = lines
             else:

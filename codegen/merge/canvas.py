@@ -72,8 +72,9 @@ class Canvas:
         self._new += body
         parking = Parking(self._drawn, [*self._standing.values(), *self._new], self._idle)
         parking.within_blocks()
+        placed = set(tops)
         for n, chain in enumerate(chains):
-            if n in self._standing and self._standing[n][0] in tops:
+            if n in self._standing and self._standing[n][0] in placed:
                 rest = [parked(e, disable=True) for e in chain if e.get("id") not in self._live]
                 parking.homeless += [rest] if rest else []
             elif any(each.get("id") in self._live for each in chain):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from codegen.convert import convert
+from codegen.convert import convert, python_text
 from codegen.files import load_python
 from codegen.patching import patched
 from tickets.declaring.registry import contract
@@ -36,9 +36,10 @@ async def handle(ticket: Pass) -> None:
 CLOSE = "        await ticket.require('close-declined')\n"
 
 
-def patch(tmp_path, wanted):
-    (path := tmp_path / "declined.py").write_text(OWN)
-    return patched(load_python(path, contract()), convert(wanted, contract()).compiled)
+def patch(tmp_path, wanted, saved=str.encode):
+    (path := tmp_path / "declined.py").write_bytes(saved(OWN))
+    target = convert(python_text(saved(wanted)), contract()).compiled
+    return patched(load_python(path, contract()), target)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,22 @@ def test_only_the_statements_that_differ_are_rewritten(tmp_path, edits):
     for old, new in edits.items():
         wanted = wanted.replace(old, new)
     assert wanted != OWN
-    assert patch(tmp_path, wanted) == wanted
+    assert patch(tmp_path, wanted) == wanted.encode()
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: f"# coding: cp1252\n{text}".replace("First", "Première").encode("cp1252"),
+        lambda text: text.replace("    ", "\t").encode(),
+        lambda text: text.replace("    ", "  ").encode(),
+    ],
+)
+def test_a_file_stays_as_its_editor_saves_it(tmp_path, saved):
+    wanted = OWN.replace(CLOSE, f'        if RECHECK > 1:\n            ticket.log("é")\n{CLOSE}')
+    wanted = wanted.replace("'waiting'", '"patient"')
+    assert patch(tmp_path, wanted, saved) == saved(wanted)
 
 
 def test_a_patch_that_would_mean_something_else_is_not_given(tmp_path):

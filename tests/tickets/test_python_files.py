@@ -8,9 +8,12 @@ import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
 
-from codegen import CompileError, compile_workspace
-from codegen.annex import annex_of, extend_annex
-from codegen.canonical import write
+from codegen import CompileError, canonical, compile_workspace, files, reading
+from codegen.annex import annex_of, extend_annex, with_annex
+from codegen.canonical import blocks_in, write
+from codegen.convert import convert
+from codegen.files import with_ids_of
+from codegen.merge import merged
 from handlers.simulation.replay.pins import ScenarioExample, with_example
 from tests.support import publishing
 from tests.support.databases import on_sqlite
@@ -205,7 +208,9 @@ def test_an_acknowledgement_follows_its_block_between_the_file_and_the_version(d
     in_the_editor(extend_annex(workspace.replace(f'"{block}"', '"drawn"'), "acknowledged", meant))
     command("export", file.parent)
     assert "Kept for later." in command("scenarios", file, "--type=service_request")[0]
-    assert "is unchanged" in command("publish", file)[0]
+    assert command("publish", file)[0].endswith("is unchanged.\n")
+    file.with_suffix(".pins.json").write_text('{"usher": {"acknowledged": []}}')
+    assert "acknowledgement “Kept for later.”" in command("publish", file)[1]
 
 
 @on_sqlite
@@ -246,3 +251,111 @@ def test_the_kit_publishes_python_and_names_a_file_that_it_cannot(database, ushe
     change(file, "await ", "")
     with pytest.raises(CompileError, match=r"(?s)line 5: .*declined\.py was not published"):
         usher.publish(file)
+
+
+@on_sqlite
+def test_two_publishers_of_one_file_both_succeed(database, file):
+    found = service.examine_all([service.Submission(file)], service.COMMAND)
+    command("publish", file)
+    service.publish_examined(found, service.COMMAND, author="test", note="")
+    assert (found[0].obstacles, found[0].version) == ([], None)
+
+
+@on_sqlite
+def test_text_that_was_never_applied_goes_into_no_new_version(database, file):
+    command("publish", file)
+    typed = with_annex(live().workspace, "unapplied", [{"text": "half", "begun_from": ""}])
+    # As a web process of 0.1.0 publishes it.
+    Version.objects.filter(pk=live().pk).update(workspace=typed)
+    command("export", file.parent)
+    assert not file.with_suffix(".pins.json").exists()
+    change(file, "90", "91")
+    command("publish", file)
+    assert annex_of(live().workspace) == {}
+    assert annex_of(service.examine(service.Submission(typed), service.MIGRATE).text) == {}
+
+
+@on_sqlite
+def test_a_version_that_python_cannot_be_joined_with_stops_only_its_own_replacement(
+    database, file, monkeypatch
+):
+    command("publish", file)
+    monkeypatch.setattr(canonical, "MAX_BYTES", 10**9)
+    crowded = json.loads(live().workspace) | {"notes": "x" * 20_000}
+    in_the_editor(write(crowded))
+    monkeypatch.setattr(reading, "MAX_BYTES", len(live().workspace) + 50)
+    change(file, "    ticket.defer", "    print('waiting')\n    ticket.defer")
+    for name in ("publish", "replay"):
+        with pytest.raises(CommandError, match=r"declined\.py: .*be applied to declined v3"):
+            command(name, file)
+    assert not service.examine(service.Submission(file), service.MIGRATE).obstacles
+    in_the_editor(command("blocks", file)[0].replace("waiting", "later"))
+    assert "Published" in command("publish", file)[0]
+
+
+@on_sqlite
+def test_export_keeps_pins_that_were_never_published(database, file):
+    command("publish", file)
+    pins = file.with_suffix(".pins.json")
+    pins.write_text(mine := write({"usher": annex_of(pinned(live().workspace))}))
+    with pytest.raises(CommandError, match=r"declined\.pins\.json is left as it is"):
+        command("export", file.parent)
+    assert pins.read_text() == mine
+    command("publish", file)
+    in_the_editor(with_annex(live().workspace, "examples", []))
+    command("export", file.parent)
+    assert annex_of(pins.read_text()) == {"examples": []}
+
+
+@on_sqlite
+def test_a_kept_variable_keeps_its_drawn_name_and_its_file_counts_as_published(database, file):
+    file.write_text(
+        "QUEUE = 'service_request:DECLINED'\n"
+        "async def handle(ticket):\n"
+        "    if ticket.begin_once('start'):\n"
+        "        close_at = ticket.entered_plus(5)\n"
+        "        ticket.end_once({'close_at': close_at})\n"
+        "    else:\n"
+        "        close_at = ticket.kept('close_at', close_at)\n"
+        "    print(close_at)\n"
+        "    ticket.defer(90)\n"
+    )
+    in_the_editor(command("blocks", file)[0].replace('"close_at"', '"close at"'))
+    change(file, "90", "91")
+    command("publish", file)
+    assert 'kept("close at"' in compile_workspace(live().workspace, contract()).python
+    assert "declined.py is unchanged" in command("export", file.parent)[0]
+    in_the_editor(live().workspace.replace('"NUM": 91', '"NUM": 92'))
+    command("export", file.parent)
+    assert "defer(92)" in file.read_text()
+
+
+def test_an_acknowledgement_finds_its_block_below_one_of_another_form():
+    python = HANDLER.replace("ticket.reason('first')", "while not ticket.is_due(None): print(1)")
+    converted = convert(python, contract()).compiled
+    drawn = json.loads(converted.text)
+    [loop] = [each for each in blocks_in(drawn["blocks"]) if each["type"] == "controls_whileUntil"]
+    test = loop["inputs"]["BOOL"]["block"]
+    if loop["fields"]["MODE"] == "WHILE":
+        loop["fields"]["MODE"], loop["inputs"] = "UNTIL", loop["inputs"] | test["inputs"]
+    else:
+        loop["fields"]["MODE"] = "WHILE"
+        loop["inputs"]["BOOL"] = {
+            "block": {"type": "logic_negate", "inputs": {"BOOL": {"block": test}}}
+        }
+    other = compile_workspace(json.dumps(drawn), contract())
+    assert other.python == converted.python
+    annex = {"acknowledged": [{"about": f"DECLINED {loop['next']['block']['id']}"}]}
+    assert with_ids_of(annex, converted, other) == annex
+
+
+@on_sqlite
+def test_only_the_nearest_versions_are_merged_with_a_file(database, file, monkeypatch):
+    command("publish", file)
+    for n in range(8):
+        in_the_editor(live().workspace.replace('"first', '"first' + str(n)))
+    bases = set()
+    monkeypatch.setattr(files, "merged", lambda base, new: bases.add(base) or merged(base, new))
+    change(file, "90", "91")
+    assert "more like v2 than" in command("publish", file)[1]
+    assert len(bases) <= 4

@@ -1,12 +1,12 @@
 """How two workspaces differ, in the lines that the editor's dialogs and pages show."""
 
 from contextlib import suppress
-from difflib import unified_diff
 from typing import Literal
 
 from msgspec import Struct
 
 from codegen import Compiled, CompileError
+from codegen.aligning import differing
 from codegen.annex import annexed
 from codegen.changes import Change, changes
 from tickets.editor.checking import in_words
@@ -14,6 +14,8 @@ from tickets.publishing import unapplied, versions
 from tickets.publishing.service import compile_for
 
 MAX_LISTED = 50
+_AROUND = 4
+"""How many unchanged lines are shown on each side of a change."""
 
 Tone = Literal["plain", "good", "warning", "error", "added", "removed"]
 _DIFF_TONES: dict[str, Tone] = {"+": "added", "-": "removed"}
@@ -93,9 +95,19 @@ def _typed(old: str, new: str, names: tuple[str, str]) -> list[Line]:
 
 
 def _diff(old: str, new: str) -> list[Line]:
-    # The first three lines name two files and the first place.
-    texts = list(unified_diff(old.splitlines(), new.splitlines(), n=4))[3:]
-    return [
-        Line("  ⋮") if text.startswith("@") else Line(text, _DIFF_TONES.get(text[0], "plain"))
-        for text in texts
-    ]
+    before, after = old.splitlines(), new.splitlines()
+    lines: list[Line] = []
+    done = 0
+    for was, now in differing(before, after):
+        same = _signed(" ", before[done : was.start])
+        if not lines:
+            same = same[-_AROUND:]
+        elif len(same) > 2 * _AROUND:
+            same[_AROUND:-_AROUND] = [Line("  ⋮")]
+        lines += same + _signed("-", before[was]) + _signed("+", after[now])
+        done = was.stop
+    return lines and lines + _signed(" ", before[done : done + _AROUND])
+
+
+def _signed(sign: str, texts: list[str]) -> list[Line]:
+    return [Line(sign + text, _DIFF_TONES.get(sign, "plain")) for text in texts]

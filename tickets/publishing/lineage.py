@@ -3,24 +3,45 @@
 A file does not say where it came from, so each is told from how far apart the workspaces are.
 """
 
-from codegen import CompileError
+from collections import Counter
+from collections.abc import Iterable
+from heapq import nsmallest
+from math import inf
+
+from codegen import Compiled, CompileError, compile_workspace
 from codegen.annex import annexed
 from codegen.changes import changes
+from codegen.diagnostics import refuse
 from codegen.files import PythonFile
+from tickets.declaring import registry
 from tickets.models import Revision, Version
-from tickets.publishing import revisions, versions
+from tickets.publishing import revisions, unapplied, versions
 
 CANDIDATES = 20
 """A file is compared with this many of the latest versions and drafts, and the active version."""
-
+_MERGED = 3
+"""A Python file has to be merged with a version for that, which is slow. So it gets fewer."""
 
 Candidate = str | PythonFile
+
+
+def applied(file: PythonFile, version: Version) -> Compiled:
+    """What takes the version's place if the file is published. Raises `CompileError`."""
+    try:
+        return file.over(unapplied.without(version.workspace))
+    except CompileError as error:
+        raise refuse(f"It cannot be applied to {version}. {error}") from None
 
 
 def over(base: str, candidate: Candidate) -> str:
     """The workspace that would take the place of `base`. A Python file keeps what it cannot say,
     so it is no further from a version for what an author has arranged or pinned there."""
-    return candidate if isinstance(candidate, str) else candidate.over(base).text
+    if isinstance(candidate, str):
+        return candidate
+    try:
+        return candidate.over(base).text
+    except CompileError:
+        return candidate.compiled.text
 
 
 def likeliest_base(workspace: Candidate, active: Version | None) -> Version | None:
@@ -30,8 +51,13 @@ def likeliest_base(workspace: Candidate, active: Version | None) -> Version | No
         return None
     best: Version | None = active
     least = _distance(active.workspace, workspace)
-    others = Version.objects.filter(queue=active.queue_id).exclude(pk=active.pk)
-    for version in others.order_by("-number")[:CANDIDATES].iterator(chunk_size=5):
+    if least == 0:
+        return active
+    every = Version.objects.filter(queue=active.queue_id).exclude(pk=active.pk).order_by("-number")
+    others: Iterable[Version] = every[:CANDIDATES].iterator(chunk_size=5)
+    if isinstance(file := workspace, PythonFile):
+        others = nsmallest(_MERGED, others, key=lambda each: _lines_apart(each, file))
+    for version in others:
         distance = _distance(version.workspace, workspace)
         if distance < least:
             best, least = version, distance
@@ -57,6 +83,15 @@ def undoes(workspace: Candidate, base: Version, active: Version) -> bool:
     them all, the way to it from `base` is no longer for leading through `active`."""
     through = _distance(base.workspace, active.workspace) + _distance(active.workspace, workspace)
     return _distance(base.workspace, workspace) < through
+
+
+def _lines_apart(version: Version, file: PythonFile) -> float:
+    try:
+        python = compile_workspace(version.workspace, registry.contract()).python
+    except CompileError:
+        return inf
+    old, new = (Counter(each.split("\n")) for each in (python, file.compiled.python))
+    return (old - new).total() + (new - old).total()
 
 
 def _distance(old: str, candidate: Candidate) -> int:

@@ -4,7 +4,7 @@
 |---------------------|--------------------------------------------------------|
 | `HasErrors`         | every publish, and a rollback                          |
 | `HasMistakes`       | a publish of a draft, directly or through a request    |
-| `HasUnapplied`      | every publish but that of what an app ships            |
+| `HasUnapplied`      | every publish but `migrate`, which leaves the text out |
 | `NotAHandler`       | every publish                                          |
 | `BrokenExample`     | a publish from the editor or the command               |
 | `ExamplesUnchecked` | a publish from the editor or the command               |

@@ -37,6 +37,13 @@ def submit(
     found = service.examine_all(submissions, channel)
     if any(each.obstacles for each in found):
         return found, None
+    # Comparing a file with the versions is slow, so it is done before the queues are locked.
+    bases = {
+        each.queue: undoing.base_of_file(each.candidate, versions.active(each.queue))
+        for each in found
+        if each.queue
+        and not (channel.from_draft and drafts.holds(drafts.current(each.queue), each.text))
+    }
     with transaction.atomic():
         changing = [
             each
@@ -54,7 +61,7 @@ def submit(
             note=note, from_command=from_command, submitted_by=author, submitted_at=timezone.now()
         )
         for each in changing:
-            _hold(new, each)
+            _hold(new, each, bases.get(each.queue or ""))
         for request in earlier:
             _close(request, State.REPLACED, author, f"{new} takes its place.")
     return found, new
@@ -215,7 +222,8 @@ def _notes(asked: Sequence[ReviewRequest], publisher: str, comment: str) -> str:
     return "\n".join(f"{text} ({who})" if len(said) > 1 else text for text, who in said)
 
 
-def _hold(request: ReviewRequest, found: Findings) -> None:
+def _hold(request: ReviewRequest, found: Findings, base: Version | None) -> None:
+    """`base` is the version that it was made from, unless it is the draft, which knows."""
     assert found.queue is not None
     draft = drafts.current(found.queue)
     if is_draft := not request.from_command and drafts.holds(draft, found.text):
@@ -225,9 +233,7 @@ def _hold(request: ReviewRequest, found: Findings) -> None:
         queue_id=found.queue,
         name=found.submission.given_name,
         workspace=found.text,
-        base=draft.base
-        if is_draft
-        else undoing.base_of_file(found.candidate, versions.active(found.queue)),
+        base=draft.base if is_draft else base,
         drawn_by=found.drawn_by or [request.submitted_by],
     )
 

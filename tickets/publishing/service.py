@@ -113,7 +113,7 @@ class Findings:
     """The version that it became, if any."""
     python: PythonFile | None = None
     lost_pins: list[str] = field(default_factory=list)
-    """A warning, if the pins beside the Python lack some that the queue has."""
+    """Warnings of the queue's pins and acknowledgements that those beside the Python lack."""
 
     @property
     def queue(self) -> str | None:
@@ -169,7 +169,9 @@ def lock_as_seen(found: list[Findings], channel: Channel) -> list[tuple[Queue, F
     locked = [(versions.lock(name), by_queue[name]) for name in sorted(by_queue)]
     for queue, each in locked:
         given = each.submission
-        each.obstacles += replaced(queue, given.seen)
+        # Someone who has published the same file meanwhile has left nothing to lose.
+        if not (each.python and versions.holds(queue.active, each.text)):
+            each.obstacles += replaced(queue, given.seen)
         each.obstacles += draft_changed(queue.name, each.text, given.revision)
         each.drawn_by = list(given.drawn_by)
         if channel.from_draft and not each.drawn_by:
@@ -197,12 +199,14 @@ def examine(submission: Submission, channel: Channel) -> Findings:
             found.compiled = file.compiled
             if isinstance(file, PythonFile):
                 _apply_python(file, found, channel)
+        if channel.shipped and unapplied.of(found.text):
+            found.compiled = compile_for(None, unapplied.without(found.text))
     except CompileError as error:
         found.obstacles.append(HasErrors(error))
         return found
     if found.compiled.queue is None:
         found.obstacles.append(NotAHandler())
-    elif not channel.shipped and unapplied.of(found.text):
+    elif unapplied.of(found.text):
         why = "The editor's Python tab has text that is not applied to the blocks."
         found.obstacles.append(HasUnapplied(refuse(why, "Apply it or discard it there.")))
     elif channel.refuses_mistakes and (
@@ -223,7 +227,9 @@ def _apply_python(file: PythonFile, found: Findings, channel: Channel) -> None:
     found.python = file
     if not found.queue or not (base := versions.active_or_withdrawn(found.queue)):
         return
-    found.compiled = file.over(base.workspace)
+    if channel.shipped and not base.shipped:
+        return  # It gives way to that version.
+    found.compiled = lineage.applied(file, base)
     found.lost_pins = list(undoing.of_pins(found.text, base))
     # What is pinned in a version that becomes active meanwhile would be lost with no word. A
     # shipped handler never replaces such a version.

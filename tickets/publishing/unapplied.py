@@ -5,13 +5,13 @@ It is kept in the draft's annex, so whatever saves, restores or exports a draft 
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from codegen import CompileError
-from codegen.annex import read_annex
+from codegen.aligning import differing
+from codegen.annex import annex_of, read_annex, with_whole_annex
 
 PART = "unapplied"
 
@@ -30,6 +30,13 @@ def of(workspace: str) -> Unapplied | None:
         with suppress(CompileError):
             return next(iter(read_annex(workspace, PART, Unapplied)), None)
     return None
+
+
+def without(workspace: str) -> str:
+    """The workspace as a version may hold it."""
+    if not of(workspace):
+        return workspace
+    return with_whole_annex(workspace, annex_of(workspace) | {PART: []})
 
 
 class _Edit(NamedTuple):
@@ -67,9 +74,8 @@ def _lines(text: str) -> list[str]:
 
 
 def _edits(old: list[str], new: list[str], is_typed: bool) -> Iterator[_Edit]:
-    for kind, start, end, first, after in SequenceMatcher(None, old, new).get_opcodes():
-        if kind != "equal":
-            yield _Edit(start, end, new[first:after], is_typed)
+    for was, now in differing(old, new):
+        yield _Edit(was.start, was.stop, new[now], is_typed)
 
 
 def _overlapping(edits: Iterable[_Edit]) -> list[tuple[int, int, list[_Edit]]]:

@@ -40,15 +40,19 @@ def of_file(queue: str, workspace: lineage.Candidate) -> Iterator[str]:
 
 
 def of_pins(workspace: str, base: Version) -> Iterator[str]:
-    """The pins of a version that a Python handler's file of pins lacks, or has in another form."""
+    """What a version has that a Python handler's file of pins lacks, or has in another form."""
     with suppress(CompileError):
-        kept = annexed(versions.present(workspace))
-        pins = read_annex(versions.present(base.workspace), "examples", dict)
+        kept, had = annexed(versions.present(workspace)), versions.present(base.workspace)
+        pins = read_annex(had, "examples", dict)
         if lost := [f"“{printable(str(it.get('name')))}”" for it in pins if write(it) not in kept]:
             yield (
                 f"Its file of pins drops or changes {words.listed(lost)}, pinned in"
                 f" v{base.number} by {base.author}."
             )
+        for each in read_annex(had, "acknowledged", dict):
+            if write(each) not in kept:
+                why = printable(str(each.get("reason")))
+                yield f"Its file of pins drops or changes v{base.number}'s acknowledgement “{why}”."
 
 
 def of_withdrawal(queue: str) -> Iterator[str]:

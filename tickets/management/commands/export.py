@@ -1,5 +1,6 @@
 from argparse import ArgumentParser
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,10 @@ from codegen import Compiled, CompileError, compile_workspace, read_workspace
 from codegen.annex import KEY, annex_of
 from codegen.canonical import write
 from codegen.files import PythonFile, is_python, list_folder, load_python, pins_of, with_ids_of
-from codegen.patching import as_own_python, patched
+from codegen.patching import as_own_python, patched, rewritten
 from tickets.declaring.registry import contract, present_queue
 from tickets.models import Version
-from tickets.publishing import versions
+from tickets.publishing import lineage, unapplied, versions
 
 
 class Command(BaseCommand):
@@ -81,16 +82,15 @@ class Command(BaseCommand):
 
     def _update_python(self, version: Version, file: PythonFile, anew: bool) -> None:
         live, path = _compiled(version), file.path
-        if live.python == file.compiled.python:
+        if _says(file, version):
             self.stdout.write(f"{path} is unchanged.")
-        elif _was_published(file, version.queue_id):
+        elif _was_published(file, version):
             if not (own := patched(file, live)) and not anew:
                 raise CommandError(
                     f"{path} is left as it is: the changes of {version} do not fit into its text."
                     " With --python, all of it is written anew, as the compiler writes it."
                 )
-            newline = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
-            path.write_text(own or as_own_python(live), "utf-8", newline=newline)
+            path.write_bytes(own or rewritten(file, live))
             how = "" if own else ", all of it as the compiler writes it"
             self.stdout.write(f"Wrote {version} to {path}{how}")
         else:
@@ -103,9 +103,14 @@ class Command(BaseCommand):
     def _write_pins(self, version: Version, live: Compiled, path: Path) -> None:
         file = load_python(path, contract())
         emptied: dict[str, Any] = {part: [] for part in file.annex}
-        annex = with_ids_of(annex_of(version.workspace), live, file.compiled)
+        annex = with_ids_of(annex_of(unapplied.without(version.workspace)), live, file.compiled)
         lists = emptied | {part: entries for part, entries in annex.items() if entries}
         if write(lists) != write(file.annex):
+            if _has_own_pins(file, version.queue_id):
+                raise CommandError(
+                    f"{pins_of(path)} is left as it is: it has pins or acknowledgements that no"
+                    " version has. Publish them or set them aside, and export again."
+                )
             pins_of(path).write_bytes(write({KEY: lists}).encode())
             self.stdout.write(f"Wrote the pins of {version} to {pins_of(path)}")
 
@@ -128,13 +133,42 @@ def _compiled(version: Version) -> Compiled:
     return compile_workspace(version.workspace, contract())
 
 
-def _was_published(file: PythonFile, queue: str) -> bool:
-    every = Version.objects.filter(queue=queue).order_by("-number")
-    if every.filter(digest=file.compiled.digest).exists():
+def _says(file: PythonFile, version: Version) -> bool:
+    """Whether publishing the file would leave the version's Python as it is. That may differ from
+    the file's own, as where a variable keeps the name that an author gave it."""
+    with suppress(CompileError):
+        python = _compiled(version).python
+        return python == file.compiled.python or python == lineage.applied(file, version).python
+    return False
+
+
+def _was_published(file: PythonFile, active: Version) -> bool:
+    if Version.objects.filter(queue=active.queue_id, digest=file.compiled.digest).exists():
         return True
     # A rename changes the Python of a version, and not its stored digest.
-    for version in every[: versions.HISTORY].iterator(chunk_size=5):
+    for version in _history(active.queue_id):
         with suppress(CompileError):
             if _compiled(version).digest == file.compiled.digest:
                 return True
-    return False
+    return _says(file, lineage.likeliest_base(file, active) or active)
+
+
+def _has_own_pins(file: PythonFile, queue: str) -> bool:
+    own = _entries(file.annex)
+    for version in _history(queue):
+        if not own:
+            break
+        for text in (version.workspace, versions.present(version.workspace)):
+            own -= _entries(annex_of(text))
+    return bool(own)
+
+
+def _entries(annex: dict[str, Any]) -> set[str]:
+    """Without what an acknowledgement is about, since a file has its own ids for blocks."""
+    entries = (each for part in annex.values() if isinstance(part, list) for each in part)
+    return {write(each | {"about": ""}) for each in entries if isinstance(each, dict)}
+
+
+def _history(queue: str) -> Iterator[Version]:
+    every = Version.objects.filter(queue=queue).order_by("-number")
+    return every[: versions.HISTORY].iterator(chunk_size=5)

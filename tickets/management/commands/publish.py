@@ -51,7 +51,7 @@ class Command(BaseCommand):
         undone = [
             f"{each.submission.workspace}: warning: {text}"
             for each in found
-            if each.queue
+            if each.queue and not each.obstacles
             for text in (*undoing.of_file(each.queue, each.candidate), *each.lost_pins)
         ]
         requests.publish_directly(

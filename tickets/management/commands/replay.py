@@ -13,10 +13,11 @@ from django.core.management.base import BaseCommand, CommandError
 from django.utils import timezone
 from msgspec.structs import replace
 
+from codegen import CompileError
 from codegen.diagnostics import printable
 from codegen.sourcemap import Position
 from tickets.errors import TicketError
-from tickets.publishing import sources, versions
+from tickets.publishing import lineage, sources, versions
 from tickets.simulation import replay
 
 CHANGED = 3
@@ -62,7 +63,10 @@ class Command(BaseCommand):
             raise CommandError(error.detail) from None
         compiled = draft.compiled
         if draft.file and (active := versions.active(draft.queue)):
-            compiled = draft.file.over(active.workspace)
+            try:
+                compiled = lineage.applied(draft.file, active)
+            except CompileError as error:
+                raise CommandError(error.report(file)) from None
         state = replay.begin(draft.queue, limit, options["since"])
         while state.done < state.total:
             replay.advance(state, draft.queue, compiled, apart=False)
