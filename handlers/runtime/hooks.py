@@ -207,6 +207,9 @@ def _guarded(node: ast.AST, functions: dict[str, int]) -> ast.AST | None:
         case ast.AugAssign(ast.Subscript(items, index), operator, value):
             at = hook(node, "place", items, index)
             return _at(node, ast.Expr(hook(node, "update", at, SIGNS[type(operator)], value)))
+        case ast.Set(items):
+            # Numbers can be chosen so that making a set of them takes quadratic time.
+            return _at(node, ast.Tuple(items, ast.Load()))
         case ast.Compare(item, [ast.In()], [holder]):
             return hook(node, "contains", item, holder)
         case ast.Compare(item, [ast.NotIn()], [holder]):

@@ -43,7 +43,10 @@ def method(owner: Any, name: str, *arguments: Any, **options: Any) -> Any:
 
 
 def contains(item: Any, holder: Any) -> bool:
-    """Python's `item in holder`."""
+    """Python's `item in holder`. A tuple stands for a set."""
+    if type(holder) is tuple:
+        hash((item, holder))  # A set fails on a list, on either side.
+        holder = list(holder)
     if type(holder) is range and not isinstance(item, int):
         # CPython would go through the whole range, where nothing can stop it.
         return type(item) is float and item.is_integer() and int(item) in holder

@@ -205,7 +205,9 @@ class Operations:
         self.put(self.in_place(old, sign, value), items, index)
 
     def in_place(self, old: Any, sign: str, value: Any) -> Any:
-        if type(old) is not list or sign not in ("+", "*"):
+        # An unknown that a list is added to is a list, which other variables may hold too.
+        is_list = type(old) is list or (isinstance(old, Unknown) and type(value) is list)
+        if not is_list or sign not in ("+", "*"):
             return self.arithmetic(old, sign, value)
         if sign == "+":
             self.method(old, "extend", value)

@@ -71,6 +71,7 @@ FAILING = {
     "n // 0": "divides by zero",
     "n in w": "cannot work with",
     "xs in {1}": "cannot work with a list",
+    "n in {n, xs}": "cannot work with a list",
     "xs[n]": "nothing at that position",
     "xs[n / n]": "needs a whole number",
     "xs[:: n - 7]": "step cannot be zero",
@@ -126,6 +127,14 @@ def test_a_range_is_searched_without_counting():
     agreeing(START + "\n".join(f"print({each} in range(0, 9, 2))" for each in items))
     text = convert("print(0.5 in range(10**99), 1e20 in range(10**99))").text
     assert output(text, limits=PASS) == "False True\n"
+
+
+def test_a_search_in_a_set_costs_what_one_in_a_list_does():
+    numbers = ", ".join(map(str, range(800)))
+    for holder in (f"[{numbers}]", f"{{{numbers}}}"):
+        text = convert(f"for n in range(300):\n    _ = n in {holder}").text
+        with pytest.raises(RunError, match="50,000 steps"):
+            output(text, limits=PASS)
 
 
 def test_a_text_that_only_turns_up_in_a_run_has_no_remainder():
@@ -265,6 +274,13 @@ def test_scenarios_word_what_they_suppose(test, words):
 def test_scenarios_follow_a_list_that_is_repeated_an_unknown_number_of_times():
     before = "xs = [1]\n    xs *= len(TAGS)\n    "
     assert len(supposed("len(xs) > 1", before=before)) == 2
+
+
+def test_scenarios_see_an_unknown_list_grow_under_its_other_name():
+    before = "xs = TAGS\n    ys = xs\n    if ys:\n        return\n    {}\n    "
+    added, extended = (before.format(each) for each in ("xs += [1]", "xs.extend([1])"))
+    assert supposed("ys", before=added) == supposed("ys", before=extended)
+    assert len(supposed("ys", before=added)) == 3
 
 
 def test_a_text_that_a_field_never_holds_is_refused_in_a_list():
