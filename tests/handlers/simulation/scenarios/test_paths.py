@@ -52,7 +52,7 @@ def test_each_shipped_scenario_lights_its_blocks_and_its_one_ending(monkeypatch)
 def test_no_generated_scenario_lights_a_block_or_an_ending_that_is_not_its_own(monkeypatch):
     monkeypatch.setattr(search, "MAX_SCENARIOS", 30)
     checked = 0
-    for name, text, contract in generated(range(20)):
+    for name, text, contract in generated(range(26)):
         with suppress(CompileError):
             for scenario, lit, stops in lit_paths(text, contract) if contract else ():
                 check(name, scenario, lit, stops, whole=False)
