@@ -1,4 +1,4 @@
-"""How fast a table's rows are adopted, and in how much memory; and `create_many` beside `create`.
+"""How fast a table's rows are adopted, and in how much memory.
 
 Run it as `python -m tests.bench.adoption`. Each size has a process of its own, since a process's
 peak memory never falls.
@@ -82,28 +82,6 @@ def adopt_rows(url, count):
     return {"rows": count, "rows_per_s": round(count / seconds), "peak_mb": round(peak)}
 
 
-def create_rows(url, count):
-    rental = start(url)
-    from tickets import Field, Status, TicketType
-    from tickets.engine import create, create_many
-
-    model, few = rental.subjects.model, max(1, count // 10)
-    bare = TicketType("bare", statuses=[Status("OPEN")], inputs=[Field("size", "number")])
-    rows, more = [model() for _ in range(few)], [model() for _ in range(count)]
-    rates = {
-        "create, subjects": few / timed(lambda: [create(rental, row, by="b") for row in rows]),
-        "create_many, subjects": count / timed(lambda: create_many(rental, more, by="b")),
-        "create, inputs": few
-        / timed(lambda: [create(bare, by="b", inputs={"size": n}) for n in range(few)]),
-        "create_many, inputs": count
-        / timed(lambda: create_many(bare, by="b", inputs=({"size": n} for n in range(count)))),
-    }
-    made = run("SELECT count(*), (SELECT count(ticket_id) FROM tickets_rental) FROM tickets_move")
-    if made != (2 * (few + count), few + count):
-        raise SystemExit(f"Wrong result for {few + count} of each kind. Moves and subjects: {made}")
-    return {name: round(rate) for name, rate in rates.items()}
-
-
 def main():
     parser = argparse.ArgumentParser("python -m tests.bench.adoption", description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="and first a tenth of this")
@@ -120,15 +98,8 @@ def main():
         Postgres(fsync=True, shared_buffers="1GB", max_wal_size="4GB") as postgres,
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool,
     ):
-
-        def apart(measure, count):
-            url = postgres.create_database(f"{measure.__name__}_{count}")
-            return pool.submit(measure, url, count).result()
-
-        figures = {
-            "adopt": [apart(adopt_rows, count) for count in (rows // 10, rows)],
-            "tickets_per_s": apart(create_rows, min(rows, 10_000)),
-        }
+        sizes = [(postgres.create_database(f"adopt_{n}"), n) for n in (rows // 10, rows)]
+        figures = {"adopt": [pool.submit(adopt_rows, *each).result() for each in sizes]}
     print(json.dumps(figures))
 
 

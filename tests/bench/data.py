@@ -1,4 +1,4 @@
-"""Orders made in bulk by SQL, as the engine would have left them."""
+"""Tickets made in bulk by SQL, as the engine would have left them, and when they changed."""
 
 from django.db import connection, transaction
 
@@ -8,6 +8,8 @@ from tickets.engine import lanes
 from tickets.models import Move, Pass, Queue, Ticket
 
 DECLINED_QUEUE = "service_request:DECLINED"
+BATCH = 200
+"""As many as Usher claims at a time."""
 
 
 def run(statement, parameters=None):
@@ -16,39 +18,62 @@ def run(statement, parameters=None):
         return cursor.fetchall() if cursor.description else None
 
 
-def add_orders(count, status, due_in=0, age=0, lane=""):
-    """Returns their tickets' ids. `due_in` and `age` are seconds."""
-    service, _ = Service.objects.get_or_create(name="Plumbing")
-    provider, _ = Provider.objects.get_or_create(name="Pipes Ltd")
-    provider.services.add(service)
+def service():
+    return Service.objects.get_or_create(name="Plumbing")[0]
+
+
+def provider():
+    """The one that every order has."""
+    found, _ = Provider.objects.get_or_create(name="Pipes Ltd")
+    found.services.add(service())
+    return found
+
+
+def add_tickets(count, type_name, status, due_in=0, age=0, lane=""):
+    """Returns their ids. `due_in` and `age` are seconds."""
     closed = status == "CLOSED"
     entered = f"now() - interval '{age} s'"
+    ticket = {"type": type_name, "status": status, "lane": lane}
     with transaction.atomic():
         [(before,)] = run("SELECT coalesce(max(id), 0) FROM tickets_ticket")
         insert(
             Ticket,
             f"generate_series(1, {count})",
-            {
-                "type": "service_request",
-                "status": status,
-                "lane": lane,
-                "last_ending": "refused" if due_in else "",
-            },
+            ticket | {"last_ending": "refused" if due_in else ""},
             status_entered_at=entered,
             created_at=entered,
             due_at="NULL" if closed else f"now() + interval '{due_in} s'",
             finished_at=entered if closed else "NULL",
         )
         new = f"tickets_ticket WHERE id > {before} ORDER BY id"
-        order = {"service_id": service.pk, "provider_id": provider.pk, "price": 12.5}
-        order |= {"currency": "EUR", "closed_reason": "completed" if closed else ""}
-        insert(Order, new, order, ticket_id="id", client="'client-' || id", created_at=entered)
         move = {"stay": 1, "target": status, "action": "create", "actor": "benchmark"}
         insert(Move, new, move, ticket_id="id", at=entered)
         [(first,)] = run(f"SELECT min(id) FROM tickets_ticket WHERE id > {before}")
     if lane:
-        lanes.enter(queue_name("service_request", status), [lane])
+        lanes.enter(queue_name(type_name, status), [lane])
     return range(first, first + count)
+
+
+@transaction.atomic
+def add_orders(count, status, **options):
+    """Returns their tickets' ids."""
+    tickets = add_tickets(count, "service_request", status, **options)
+    order = {"service_id": service().pk, "provider_id": provider().pk, "price": 12.5}
+    order |= {"currency": "EUR", "closed_reason": "completed" if status == "CLOSED" else ""}
+    if status == "BOOKED":
+        del order["provider_id"]
+    new = f"tickets_ticket WHERE id >= {tickets[0]} ORDER BY id"
+    insert(Order, new, order, ticket_id="id", client="'client-' || id", created_at="created_at")
+    return tickets
+
+
+def set_due(times):
+    """`times` has seconds since the epoch, by ticket."""
+    run(
+        "UPDATE tickets_ticket SET due_at = to_timestamp(at)"
+        " FROM unnest(%s::bigint[], %s::float[]) AS due (ticket, at) WHERE id = ticket",
+        [list(times), list(times.values())],
+    )
 
 
 def add_crowd(count):
@@ -85,7 +110,6 @@ def name_clients(crowd):
 def add_history(count, days):
     """Into empty tables, closed orders that arrived evenly over these days. Each has six moves, a
     few minutes apart, and every tenth has been declined on its way, which makes ten."""
-    service, _ = Service.objects.get_or_create(name="Plumbing")
     usual = ["BOOKED", "PENDING", "ASSIGNED", "PROCESS", "DONE", "CLOSED"]
     declined = [*usual[:3], "DECLINED", *usual]
     created = f"now() - interval '3 h' - ({count} - n) * interval '{days} days' / {count}"
@@ -94,7 +118,7 @@ def add_history(count, days):
     ticket = {"type": "service_request", "status": "CLOSED"}
     times = {"created_at": created, "status_entered_at": closed, "finished_at": closed}
     insert(Ticket, f"generate_series(1, {count}) AS n", ticket, stay=stays, **times)
-    order = {"service_id": service.pk, "price": 12.5, "currency": "EUR"}
+    order = {"service_id": service().pk, "price": 12.5, "currency": "EUR"}
     own = {"ticket_id": "id", "client": "'client-' || id", "created_at": "created_at"}
     insert(Order, "tickets_ticket ORDER BY id", order | {"closed_reason": "completed"}, **own)
     at = "created_at + (n - 1) * (finished_at - created_at) / (stay - 1)"
@@ -131,12 +155,39 @@ def insert(model, source, values, /, **expressions):
     )
 
 
-def commit_times(table, tickets, condition="true"):
-    """When each of these tickets' rows was committed, by PostgreSQL's own clock."""
+def entries(tickets, status):
+    """When each of these tickets' move to a status was committed."""
+    return _commit_times(tickets, f"tickets_move WHERE target = '{status}'")
+
+
+def ends(job, tickets, table):
+    """When the last row of each ticket's job was committed: its move, or its pass's record."""
+    return _commit_times(tickets, _last_rows(job, table))
+
+
+def count_done(job, tickets, table):
+    count = f"SELECT count(*) FROM {_last_rows(job, table)} AND ticket_id BETWEEN %s AND %s"
+    return run(count, [tickets[0], tickets[-1]])[0][0]
+
+
+def is_drained(job, tickets, table):
+    """Cheap until the last ticket is done, since it is asked while somebody is being timed."""
+    return count_done(job, tickets[-1:], table) and count_done(job, tickets, table) >= len(tickets)
+
+
+def _last_rows(job, table):
+    if table == Move._meta.db_table:
+        return f"{table} WHERE source = '{job.source}'"
+    version = f"(SELECT active_id FROM tickets_queue WHERE name = '{job.queue}')"
+    return f"{table} WHERE version_id = {version} AND ending = 'moved'"
+
+
+def _commit_times(tickets, rows):
+    """By PostgreSQL's own clock."""
     return dict(
         run(
-            f"SELECT ticket_id, extract(epoch FROM pg_xact_commit_timestamp(xmin))::float"
-            f" FROM {table} WHERE ticket_id BETWEEN %s AND %s AND {condition}",
+            "SELECT ticket_id, extract(epoch FROM pg_xact_commit_timestamp(xmin))::float"
+            f" FROM {rows} AND ticket_id BETWEEN %s AND %s",
             [tickets[0], tickets[-1]],
         )
     )
@@ -152,29 +203,6 @@ def batches_ahead(ticket, since):
         [since, ticket],
     )
     return count
-
-
-def is_drained(tickets, table):
-    """Cheap, since it is asked while somebody is being timed."""
-    count = f"SELECT count(*) FROM {table} WHERE ticket_id BETWEEN %s AND %s"
-    each = 2 if table == Move._meta.db_table else 1
-    near_the_end = run(count, [tickets[-1], tickets[-1]]) == [(each,)]
-    return near_the_end and run(count, [tickets[0], tickets[-1]]) >= [(each * len(tickets),)]
-
-
-def verify(tickets, last_written):
-    """Each is BOOKED, has no provider, and went there once."""
-    mine = {"ticket__gte": tickets[0], "ticket__lte": tickets[-1]}
-    returned = Move.objects.filter(source="DECLINED", target="BOOKED", **mine)
-    counts = {
-        "booked": Order.objects.filter(ticket__status="BOOKED", provider=None, **mine).count(),
-        "moves": returned.count(),
-        "tickets moved": returned.values("ticket").distinct().count(),
-    }
-    if last_written == Pass._meta.db_table:
-        counts["passes"] = Pass.objects.filter(ending="moved", **mine).count()
-    if set(counts.values()) != {len(tickets)}:
-        raise SystemExit(f"Wrong result for {len(tickets)} orders: {counts}")
 
 
 def empty():

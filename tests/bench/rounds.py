@@ -1,105 +1,168 @@
-"""Each contender's turn, and the figures that come of it."""
+"""Who is timed on what, and in which order.
+
+A machine's speed drifts. So Usher and the two Celery peers stay up for the whole run, idle but for
+their turns, and take turns on one job for all its rounds. Each figure is a median.
+"""
 
 import importlib
-import statistics
-from collections import defaultdict
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 
 from django.core.management import call_command
 
 from handlers.supervisor import Supervisor
-from tests.bench import conversion, data, desk, inbox, measures, purchases
+from tests.bench import conversion, costs, creation, crowd, data, measures, outside, steady
+from tests.bench.jobs import JOBS, RETURN
+from tests.bench.ticket_types import HANDLER, charge
+from tests.support.publishing import publish
 
-CONTENDERS = {
+MAIN = {
     "usher": "usher:Usher",
+    "celery_batched": "peers.celery_batched:Peer",
+    "celery": "peers.celery:Peer",
+}
+OTHERS = {
     "dbos": "peers.dbos:Peer",
     "procrastinate": "peers.procrastinate:Peer",
-    "celery": "peers.celery:Peer",
     "temporal": "peers.temporal:Peer",
     "celery_raw_sql": "peers.celery:SqlPeer",
     "sql": "peers.sql:Peer",
 }
-QUICK = ("usher", "sql")
-ONE_ROUND = ("temporal", "celery_raw_sql", "sql")
+"""Each has one turn, and is up only for that, since some of them poll."""
+LARGE = ("usher", "sql")
 WARM_UP = 200
+MOST_RUNS = 3
 MOST_BATCHES_AHEAD = 2
 
 
+def measure(names, options, note):
+    call_command("migrate", verbosity=0)
+    publish(HANDLER, charge.name)
+    run = Run(options, note)
+    with outside.running():
+        with ExitStack() as stack:
+            main = {n: stack.enter_context(running(MAIN[n])) for n in MAIN if n in names}
+            run.returns(main, options.rounds)
+            if usher := main.get("usher"):
+                run.usher_returning(usher)
+            for job in options.jobs:
+                if job != RETURN.name and "drain" in options.cases:
+                    run.drains(main, JOBS[job])
+            if usher:
+                run.usher_at_everything(usher)
+        for name in OTHERS:
+            if name in names and run.times_returns:
+                with running(OTHERS[name]) as contender:
+                    run.returns({name: contender}, min(1, options.rounds))
+
+
 @contextmanager
-def running(name):
-    module, _, kind = CONTENDERS[name].partition(":")
+def running(path):
+    module, _, kind = path.partition(":")
     make = getattr(importlib.import_module(f"tests.bench.{module}"), kind)
     supervisor = Supervisor()
     with closing(make(supervisor)) as contender, supervisor:
         contender.start()
-        measures.drain_once(contender, WARM_UP)
         yield contender
 
 
-def measure(names, options, say):
-    """A machine's speed drifts, so the contenders take turns, and each figure is a median."""
-    samples = defaultdict(lambda: defaultdict(list))
-    call_command("migrate", verbosity=0)
+class Run:
+    def __init__(self, options, note):
+        self._options, self._note, self._cases = options, note, set(options.cases)
+        self._warm = set()
+        self._runs = min(MOST_RUNS, options.rounds)
+        self._drains_returns = "drain" in self._cases and RETURN.name in options.jobs
+        self.times_returns = self._drains_returns or self._cases & {"wake", "large"}
 
-    def note(name, **values):
-        for figure, value in values.items():
-            samples[figure][name].append(value)
-        say(f"{name}: " + ", ".join(f"{figure} {value:,.2f}" for figure, value in values.items()))
+    def drains(self, contenders, job):
+        for _ in range(self._options.rounds):
+            for name, contender in contenders.items():
+                if job.name in contender.jobs:
+                    self._drain(name, contender, job)
 
-    def speeds(name, contender):
-        per_second, processor = measures.drain(contender, options.orders)
-        median, p95 = measures.wake(contender, options.wakes)
-        note(name, drain_per_s=per_second, cpu_ms_per_order=processor)
-        note(name, wake_p50_ms=median, wake_p95_ms=p95)
-
-    if "usher" in names:
-        note("usher", convert_1000_lines_ms=conversion.milliseconds(max(1, options.rounds)))
-
-    for number in range(options.rounds):
-        for name in [each for each in names if number == 0 or each not in ONE_ROUND]:
-            data.empty()
-            with running(name) as contender:
-                speeds(name, contender)
+    def returns(self, contenders, rounds):
+        for _ in range(rounds):
+            for name, contender in contenders.items() if self._drains_returns else ():
+                used = self._drain(name, contender, RETURN)
+                self._note(
+                    name, drain_per_s=used["jobs_per_s"], cpu_ms_per_order=used["job_cpu_ms"]
+                )
                 if name == "usher":
-                    note(name, pss_mb=measures.megabytes(contender))
-                if name in QUICK or options.large:
-                    data.empty()
-                    note(name, large_drain_per_s=measures.drain(contender, 10 * options.orders)[0])
-                if name == "usher":
-                    note(name, large_pss_mb=measures.megabytes(contender))
-                if name == "usher" and number == 0:
-                    note(name, idle_percent=measures.idle_percent(contender, options.idle))
+                    self._note(name, pss_mb=costs.megabytes(contender))
+            for name, contender in contenders.items() if "large" in self._cases else ():
+                if name in LARGE or self._options.large:
+                    self._large_drain(name, contender)
+            for name, contender in contenders.items() if "wake" in self._cases else ():
+                with self._turn(contender, RETURN):
+                    median, p95 = measures.wake(contender, self._options.wakes)
+                self._note(name, wake_p50_ms=median, wake_p95_ms=p95)
 
-    if "usher" in names and options.lane:
-        with running("usher") as contender:
-            data.empty()
-            batches, waited, per_second = measures.behind_a_lane(contender, options.lane)
-        note("usher", lone_batches_ahead=batches, lone_wait_ms=waited, lane_drain_per_s=per_second)
-        if batches > MOST_BATCHES_AHEAD:
-            raise SystemExit(f"A lone order waited for {batches} batches of another lane.")
+    def usher_returning(self, usher):
+        options, note = self._options, self._note
+        if "lane" in self._cases and options.lane:
+            with self._turn(usher, RETURN):
+                batches, waited, rate = measures.behind_a_lane(usher, options.lane)
+            note("usher", lone_batches_ahead=batches, lone_wait_ms=waited, lane_drain_per_s=rate)
+            if batches > MOST_BATCHES_AHEAD:
+                raise SystemExit(f"A lone order waited for {batches} batches of another lane.")
+        if options.crowd:
+            with self._turn(usher, RETURN):
+                crowd.measure(usher, options, note)
 
-    if options.crowd:
-        # Before and after, so that drift is not taken for the crowd's doing.
-        with running("usher") as contender:
-            for name in ("usher_alone", "usher_in_a_crowd", "usher_alone"):
+    def usher_at_everything(self, usher):
+        options, note = self._options, self._note
+        if "steady" in self._cases:
+            with self._turn(usher, *JOBS.values()):
+                most = steady.capacity(usher, options.orders)
+                note("usher", mixed_drain_per_s=most, steady_per_s=steady.SHARE * most)
+                for job, late in steady.delays(usher, steady.SHARE * most, options.steady).items():
+                    note(job, **late)
+            note("usher", all_jobs_pss_mb=costs.megabytes(usher))
+        if "idle" in self._cases:
+            with self._turn(usher):
+                for job in JOBS.values():
+                    usher.resume(job)
+                note("usher", idle_percent=costs.idle_percent(usher, options.idle))
+                usher.rest()
+        for _ in range(options.rounds if "creation" in self._cases else 0):
+            count = 5 * options.orders
+            with self._turn(usher):
+                rates = {"orders": creation.of_orders(count)}
                 data.empty()
-                if crowded := name == "usher_in_a_crowd":
-                    data.add_crowd(options.crowd)
-                for _ in range(2 + 2 * crowded):
-                    speeds(name, contender)
-                if crowded:
-                    times = desk.time_pages(desk.pages())
-                    slowest = max(times, key=times.get)
-                    note(slowest, slowest_page_ms=times[slowest])
-                    data.name_clients(options.crowd)
-                    for page, taken in desk.time_pages(desk.searches()).items():
-                        note(page, search_ms=taken)
-        if (tasks := options.crowd // 100) >= inbox.FEWEST_TASKS:
+                rates["inputs"] = creation.of_inputs(charge, count)
+            for kind, ways in rates.items():
+                for way, rate in ways.items():
+                    note(kind, way, created_per_s=rate)
+        if "conversion" in self._cases:
+            note("usher", convert_1000_lines_ms=conversion.milliseconds(max(1, options.rounds)))
+
+    def _drain(self, name, contender, job):
+        # One that takes a ticket at a time reaches its rate at once, and is slow to drain.
+        count = self._options.orders // (1 if contender.batches else 2)
+        folder = self._options.profile if name == "usher" else None
+        with (
+            self._turn(contender, job),
+            costs.profiled(contender, folder / job.name) if folder else nullcontext(),
+        ):
+            used = measures.drain(contender, job, count, self._runs)
+        self._note(job.name, name, **used, job_pss_mb=costs.megabytes(contender))
+        return used
+
+    def _large_drain(self, name, contender):
+        with self._turn(contender, RETURN):
+            used = measures.drain_once(contender, RETURN, 10 * self._options.orders)
+        self._note(name, large_drain_per_s=used["jobs_per_s"])
+        if name == "usher":
+            self._note(name, large_pss_mb=costs.megabytes(contender))
+
+    @contextmanager
+    def _turn(self, contender, *jobs):
+        """It begins with warm workers and empty tables."""
+        with contender.turn(*jobs):
+            for job in jobs:
+                if (contender, job) not in self._warm:
+                    data.empty()
+                    count = min(2 * WARM_UP if contender.batches else WARM_UP, self._options.orders)
+                    measures.drain_once(contender, job, count, settle=False)
+                    self._warm.add((contender, job))
             data.empty()
-            purchases.add(purchases.declare(), options.crowd, tasks)
-            for case, (page, _), (api, _) in inbox.measure(tasks):
-                note(case, inbox_ms=page, tasks_api_ms=api)
-    return {
-        figure: {name: round(statistics.median(values), 2) for name, values in by_name.items()}
-        for figure, by_name in samples.items()
-    }
+            yield

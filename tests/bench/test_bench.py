@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from backend.orders.models import Order
-from tests.bench import adoption, data, inbox, purchases
-from tests.bench.peers import job
+from tests.bench import adoption, inbox, purchases
+from tests.bench.figures import RATIOS, Figures
+from tests.bench.jobs import JOBS
 from tests.support.databases import on_postgres
 from tests.support.rentals import Rental, declare_rentals
 from tests.system.support import CHECKOUT, run
@@ -16,37 +16,37 @@ from tickets.declaring.types import declarations
 from tickets.engine import adopt
 
 
-def test_it_ends_with_its_figures_as_json(postgres, redis_server, prosody):
-    small = (
-        "--orders=20",
-        "--lane=400",
-        "--wakes=4",
-        "--rounds=1",
-        "--idle=0.1",
-        "--only",
-        "usher",
-        "celery",
-    )
-    done = run(sys.executable, "-m", "tests.bench", "--json", *small, env=os.environ, cwd=CHECKOUT)
+def test_it_ends_with_its_ratios_and_its_figures_as_json(postgres, redis_server, prosody):
+    small = ("--orders=20", "--lane=400", "--wakes=4", "--rounds=1", "--idle=0.1", "--steady=0.3")
+    only = ("--only", "usher", "celery", "celery_batched")
+    command = (sys.executable, "-m", "tests.bench", "--json", *small, *only)
+    done = run(*command, env=os.environ, cwd=CHECKOUT)
     assert done.returncode == 0, done.stderr
-    figures = json.loads(done.stdout.splitlines()[-1])
+    *lines, last = done.stdout.splitlines()
+    figures = json.loads(last)
+    both = {"usher", "celery"}
+    assert {job: set(names) for job, names in figures["jobs_per_s"].items()} == {
+        "return": both | {"celery_batched"},
+        "offer": both,
+        "calls": both,
+        "webhook": both,
+    }
     for figure in ("drain_per_s", "wake_p50_ms"):
-        assert figures[figure].keys() == {"usher", "celery"}
-    for figure in ("lone_batches_ahead", "convert_1000_lines_ms"):
+        assert figures[figure].keys() == both | {"celery_batched"}
+    for figure in ("lone_batches_ahead", "convert_1000_lines_ms", "all_jobs_pss_mb"):
         assert figures[figure].keys() == {"usher"}
+    assert figures["steady_p99_ms"].keys() == {*JOBS, "all"}
+    assert all(each["usher"] > 0 for each in figures["wal_bytes"].values())
+    assert [line.split("|")[1].strip() for line in lines[-len(RATIOS) :]] == [r[0] for r in RATIOS]
 
 
-@on_postgres
-def test_a_result_that_is_partly_wrong_is_refused(database):
-    tickets = data.add_orders(3, "DECLINED")
-    job.handle(tickets[0])
-    job.return_by_sql(tickets[1:])
-    data.verify(tickets, "tickets_move")
-    with pytest.raises(SystemExit, match="'passes': 0"):
-        data.verify(tickets, "tickets_pass")
-    Order.objects.filter(ticket=tickets[0]).update(provider=data.Provider.objects.get())
-    with pytest.raises(SystemExit, match="'booked': 2"):
-        data.verify(tickets, "tickets_move")
+def test_a_ratio_is_of_medians_and_needs_both_sides():
+    figures = Figures(lambda line: None)
+    for ours, theirs in ((900, 100), (1000, 400), (5000, 200)):
+        figures.note("offer", "usher", jobs_per_s=ours)
+        figures.note("offer", "celery", jobs_per_s=theirs)
+    figures.note("calls", "usher", jobs_per_s=7)
+    assert list(figures.summary())[-1] == "| offer | 1,000.0 | 200.0 | 5.00 |"
 
 
 @on_postgres

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from dbos import DBOS
 
-from tests.bench.peers.job import is_declined, return_order
 from tests.bench.peers.notify import Notified, chunks_for
+from tests.bench.peers.returns import is_declined, return_order
 
 THREADS = 2  # On two cores, 1 and 4 drained about as fast.
 

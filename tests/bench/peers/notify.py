@@ -18,7 +18,7 @@ class Notified(Contender):
         listening = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'LISTEN worker%%'"
         wait_for(lambda: run(listening) == [(PROCESSES,)], timeout=120)
 
-    def hand_over(self, tickets):
+    def hand_over(self, job, tickets):
         for number in range(PROCESSES):
             share = [each for each in tickets if each % PROCESSES == number]
             for at in range(0, len(share), CHUNK):

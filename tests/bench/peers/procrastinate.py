@@ -6,7 +6,7 @@ from django.db import connection
 from procrastinate import App, PsycopgConnector, SyncPsycopgConnector
 
 from tests.bench.contender import Contender
-from tests.bench.peers.job import handle
+from tests.bench.peers.returns import handle
 
 CONCURRENCY = 4  # On two cores, 1 and 2 drained more slowly, and 8 about as fast.
 
@@ -22,7 +22,7 @@ class Peer(Contender):
             self._app.schema_manager.apply_schema()
         self.run_own_workers()
 
-    def hand_over(self, tickets):
+    def hand_over(self, job, tickets):
         deferrer = self._app.configure_task("return_order", connection=connection.connection)
         deferrer.batch_defer(*({"ticket_id": each} for each in tickets))
 

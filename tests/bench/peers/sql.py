@@ -1,13 +1,13 @@
 """The floor: set-based SQL, and no engine at all."""
 
-from tests.bench.peers.job import return_by_sql
 from tests.bench.peers.notify import Notified, chunks_for
+from tests.bench.peers.returns import by_sql
 
 
 class Peer(Notified):
-    pass
+    batches = True
 
 
 def work(number):
     for tickets in chunks_for(number):
-        return_by_sql(tickets)
+        by_sql(tickets)

@@ -11,7 +11,7 @@ from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from tests.bench.contender import Contender
-from tests.bench.peers.job import handle
+from tests.bench.peers.returns import handle
 from tests.support.servers import HOST, find_program, free_port
 from tests.support.waiting import wait_for
 
@@ -46,7 +46,7 @@ class Peer(Contender):
         except RuntimeError:
             return None
 
-    def hand_over(self, tickets):
+    def hand_over(self, job, tickets):
         async def start_all():
             for each in tickets:
                 await self._client.start_workflow(

@@ -1,9 +1,11 @@
-"""The job that every peer does for one order, on Usher's own tables."""
+"""The job `return`, as the peers do it."""
 
 from django.db import connection, transaction
+from django.db.models import F
 from django.utils import timezone
 
 from backend.orders.models import Order
+from tests.bench.peers.moves import history, move
 from tickets.models import Move, Ticket
 
 ACTION = "return-declined-to-booked"
@@ -27,23 +29,31 @@ def return_order(ticket_id):
         order = orders.select_for_update(of=("self", "ticket"), no_key=True).get(ticket=ticket_id)
         if order.ticket.status != "DECLINED" or not order.service.is_active:
             return
-        now, stay = timezone.now(), order.ticket.stay + 1
         Order.objects.filter(pk=order.pk).update(provider=None)
-        Ticket.objects.filter(pk=ticket_id).update(
-            status="BOOKED", stay=stay, status_entered_at=now, due_at=now
-        )
-        Move.objects.create(
-            ticket_id=ticket_id,
-            stay=stay,
-            source="DECLINED",
-            target="BOOKED",
-            action=ACTION,
-            actor="peer",
-            at=now,
-        )
+        move(order.ticket, "BOOKED", ACTION)
 
 
-def return_by_sql(tickets):
+def handle_many(ticket_ids):
+    """The same for many orders, in five statements."""
+    orders = Order.objects.select_related("ticket", "service").order_by("ticket")
+    read = orders.filter(ticket__in=ticket_ids)
+    declined = [order.ticket_id for order in read if order.ticket.status == "DECLINED"]
+    with transaction.atomic():
+        locked = orders.select_for_update(of=("self", "ticket"), no_key=True)
+        tickets = [
+            order.ticket
+            for order in locked.filter(ticket__in=declined)
+            if order.ticket.status == "DECLINED" and order.service.is_active
+        ]
+        now, ids = timezone.now(), [ticket.pk for ticket in tickets]
+        Order.objects.filter(ticket__in=ids).update(provider=None)
+        Ticket.objects.filter(pk__in=ids).update(
+            status="BOOKED", stay=F("stay") + 1, status_entered_at=now, due_at=now
+        )
+        Move.objects.bulk_create(history(ticket, "BOOKED", ACTION, now) for ticket in tickets)
+
+
+def by_sql(tickets):
     """Any number of them, in one statement."""
     with connection.cursor() as cursor:
         cursor.execute(
