@@ -117,7 +117,7 @@ def _shadow(socket: Value) -> Json | None:
         if accepts == (block.output,):
             match block.parts:
                 case (Number(name),):
-                    value = 60 if socket.name == "SECONDS" else 1
+                    value = {"SECONDS": 60, "TO": 10}.get(socket.name, 1)
                     return {"type": block.type, "fields": {name: value}}
                 case (Text(name),) if socket.name == "SPEC":
                     return {"type": block.type, "fields": {name: ".2f"}}

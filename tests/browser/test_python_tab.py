@@ -20,6 +20,9 @@ pytestmark = on_sqlite
 LOOSE = {"type": "math_number", "id": "loose", "x": 900, "y": 700, "fields": {"NUM": 7}}
 KEPT = {"check": "dead_end", "about": "DECLINED", "reason": "meant"}
 VIEW = "(({scrollX, scrollY, scale}) => [scrollX, scrollY, scale])(Blockly.getMainWorkspace())"
+PLACES = """Object.fromEntries(Blockly.getMainWorkspace().getTopBoundedElements()
+    .map(each => [each.id, {...each.getRelativeToSurfaceXY()}]))"""
+BOTTOM = "Blockly.getMainWorkspace().getBlockById('handler').getBoundingRectangle().bottom"
 
 
 def own_parts(workspace):
@@ -37,6 +40,8 @@ def test_a_rule_is_changed_in_python_then_in_blocks_and_both_go_live(editor_for)
     ann = editor_for(member_of("Publisher", name="ann")).open()
     page, keys, panel = ann.page, ann.page.keyboard, ann.page.get_by_role("tabpanel")
     before = ann.blockly_state()
+    expect(ann.python).to_contain_text("The handler of")
+    expect(ann.python).not_to_contain_text("not this file")
 
     # Text that does not convert is told at its line, outlives the page, and stops a publish.
     ann.click_line("ticket.defer")
@@ -51,11 +56,14 @@ def test_a_rule_is_changed_in_python_then_in_blocks_and_both_go_live(editor_for)
     expect(page.get_by_role("button", name="Publish", exact=True)).to_be_disabled()
     ann.press("Cancel")
 
+    ann.press("Apply")
+    expect(ann.notices).to_contain_text("Nothing was applied. Line 18")
     ann.click_line("* * 2")
     keys.press("ArrowLeft")
     for _ in "* 2":
         keys.press("Backspace")
     keys.type("2")
+    expect(ann.notices).not_to_contain_text("Line 18")
     view = page.evaluate(VIEW)
     keys.press("Control+Enter")
     expect(panel.get_by_role("status")).to_have_text("Type here to change the blocks.")
@@ -96,4 +104,41 @@ def test_a_rule_is_changed_in_python_then_in_blocks_and_both_go_live(editor_for)
     old, new = own_parts(before), own_parts(json.loads(live))
     assert [each for each in old if old[each] != new.get(each)] == ["reason"]
     assert read_annex(live, "acknowledged", object) == [KEPT] and "unapplied" not in live
+    assert ["400" in each for each in ann.complaints] == [True]
+
+
+def test_a_stack_that_grows_moves_only_what_it_would_cover(editor_for):
+    first = json.loads(versions.active(QUEUE).workspace)
+    places = {"below": (60, 620), "far": (1500, 40), "on far": (1900, 40)}
+    first["blocks"]["blocks"] += [LOOSE | {"id": k, "x": x, "y": y} for k, (x, y) in places.items()]
+    first["workspaceComments"] = [
+        {"id": "note", "x": 200, "y": 620, "width": 120, "height": 60, "text": "Ask support."}
+    ]
+    publishing.publish(json.dumps(first), name="declined")
+    ann = editor_for(member_of("Handler author")).open()
+    page, keys = ann.page, ann.page.keyboard
+    page.evaluate("Blockly.getMainWorkspace().getBlockById('on far').moveBy(-390, 0)")
+    before = page.evaluate(PLACES)
+
+    ann.click_line("ticket.reason")
+    keys.insert_text('\n    ticket.log("more")' * 8 + "\n    await ticket.")
+    keys.type("a")
+    expect(page.locator(".ace_autocomplete")).to_contain_text("attempt")
+    expect(page.locator(".ace_autocomplete")).not_to_contain_text("attach")
+    keys.press("Escape")
+    keys.press("Control+d")
+    ann.press("Apply")
+    expect(page.get_by_text("Type here to change the blocks.")).to_be_visible()
+    after = page.evaluate(PLACES)
+    assert {each for each in before if before[each] != after[each]} == {"below", "note"}
+    assert min(after["below"]["y"], after["note"]["y"]) > page.evaluate(BOTTOM)
+    ann.press("Undo")
+    assert page.evaluate(PLACES) == before
+
+    # Opening it parts the two that lie on each other, and leaves the rest.
+    ann.press("Redo")
+    wait_for(lambda: "more" in (draft := drafts.current(QUEUE).workspace) and "unapp" not in draft)
+    expect(ann.saved).to_have_text("Draft saved")
+    opened = ann.open().page.evaluate(PLACES)
+    assert [each for each in after if after[each] != opened[each]] == ["on far"]
     assert ann.complaints == []

@@ -3,6 +3,7 @@
 import { blocklyTheme, defineBlocks } from "./blocks.js";
 import { byId, messageOf } from "./dom.js";
 import { notify } from "./notices.js";
+import { overlapsAmong, spaceOut, thingsOn } from "./spacing.js";
 import { onTheme } from "./theme.js";
 
 const MARGIN = 24;
@@ -151,7 +152,7 @@ export class Canvas {
     quietly(() => {
       if (!hadRoot) Blockly.serialization.blocks.append(this.#root, this.workspace);
       Blockly.renderManagement.triggerQueuedRenders();
-      if (overlaps(this.workspace.getTopBlocks(false))) this.workspace.cleanUp();
+      spaceOut(this.workspace.getTopBlocks(false), this.#root.type);
     });
     this.workspace.clearUndo();
     const blocksText = hasTyped ? JSON.stringify(state) : text;
@@ -170,7 +171,7 @@ export class Canvas {
     const { workspace } = this;
     const save = () => Blockly.serialization.workspaces.save(workspace);
     /** @param {Json} state */
-    const show = (state) => {
+    const show = (state, arrange = () => {}) => {
       const { scrollX, scrollY } = workspace;
       try {
         this.#drawOrKeep(state);
@@ -178,12 +179,15 @@ export class Canvas {
         quietly(() => Blockly.renderManagement.triggerQueuedRenders());
         workspace.scroll(scrollX, scrollY);
       }
+      quietly(arrange);
       // Every block is drawn afresh, so the listeners have marks to put back even on the same ones.
       this.#announced = "";
       this.#announce();
     };
     const before = save();
-    show(stateOf(text));
+    const overlapped = overlapsAmong(thingsOn(workspace));
+    // Only a browser knows how large a stack has grown.
+    show(stateOf(text), () => spaceOut(thingsOn(workspace), this.#root.type, overlapped));
     const after = save();
     if (JSON.stringify(before) === JSON.stringify(after)) return;
     workspace.fireChangeListener(new Step(workspace, (forward) => show(forward ? after : before)));
@@ -288,12 +292,6 @@ function stateOf(text) {
     throw new Error(`The editor draws at most ${MAX_CHAIN} blocks in one stack. Use functions.`);
   }
   return state;
-}
-
-/** @param {Block[]} blocks */
-function overlaps(blocks) {
-  const boxes = blocks.map((block) => block.getBoundingRectangle());
-  return boxes.some((box, n) => boxes.slice(n + 1).some((other) => box.intersects(other)));
 }
 
 /** @param {unknown} section */

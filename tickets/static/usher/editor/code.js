@@ -71,6 +71,18 @@ export class Code {
     if (!undoable) session.getUndoManager().reset();
   }
 
+  /** @param {RegExp} part Folds its first match away. It stays in the text, and keeps its lines. */
+  fold(part) {
+    const { session } = this.#editor;
+    const found = part.exec(this.text);
+    if (!found) return;
+    const [start, end] = [0, found[0].length].map((n) =>
+      session.doc.indexToPosition(found.index + n, 0),
+    );
+    if (session.getFoldAt(start.row, start.column, 1)) return;
+    session.addFold("…", ace.Range.fromPoints(start, end));
+  }
+
   /** @param {() => void} listener Called when the author has changed the text. */
   onType(listener) {
     // One key can make several changes, as when it replaces a selection.

@@ -21,7 +21,7 @@ export function completions(vocabulary, before) {
   const tokens = before.match(TOKEN) ?? [];
   const last = tokens.pop() ?? "";
   if (!before.endsWith(last) || last.startsWith("#")) return [];
-  if (!/^["']/.test(last)) return members(vocabulary, last);
+  if (!/^["']/.test(last)) return members(vocabulary, last, tokens.at(-1) === "await");
   if (CLOSED.test(last) || last.startsWith('"""')) return [];
   // A choice replaces only the last word, and a name such as "order.price" has two.
   const head = last.slice(1).replace(/[\w-]*$/, "");
@@ -33,11 +33,13 @@ export function completions(vocabulary, before) {
 /**
  * @param {Vocabulary} vocabulary
  * @param {string} typed
+ * @param {boolean} followsAwait
  */
-function members(vocabulary, typed) {
+function members(vocabulary, typed, followsAwait) {
   const owner = typed.slice(0, typed.lastIndexOf(".") + 1);
   if (!owner) return [];
-  const own = vocabulary.members.filter(({ name }) => name.startsWith(owner));
+  const own = vocabulary.members.filter(
+({ name, awaited }) => name.startsWith(owner) && (awaited || !followsAwait));
   return own.map(({ name, signature, help, awaited }) => ({
     value: name.slice(owner.length),
     kind: awaited ? "await" : "",

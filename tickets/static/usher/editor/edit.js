@@ -68,7 +68,8 @@ if (page.mayDraft) {
         ? readPython(file, canvas)
         : readFile(file));
       const same = `The draft is the same as ${file.name} already.`;
-      await draft.replace({ kind: "import", workspace }, `Imported ${file.name}.`, same);
+      const typed = canvas.unapplied ? " The Python that was not applied is under Revisions." : "";
+      await draft.replace({ kind: "import", workspace }, `Imported ${file.name}.${typed}`, same);
     },
   );
   byId("import").onclick = () => chooser.click();

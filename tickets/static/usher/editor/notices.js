@@ -27,7 +27,7 @@ export function dismiss(topic) {
 }
 
 /**
- * How the last thing that the author asked for turned out.
+ * How the last thing that the author asked for turned out. Returns its bar.
  * @param {"good" | "warning" | "error"} tone
  * @param {string} text
  * @param {HTMLElement[]} controls
@@ -40,6 +40,7 @@ export function report(tone, text, ...controls) {
     ...controls,
     button("Dismiss", () => dismiss("done"), "quiet"),
   );
+  return shown.get("done");
 }
 
 /**
@@ -48,8 +49,7 @@ export function report(tone, text, ...controls) {
  * @param {HTMLElement[]} controls
  */
 export function reportForNow(text, ...controls) {
-  report("good", text, ...controls);
-  return shown.get("done");
+  return report("good", text, ...controls);
 }
 
 /**

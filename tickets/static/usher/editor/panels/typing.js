@@ -2,13 +2,15 @@
 
 import { completions } from "../completion.js";
 import { button, el, messageOf, oneAtATime, singleClicks } from "../dom.js";
-import { dismiss, notify, reportForNow, reporting } from "../notices.js";
+import { dismiss, notify, report, reportForNow } from "../notices.js";
 import { inWords } from "../problems.js";
 import { post } from "../server.js";
 import { pythonPanel } from "./python.js";
 
 const PAUSE_MS = 300;
 const RETRY_MS = 3000;
+/** It warns against editing a generated file. It stays in the text, since the converter heeds it. */
+const NOTICE = /(?<=^""".*)\n\nGenerated from blocks: .*\n(?=""")/;
 const SAYS = {
   broken: "Not applied. The blocks have errors: fix or undo those first.",
   behind: "Not applied. The blocks have changes that this text lacks.",
@@ -46,13 +48,18 @@ export function typingPanel(canvas, draft, page) {
    * @param {() => Promise<void>} work
    */
   function attempt(lead, work) {
-    return oneAtATime(reporting(lead, work));
+    return oneAtATime(() =>
+      work().catch((error) => {
+        said = report("error", `${lead} ${messageOf(error)}`);
+      }),
+    );
   }
 
   function render() {
     const typed = canvas.unapplied;
     if (typed) code.show(typed.text, typed.text === code.text);
     else if (checked) panel.show(checked);
+    code.fold(NOTICE);
     // Until the blocks' Python is known, there is nothing to begin from.
     code.readOnly = !page.mayDraft || (!typed && !checked?.python);
     const state = standing();
