@@ -17,10 +17,10 @@ from codegen.diagnostics import CompileError, printable, refuse
 from codegen.limits import MAX_BYTES
 
 _UNREADABLE = re.compile("[\0\ud800-\udfff]")
+_CONFLICT = re.compile(r"\s*(<{7}|={7}|>{7})")
 _CAUSES = {
     r"^\s*(```|~~~)": "Remove the Markdown fence around it.",
     r"^\s*>>>": "Remove the >>> prompts.",
-    r"^\s*(<<<<<<<|=======)": "Resolve the conflict that git has marked here.",
     r"^\s*(//|/\*)": "Begin a comment with #.",
     r"[\u2018-\u201f\u00ab\u00bb]": 'Use straight quotes, as in "text", in place of curly ones.',
     r"[\u00a0\u2000-\u200b\u202f\u3000\ufeff]": "Type the spaces of this line again.",
@@ -75,6 +75,9 @@ def _invalid(error: SyntaxError, text: str) -> CompileError:
         return refuse(*TOO_LONG, line=line, column=column)
     if error.msg.startswith("too many"):
         return refuse(*TOO_DEEP, line=line, column=column)
+    if _CONFLICT.match(lines[line - 1]):
+        keep = "Keep the lines that you want, and delete the marks."
+        return refuse("This marks a conflict between two changes.", keep, line=line, column=0)
     advice = ""
     if "'await' outside" in error.msg:
         advice = "Put it in an async def, such as async def handle(ticket)."

@@ -42,6 +42,7 @@ def test_a_rule_is_changed_in_python_then_in_blocks_and_both_go_live(editor_for)
     before = ann.blockly_state()
     expect(ann.python).to_contain_text("The handler of")
     expect(ann.python).not_to_contain_text("not this file")
+    assert ann.python.locator(".ace_keyword", has_text="async").count() == 1
 
     # Text that does not convert is told at its line, outlives the page, and stops a publish.
     ann.click_line("ticket.defer")

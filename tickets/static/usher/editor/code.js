@@ -79,6 +79,8 @@ export class Code {
     const [start, end] = [0, found[0].length].map((n) =>
       session.doc.indexToPosition(found.index + n, 0),
     );
+    // Ace colours the lines that it draws, each going by the last. It would miss a string's end.
+    for (let row = start.row; row <= end.row; row++) session.getTokens(row);
     if (session.getFoldAt(start.row, start.column, 1)) return;
     session.addFold("…", ace.Range.fromPoints(start, end));
   }

@@ -39,7 +39,8 @@ function members(vocabulary, typed, followsAwait) {
   const owner = typed.slice(0, typed.lastIndexOf(".") + 1);
   if (!owner) return [];
   const own = vocabulary.members.filter(
-({ name, awaited }) => name.startsWith(owner) && (awaited || !followsAwait));
+    ({ name, awaited }) => name.startsWith(owner) && (awaited || !followsAwait),
+  );
   return own.map(({ name, signature, help, awaited }) => ({
     value: name.slice(owner.length),
     kind: awaited ? "await" : "",

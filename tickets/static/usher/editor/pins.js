@@ -121,7 +121,8 @@ export function passPin() {
 function add(canvas, example) {
   const examples = canvas.annex(EXAMPLES);
   if (examples.length >= MAX_EXAMPLES) {
-    return report("error", `A handler may have ${MAX_EXAMPLES} examples. Remove one first.`);
+    report("error", `A handler may have ${MAX_EXAMPLES} examples. Remove one first.`);
+    return;
   }
   canvas.setAnnex(EXAMPLES, [...examples, example]);
   report("good", `Pinned “${example.name}”. The Examples tab lists it.`);

@@ -154,7 +154,8 @@ export function typingPanel(canvas, draft, page) {
     code.show(text);
     keep({ text, begun_from });
     code.focus();
-    said = reportForNow(
+    said = report(
+      clashes ? "warning" : "good",
       clashes
         ? "Some lines were changed both ways. Keep what you want between <<<<<<< and >>>>>>>."
         : "The text has the blocks' changes too.",
