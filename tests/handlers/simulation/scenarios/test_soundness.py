@@ -133,13 +133,20 @@ def among(scenarios, record, trace, first):
     return False
 
 
+def keys_may_coincide(compiled):
+    """Scenarios take keys that are different expressions to differ, and random values may not."""
+    waits = [n for n in compiled.analysis.workspace.nodes() if n.type == "usher_wait_event"]
+    events = Counter(each.fields["EVENT"] for each in waits)
+    return any("KEY" in each.values and events[each.fields["EVENT"]] > 1 for each in waits)
+
+
 def check(seed, seen, contract=CONTRACT):
     text = json.dumps(Branching(seed, contract).workspace(size=3))
     handler, found = load(text, contract), explore(compile_workspace(text, contract))
     for each in found.scenarios:
         assert "Error:" not in each.summary, handler.compiled.python  # An unknown got loose.
     seen["cut" if found.cuts else "whole"] += 1
-    if found.cuts:
+    if found.cuts or keys_may_coincide(handler.compiled):
         return
 
     async def stays():
