@@ -95,6 +95,8 @@ def test_a_claim_costs_the_same_at_ten_times_the_size(jobs, clock, lone):
             with counting(counts):
                 assert len(claims.claim(WORKING, BATCH).tickets) == BATCH, shape
                 assert reconciliation.next_due(WORKING)
+                busy = [each.name for each in reconciliation.running_queues() if each.any_due_at]
+                assert busy == [WORKING]
         assert 0 < counts[1] <= 1.2 * counts[0], (shape, counts)
 
 

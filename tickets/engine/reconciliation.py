@@ -6,9 +6,9 @@ lines and lanes that were left undone.
 """
 
 from datetime import datetime, timedelta
-from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models.functions import Left, StrIndex, Substr
 from django.utils import timezone
 
 from blocks.contract import split_queue
@@ -34,18 +34,33 @@ def reconcile(key: HandlerKey, request: ScheduleRequest) -> Schedule:
     again = renames.move_some() | upkeep.mend_some() | wakes.apply_pending()
     incidents.reconcile()
     advance_at = lines.reconcile()
-    has_lanes = Exists(Lane.objects.filter(queue=OuterRef("name")))
-    running: Any = Queue.objects.filter(name__in=queues).running().annotate(has_lanes=has_lanes)
+    running = [queue for queue in running_queues() if queue.name in queues]
     for queue in running:
-        if queue.has_lanes:
+        if queue.any_lane is not None:
             lanes.sweep(queue)
-    times = {queue.name: next_due(queue.name) for queue in running}
+    times = {queue.name: next_due(queue.name) for queue in running if queue.any_due_at}
     if advance_at:
         # A worker asks again at the time that it is told, which is what advances the line.
         times |= {name: min(at, advance_at) for name, at in times.items() if at and _calls(name)}
     now = timezone.now()
     seconds = {name: max(0.0, (at - now).total_seconds()) for name, at in times.items() if at}
     return Schedule({name: seconds.get(name) for name in queues}, again)
+
+
+def _running_queues() -> QuerySet[Queue]:
+    """With `any_due_at` and `any_lane`, which are None unless the queue has a scheduled ticket, or
+    a lane. Most queues have neither, and so need no query of their own."""
+    name = OuterRef("name")
+    colon = StrIndex(name, Value(":"))
+    tickets = claims.scheduled().filter(type=Left(name, colon - 1), status=Substr(name, colon + 1))
+    # Each in an index's order. For `Exists`, the database may read the whole table.
+    return Queue.objects.running().annotate(
+        any_due_at=Subquery(tickets.order_by("lane", "priority", "due_at").values("due_at")[:1]),
+        any_lane=Subquery(Lane.objects.filter(queue=name).order_by("name").values("name")[:1]),
+    )
+
+
+running_queues = CompiledQuery(_running_queues)
 
 
 def next_due(queue: str) -> datetime | None:

@@ -111,8 +111,10 @@ def outdate(ticket_type: TicketType, state: State, version: int, used: Mapping[s
 def reconcile() -> None:
     """Write deployed values that have changed, also for types with nothing to claim."""
     rows = dict(TypeSettings.objects.values_list("type", "state"))
-    for ticket_type in registry.types():
-        state = decode(rows.get(ticket_type.name))
+    if new := [each for each in registry.types() if each.name not in rows]:
+        write(partial(_add_rows, new))
+    for ticket_type in (each for each in registry.types() if each.name in rows):
+        state = decode(rows[ticket_type.name])
         if _settled(ticket_type, state) != state:
             write(partial(_settle, ticket_type))
 
@@ -226,6 +228,23 @@ def _settle(ticket_type: TicketType) -> State:
     return after
 
 
+def _add_rows(types: list[TicketType]) -> None:
+    """First values are no change, so there is nothing to record and nobody to wake. A row that
+    another process has added meanwhile is left for the next reconciliation."""
+    TypeSettings.objects.bulk_create(
+        [TypeSettings(each.name, _encode(each, _settled(each, State()))) for each in types],
+        ignore_conflicts=True,
+    )
+    for each in types:
+        calendars.store(each)
+
+
+def _encode(ticket_type: TicketType, state: State) -> str:
+    first = partial(renames.settings, registry.names(ticket_type.name, first=True))
+    kept = replace(state, deployed=first(state.deployed), chosen=first(state.chosen))
+    return msgspec.json.encode(kept).decode()
+
+
 def _save(
     ticket_type: TicketType,
     before: State,
@@ -236,10 +255,7 @@ def _save(
     reason: str = "",
 ) -> None:
     """Write a locked row, record the change of the named settings, and wake their readers."""
-    first = partial(renames.settings, registry.names(ticket_type.name, first=True))
-    kept = replace(after, deployed=first(after.deployed), chosen=first(after.chosen))
-    text = msgspec.json.encode(kept).decode()
-    TypeSettings.objects.filter(type=ticket_type.name).update(state=text)
+    TypeSettings.objects.filter(type=ticket_type.name).update(state=_encode(ticket_type, after))
     old, new = (_own(ticket_type) | _in_row(ticket_type, each) for each in (before, after))
     shared = {"type": ticket_type.name, "kind": kind, "actor": actor, "reason": reason}
     SettingChange.objects.bulk_create(

@@ -24,6 +24,7 @@ from tickets.declaring.types import TicketType
 from tickets.engine import subjects
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
+from tickets.engine.sql import CompiledQuery, Slot
 from tickets.engine.tasks import opening, people
 from tickets.engine.tasks.assignment import OpenTask
 from tickets.engine.tasks.planning import many_tasks
@@ -67,7 +68,7 @@ def mend_some() -> bool:
     if not types or (_looked_at and timedelta(0) <= now - _looked_at < INTERVAL):
         return False
     deadline = time.monotonic() + BUDGET_SECONDS
-    for ticket_type in types:
+    for ticket_type in (each for each in types if _any_ticket(type=each.name)):
         with _only_logging_errors():
             for mend in (_end_left_over, _open_missing, _wake_lapsed):
                 if any(done and time.monotonic() > deadline for done in mend(ticket_type)):
@@ -91,6 +92,16 @@ def _only_logging_errors() -> Iterator[None]:
 
 def _types_with_tasks() -> list[TicketType]:
     return [each for each in registry.types() if each.tasks]
+
+
+# In an index's order. With `exists`, the database may hope to meet one in a table scan.
+_any_ticket = CompiledQuery(
+    lambda: (
+        Ticket.objects.filter(type=Slot("type"))
+        .order_by("status", "status_entered_at")
+        .values_list("status")[:1]
+    )
+)
 
 
 def _has_subject(ticket_type: TicketType) -> Q:
