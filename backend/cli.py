@@ -24,6 +24,7 @@ from usher_start import clashes
 
 def main() -> None:
     collector.suit_batches()
+    collector.skip_at_exit()
     arguments = sys.argv[1:]
     try:
         _run(arguments)

@@ -1,5 +1,6 @@
 """Python's garbage collector, in a process that works on batches or runs a command."""
 
+import atexit
 import gc
 
 
@@ -7,3 +8,9 @@ def suit_batches() -> None:
     """A batch holds thousands of objects for a moment, and so does a migration. At the default
     threshold the collector walks them again and again, to find no garbage."""
     gc.set_threshold(20_000)
+
+
+def skip_at_exit() -> None:
+    """Python ends by collecting every class and function that was imported, which is a quarter of
+    a short command's time. Exit handlers still run, and modules still let go of their files."""
+    atexit.register(gc.freeze)
