@@ -1,9 +1,9 @@
 from backend.dev.sandbox import Sandbox
 
 
-def test_the_login_that_dev_prints_opens_a_styled_admin(chromium, tmp_path):
+def test_the_login_that_dev_prints_opens_a_styled_admin(chromium, migrated, tmp_path):
     sandbox = Sandbox(tmp_path)
-    with sandbox.run("--no-worker"):
+    with migrated(sandbox).run("--no-worker"):
         dev, page, answers = sandbox.running, chromium.new_page(), {}
         page.on("response", lambda response: answers.update({response.url: response.status}))
         page.goto(dev.url)

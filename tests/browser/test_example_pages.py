@@ -24,11 +24,11 @@ def mail():
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory, mail):
+def running(tmp_path_factory, migrated, mail):
     variables = {"USHER_EXAMPLES": "true", "INTERVAL_TIME_BD_REQ": "1"}
     variables |= mail.variables() | Checks().variables()
     sandbox = Sandbox(tmp_path_factory.mktemp("site"), variables)
-    with sandbox.run("--no-demo"):
+    with migrated(sandbox).run("--no-demo"):
         yield sandbox
 
 

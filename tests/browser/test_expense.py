@@ -22,10 +22,10 @@ def bank():
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory, bank):
+def running(tmp_path_factory, migrated, bank):
     variables = {"USHER_EXAMPLES": "true", "INTERVAL_TIME_BD_REQ": "1"} | bank.variables()
     sandbox = Sandbox(tmp_path_factory.mktemp("site"), variables)
-    with sandbox.run("--no-demo"):
+    with migrated(sandbox).run("--no-demo"):
         yield sandbox
 
 

@@ -63,13 +63,20 @@ def database(request, django_db_blocker, tmp_path_factory):
         url = f"sqlite:///{shutil.copy(template, tmp_path_factory.mktemp('database'))}"
     else:
         server, name = request.getfixturevalue("postgres"), f"test_{next(_numbers)}"
-        _administer(server, f"CREATE DATABASE {name} TEMPLATE {template}")
+        _copy(server, template, name)
         request.addfinalizer(lambda: _administer(server, f"DROP DATABASE {name} WITH (FORCE)"))
         url = server.url(name)
     connect_to(url)
     with django_db_blocker.unblock():
         yield url
     connections["default"].close()
+
+
+def _copy(server, template, name):
+    with psycopg.connect(server.url(), autocommit=True) as connection:
+        # From version 15 on, the default is to copy through the log, which is slower.
+        strategy = "STRATEGY FILE_COPY" if connection.info.server_version >= 150_000 else ""
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template} {strategy}")
 
 
 def _administer(server, sql):

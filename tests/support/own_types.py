@@ -3,7 +3,7 @@
 import pytest
 
 from tickets.declaring.types import declarations
-from tickets.operations import install
+from tickets.operations import groups, install
 
 
 @pytest.fixture
@@ -17,7 +17,8 @@ def own_types():
 
 def install_own_types():
     """What `migrate` does for the types that a test has declared. It leaves out the shipped
-    handlers, which the test's database has already, and which are slow to compile again."""
+    handlers and the groups, which the test's database has already, and which are slow to check."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(install, "shipped_workspaces", list)
+        patch.setattr(groups, "grant", list)
         install.prepare()

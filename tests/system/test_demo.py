@@ -1,14 +1,16 @@
 """Each example's demo passes, and a demo can fail. test_installed.py sees `declined` pass."""
 
 import signal
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from backend.dev.demos import OF_EXAMPLES, declined, story
 from tests.support.start_method import starting_by
-from tests.system.support import usher
+from tests.system.support import run, usher
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +21,10 @@ def keep_sigterm():
 
 
 @pytest.mark.parametrize("name", OF_EXAMPLES)
-def test_the_demo_of_an_example_ends_as_it_should(sandbox, name):
-    done = usher(sandbox, "demo", name)
+def test_the_demo_of_an_example_ends_as_it_should(sandbox, migrated_folder, name):
+    """test_dev_examples.py has the examples' first start, on an empty folder."""
+    script, folder = Path(__file__).with_name("migrated_demo.py"), migrated_folder(examples=True)
+    done = run(sys.executable, "-P", script, folder, name, env=sandbox.env, cwd=sandbox.log.parent)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "  ok: " in done.stdout
     assert done.stderr == ""

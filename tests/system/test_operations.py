@@ -121,7 +121,7 @@ def follow_a_timeout(watched, ticket, trace):
 
 
 @pytest.fixture
-def watched(sandbox, already_migrated):
+def watched(sandbox, migrated):
     with collector() as server:
         sandbox.env |= {
             "OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
@@ -132,7 +132,7 @@ def watched(sandbox, already_migrated):
             "USHER_EXAMPLES": "true",
             "RESERVATION_TIMEOUT_SECONDS": "5",
         }
-        with sandbox.run("--no-demo") as api:
+        with migrated(sandbox).run("--no-demo") as api:
             yield Watched(sandbox, api, server.spans)
     # `usher dev` prints its addresses as text, before any pass.
     _, *later = sandbox.log.read_text().partition('"usher.pass"')[2].splitlines()

@@ -17,11 +17,11 @@ from tests.system.support import alive, descendants, wait_until_returned
 
 
 @pytest.fixture(scope="module")
-def running(tmp_path_factory):
+def running(tmp_path_factory, migrated):
     with Partners() as partners:
         variables = {"USHER_EXAMPLES": "true", "INTERVAL_TIME_BD_REQ": "0.5"}
         sandbox = Sandbox(tmp_path_factory.mktemp("shipping"), variables | partners.variables())
-        with sandbox.run("--no-demo") as api:
+        with migrated(sandbox).run("--no-demo") as api:
             yield SimpleNamespace(sandbox=sandbox, api=api, partners=partners)
 
 

@@ -2,9 +2,9 @@ from tests.support.waiting import wait_for
 from tests.system.support import ONLY_HINTS
 
 
-def test_an_order_goes_from_creation_to_closed_through_a_decline(sandbox):
+def test_an_order_goes_from_creation_to_closed_through_a_decline(sandbox, migrated):
     sandbox.env |= ONLY_HINTS
-    with sandbox.run("--no-demo") as api:
+    with migrated(sandbox).run("--no-demo") as api:
         service = api.add_service("Roofing")
         first, second = (api.add_provider(name, service) for name in ("Tiles Ltd", "Slates Ltd"))
         order = api.book(service, "client-1")

@@ -16,6 +16,7 @@ from tests.support import publishing
 from tests.support.databases import on_postgres, on_sqlite
 from tests.support.leases import Lease
 from tests.support.orders import status_of
+from tests.support.own_types import install_own_types
 from tests.support.waiting import wait_for
 from tests.tickets.forecast.support import foresee, whole_database
 from tickets import Event, Field, Http, Operation, Status, TicketType
@@ -23,7 +24,6 @@ from tickets.declaring.types import declarations
 from tickets.engine import act, controls, create, post_event, rehearsal, watchdog
 from tickets.engine.actors import Actor
 from tickets.models import Ticket
-from tickets.operations import install
 
 FINISH = build.require("finish")
 COIN = build.compare(build.block("math_random_int", FROM=1, TO=2), "EQ", 1)
@@ -53,7 +53,7 @@ class Errands:
                 Ticket.objects.get(parent=call.ticket), "go", id="1", by="test"
             )
         )
-        install.prepare()
+        install_own_types()
 
     def start(self, *body):
         if body:

@@ -14,6 +14,7 @@ from handlers.wire import REFERENCES_GUARD, guarded
 from tests.codegen.build import compare, handler, if_, join
 from tests.codegen.long import entered_plus, once, remember, wait_until
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.publishing import publish
 from tests.support.purchases import DECIDE, person, task_of
 from tests.support.task_blocks import (
@@ -32,7 +33,6 @@ from tickets import Status, TicketType, engine, rules
 from tickets.declaring import registry
 from tickets.engine import claims, contexts, effects
 from tickets.models import Task, Ticket
-from tickets.operations import install
 from tickets.simulation import forecast
 from tickets.testing.kit import Kit
 
@@ -252,7 +252,7 @@ def test_a_reopened_ticket_has_its_new_task_offered_and_escalated_again(purchase
     chore.task("OPEN")
     chore.move("fail", source="OPEN", target="FAILED", permission=DECIDE)
     chore.reopen("retry", source="FAILED", permission=DECIDE)
-    install.prepare()
+    install_own_types()
     blocks = offer("Finance"), assign("clerk"), escalate(2, person="manager"), WAIT
     publish(handler(*blocks, queue="chore:OPEN"), "chore")
     ticket, kit = engine.create(chore, by="test"), Kit(clock)

@@ -9,6 +9,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils.functional import SimpleLazyObject
 
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.purchases import DECIDE, Purchase
 from tickets import Field, Forbidden, Status, TicketError, TicketType, rules
 from tickets.declaring import registry
@@ -17,7 +18,6 @@ from tickets.engine import act, assign, claim, create, release
 from tickets.engine.tasks import upkeep
 from tickets.engine.tasks.rights import Rights
 from tickets.models import Step
-from tickets.operations import install
 
 
 def sign_only(purchases, rule):
@@ -147,7 +147,7 @@ def test_a_type_without_tasks_or_rules_pays_no_query_for_them(purchases, monkeyp
     statuses = [Status("OPEN"), Status("DONE", final=True)]
     plain = TicketType("plain", statuses=statuses, subjects=Purchase.objects.all())
     plain.move("finish", source="OPEN", target="DONE", permission=DECIDE)
-    install.prepare()
+    install_own_types()
     user = purchases.clerk
     assert user.has_perm(DECIDE)
     with CaptureQueriesContext(connection) as queries:

@@ -8,6 +8,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.own_types import install_own_types
 from tests.support.purchases import DECIDE, Purchase
 from tickets import Field, Status, TicketError, TicketType, rules
 from tickets.declaring.types import declarations
@@ -43,7 +44,7 @@ def test_migrate_follows_the_declarations(purchases, usher, clock, monkeypatch):
     del purchases.type.tasks["ASKED"]
     usher.run()
     assert Task.objects.count() == 3  # A process of the version before must not end them.
-    install.prepare()
+    install_own_types()
     assert not Task.objects.exists()
 
 
@@ -70,7 +71,7 @@ def test_a_task_outlasts_the_renaming_of_its_status_and_of_a_step(purchases, ush
     renamed.move("agree", source="ASKED", target="AGREED", permission=DECIDE, was=["approve"])
     only = rules.Offered() & ~rules.Made("agree")
     renamed.move("sign", source="AGREED", target="SIGNED", permission=DECIDE, only=only)
-    install.prepare()
+    install_own_types()
     assert usher.able(ticket) == [purchases.clerk]
     purchases.clerk.delete()
     assert usher.able(ticket) == [purchases.buyer, purchases.colleague]
@@ -85,7 +86,7 @@ def test_each_way_into_the_status_opens_a_new_task(database, own_types, usher):
     chore.move("fail", source="OPEN", target="FAILED")
     chore.reopen("retry", source="FAILED", permission=DECIDE)
     chore.action("split", source="OPEN")(lambda _, call: call.spawn(chore, "part", team="C"))
-    install.prepare()
+    install_own_types()
     first, second = create_many(chore, inputs=[{"team": "A"}, {"team": "B"}], by="test")
     act(first, "split", by="test")
     child = Ticket.objects.get(parent=first)
@@ -132,7 +133,7 @@ def test_a_failing_function_harms_only_its_own_ticket(purchases, usher):
     other = purchases.new()
     Purchase.objects.filter(ticket=ticket).update(item="bad")
     Task.objects.all().delete()
-    install.prepare()
+    install_own_types()
     assert (usher.task(ticket).assignee, usher.task(other).assignee) == (None, purchases.manager)
     assert message in ticket.notes.latest("pk").arguments["problem"]
 

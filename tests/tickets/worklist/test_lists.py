@@ -7,12 +7,12 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from tests.support.databases import on_postgres
+from tests.support.own_types import install_own_types
 from tests.support.purchases import DECIDE, Purchase
 from tickets import Field, Status, TicketType
 from tickets.engine import act, create, erase
 from tickets.engine.tasks.assignment import claim, set_due
 from tickets.errors import TicketError
-from tickets.operations import install
 from tickets.worklist import Narrowing, Worklist, detail
 
 
@@ -161,7 +161,7 @@ def test_a_type_with_no_subject_shows_and_searches_its_inputs(purchases):
     trip = TicketType("trip", statuses=[Status("ASKED"), Status("OK", final=True)], inputs=inputs)
     trip.task("ASKED", shows=["place", "fee"], search=["place"], offer="Finance")
     trip.move("allow", source="ASKED", target="OK", permission=DECIDE)
-    install.prepare()
+    install_own_types()
     given = {"place": "Zürich", "fee": {"amount": "9.50", "currency": "CHF"}, "private": ["hush\0"]}
     ticket = create(trip, inputs=given, key="T-17", by="test").pk
 
