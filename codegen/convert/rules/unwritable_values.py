@@ -139,3 +139,10 @@ def _of_a_module(at: ast.expr, module: str, member: str, source: Source) -> Refu
         why = "A handler's random numbers come from its pass, so that the pass can be replayed."
     ways = f"{chance}.random(), {chance}.choice(items) or ops.random_integer({chance}, low, high)"
     return source.refuse(at, why, f"Write {ways}.")
+
+
+@reads(ast.Await, tier=Tier.REFUSAL)
+def awaited(at: ast.Await, source: Source) -> Node:
+    # What is wrong with the value itself, such as a misspelt name, is the likelier mistake.
+    source.value(at.value)
+    raise source.refuse(at, "This cannot be awaited.", "Leave out `await`.")

@@ -254,6 +254,8 @@ def test_a_helper_may_take_the_ticket():
             "try:\n    pass\nexcept CallFailed:  # here\n    ticket.begin_failure()\nticket.log(1)",
             "around all that `handle` does",
         ),
+        ("await ticket.attempt  # here", "is not called here"),
+        ("await ticket.now  # here", "cannot be awaited"),
     ],
 )
 def test_a_mistake_is_told_at_its_line(body, said):
