@@ -206,4 +206,5 @@ def batches_ahead(ticket, since):
 
 
 def empty():
-    run("TRUNCATE tickets_ticket, tickets_lane CASCADE")
+    if Ticket.objects.exists():
+        run("TRUNCATE tickets_ticket, tickets_lane CASCADE")

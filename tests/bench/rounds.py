@@ -118,14 +118,16 @@ class Run:
                     note(job, **late)
             note("usher", all_jobs_pss_mb=costs.megabytes(usher))
         if "idle" in self._cases:
-            with self._turn(usher):
+            with self._turn(usher, *JOBS.values()):
+                data.empty()
                 for job in JOBS.values():
                     usher.resume(job)
                 note("usher", idle_percent=costs.idle_percent(usher, options.idle))
                 usher.rest()
         for _ in range(options.rounds if "creation" in self._cases else 0):
             count = 5 * options.orders
-            with self._turn(usher):
+            with self._turn(usher, *JOBS.values()):
+                data.empty()
                 rates = {"orders": creation.of_orders(count)}
                 data.empty()
                 rates["inputs"] = creation.of_inputs(charge, count)
@@ -156,13 +158,12 @@ class Run:
 
     @contextmanager
     def _turn(self, contender, *jobs):
-        """It begins with warm workers and empty tables."""
+        """It begins with warm workers, and with nothing left of the turn before."""
         with contender.turn(*jobs):
+            data.empty()
             for job in jobs:
                 if (contender, job) not in self._warm:
-                    data.empty()
                     count = min(2 * WARM_UP if contender.batches else WARM_UP, self._options.orders)
                     measures.drain_once(contender, job, count, settle=False)
                     self._warm.add((contender, job))
-            data.empty()
             yield
