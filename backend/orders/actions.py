@@ -42,7 +42,7 @@ def open_offer_round(order: Order, call: Call) -> None:
     _refuse_on_hold(order)
     refuse_inactive_service(order)
     deadline = call.now + timedelta(seconds=call.setting(ROUND_SECONDS))
-    if not offers.open_round(order, max(1, int(call.setting(ROUND_SIZE))), deadline):
+    if not offers.open_round(order, call, max(1, int(call.setting(ROUND_SIZE))), deadline):
         raise Refused("no_candidates", "No active provider of the service is left to ask.")
 
 
@@ -62,7 +62,7 @@ def expire_booking(order: Order, call: Call) -> None:
 @action("expire-offer-round", capability="order.expire_offer_round", source=PENDING, target=BOOKED)
 def expire_offer_round(order: Order, call: Call) -> None:
     """End the current offer round."""
-    offers.end_round(order)
+    offers.end_round(order, call)
 
 
 @action(
@@ -130,7 +130,7 @@ def take(order: Order, call: Call) -> None:
     if order.declines.filter(provider=provider).exists():
         raise Refused("already_declined", "That provider has declined this order.")
     offers.answer(order, provider.pk, Offer.State.TAKEN)
-    offers.end_round(order)
+    offers.end_round(order, call)
     order.provider = provider
 
 
@@ -226,7 +226,7 @@ def release_hold(order: Order, call: Call) -> None:
 )
 def cancel(order: Order, call: Call) -> None:
     """Cancel the order."""
-    offers.end_round(order)
+    offers.end_round(order, call)
     order.closed_reason = "cancelled"
 
 

@@ -1,12 +1,14 @@
 """Offer rounds. Only actions call these, so the order is locked."""
 
-from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, cast
 
 from django.db.models import QuerySet
 
+from backend.orders import turns
 from backend.orders.models import Offer, Order, Provider
+from tickets import Call
 from tickets.deliveries import Topic
 
 TOPIC = Topic("offers")
@@ -18,20 +20,15 @@ def eligible(order: Order) -> QuerySet[Provider]:
     return offering.exclude(pk__in=order.declines.values("provider"))
 
 
-def open_round(order: Order, size: int, deadline: datetime) -> bool:
+def open_round(order: Order, call: Call, size: int, deadline: datetime) -> bool:
     """Offer the order to those who have been asked least. False if there is nobody."""
-    asked = Counter(order.offers.values_list("provider", flat=True))
-    # However many have been asked, this many rows hold `size` others, if there are that many.
-    in_turn = _next_in_turn(order, size + len(asked))
-    chosen = sorted(in_turn, key=asked.__getitem__)[:size]
-    if not chosen:
+    search: turns.Search = call.read(turns.searches, size)
+    if not (count := search.count_candidates()):
         return False
     order.rounds_used += 1
     order.round_deadline = deadline
-    order.open_offers = len(chosen)
-    shared = {"service_id": order.service_id, "round": order.rounds_used, "deadline": deadline}
-    made = Offer.objects.bulk_create(Offer(order=order, provider_id=pk, **shared) for pk in chosen)
-    TOPIC.announce(order.ticket_id, "offer.made", map(_describe, made))
+    order.open_offers = count
+    call.write(_make_offers, (order, search))
     return True
 
 
@@ -45,38 +42,48 @@ def answer(order: Order, provider: int, state: Offer.State) -> bool:
     """Settle one provider's open offer. False if there is none."""
     if not order.open_offers:
         return False
-    settled = _close(order, order.offers.filter(provider=provider), state)
+    settled = _close([order], order.offers.filter(provider=provider), state)
     order.open_offers -= settled
     return bool(settled)
 
 
-def end_round(order: Order) -> None:
+def end_round(order: Order, call: Call) -> None:
     if order.open_offers:
-        _close(order, order.offers.all(), Offer.State.LAPSED)
+        call.write(_lapse_offers, order)
     order.open_offers, order.round_deadline = 0, None
 
 
-def _next_in_turn(order: Order, count: int) -> list[int]:
-    """Up to `count` eligible providers. A service's providers take turns in a ring, by id, and the
-    next turn is that of the one after whoever got the service's latest offer.
+def _make_offers(rounds: list[tuple[Order, turns.Search]]) -> None:
+    """The providers are chosen only here, so that an action which fails uses up nobody's turn."""
+    made = Offer.objects.bulk_create(
+        Offer(
+            order_id=order.pk,
+            provider_id=provider,
+            service_id=order.service_id,
+            round=order.rounds_used,
+            deadline=cast(datetime, order.round_deadline),
+        )
+        for order, search in rounds
+        for provider in search.take_turns()
+    )
+    _announce("offer.made", [order for order, _ in rounds], map(_describe, made))
 
-    The offers themselves hold the place in the ring. A counter would be a row for which all the
-    batches of a service have to queue.
-    """
-    # With `service=`, PostgreSQL may walk back by id through the offers of every other service.
-    made = Offer.objects.filter(service__gte=order.service_id, service__lte=order.service_id)
-    last = made.order_by("-service_id", "-pk").values_list("provider", flat=True).first() or 0
-    ring = eligible(order).order_by("pk").values_list("pk", flat=True)
-    found = list(ring.filter(pk__gt=last)[:count])
-    return found + list(ring.filter(pk__lte=last)[: count - len(found)])
+
+def _lapse_offers(orders: list[Order]) -> None:
+    _close(orders, Offer.objects.filter(order__in=orders), Offer.State.LAPSED)
 
 
-def _close(order: Order, offers: QuerySet[Offer], state: Offer.State) -> int:
+def _close(orders: list[Order], offers: QuerySet[Offer], state: Offer.State) -> int:
     still_open = offers.filter(state=Offer.State.OPEN)
     if TOPIC.destinations:
         closed = [_describe(offer) | {"state": state.value} for offer in still_open.order_by("pk")]
-        TOPIC.announce(order.ticket_id, "offer.closed", closed)
+        _announce("offer.closed", orders, closed)
     return still_open.update(state=state)
+
+
+def _announce(message: str, orders: list[Order], offers: Iterable[dict[str, Any]]) -> None:
+    tickets = {order.pk: order.ticket_id for order in orders}
+    TOPIC.announce_many(message, ((tickets[each["order"]], each) for each in offers))
 
 
 def _describe(offer: Offer) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 from django.db import connection, models
-from django.db.models import F, Value
+from django.db.models import Count, F, Value
 from django.db.models.signals import post_save
 from django.test.utils import isolate_apps
 
@@ -98,10 +98,11 @@ def sell(database, own_types):
         for model in (Hall, Seat, Box):
             editor.create_model(model)
 
-    def run(subjects, function, *rows, **options):
+    def run(subjects, function, *rows, with_call=False, **options):
         statuses = [Status("FREE"), Status("SOLD", final=True)]
         seat = TicketType("seat", statuses=statuses, subjects=subjects, **options)
-        seat.action("sell", source="FREE", target="SOLD")(lambda row, call: function(row))
+        action = function if with_call else lambda row, call: function(row)
+        seat.action("sell", source="FREE", target="SOLD")(action)
         seat.action("shift", source="FREE")(lambda row, call: setattr(row, "row", row.row + 10))
         requests = [Request(create(seat, row, by="test").pk, "sell") for row in rows]
         assert actions.perform(requests, Actor("test")) == [Done("SOLD", True)] * len(rows)
@@ -213,3 +214,27 @@ def test_create_tells_a_saved_expression_from_an_unsaved_one(sell, model):
     with pytest.raises(TicketError, match="in row"):
         create(registry.get("seat"), unsaved, by="test")
     assert column("row") == [3, 2, 1]
+
+
+@on_sqlite
+@pytest.mark.parametrize("model", [AisleSeat, Box])
+def test_later_subjects_count_an_added_row_of_any_kind(sell, model):
+    seen = []
+
+    def add_one(seat, call):
+        seen.append(seat.in_hall)
+        call.add(model(hall=hall))
+
+    hall = Hall.objects.create()
+    same_hall = Seat.objects.filter(hall=hall).values("hall").annotate(n=Count("pk")).values("n")
+    subjects = Seat.objects.annotate(in_hall=models.Subquery(same_hall))
+    sell(subjects, add_one, Seat(hall=hall), Seat(hall=hall), with_call=True)
+    assert (seen, model.objects.filter(ticket=None).count()) == ([2, 3], 2)
+
+
+def test_own_kinds_of_column_take_a_different_value_in_each_row(sell):
+    def change(seat):
+        seat.doors, seat.guest = ("door", str(seat.pk)), {"seat": seat.pk}
+
+    sell(Seat.objects.all(), change, Seat(), Seat())
+    assert column("doors", "guest") == [(("door", str(pk)), {"seat": pk}) for pk in column("pk")]

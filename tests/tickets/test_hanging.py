@@ -281,3 +281,36 @@ def test_a_slow_batch_whose_write_fails_is_not_repeated_for_ever(
         worker.run_batch(DECLINED_QUEUE)
     assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
     assert ticket_of(orders[1]).errors == 1
+
+
+@pytest.mark.parametrize("through", ["read", "write"])
+def test_a_shared_function_that_hangs_is_blamed_on_the_ticket_that_makes_it(
+    orders, handler_api, return_does, hang, through
+):
+    def function(subjects):
+        if any(each.client == "bad" for each in subjects):
+            hang.in_sql()
+        return {}
+
+    @return_does
+    def action(order, call):
+        call.read(function) if through == "read" else call.write(function, order)
+
+    assert Lease(handler_api).act(RETURN) == [OK, CUT_OFF, OK]
+    assert statuses(orders) == ["BOOKED", "DECLINED", "BOOKED"]
+
+
+@on_sqlite
+def test_an_action_that_calls_act_after_it_is_cut_off_comes_to_an_end(
+    orders, handler_api, return_does, hang
+):
+    @return_does
+    def action(order, call):
+        if order.client == "bad":
+            with suppress(Exception):
+                hang.in_sql()
+            do(orders[0], "pay")
+
+    assert Lease(handler_api).act(RETURN) == [OK, CUT_OFF, OK]
+    hang.end()
+    assert not fresh(orders[0]).paid

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
+
+from django.db import DEFAULT_DB_ALIAS, router
 
 from blocks.renames import names_of
 from handlers.record import Spawn
@@ -14,7 +16,47 @@ from tickets.declaring.types import TicketType, declarations
 from tickets.errors import BadArguments
 
 if TYPE_CHECKING:
+    from django.db.models import Model
+
     from tickets.models import Ticket
+
+Reader = Callable[..., Mapping[Any, Any]]
+Writer = Callable[[list[Any]], object]
+
+
+class Sharing(Protocol):
+    """The engine's side of `Call.read` and `Call.write`."""
+
+    def read(self, call: Call, function: Reader, arguments: tuple[Hashable, ...]) -> Any: ...
+
+    def write(self, call: Call, function: Writer, item: Any) -> None: ...
+
+
+class _NoBatch:
+    """For a call that a test has made by hand."""
+
+    def read(self, call: Call, function: Reader, arguments: tuple[Hashable, ...]) -> Any:
+        subjects = declarations.types[call.ticket.type].subjects
+        subject = call.ticket if subjects is None else subjects.get(ticket=call.ticket.pk)
+        return function([subject], *arguments).get(subject.pk)
+
+    def write(self, call: Call, function: Writer, item: Any) -> None:
+        function([item])
+
+
+@dataclass(frozen=True, slots=True)
+class Insert:
+    """Writes the rows that `Call.add` was given of one model."""
+
+    model: type[Model]
+
+    def __call__(self, rows: list[Model]) -> None:
+        concrete: Any = self.model._meta.concrete_model
+        if concrete._meta.parents:  # Django cannot insert into several tables in bulk.
+            for row in rows:
+                row.save(force_insert=True)
+        else:
+            self.model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(rows)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +81,33 @@ class Call:
     )
     """The engine gives the values in force. A call that a test has made needs no database."""
     _unchanged: list[str] = field(default_factory=list, kw_only=True)
+    _batch: Sharing = field(default=_NoBatch(), kw_only=True)
+
+    def read(self, function: Reader, /, *arguments: Hashable) -> Any:
+        """This subject's answer from `function(subjects, *arguments)`, or None if it has none.
+
+        The function returns its answers by the subjects' primary keys. It is called once for the
+        batch, so they do not show what earlier actions have left to `add` and `write`.
+        """
+        return self._batch.read(self, function, arguments)
+
+    def add(self, *rows: Model) -> None:
+        """Insert new rows with those of the whole batch, if the action succeeds."""
+        for row in rows:
+            model = type(row)
+            if not row._state.adding:
+                raise ValueError(f"This {model.__name__} is stored already, so it cannot be added.")
+            if router.db_for_write(model, instance=row) != DEFAULT_DB_ALIAS:
+                raise ValueError(
+                    f"This {model.__name__} belongs in another database, where a refusal could not"
+                    " undo it."
+                )
+            self.write(Insert(model), row)
+
+    def write(self, function: Writer, item: Any, /) -> None:
+        """Have `function(items)` called in the batch's transaction, with the items of the actions
+        that succeed, in their order."""
+        self._batch.write(self, function, item)
 
     def nothing_to_do(self, why: str) -> None:
         """Say that things are already as the action would leave them: "It is not on hold."

@@ -3,9 +3,12 @@
 `batch` has the transaction. Here it is begun, and begun again without a ticket that spoilt it.
 """
 
+import logging
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from django.db import connection
 
 from handlers.record import Answer
 from tickets.declaring import conf
@@ -13,9 +16,12 @@ from tickets.engine import isolation, watchdog
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
 from tickets.engine.batch import Batch, Done, Job, Outcome, Spoiled, failed
+from tickets.engine.bulk import FailedTogether
 from tickets.engine.transactions import id_of, is_outage, write
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Ticket
+
+logger = logging.getLogger(__name__)
 
 WORKERS_PATIENCE_SECONDS = 0.5
 """How long a worker's batch comes back for locked rows. Most locks are those of a short edit."""
@@ -65,7 +71,15 @@ def perform(
         while True:
             try:
                 return watchdog.run(work, leave_behind=for_passes)
+            except FailedTogether as error:
+                logger.warning("A batch is done again, one action at a time.", exc_info=error)
+                job.together = False
             except watchdog.Overran as error:
+                if connection.in_atomic_block:
+                    raise  # The step that was cut off is that of an action which has called `act`.
+                if error.ticket == watchdog.SHARED:
+                    job.together = False
+                    continue
                 detail = f"It ran for more than {watchdog.limit():g} s, and nothing of it was kept."
                 job.spoilers[error.ticket] = TicketError(isolation.ACTION_TIMEOUT, detail)
             except Spoiled as error:

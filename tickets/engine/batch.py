@@ -7,7 +7,7 @@ and writes all their changes together.
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -34,6 +34,7 @@ from tickets.engine import (
 )
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request, admit
+from tickets.engine.bulk import Bulk
 from tickets.engine.changes import Changes
 from tickets.engine.moves import Mover
 from tickets.engine.tasks import opening, refusing, steps
@@ -85,6 +86,8 @@ class Job:
     """No action begins after this time, on the monotonic clock."""
     spoilers: dict[int, TicketError] = field(default_factory=dict)
     """The tickets whose action cost an earlier transaction. It is not called again."""
+    together: bool = True
+    """Actions share their reads and writes, until one of those fails."""
 
 
 @dataclass
@@ -112,7 +115,7 @@ class Batch:
         self.now = timezone.now()
         self.changes = Changes(self.now)
         self.subjects = subjects.Locked(self.now)
-        self.guard = isolation.Guard(self.subjects.save, self._note_query)
+        self.guard = isolation.Guard(self._catch_up, self._note_query)
         self.outdated = False
         """An action has changed tickets, as by a call of `act`, and may have moved one of these."""
         self.settings = cache(settings.values)
@@ -131,11 +134,14 @@ class Batch:
         call = self._traced_call if tracing.ON else self._call
         for type_name, of_type in sorted(admitted.items()):
             self.subjects.lock(registry.get(type_name), of_type, wait=self.job.waits_for_locks)
+            others = partial(self._yet_to_act, of_type, outcomes)
+            together = self.job.together and len(of_type) > 1
+            self.bulk = Bulk(self.guard, self.watch, self.subjects, others, together=together)
             with self.guard.around_batch():
                 for pk, (request, action) in of_type.items():
                     excuse = self._excuse(pk) or self._admit_again(request)
                     outcomes[pk] = excuse or call(request, action, self.subjects.get(pk))
-            self.subjects.save()
+            self._catch_up()
         self._keep_answers(outcomes)
         self.changes.save()
         self.mover.tell_parents()
@@ -154,7 +160,22 @@ class Batch:
             return isolation.OutOfTime()
         return None
 
+    def _yet_to_act(self, tickets: Iterable[int], outcomes: Mapping[int, Outcome]) -> list[Model]:
+        """The subjects that come after the one whose action is under way. For a type that has no
+        subjects, they are its tickets."""
+        now, *later = (pk for pk in tickets if pk not in outcomes)
+        later = [pk for pk in later if pk not in self.job.spoilers]
+        if registry.get(self.tickets[now].type).subjects is None:
+            return [self.tickets[pk] for pk in later]
+        return self.subjects.as_locked(later)
+
+    def _catch_up(self) -> None:
+        """Write what the actions so far have left to be written."""
+        self.bulk.save()
+        self.subjects.save()
+
     def _note_query(self, statement: str) -> None:
+        self.bulk.note_query(statement)
         self.outdated |= statement.startswith(_UPDATES_TICKETS)
         self.subjects.note_query(statement)
 
@@ -222,7 +243,7 @@ class Batch:
         user = self.actor.user
         # A rule may read the subject, so it is tested only now that the subject is locked too.
         if user is not None and registry.get(ticket.type).keeps_steps:
-            self.subjects.save()
+            self._catch_up()
             if objection := refusing.objection(user, action, ticket):
                 return objection
         has_form = user is not None and action.form is not None
@@ -320,12 +341,14 @@ class Batch:
         ticket, pending = self.tickets[request.ticket], request.effects
         memory = pending.memory if pending and pending.memory is not None else ticket.memory
         actor, now = self.actor, self.now
-        call = Call(
-            ticket, parsed, actor.name, now, memory or {}, actor.user, _settings=self.settings
-        )
-        with self.guard.around_action():
+        given = ticket, parsed, actor.name, now, memory or {}, actor.user
+        call = Call(*given, _settings=self.settings, _batch=self.bulk)
+        about = ticket if subject is None else subject
+        with self.guard.around_action(), self.bulk.around_action(call, about) as writes:
             status = partial(self._next_status, ticket, target)
-            changed = self.subjects.edit(subject, status, action.function, call)
+            changed = self.subjects.edit(
+                subject, status, partial(self.bulk.run, action.function), call
+            )
             values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
             if call._references:
                 references.attach(ticket, call._references)
@@ -334,6 +357,8 @@ class Batch:
             ticket_type, task = registry.get(ticket.type), None
             if target and target in ticket_type.tasks:
                 task = opening.plan(ticket_type, target, ticket, subject, now)
+        if writes:
+            self.bulk.keep(writes)
         if subject is not None and changed:
             self.subjects.write_later(subject, changed)
         return values, " ".join(call._unchanged), task

@@ -29,7 +29,7 @@ class Changes:
         self.now = now
         self._announces = announces
         """Whether subscribers are told of the moves."""
-        # Rows that get the same values share one UPDATE.
+        # Rows that get the same values are one group.
         self._updates: dict[Hashable, tuple[type[Model], dict[str, Any], list[Any]]] = {}
         self._inserts: dict[type[Model], list[Model]] = defaultdict(list)
         self._deletes: dict[type[Model], list[Any]] = defaultdict(list)
@@ -49,7 +49,7 @@ class Changes:
         key: Hashable = object() if tuple in types else (type(row), types, *values.items())
         try:
             group = self._updates.get(key)
-        except TypeError:  # A list or a dict cannot be hashed, so its row is updated alone.
+        except TypeError:  # A list or a dict cannot be hashed, so its row is a group alone.
             key, group = object(), None
         if group is None:
             group = self._updates[key] = (type(row), values, [])
@@ -111,8 +111,11 @@ class Changes:
         return cause
 
     def save(self) -> None:
+        by_columns: dict[Any, list[tuple[dict[str, Any], list[Any]]]] = defaultdict(list)
         for model, values, pks in self._updates.values():
-            sql.update(model, pks, values)
+            by_columns[model, frozenset(values)].append((values, pks))
+        for (model, _), groups in by_columns.items():
+            sql.update_groups(model, groups)
         for model, pks in self._deletes.items():
             model._base_manager.filter(pk__in=pks).delete()
         for model, rows in self._inserts.items():

@@ -4,8 +4,8 @@ tests/tickets/test_django_internals.py names the part when a release changes one
 """
 
 import copy
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 import psycopg
@@ -146,6 +146,17 @@ def count_commit_hooks(connection: Any) -> int:
 def drop_commit_hooks(connection: Any, start: int) -> None:
     """Forget the waiting `on_commit` hooks, all but the first `start`."""
     del connection.run_on_commit[start:]
+
+
+@contextmanager
+def commit_hooks_set_aside(connection: Any, start: int) -> Iterator[None]:
+    """Put the `on_commit` hooks that are added meanwhile ahead of all but the first `start`."""
+    later = connection.run_on_commit[start:]
+    del connection.run_on_commit[start:]
+    try:
+        yield
+    finally:
+        connection.run_on_commit.extend(later)
 
 
 def wrap_commit_hooks(connection: Any, start: int, wrap: Callable[[Hook], Hook]) -> None:

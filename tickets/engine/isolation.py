@@ -4,6 +4,7 @@
 |-------------------------------|--------------------------------------------------|---------------|
 | has an action that raises     | Its rows and hooks are undone; the batch goes on | `Guard`       |
 | fails the batch's bulk write  | Each ticket is written in a transaction alone    | `write_each`  |
+| fails a shared read or write  | The batch is done again, sharing nothing         | `bulk`        |
 | is locked, or its subject is  | It is passed over, and tried again shortly       | `write_each`  |
 | has code that hangs           | It is cut off; the batch is done without it      | `watchdog`    |
 | has code that is merely slow  | Those that the time did not reach are due again  | `OutOfTime`   |
@@ -124,6 +125,8 @@ class Guard:
         self._connection: Any = connections[DEFAULT_DB_ALIAS]
         self._needs_savepoint = False
         self._savepoint: str | None = None
+        self._earlier_hooks = 0
+        """How many of the waiting commit hooks are not those of the action that is under way."""
 
     def around_batch(self) -> AbstractContextManager[None]:
         """Watch for the actions' queries. This is done once a batch, which is quicker."""
@@ -133,7 +136,7 @@ class Guard:
     def around_action(self) -> Iterator[None]:
         """Wrap one call of an action's function. It needs a transaction, and `around_batch`."""
         connection = self._connection
-        earlier_hooks = django_internals.count_commit_hooks(connection)
+        self._earlier_hooks = django_internals.count_commit_hooks(connection)
         self._in_action, self._needs_savepoint, self._savepoint = True, True, None
         try:
             yield
@@ -143,12 +146,24 @@ class Guard:
                 connection.savepoint_commit(self._savepoint)
         except Exception as error:
             self._undo(error)
-            django_internals.drop_commit_hooks(connection, earlier_hooks)
+            django_internals.drop_commit_hooks(connection, self._earlier_hooks)
             raise
         finally:
             self._in_action = self._needs_savepoint = False
-        if django_internals.count_commit_hooks(connection) > earlier_hooks:
-            django_internals.wrap_commit_hooks(connection, earlier_hooks, never_raising)
+        if django_internals.count_commit_hooks(connection) > self._earlier_hooks:
+            django_internals.wrap_commit_hooks(connection, self._earlier_hooks, never_raising)
+
+    @contextmanager
+    def around_shared_write(self) -> Iterator[None]:
+        """Wrap an app's code that writes for actions which have succeeded."""
+        earlier_hooks = django_internals.count_commit_hooks(self._connection)
+        yield
+        django_internals.wrap_commit_hooks(self._connection, earlier_hooks, never_raising)
+
+    def fail_batch(self, error: Exception) -> Exception:
+        """Fail the batch with this error, even if the action under way swallows it."""
+        self._neighbours_error = error
+        return error
 
     def _undo(self, error: Exception) -> None:
         connection = self._connection
@@ -169,7 +184,10 @@ class Guard:
         if self._needs_savepoint:
             self._in_action = self._needs_savepoint = False
             try:
-                self._catch_up()
+                # Hooks that come of earlier actions' writes must outlive a refusal of this one.
+                with django_internals.commit_hooks_set_aside(self._connection, self._earlier_hooks):
+                    self._catch_up()
+                    self._earlier_hooks = django_internals.count_commit_hooks(self._connection)
             except Exception as error:
                 self._neighbours_error = error
                 raise

@@ -13,7 +13,7 @@ import msgspec
 import psycopg
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, F, Field, Lookup, Model, QuerySet
+from django.db.models import Expression, F, Field, ForeignKey, Lookup, Model, QuerySet
 from psycopg.pq import Format
 
 from tickets.engine.django_internals import (
@@ -26,6 +26,9 @@ from tickets.engine.django_internals import (
 from tickets.models.fields import JsonText
 
 _TIMESTAMPTZ = psycopg.postgres.types["timestamptz"].oid
+
+VALUES_PER_STATEMENT = 100
+"""Sending about this many values in arrays costs as much as one more statement."""
 
 
 class Slot(Expression):
@@ -106,17 +109,12 @@ def update(model: type[Model], pks: Collection[Any], values: Mapping[str, Any]) 
 
     Anything but plain values for one table with integer keys is left to the ORM.
     """
+    if not _is_plain(model, pks, values):
+        model._base_manager.filter(pk__in=pks).update(**values)
+        return
     connection = _database()
     meta, quote = model._meta, connection.ops.quote_name
     fields: list[Any] = [meta.get_field(name) for name in values]
-    if (
-        meta.parents
-        or not all(type(pk) is int for pk in pks)
-        or any(writes_own_placeholder(field) or field.generated for field in fields)
-        or any(hasattr(v, "resolve_expression") or isinstance(v, Model) for v in values.values())
-    ):
-        model._base_manager.filter(pk__in=pks).update(**values)
-        return
     columns = ", ".join(f"{quote(field.column)} = %s" for field in fields)
     pairs = zip(fields, values.values(), strict=True)
     prepared = [field.get_db_prep_save(value, connection) for field, value in pairs]
@@ -176,13 +174,60 @@ def update_each(rows: Sequence[Model], fields: Sequence[Any]) -> None:
     fields are in one table, and its primary key may be of any type."""
     if not rows:
         return
+    every = [*fields, *fields[0].model._meta.pk_fields]
+    _update_from(fields, [_prepared(f, [getattr(row, f.attname) for row in rows]) for f in every])
+
+
+def update_groups(
+    model: type[Model], groups: Sequence[tuple[Mapping[str, Any], list[Any]]]
+) -> None:
+    """Do as `update` does for each pair of values and primary keys. All name the same fields.
+
+    Many groups share one statement if their values can travel as arrays.
+    """
+    cells = sum(len(values) * len(pks) for values, pks in groups)
+    pays = (len(groups) - 1) * VALUES_PER_STATEMENT > cells
+    if pays and all(_is_plain(model, pks, values) for values, pks in groups):
+        fields: list[Any] = [model._meta.get_field(name) for name in groups[0][0]]
+        columns = [
+            _prepared(field, [values[name] for values, pks in groups for _ in pks])
+            for name, field in zip(groups[0][0], fields, strict=True)
+        ]
+        if all(map(_fits_an_array, fields, columns)):
+            _update_from(fields, [*columns, [pk for _, pks in groups for pk in pks]])
+            return
+    for values, pks in groups:
+        update(model, pks, values)
+
+
+def _is_plain(model: type[Model], pks: Iterable[Any], values: Mapping[str, Any]) -> bool:
+    """Whether these are plain values, for one table with integer keys."""
+    fields: list[Any] = [model._meta.get_field(name) for name in values]
+    return not (
+        model._meta.parents
+        or not all(type(pk) is int for pk in pks)
+        or any(writes_own_placeholder(field) or field.generated for field in fields)
+        or any(hasattr(v, "resolve_expression") or isinstance(v, Model) for v in values.values())
+    )
+
+
+def _prepared(field: Any, values: Iterable[Any]) -> list[Any]:
+    connection = _database()
+    return [field.get_db_prep_save(value, connection) for value in values]
+
+
+def _fits_an_array(field: Any, values: Iterable[Any]) -> bool:
+    """A project's own type of column may have no array, or a cast that cuts a value short."""
+    kinds = set(map(type, values)) - {type(None)}
+    built_in = type(field).db_type in (Field.db_type, ForeignKey.db_type)
+    return built_in and len(kinds) <= 1 and kinds.isdisjoint((list, tuple))
+
+
+def _update_from(fields: Sequence[Any], columns: Sequence[list[Any]]) -> None:
+    """`columns` has a list of prepared values for each field, and then for the primary key."""
     connection, meta = _database(), fields[0].model._meta
     quote, at_once = connection.ops.quote_name, connection.vendor == "postgresql"
     every = [*fields, *meta.pk_fields]
-    columns = [
-        [field.get_db_prep_save(getattr(row, field.attname), connection) for row in rows]
-        for field in every
-    ]
     names = [f"c{n}" for n in range(len(every))]
     pairs = [
         f"{quote(field.column)} = {f'given.{name}' if at_once else '%s'}"

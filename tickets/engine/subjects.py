@@ -101,16 +101,26 @@ class Locked:
     def lock(self, ticket_type: TicketType, tickets: Iterable[int], *, wait: bool) -> None:
         self._type, self._rows = ticket_type, lock_subjects(ticket_type, tickets, wait=wait)
         self._tables, self._related_tables = _tables(ticket_type.subjects)
-        self._outdated = False
+        self.outdated = False
         """An action has written what other subjects may have been read from."""
 
     def is_passed_over(self, ticket: int) -> bool:
         return ticket in self._rows and self._rows[ticket] is None
 
     def get(self, ticket: int) -> Model | None:
-        if self._outdated:
+        if self.outdated:
             return lock_subjects(self._type, [ticket]).get(ticket)
         return self._rows.get(ticket)
+
+    def as_locked(self, tickets: Iterable[int]) -> list[Model]:
+        """The subjects of these tickets, or none at all if they may be out of date."""
+        rows = () if self.outdated else map(self._rows.get, tickets)
+        return [row for row in rows if row is not None]
+
+    def are_read_from(self, model: type[Model]) -> bool:
+        """Whether a new row of this model could show in a subject, as in an annotation."""
+        tables = (each._meta.db_table for each in (model, *model._meta.get_parent_list()))
+        return any(each in self._related_tables or each in self._tables for each in tables)
 
     def edit(
         self,
@@ -135,8 +145,8 @@ class Locked:
         if statement.startswith("SELECT"):
             return
         if any(each in statement for each in self._tables):
-            self._outdated |= self._edit is None or self._edit.note_write(statement)
-        self._outdated |= not self._related_tables.isdisjoint(re.findall(r"[\w$-]+", statement))
+            self.outdated |= self._edit is None or self._edit.note_write(statement)
+        self.outdated |= not self._related_tables.isdisjoint(re.findall(r"[\w$-]+", statement))
 
     def write_later(self, subject: Model, values: dict[str, Any]) -> None:
         self._unsaved = self._unsaved or Changes(self._now)

@@ -30,12 +30,16 @@ Result = TypeVar("Result")
 SQLITE_CHECK_STEPS = 100_000
 """After this many of its instructions, a statement of SQLite asks whether it has been cut off."""
 
+SHARED = 0
+"""Stands for the ticket of a step that is made for several."""
+
 
 class Overran(Exception):
     """The app's code for this ticket ran past the limit, and its transaction is rolled back."""
 
     def __init__(self, ticket: int, seconds: float) -> None:
-        super().__init__(f"The code for ticket {ticket} ran for more than {seconds:g} s")
+        whom = "a whole batch" if ticket == SHARED else f"ticket {ticket}"
+        super().__init__(f"The code for {whom} ran for more than {seconds:g} s")
         self.ticket = ticket
 
 
@@ -76,7 +80,17 @@ class Watch:
             with self._stepping:
                 self._step = None
             if self._overran is not None:
-                raise Overran(ticket, self._limit)
+                raise Overran(self._overran, self._limit)
+
+    def shared_step(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Make a step for several tickets. A step that is under way is not charged its time."""
+        outer, began = self._step, time.monotonic()
+        try:
+            return self.step(SHARED, function, *arguments)
+        finally:
+            if outer:
+                ticket, deadline, thread = outer
+                self._step = ticket, deadline + time.monotonic() - began, thread
 
     def _work(self, work: Callable[["Watch"], Result]) -> Result:
         try:

@@ -35,12 +35,17 @@ class Topic:
     def announce(self, ticket: int, message: str, each: Iterable[Mapping[str, Any]]) -> None:
         """Send subscribers a webhook for each item, from an action of this ticket. With no
         subscriber, the items are never read."""
-        if destinations := self.destinations:
-            sender = Ticket.objects.only("lane", "priority").get(pk=ticket)
+        self.announce_many(message, ((ticket, data) for data in each))
+
+    def announce_many(self, message: str, each: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
+        """The same for pairs of a ticket's id and an item, from a function of `call.write`."""
+        if (destinations := self.destinations) and (pairs := list(each)):
+            senders = Ticket.objects.only("lane", "priority").in_bulk({pk for pk, _ in pairs})
+            messages = [Message(message, destination) for destination in destinations]
             rows = [
-                new_delivery(sender, Message(message, destination), data)
-                for data in each
-                for destination in destinations
+                new_delivery(senders[ticket], addressed, data)
+                for ticket, data in pairs
+                for addressed in messages
             ]
             enqueue(rows, timezone.now())
 
