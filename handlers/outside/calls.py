@@ -85,7 +85,10 @@ class Route(NamedTuple):
 class Caller:
     """Makes the outside calls of one process."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, one_loop: bool = False) -> None:
+        """With `one_loop`, all batches run on one event loop, which lasts as long as the process.
+        A batch then finds the connections of the one before, and saves their handshakes."""
+        self._one_loop = one_loop
         self._client = http.Client()
         self._gates: dict[str, Gate] = defaultdict(Gate)
         self._objected_at: dict[str, float] = {}
@@ -94,16 +97,15 @@ class Caller:
 
     @contextlib.asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:
-        """Wrap a batch's calls. When the last batch leaves, connections and gates are dropped.
-
-        Both belong to one event loop, and the next batch may run on another.
+        """Wrap a batch's calls. Connections and gates belong to one event loop. So if the next
+        batch may run on another, they are dropped when the last batch leaves.
         """
         self._users += 1
         try:
             yield
         finally:
             self._users -= 1
-            if not self._users:
+            if not (self._users or self._one_loop):
                 self._gates.clear()
                 self._objected_at.clear()
                 await self._client.close()
@@ -124,8 +126,11 @@ class Caller:
             gate = self._gates[route.line]
             at_best = first and not gate.is_full
             last_start = allowance.window.last_start(operation.timeout, at_best=at_best)
-            async with gate.place(last_start):
+            await gate.enter(last_start)
+            try:
                 return await self._in_turn(operation, route, ticket.id, allowance, last_start)
+            finally:
+                gate.leave()
         except Postponed:
             detail = "Not tried: too little of the lease was left, so the next pass makes it."
             return Reply("failed", code=POSTPONED, detail=detail, postponed=True)

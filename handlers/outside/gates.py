@@ -1,8 +1,6 @@
 """What a call waits for inside its process: a place among the calls at once, while time allows."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
 from typing import NamedTuple
 
 from handlers.outside.errors import Postponed
@@ -36,16 +34,14 @@ class Gate:
     def is_full(self) -> bool:
         return self._places.locked()
 
-    @contextlib.asynccontextmanager
-    async def place(self, last_start: float) -> AsyncIterator[None]:
-        """Hold a place. Raises `Postponed` if none is free by `last_start`, so that the pass can
-        still report, within its lease, the answers that it has."""
+    async def enter(self, last_start: float) -> None:
+        """Take a place, until `leave`. Raises `Postponed` if none is free by `last_start`, so that
+        the pass can still report, within its lease, the answers that it has."""
         try:
-            async with asyncio.timeout_at(last_start):
+            async with asyncio.timeout_at(last_start if self.is_full else None):
                 await self._places.acquire()
         except TimeoutError:
             raise Postponed from None
-        try:
-            yield
-        finally:
-            self._places.release()
+
+    def leave(self) -> None:
+        self._places.release()

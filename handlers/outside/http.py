@@ -5,6 +5,7 @@ import re
 import time
 import unicodedata
 from email.utils import mktime_tz, parsedate_tz
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
@@ -125,7 +126,8 @@ async def call(
     base, headers = Variables("SERVICE", http.service).endpoint()
     in_path = PLACEHOLDER.findall(http.path)
     rest = {k: v for k, v in arguments.items() if k not in in_path and v is not None}
-    url, body = _url(base, http.path, arguments), None
+    url = _url(base, http.path, arguments) if in_path else _fixed_url(base, http.path)
+    body = None
     if http.method in ("GET", "DELETE"):
         url = url.extend_query(_query(rest))
     else:
@@ -150,6 +152,12 @@ def _url(base: URL, template: str, arguments: dict[str, Any]) -> URL:
     path = fill_path(declared, arguments)
     url = base.with_path(f"{base.raw_path.rstrip('/')}/{path}", encoded=True, keep_query=True)
     return url.extend_query(query)
+
+
+@lru_cache(maxsize=1024)
+def _fixed_url(base: URL, template: str) -> URL:
+    """A `URL` keeps the parts that it has worked out, so using one again saves the client too."""
+    return _url(base, template, {})
 
 
 def fill_path(template: str, arguments: dict[str, Any]) -> str:

@@ -23,7 +23,7 @@ _KEPT_BYTES = 64 * 1024
 _STATUS_LINE = re.compile(rb"(?>HTTP/1\.\d 1\d\d.*?\n\r?\n)*HTTP/1\.\d ([2-9]\d\d)\s", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Response:
     status: int
     headers: Mapping[str, str] = field(default_factory=dict)
@@ -60,12 +60,15 @@ class Response:
 def _loads(body: bytes, charset: str | None) -> Any:
     # A byte that the charset lacks matters only if it is in a declared field.
     text = body.decode(charset or json.detect_encoding(body), "surrogateescape")
-    return json.loads(text.removeprefix("\ufeff"), strict=False, parse_int=_whole_number)
+    return _DECODER.decode(text.removeprefix("\ufeff"))
 
 
 def _whole_number(digits: str) -> int | float:
     # `int` refuses thousands of digits, which would spoil the fields around them.
     return int(digits) if len(digits) <= 308 else float(digits)
+
+
+_DECODER = json.JSONDecoder(strict=False, parse_int=_whole_number)
 
 
 async def read(response: aiohttp.ClientResponse, *, with_body: bool) -> Response:
@@ -75,7 +78,7 @@ async def read(response: aiohttp.ClientResponse, *, with_body: bool) -> Response
         return head
     body = bytearray()
     try:
-        async for chunk in response.content.iter_chunked(64 * 1024):
+        while chunk := await response.content.read(64 * 1024):
             body += chunk
             if len(body) > MAX_BODY_BYTES:
                 raise bad_answer(f"The answer is longer than {MAX_BODY_BYTES:,} bytes.")
@@ -83,7 +86,7 @@ async def read(response: aiohttp.ClientResponse, *, with_body: bool) -> Response
         return head
     # As in a browser, a label that names no charset counts as none.
     label = (response.charset or "").lower()
-    charset = label if encodings.search_function(label) else None
+    charset = label if label and encodings.search_function(label) else None
     return Response(response.status, response.headers, bytes(body), charset)
 
 

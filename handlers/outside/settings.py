@@ -6,7 +6,8 @@ They come from the worker's environment alone, and no error quotes one.
 import base64
 import os
 import re
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 from yarl import URL
@@ -26,16 +27,18 @@ _PERIODS = {
 _LIMIT_VARIABLE = re.compile(r"USHER_(SERVICE|DESTINATION)_(.+)_(?:RATE|CONCURRENCY)")
 
 
-@dataclass(frozen=True)
-class Variables:
-    """The environment variables of one service or destination. They are read at each call."""
+class Variables(NamedTuple):
+    """The environment variables of one service or destination.
+
+    They are read at each call, and parsed only when they have changed.
+    """
 
     kind: str
     """`SERVICE` or `DESTINATION`."""
     owner: str
 
     def name(self, suffix: str) -> str:
-        return f"USHER_{self.kind}_{re.sub(r'[^A-Z0-9]', '_', self.owner.upper())}_{suffix}"
+        return _prefix(self) + suffix
 
     def get(self, suffix: str) -> str:
         return os.environ.get(self.name(suffix), "").strip()
@@ -59,34 +62,52 @@ class Variables:
         return wire.Limits(calls, per_seconds, concurrency)
 
     def url(self, *schemes: str) -> URL:
-        try:
-            url = URL(self.get("URL"))
-            if url.scheme in schemes and url.host and not url.fragment:
-                return url
-        except ValueError:
-            pass
-        raise self.wrong("URL", f"an address that starts with {':// or '.join(schemes)}://")
+        return _url(self, self.get("URL"), *schemes)
 
     def endpoint(self) -> tuple[URL, dict[str, str]]:
         """An HTTP address, and the headers that carry its credentials."""
-        url, headers = self.url("https", "http"), {}
-        if url.user or url.password:
-            pair = f"{url.user or ''}:{url.password or ''}".encode()
-            headers["authorization"] = f"Basic {base64.b64encode(pair).decode()}"
-        if token := self.get("TOKEN"):
-            if not _HEADER_VALUE.fullmatch(token):
-                raise self.wrong("TOKEN", "one line of ASCII")
-            headers["authorization"] = f"Bearer {token}"
-        return url.with_user(None), headers | self._headers()
+        url, headers = _endpoint(self, self.get("URL"), self.get("TOKEN"), self.get("HEADERS"))
+        return url, headers.copy()
 
-    def _headers(self) -> dict[str, str]:
-        try:
-            given = msgspec.json.decode(self.get("HEADERS") or "{}", type=dict[str, str])
-            if all(_HEADER_NAME.fullmatch(k) and _HEADER_VALUE.fullmatch(given[k]) for k in given):
-                return {name.lower(): value for name, value in given.items()}
-        except ValueError:
-            pass
-        raise self.wrong("HEADERS", 'a JSON object of ASCII texts, such as {"X-Api-Key": "..."}')
+
+@lru_cache
+def _prefix(variables: Variables) -> str:
+    return f"USHER_{variables.kind}_{re.sub(r'[^A-Z0-9]', '_', variables.owner.upper())}_"
+
+
+def _url(variables: Variables, text: str, *schemes: str) -> URL:
+    try:
+        url = URL(text)
+        if url.scheme in schemes and url.host and not url.fragment:
+            return url
+    except ValueError:
+        pass
+    raise variables.wrong("URL", f"an address that starts with {':// or '.join(schemes)}://")
+
+
+@lru_cache
+def _endpoint(
+    variables: Variables, address: str, token: str, extra_headers: str
+) -> tuple[URL, dict[str, str]]:
+    url, headers = _url(variables, address, "https", "http"), {}
+    if url.user or url.password:
+        pair = f"{url.user or ''}:{url.password or ''}".encode()
+        headers["authorization"] = f"Basic {base64.b64encode(pair).decode()}"
+    if token:
+        if not _HEADER_VALUE.fullmatch(token):
+            raise variables.wrong("TOKEN", "one line of ASCII")
+        headers["authorization"] = f"Bearer {token}"
+    return url.with_user(None), headers | _headers(variables, extra_headers)
+
+
+def _headers(variables: Variables, text: str) -> dict[str, str]:
+    try:
+        given = msgspec.json.decode(text or "{}", type=dict[str, str])
+        if all(_HEADER_NAME.fullmatch(k) and _HEADER_VALUE.fullmatch(given[k]) for k in given):
+            return {name.lower(): value for name, value in given.items()}
+    except ValueError:
+        pass
+    raise variables.wrong("HEADERS", 'a JSON object of ASCII texts, such as {"X-Api-Key": "..."}')
 
 
 def check_limits() -> None:

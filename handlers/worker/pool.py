@@ -22,6 +22,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from handlers import collector, tracing
 from handlers.outside import functions
+from handlers.outside.calls import Caller
 from handlers.worker import celery_internals, logs
 from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
@@ -93,7 +94,8 @@ def _start_pool_process(**_: Any) -> None:
             os.write(pipe.fileno(), f"{queue}\n".encode())
 
     api = HandlerApi(HttpTransport(settings.url, settings.key))
-    _drainer = Drainer(Broker(settings), Runner(api, settings.name), tell_listener)
+    runner = Runner(api, settings.name, Caller(one_loop=True))
+    _drainer = Drainer(Broker(settings), runner, tell_listener)
     signals.worker_process_shutdown.connect(_stop_pool_process)
     celery_internals.exit_without_waiting_for_results()
     collector.suit_batches()

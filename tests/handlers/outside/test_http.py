@@ -1,15 +1,19 @@
+import asyncio
 import gzip
 import threading
 from email.utils import formatdate
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 from msgspec.structs import replace
 
 from blocks.contract import Field, Http, Operation
 from handlers import wire
-from handlers.outside.calls import idempotency_key
+from handlers.outside.calls import Allowance, Caller, idempotency_key
 from handlers.outside.gates import MAX_CALLS, Window
-from tests.handlers.outside.support import KEY, call, calls
+from tests.handlers.outside.support import KEY, NoLimits, call, calls
+from tests.support import servers
 from tests.support.servers import free_port
 
 SHIP = Operation(
@@ -188,3 +192,29 @@ def test_a_key_changes_with_just_what_it_is_made_from():
     others = [key("b"), key(ticket=2), key(part="1"), key(name="other"), key(key="stay")]
     assert len({key(), *others, key(key="stay", stay=2)}) == 7
     assert key(key=None) is None
+
+
+@pytest.mark.parametrize(("one_loop", "connections"), [(True, 1), (False, 2)])
+def test_a_workers_batches_share_connections(monkeypatch, one_loop, connections):
+    monkeypatch.setattr("handlers.outside.http.KEEP_ALIVE_SECONDS", 60)
+    operation, peers = Operation("ask", Http("warehouse", "POST", "/")), []
+
+    async def answer(request):
+        peers.append(request.transport)
+        return web.Response()
+
+    async def two_batches():
+        caller, ticket = Caller(one_loop=one_loop), wire.Leased(7, 1, 0, {})
+        start = asyncio.get_running_loop().time()
+        allowance = Allowance(Window(start, start + 60), NoLimits())
+        async with RawTestServer(answer, host=servers.HOST) as server:
+            monkeypatch.setenv("USHER_SERVICE_WAREHOUSE_URL", str(server.make_url("/")))
+            for _ in range(2):
+                async with caller.in_use():
+                    assert (
+                        await caller.call(operation, {}, None, ticket, allowance)
+                    ).result == "ok"
+            await caller._client.close()
+
+    asyncio.run(two_batches())
+    assert len(set(peers)) == connections
