@@ -172,8 +172,9 @@ class _Batch:
         self._api, self._worker, self._claim = api, worker, claim
         self._handler, self._calendars = version.handler, version.calendars
         self._outside = outside
-        self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, self._send_actions)
-        self._reports: Bundler[bool] = Bundler(tasks, self._send_reports)
+        calls = outside.under_way
+        self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, self._send_actions, calls)
+        self._reports: Bundler[bool] = Bundler(tasks, self._send_reports, calls)
 
     async def make_pass(self, ticket: wire.Leased) -> Record:
         record, packed = self._pack(ticket, await self._run(ticket))

@@ -13,6 +13,10 @@ T = TypeVar("T")
 
 MAX_ITEMS_BYTES = wire.MAX_REQUEST_BYTES - 256 * 1024
 """The most that the items of one request may take. The rest is for the fields that they share."""
+LULL_SECONDS = 0.025
+"""How long items wait for the next one, and so all that a neighbour's slow call costs them."""
+MAX_LULLS = 10
+"""How many times over they wait, while others keep coming."""
 
 
 class Unsendable(Exception):
@@ -31,16 +35,43 @@ def pack(item: msgspec.Struct) -> bytes:
     return packed
 
 
+class CallsUnderWay:
+    """Counts a batch's passes that are in an outside call. Each is there inside `with`."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._all_ended = asyncio.Event()
+
+    def __enter__(self) -> None:
+        self.count += 1
+        self._all_ended.clear()
+
+    def __exit__(self, *exception: object) -> None:
+        self.count -= 1
+        if not self.count:
+            self._all_ended.set()
+
+    async def wait(self, seconds: float) -> None:
+        """Return once there is none, or after this long."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.count:  # A pass may have gone straight on to its next call.
+                    await self._all_ended.wait()
+
+
 class Bundler(Generic[T]):
     """Sends together the items that are added in one turn of the event loop.
 
-    It never waits for more, so a lone item goes at once.
+    Outside calls end one by one, and each request costs the backend a transaction. So while the
+    batch has calls under way, items gather for as long as more keep coming. A lone pass never
+    waits, and nothing waits past the part of the lease in which calls are made.
     """
 
     def __init__(
         self,
         tasks: asyncio.TaskGroup,
         send: Callable[[list[Any], list[T]], Coroutine[Any, Any, None]],
+        calls: CallsUnderWay | None = None,
         *,
         one_at_a_time: bool = False,
     ) -> None:
@@ -48,7 +79,7 @@ class Bundler(Generic[T]):
 
         With `one_at_a_time`, items gather while a request is under way, and keep their order.
         """
-        self._tasks, self._send = tasks, send
+        self._tasks, self._send, self._calls = tasks, send, calls
         self._sending = asyncio.Lock() if one_at_a_time else contextlib.nullcontext()
         self._waiting: list[tuple[bytes, T]] = []
 
@@ -59,7 +90,17 @@ class Bundler(Generic[T]):
             self._tasks.create_task(self._flush())
         self._waiting.append((packed, tag))
 
+    async def _gather(self) -> None:
+        for _ in range(MAX_LULLS):
+            if not (self._calls and self._calls.count):
+                return
+            before = len(self._waiting)
+            await self._calls.wait(LULL_SECONDS)
+            if len(self._waiting) == before:
+                return
+
     async def _flush(self) -> None:
+        await self._gather()
         async with self._sending:
             waiting, self._waiting = self._waiting, []
             for bundle in _split(waiting):

@@ -26,10 +26,12 @@ logger = logging.getLogger("usher.worker")
 BUSY_PAUSE_SECONDS = 0.05
 """The wait before a queue is tried again, when tickets are due and a claim got none of them."""
 MAX_BACKGROUND_PASSES = 200
-"""The most passes of one queue that a process has in the background.
+"""With so many passes of one queue in the background, a process claims no more of it.
 
-More would only wait in line for a call while their leases ran out.
+They would only wait in line for a call while their leases ran out.
 """
+SMALLEST_CLAIM = 100
+"""Claiming only what has just become free would cut a backlog into ever smaller batches."""
 
 
 class Drainer:
@@ -82,11 +84,14 @@ class Drainer:
 
         try:
             running = self._runner.running[queue]
-            limit = MAX_BACKGROUND_PASSES - running if running else wire.MAX_BATCH
-            if limit > 0:
+            room = MAX_BACKGROUND_PASSES - running if running else wire.MAX_BATCH
+            if room > 0:
+                limit = max(room, SMALLEST_CLAIM)
                 await self._runner.run_batch(queue, on_claim, lambda: tell_task(None), limit)
-            else:
+            elif queue not in self._turned_away:
                 self._turned_away.add(queue)
+                # Another process may have room. Only once, or full ones would pass it round.
+                await asyncio.to_thread(self._wake, queue)
         except ApiError as error:
             logger.warning("%s: the claim failed (%s)", one_line(queue), one_line(error))
         except Exception:

@@ -11,7 +11,7 @@ from blocks.renames import renamed
 from handlers import wire
 from handlers.outside.calls import Allowance, Caller, idempotency_key
 from handlers.record import Answer, Effects, Reply
-from handlers.worker.bundling import Bundler, Unsendable, pack
+from handlers.worker.bundling import Bundler, CallsUnderWay, Unsendable, pack
 
 MOST_JITTER = 0.5
 
@@ -32,6 +32,7 @@ class CallContext:
     """Gives the seconds since the claim fixed the passes' clock, or a little more."""
     failed: set[str] = field(default_factory=set)
     """The operations of which a call has failed in this batch."""
+    under_way: CallsUnderWay = field(default_factory=CallsUnderWay)
 
 
 @dataclass(slots=True)
@@ -68,9 +69,10 @@ class WorkerPort:
         arguments = renamed(arguments, declared.arguments, flat=True)
         outside.on_call()
         first, self.has_called = not self.has_called, True
-        reply = await outside.caller.call(
-            declared, arguments, whole_key, self.ticket, outside.allowance, first=first
-        )
+        with outside.under_way:
+            reply = await outside.caller.call(
+                declared, arguments, whole_key, self.ticket, outside.allowance, first=first
+            )
         reply.value = renamed(reply.value, declared.result, first=True)
         if reply.result == "failed" and not reply.postponed:
             reply.elapsed = outside.elapsed()
