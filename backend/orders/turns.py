@@ -6,11 +6,14 @@ would be a row for which all the batches of a service have to queue.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from backend.orders.models import Decline, Offer, Order, Provider
+from django.db import connection
+from django.db.models import OuterRef, Subquery
+
+from backend.orders.models import Decline, Offer, Order, Service
 
 
 @dataclass
@@ -70,16 +73,31 @@ def searches(orders: list[Order], size: int) -> dict[int, Search]:
     reach: Counter[int] = Counter()
     for order in orders:
         reach[order.service_id] += found[order.pk].reach()
-    for service, ring in rings.items():
-        ring.providers = _next_in_turn(service, reach[service])
+    for service, last in _last_asked(list(rings)):
+        rings[service].providers = _next_in_turn(service, last or 0, reach[service])
     return found
 
 
-def _next_in_turn(service: int, count: int) -> list[int]:
+def _last_asked(services: list[int]) -> Iterable[tuple[int, int | None]]:
+    """Each service, with the provider who got its latest offer."""
     # With `service=`, PostgreSQL may walk back by id through the offers of every other service.
-    made = Offer.objects.filter(service__gte=service, service__lte=service)
-    last = made.order_by("-service_id", "-pk").values_list("provider", flat=True).first() or 0
-    active = Provider.objects.filter(is_active=True, services=service)
-    ring = active.order_by("pk").values_list("pk", flat=True)
-    found = list(ring.filter(pk__gt=last)[:count])
-    return found + list(ring.filter(pk__lte=last)[: count - len(found)])
+    made = Offer.objects.filter(service__gte=OuterRef("pk"), service__lte=OuterRef("pk"))
+    last = Subquery(made.order_by("-service_id", "-pk").values("provider")[:1])
+    return Service.objects.filter(pk__in=services).values_list("pk", last)
+
+
+def _next_in_turn(service: int, last: int, count: int) -> list[int]:
+    # A batch asks this for each of its services, and the ORM is slower to write it than it runs.
+    part = (
+        "SELECT p.id FROM orders_provider p JOIN orders_provider_services s ON s.provider_id = p.id"
+        " WHERE s.service_id = %(service)s AND p.is_active AND p.id {} %(last)s"
+        " ORDER BY p.id LIMIT %(count)s"
+    )
+    found: list[int] = []
+    with connection.cursor() as cursor:
+        for side in (">", "<="):
+            if missing := count - len(found):
+                values = {"service": service, "last": last, "count": missing}
+                cursor.execute(part.format(side), values)
+                found += [pk for [pk] in cursor.fetchall()]
+    return found

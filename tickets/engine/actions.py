@@ -72,7 +72,7 @@ def perform(
             try:
                 return watchdog.run(work, leave_behind=for_passes)
             except FailedTogether as error:
-                logger.warning("A batch is done again, one action at a time.", exc_info=error)
+                logger.warning("A batch is done again, one action at a time.", exc_info=error.cause)
                 job.together = False
             except watchdog.Overran as error:
                 if connection.in_atomic_block:

@@ -35,6 +35,9 @@ Write = tuple[Writer, Any]
 class FailedTogether(Exception):
     """A function failed that was called for several tickets."""
 
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
 
 class _Read(NamedTuple):
     answers: Mapping[Any, Any]
