@@ -13,7 +13,7 @@ from tests.support.databases import on_postgres
 from tests.support.leases import Lease
 from tests.support.orders import RETURN, do, fresh, statuses
 from tickets import Call, Refused, TicketError
-from tickets.engine import bulk
+from tickets.engine import bulk, gathering
 from tickets.engine.actions import perform
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
@@ -117,7 +117,7 @@ def test_a_new_row_can_be_pointed_to_by_a_later_one_and_by_the_subject(shop, ord
 def test_writes_keep_the_order_of_each_action_and_of_each_function():
     calls = []
     a, b = (lambda items, name=name: calls.append((name, items)) for name in "ab")
-    bulk._write([[(b, 1)], [(a, 2), (b, 2)], [(b, 3)], [(a, 4), (b, 4), (b, 5)]])
+    gathering.write([[(b, 1)], [(a, 2), (b, 2)], [(b, 3)], [(a, 4), (b, 4), (b, 5)]])
     assert calls == [("b", [1]), ("a", [2, 4]), ("b", [2, 3, 4, 5])]
 
 

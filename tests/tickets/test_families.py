@@ -104,8 +104,8 @@ def test_a_parent_joins_10000_children_once_at_a_linear_cost(crate, usher):
     small, large = (cost_of_joining(crate, usher, size) for size in (1000, 10_000))
     for name in ("passes", "queries", "rows"):
         assert 0 < large[name] <= 11 * small[name], name
-    # Only a spawn looks among the children, for its keys. Their ends come a batch at a time.
-    assert large["searches"] == 10_000 / CHUNK
+    # Only a spawn after the first looks among the children. Their ends come a batch at a time.
+    assert large["searches"] == 10_000 / CHUNK - 1
     assert large["passes"] < 100
 
 

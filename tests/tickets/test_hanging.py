@@ -19,7 +19,7 @@ from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, s
 from tests.support.waiting import wait_for
 from tickets import TicketError
 from tickets.diagnosis import diagnose
-from tickets.engine import create, creation, watchdog
+from tickets.engine import create, creators, watchdog
 from tickets.models import Ticket
 
 OK, CUT_OFF = ("ok", ""), ("error", "action_timeout")
@@ -160,14 +160,14 @@ def test_a_log_that_is_kept_in_the_database_does_not_stop_the_cut_off(
 
 def test_a_hanging_creator_of_a_child_fails_its_own_parent_alone(jobs, hang, monkeypatch):
     parents = [create(jobs[0], by="test", key=key) for key in ("good", "bad", "fine")]
-    from_inputs = creation._from_inputs
+    from_inputs = creators.from_inputs
 
     def hanging(child_type, child, inputs):
         if child.parent.key == "bad":
             hang.in_python()
         return from_inputs(child_type, child, inputs)
 
-    monkeypatch.setattr(creation, "_from_inputs", hanging)
+    monkeypatch.setattr(creators, "from_inputs", hanging)
     Lease(jobs[1], WORKING).wait(CHILDREN, effects=Effects(spawns=[Spawn("job", "child")]))
     hang.end()
     assert [Ticket.objects.filter(parent=each).count() for each in parents] == [1, 0, 1]

@@ -111,7 +111,7 @@ def test_the_counts_do_not_depend_on_the_order_of_the_wakes(trip):
     for order in permutations([{"interrupted": 1}, {"interrupted": -1}, {"done": 1}]):
         do(parent := create(trip, by="test"), "split")
         for outcomes in order:
-            wakes.tell_parent(parent.pk, outcomes)
+            wakes.tell_parents({parent.pk: outcomes})
         assert counts(parent) == (1, {"done": 1}), order
 
 

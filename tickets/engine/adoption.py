@@ -18,8 +18,9 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from tickets.declaring.types import TicketType
-from tickets.engine import controls, creation, django_internals, linking
+from tickets.engine import controls, django_internals, linking
 from tickets.engine.actors import Actor
+from tickets.engine.births import Birth, begin, insert, requested_ticket
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import is_busy, lock_tickets, sqlite_batch_lock, write
 from tickets.errors import BadArguments, TicketError
@@ -219,15 +220,15 @@ class _Run:
         now, births = timezone.now(), []
         for pk in (pk for pk in free if pk in fresh and pk not in problems):
             try:
-                births.append(creation.Birth(self._ticket(fresh[pk], now), fresh[pk], self.actor))
+                births.append(Birth(self._ticket(fresh[pk], now), fresh[pk], Actor(self.actor)))
             except DatabaseError:
                 raise
             except TicketError as error:
                 problems[pk] = error.detail
             except Exception as error:
                 problems[pk] = f"A function that adopt was given raised {error!r}."
-        creation.insert([birth.ticket for birth in births])
-        creation.begin(self.type, births, Changes(now, announces=False), action=ACTION)
+        insert([birth.ticket for birth in births])
+        begin(self.type, births, Changes(now, announces=False), action=ACTION, must_open=True)
         return len(births), problems, locked
 
     def _unseen(self, ids: list[Any]) -> set[Any]:
@@ -239,7 +240,7 @@ class _Run:
 
     def _ticket(self, row: Any, now: datetime) -> Ticket:
         options = (each(row) if callable(each) else each for each in self.options)
-        ticket = creation.requested_ticket(self.type, now, *options)
+        ticket = requested_ticket(self.type, now, *options)
         if self.entered_at is not None:
             at = _checked_date(
                 self.entered_at(row) if callable(self.entered_at) else self.entered_at

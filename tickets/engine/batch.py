@@ -23,19 +23,21 @@ from tickets.declaring.call import Call
 from tickets.declaring.types import DeclaredAction
 from tickets.engine import (
     calls,
-    creation,
     effects,
     isolation,
     references,
     reopening,
     settings,
+    spawns,
     subjects,
+    wakes,
     watchdog,
 )
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request, admit
 from tickets.engine.bulk import Bulk
 from tickets.engine.changes import Changes
+from tickets.engine.gathering import Gathering
 from tickets.engine.moves import Mover
 from tickets.engine.tasks import opening, refusing, steps
 from tickets.engine.transactions import (
@@ -136,7 +138,10 @@ class Batch:
             self.subjects.lock(registry.get(type_name), of_type, wait=self.job.waits_for_locks)
             others = partial(self._yet_to_act, of_type, outcomes)
             together = self.job.together and len(of_type) > 1
-            self.bulk = Bulk(self.guard, self.watch, self.subjects, others, together=together)
+            gathering = Gathering(lambda: {} if self.outdated else self.tickets)
+            self.bulk = Bulk(
+                self.guard, self.watch, self.subjects, others, gathering, together=together
+            )
             with self.guard.around_batch():
                 for pk, (request, action) in of_type.items():
                     excuse = self._excuse(pk) or self._admit_again(request)
@@ -144,7 +149,7 @@ class Batch:
             self._catch_up()
         self._keep_answers(outcomes)
         self.changes.save()
-        self.mover.tell_parents()
+        wakes.tell_parents(self.mover.ended)
         return [outcomes[request.ticket] for request in self.requests]
 
     def _excuse(self, pk: int) -> TicketError | None:
@@ -349,7 +354,7 @@ class Batch:
             changed = self.subjects.edit(
                 subject, status, partial(self.bulk.run, action.function), call
             )
-            values = creation.spawn(ticket, call._spawns, self.now) if call._spawns else {}
+            values = spawns.spawn(ticket, call._spawns, self.now) if call._spawns else {}
             if call._references:
                 references.attach(ticket, call._references)
             if pending:

@@ -6,8 +6,7 @@ its own savepoint. A batch of one is always done apart.
 """
 
 import re
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from django.db.models import Model
 
 from tickets.declaring.call import Call, Insert, Reader, Writer
 from tickets.engine import django_internals, watchdog
+from tickets.engine.gathering import Gathering, Write, write
 from tickets.engine.isolation import Guard
 from tickets.engine.subjects import Locked
 from tickets.engine.transactions import is_conflict
@@ -28,8 +28,6 @@ _ONLY_READS = re.compile(
     r"[\s(]*SELECT\b(?!.*\bFOR (?:NO KEY |KEY )?(?:UPDATE|SHARE)\b)", re.I | re.S
 )
 _TABLE = re.compile(r'\b(?:FROM|JOIN|INTO|UPDATE)\s+(?:"?[\w$-]+"?\.)?"?([\w$-]+)', re.I)
-
-Write = tuple[Writer, Any]
 
 
 class FailedTogether(Exception):
@@ -57,12 +55,13 @@ class Bulk:
         watch: watchdog.Watch,
         subjects: Locked,
         others: Callable[[], list[Model]],
+        gathering: Gathering,
         *,
         together: bool,
     ) -> None:
         """`others` gives the subjects whose turn is yet to come."""
         self._guard, self._watch, self._subjects, self._others = guard, watch, subjects, others
-        self._together = together
+        self._gathering, self._together = gathering, together
         self._reads: dict[Hashable, _Read] = {}
         self._reading: list[set[str]] = []
         """The tables of the shared reads that are under way."""
@@ -71,17 +70,23 @@ class Bulk:
         self._kept: list[list[Write]] = []
         """The waiting writes of each action that has succeeded."""
         self._call: Call | None = None
-        self._own: list[Write] = []
+        self._own = gathering.writes
         """The waiting writes of the action that is under way."""
 
     @contextmanager
     def around_action(self, call: Call, subject: Model) -> Iterator[list[Write]]:
         """Gives the list of the action's waiting writes, which are lost unless `keep` gets it."""
         self._call, self._subject = call, subject
+        waiting: list[Write] = []
         try:
-            yield self._own
+            with self._gathering:
+                yield waiting
+                if not self._together:  # Its children and its pass's messages come after `run`.
+                    self._write_own()
+            waiting += self._own
         finally:
-            self._call, self._own = None, []
+            self._call = None
+            self._own.clear()
 
     def run(self, function: Callable[[Any, Call], None], subject: Any, call: Call) -> None:
         """Call an action's function, and make at once any writes of it that cannot wait."""
@@ -139,7 +144,7 @@ class Bulk:
             self._own.clear()
             # The error comes out of some later query. An action that swallows it must still fail.
             with transaction.atomic(savepoint=False):
-                _write([own])
+                write([own])
 
     def save(self) -> None:
         """Make the waiting writes of the actions that have succeeded."""
@@ -147,7 +152,7 @@ class Bulk:
             return
         kept, self._kept = self._kept, []
         with self._for_all(), self._guard.around_shared_write():
-            self._watch.shared_step(_write, kept)
+            self._watch.shared_step(write, kept)
 
     @contextmanager
     def _for_all(self) -> Iterator[None]:
@@ -163,20 +168,6 @@ class Bulk:
     def _require_running(self, call: Call) -> None:
         if call is not self._call:
             raise RuntimeError("This call has ended: only its action can read and write with it.")
-
-
-def _write(actions: Sequence[Sequence[Write]]) -> None:
-    """Call each function with as many items at a time as two orders allow. An action's writes keep
-    their order, since one may need the ids of another, and so do a function's items."""
-    queues = [deque(each) for each in actions]
-    while queues := [each for each in queues if each]:
-        function, items = queues[0][0][0], []
-        for queue in queues:
-            while queue and queue[0][0] == function:
-                items.append(queue.popleft()[1])
-            if any(later == function for later, _ in queue):
-                break
-        function(items)
 
 
 def _tables_in(statement: str) -> set[str]:

@@ -83,6 +83,9 @@ class Changes:
             if values:
                 self.update(ticket, **values)
             return
+        # Beside an expression, a value that is this row's alone would take a statement of its own.
+        if own := {n: values.pop(n) for n, each in list(values.items()) if isinstance(each, dict)}:
+            self.update(ticket, **own)
         values["wake_count"] = F("wake_count") + 1
         next_due = due.after_wake(self.now, due_at=ticket.due_at, leased=bool(ticket.lease))
         if next_due.case is due.Case.WOKEN:

@@ -4,6 +4,7 @@ tests/tickets/test_django_internals.py names the part when a release changes one
 """
 
 import copy
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
@@ -11,11 +12,11 @@ from typing import Any, TypeVar
 import psycopg
 from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS
-from django.db.models import Model, QuerySet
+from django.db.models import FileField, Model, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttribute
 from django.db.models.query_utils import DeferredAttribute
-from django.db.models.signals import post_init, pre_init
+from django.db.models.signals import post_init, post_save, pre_init, pre_save
 
 Hook = Callable[[], object]
 Row = TypeVar("Row", bound=Model)
@@ -65,6 +66,28 @@ def _is_made_plainly(model: type[Model]) -> bool:
         or post_init.has_listeners(model)
     ) and all(
         type(getattr(model, field.attname, None)) in _PLAIN_DESCRIPTORS
+        for field in model._meta.concrete_fields
+    )
+
+
+def is_saved_plainly(model: type[Model]) -> bool:
+    """Whether `bulk_create` does all that `save()` would, and runs no code of a project's."""
+    meta = model._meta
+    return not (
+        inspect.unwrap(model.save) is not Model.save
+        or inspect.unwrap(model.save_base) is not inspect.unwrap(Model.save_base)
+        or pre_save.has_listeners(model)
+        or post_save.has_listeners(model)
+        or meta.parents
+        or meta.order_with_respect_to
+    ) and has_known_fields(model)
+
+
+def has_known_fields(model: type[Model]) -> bool:
+    """Whether all of a model's fields are Django's or Usher's own, and none stores a file."""
+    return all(
+        type(field).__module__.startswith(("django.db.models.", "tickets.models."))
+        and not isinstance(field, FileField)
         for field in model._meta.concrete_fields
     )
 

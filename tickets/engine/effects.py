@@ -16,7 +16,7 @@ from handlers.record import MAX_DELIVERIES, MAX_MEMORY_BYTES, Effects
 from handlers.runtime import call_notes
 from handlers.wire import REFERENCES_GUARD
 from tickets.declaring import arguments, registry
-from tickets.engine import calls, creation, events, leases, references, signals, wakes
+from tickets.engine import calls, events, leases, references, signals, spawns, wakes
 from tickets.engine.tasks import asking
 from tickets.engine.tasks import context as task_context
 from tickets.engine.tasks import effects as task_effects
@@ -75,7 +75,7 @@ def commit(
             if spawn.type not in ticket_type.children:
                 raise _undeclared(ticket, "child", spawn.type)
             _require(ticket, ("child", spawn.type), f"spawn a {spawn.type}")
-        values |= creation.spawn(ticket, effects.spawns, now)
+        values |= spawns.spawn(ticket, effects.spawns, now)
     if effects.taken:
         # A pass that takes a cancel and does not move the ticket has turned the cancel down.
         _take(ticket, effects.taken, now, obeyed=moving and not effects.turned_down)

@@ -12,7 +12,7 @@ from django.db import DEFAULT_DB_ALIAS, connection
 from django.db.models import DateTimeField, DecimalField, FileField, JSONField, Model
 
 from tickets.declaring.types import TicketType
-from tickets.engine import django_internals, sql
+from tickets.engine import django_internals, inserts, sql
 from tickets.errors import TicketError
 from tickets.models import Ticket
 from tickets.models.tickets import SAVED_EXPRESSIONS
@@ -97,7 +97,7 @@ def link(ticket_type: TicketType, pairs: Sequence[tuple[Ticket, Any]], by_save: 
         else:
             in_bulk.append(subject)
     if in_bulk:
-        model._base_manager.bulk_create(in_bulk)
+        inserts.bulk_create(model, in_bulk)
     sql.update_each(stored, [model._meta.get_field(name) for name in ("ticket", column) if name])
 
 

@@ -8,7 +8,7 @@ from blocks.contract import Action
 from handlers import tracing
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.engine import due, events, incidents, reopening, sql, wakes
+from tickets.engine import due, events, incidents, reopening, sql
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.models import Move, Ticket
@@ -25,10 +25,6 @@ class Mover:
         self.ended: dict[int, Counter[str]] = defaultdict(Counter)
         """For each parent, the outcomes of its children that finish in this batch, less those of
         its children that are reopened."""
-
-    def tell_parents(self) -> None:
-        for parent, ended in self.ended.items():
-            wakes.tell_parent(parent, ended)
 
     def _count_for_parent(self, ticket: Ticket, status: str, outcome: str, count: int) -> None:
         if ticket.parent_id:

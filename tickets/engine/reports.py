@@ -20,6 +20,7 @@ from tickets.engine import (
     calls,
     due,
     effects,
+    gathering,
     incidents,
     isolation,
     lines,
@@ -139,18 +140,20 @@ def _write(
     in_queue = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
     changes = Changes(timezone.now())
     released, joining, ask = [], {}, asking.together(in_queue)
-    for report in reports:
-        ticket = in_queue.get(report.ticket)
-        if not ticket or ticket.stay != report.stay or ticket.erased_at:
-            continue
-        if ticket.holds(batch.lease, changes.now):
-            values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now, ask)
-            _release(ticket, report, values, present, changes)
-            released.append(report)
-            if line := _line_to_join(ticket, report.record):
-                joining[ticket] = line
-        else:
-            _keep_late_answers(ticket, report, batch.lease, changes)
+    with gathering.Gathering(lambda: in_queue) as gathered:
+        for report in reports:
+            ticket = in_queue.get(report.ticket)
+            if not ticket or ticket.stay != report.stay or ticket.erased_at:
+                continue
+            if ticket.holds(batch.lease, changes.now):
+                values = watch.step(ticket.pk, _commit_effects, ticket, report, changes.now, ask)
+                _release(ticket, report, values, present, changes)
+                released.append(report)
+                if line := _line_to_join(ticket, report.record):
+                    joining[ticket] = line
+            else:
+                _keep_late_answers(ticket, report, batch.lease, changes)
+    gathering.write([gathered.writes])
     changes.save()
     lines.join(joining, changes.now)
     # A ticket that is still leased shows that the first request was not carried out.

@@ -7,6 +7,7 @@ bulk insert. These give the ORM's results without those costs.
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -136,7 +137,7 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
         model._base_manager.bulk_create([model(**row) for row in rows])
         return
     with binding_cursor(connection) as cursor:
-        cursor.execute(*_insertion(model, rows))
+        cursor.execute(*_insertion(model, {n: list(map(itemgetter(n), rows)) for n in rows[0]}))
 
 
 def instance(model: type[Row], **values: Any) -> Row:
@@ -146,22 +147,21 @@ def instance(model: type[Row], **values: Any) -> Row:
 
 
 def create(rows: Sequence[Model]) -> None:
-    """Save new rows of one of Usher's own models and give them their ids, as `bulk_create` does."""
+    """Save new rows of one of Usher's own models and give them their ids, as `bulk_create` does.
+    Either all have an id already, or none has."""
     if not rows:
         return
     connection, model = _database(), type(rows[0])
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create(rows)
         return
-    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
-    texts = [field for field in fields if isinstance(field, JsonText)]
-    # A column that is null in every row need not travel.
-    names = [f.attname for f in fields if any(row.__dict__[f.attname] is not None for row in rows)]
-    values = [{name: row.__dict__[name] for name in names} for row in rows]
-    for field in (field for field in texts if field.attname in names):
-        for each in values:
-            each[field.attname] = field.get_prep_value(each[field.attname])
-    statement, parameters = _insertion(model, values)
+    values, columns = [row.__dict__ for row in rows], {}
+    for field in model._meta.concrete_fields:
+        column = list(map(itemgetter(field.attname), values))
+        if column.count(None) < len(column):  # One that is null in every row need not travel.
+            is_text = isinstance(field, JsonText)
+            columns[field.attname] = list(map(field.get_prep_value, column)) if is_text else column
+    statement, parameters = _insertion(model, columns)
     with binding_cursor(connection) as cursor:
         cursor.execute(f"{statement} RETURNING id", parameters)
         ids = cursor.fetchall()
@@ -193,7 +193,7 @@ def update_groups(
             _prepared(field, [values[name] for values, pks in groups for _ in pks])
             for name, field in zip(groups[0][0], fields, strict=True)
         ]
-        if all(map(_fits_an_array, fields, columns)):
+        if all(map(fits_an_array, fields, columns)):
             _update_from(fields, [*columns, [pk for _, pks in groups for pk in pks]])
             return
     for values, pks in groups:
@@ -216,7 +216,7 @@ def _prepared(field: Any, values: Iterable[Any]) -> list[Any]:
     return [field.get_db_prep_save(value, connection) for value in values]
 
 
-def _fits_an_array(field: Any, values: Iterable[Any]) -> bool:
+def fits_an_array(field: Any, values: Iterable[Any]) -> bool:
     """A project's own type of column may have no array, or a cast that cuts a value short."""
     kinds = set(map(type, values)) - {type(None)}
     built_in = type(field).db_type in (Field.db_type, ForeignKey.db_type)
@@ -237,23 +237,38 @@ def _update_from(fields: Sequence[Any], columns: Sequence[list[Any]]) -> None:
     where = " AND ".join(f"target.{pair}" for pair in pairs[len(fields) :])
     with connection.cursor() as cursor:
         if at_once:
-            arrays = ", ".join(f"%s::{_element_type(field, connection)}[]" for field in every)
+            arrays = ", ".join(f"%s::{element_type(field, connection)}[]" for field in every)
             given = f"unnest({arrays}) AS given ({', '.join(names)})"
             cursor.execute(f"{start} FROM {given} WHERE {where}", columns)
         else:
             cursor.executemany(f"{start} WHERE {where}", list(zip(*columns, strict=True)))
 
 
-def _element_type(field: Any, connection: Any) -> str:
+def element_type(field: Any, connection: Any) -> str:
     # A cast to varchar(n) would cut a long text short, where the column itself refuses it.
     name: str = field.cast_db_type(connection)
     return "varchar" if name.startswith("varchar") else name
 
 
-def _insertion(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> tuple[str, list[str]]:
-    table, columns = model._meta.db_table, ", ".join(f'"{name}"' for name in rows[0])
-    source = f"SELECT {columns} FROM json_populate_recordset(NULL::{table}, %s)"
-    return f"INSERT INTO {table} ({columns}) {source}", [msgspec.json.encode(rows).decode()]
+def _insertion(model: type[Model], columns: Mapping[str, list[Any]]) -> tuple[str, list[str]]:
+    """A value that all the rows have travels once, since reading JSON is much of the cost."""
+    same = {
+        name: column[0]
+        # The first always gives the number of rows. And [0] equals [False], so lists are left out.
+        for name, column in list(columns.items())[1:]
+        if not isinstance(column[0], list | dict) and column.count(column[0]) == len(column)
+    }
+    own = [name for name in columns if name not in same]
+    rows = [
+        dict(zip(own, row, strict=True)) for row in zip(*(columns[n] for n in own), strict=True)
+    ]
+    table, names = model._meta.db_table, ", ".join(f'"{name}"' for name in columns)
+    values = ", ".join(f'{"same" if name in same else "own"}."{name}"' for name in columns)
+    return (
+        f"INSERT INTO {table} ({names}) SELECT {values}"
+        f" FROM json_populate_record(NULL::{table}, %s) AS same,"
+        f" json_populate_recordset(NULL::{table}, %s) AS own"
+    ), [msgspec.json.encode(each).decode() for each in (same, rows)]
 
 
 @cache

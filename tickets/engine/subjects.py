@@ -100,7 +100,7 @@ class Locked:
 
     def lock(self, ticket_type: TicketType, tickets: Iterable[int], *, wait: bool) -> None:
         self._type, self._rows = ticket_type, lock_subjects(ticket_type, tickets, wait=wait)
-        self._tables, self._related_tables = _tables(ticket_type.subjects)
+        self._tables, self._related_tables = tables(ticket_type.subjects)
         self.outdated = False
         """An action has written what other subjects may have been read from."""
 
@@ -159,7 +159,7 @@ class Locked:
 
 
 @cache
-def _tables(subjects: QuerySet[Any] | None) -> tuple[tuple[str, ...], frozenset[str]]:
+def tables(subjects: QuerySet[Any] | None) -> tuple[tuple[str, ...], frozenset[str]]:
     """The subjects' own tables, and the others that their joins and subqueries read."""
     if subjects is None:
         return (), frozenset()

@@ -25,7 +25,7 @@ from blocks.contract import CANCEL
 from handlers import tracing
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.engine import events
+from tickets.engine import events, sql
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import (
@@ -102,10 +102,15 @@ def cancel_children(parent: Ticket) -> None:
             _enqueue(Wake(type=each.name, statuses=statuses, parent_id=parent.pk, event=incoming))
 
 
-def tell_parent(parent: int, outcomes: Mapping[str, int]) -> None:
-    """Add children's outcomes to their parent's counts, and wake it, after the commit. Locking the
+def tell_parents(outcomes: Mapping[int, Mapping[str, int]]) -> None:
+    """Add children's outcomes to each parent's counts, and wake it, after the commit. Locking a
     parent now could deadlock with its cancel, which locks the parent first."""
-    _enqueue(Wake(type="", statuses=[], ticket_id=parent, ended=dict(outcomes)))
+    if not outcomes:
+        return
+    same = {"type": "", "statuses": [], "trace": tracing.current()}
+    rows = [Wake(ticket_id=pk, ended=dict(ended), **same) for pk, ended in outcomes.items()]
+    sql.create(rows)
+    after_commit(partial(_apply_own_ends, rows, time.monotonic()))
 
 
 def apply_pending() -> bool:
@@ -118,7 +123,7 @@ def apply_pending() -> bool:
     while rows := list(pending.filter(pk__gt=after)[:CHUNK]):
         locked = locked_by_others({ticket for _, ticket in rows if ticket is not None})
         for pk in (pk for pk, ticket in rows if ticket not in locked):
-            _apply(pk, deadline)
+            _apply([pk], deadline)
             if time.monotonic() > deadline:
                 return True
         after = rows[-1][0]
@@ -135,7 +140,7 @@ def apply_to(ticket: int, type_name: str, applied: set[int]) -> None:
         applied.add(row.pk)
         row.pk, row.ticket_id = None, ticket
         row.save()
-        _apply_locked(row, wait=False)
+        _apply_locked([row], wait=False)
 
 
 def may_be_woken() -> Exists:
@@ -159,42 +164,56 @@ def _apply_own(row: Wake, written_at: float) -> None:
     them, so once one has waited for a lock in vain the rest pass over what is locked."""
     wait = _gave_up_at.get() < written_at
     if wait or row.ticket_id is None:
-        _apply(row.pk, time.monotonic() + BUDGET_SECONDS, wait)
+        _apply([row.pk], time.monotonic() + BUDGET_SECONDS, wait)
     elif not locked_by_others([row.ticket_id]):
-        _apply(row.pk, time.monotonic() + BUDGET_SECONDS)
+        _apply([row.pk], time.monotonic() + BUDGET_SECONDS)
 
 
-def _apply(pk: int, deadline: float, wait: bool = True) -> None:
-    """A wake of many tickets waits for a locked one once, and then passes over all such."""
+def _apply_own_ends(rows: list[Wake], written_at: float) -> None:
+    """Tell all the parents that are free together, and only then wait for any other."""
+    if len(rows) > 1:
+        ids = [row.pk for row in rows]
+        _apply(ids, time.monotonic() + BUDGET_SECONDS, False)
+        rows = list(Wake.objects.filter(pk__in=ids))
+    for row in rows:
+        _apply_own(row, written_at)
+
+
+def _apply(ids: list[int], deadline: float, wait: bool = True) -> None:
+    """Apply one wake, or several that are all the ends of children, each for another parent.
+
+    A wake of many tickets waits for a locked one once, and then passes over all such.
+    """
     try:
         while True:
             with sqlite_batch_lock():
-                if write(partial(_apply_chunk, pk, wait)) or time.monotonic() > deadline:
+                if write(partial(_apply_chunk, ids, wait)) or time.monotonic() > deadline:
                     return
     except DatabaseError as error:
         if is_outage(error):
             raise
         if busy := is_busy(error):
             _gave_up_at.set(time.monotonic())
-        if wait and busy and Wake.objects.filter(pk=pk, ticket_id=None).exists():
-            _apply(pk, time.monotonic() + BUDGET_SECONDS, wait=False)
+        if wait and busy and Wake.objects.filter(pk__in=ids, ticket_id=None).exists():
+            _apply(ids, time.monotonic() + BUDGET_SECONDS, wait=False)
         else:
-            logger.warning("Wake %d waits for reconciliation: %s", pk, error)
+            logger.warning("Wake %d waits for reconciliation: %s", ids[0], error)
 
 
-def _apply_chunk(pk: int, wait: bool) -> bool:
+def _apply_chunk(ids: list[int], wait: bool) -> bool:
     """Apply a wake to its next tickets. Returns True if it is finished, or someone else has it."""
-    row = Wake.objects.select_for_update(skip_locked=True).filter(pk=pk).first()
-    if row is None:
+    rows = list(Wake.objects.select_for_update(skip_locked=True).filter(pk__in=ids))
+    if not rows:
         return True
-    with tracing.within(row.trace):
-        return _apply_locked(row, wait)
+    with tracing.within(rows[0].trace):
+        return _apply_locked(rows, wait)
 
 
-def _apply_locked(row: Wake, wait: bool) -> bool:
-    if row.ended:
-        _count_children(row)
+def _apply_locked(rows: list[Wake], wait: bool) -> bool:
+    if rows[0].ended:
+        _count_children(rows, wait)
         return True
+    [row] = rows
     names = registry.names(row.type)
     row.statuses = sorted(set(names.every("status", *row.statuses)))
     try:
@@ -237,23 +256,25 @@ def _leave_for_later(row: Wake, tickets: Iterable[int]) -> None:
     Wake.objects.bulk_create(Wake(ticket_id=pk, **same) for pk in tickets)
 
 
-def _count_children(row: Wake) -> None:
-    """Update a parent's counts. The wake is deleted in the same transaction, so that no child is
-    counted twice."""
-    changes = Changes(timezone.now())
-    for parent in lock_tickets([row.ticket_id or 0]).values():
+def _count_children(rows: list[Wake], wait: bool) -> None:
+    """Update parents' counts. Each wake is deleted in the same transaction, so that no child is
+    counted twice. Without `wait`, that of a locked parent stays."""
+    changes, by_parent = Changes(timezone.now()), {row.ticket_id or 0: row for row in rows}
+    parents, queues = lock_tickets(by_parent, wait=wait), registry.queues()
+    for parent in parents.values():
         counts = parent.child_counts
         # A reopening may be applied before the end that it takes back, so a count can be negative.
         summed = Counter(counts["outcomes"])
-        summed.update(row.ended)
+        summed.update(by_parent[parent.pk].ended)
         outcomes = {outcome: count for outcome, count in summed.items() if count}
         counts = counts | {"ended": summed.total(), "outcomes": outcomes}
-        if parent.queue not in registry.queues():
+        if parent.queue not in queues:
             changes.update(parent, children=counts)
         else:
             changes.wake(parent, children=counts)
     changes.save()
-    row.delete()
+    done = [row.pk for parent, row in by_parent.items() if wait or parent in parents]
+    Wake.objects.filter(pk__in=done).delete()
 
 
 def _matching(row: Wake) -> QuerySet[Ticket]:

@@ -12,7 +12,8 @@ from blocks.contract import Message
 from tickets import BadArguments, TicketError
 from tickets.builtin.deliveries.ticket_type import delivery
 from tickets.declaring import arguments, registry
-from tickets.engine import creation, signals
+from tickets.engine import births, gathering, signals
+from tickets.engine.actors import Actor
 from tickets.engine.transactions import lock_tickets, write
 from tickets.errors import Erased
 from tickets.models import Delivery, Ticket
@@ -35,16 +36,27 @@ def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
     specs = [replace(each, type="json") if each.name in long else each for each in declared.fields]
     row = new_delivery(ticket, declared, arguments.parse(specs, fields, allow_nul=True))
 
-    def work() -> Ticket:
-        if not (sender := lock_tickets([ticket.pk]).get(ticket.pk)):
+    def birth_from(sender: Ticket | None) -> births.Birth:
+        if not sender:
             raise TicketError("not_found", f"There is no ticket {ticket.pk}.")
         if sender.erased_at:
             raise Erased
-        row.pk = None  # This function runs again after a deadlock.
-        enqueue([row], timezone.now())
-        return row.ticket
+        row.pk, row.sender = None, sender  # This function runs again after a deadlock.
+        return _birth(row, timezone.now())
 
-    return write(work)
+    def at_once() -> Ticket:
+        birth = birth_from(lock_tickets([ticket.pk]).get(ticket.pk))
+        births.create_caused([birth])
+        return birth.ticket
+
+    sender = gathering.locked_tickets().get(ticket.pk)
+    if sender is None or (pk := births.reserve_id()) is None:
+        return write(at_once)
+    birth = birth_from(sender)
+    birth.ticket.pk = pk
+    row.ticket = birth.ticket
+    gathering.gather(births.create_caused, [birth])
+    return birth.ticket
 
 
 def _has_text(value: Any) -> bool:
@@ -73,4 +85,9 @@ def new_delivery(sender: Ticket, message: Message, fields: Mapping[str, Any]) ->
 
 def enqueue(rows: Sequence[Delivery], now: datetime) -> None:
     """Their senders must be locked."""
-    creation.create_caused(delivery, [(row, row.sender) for row in rows], now)
+    gathering.gather(births.create_caused, [_birth(row, now) for row in rows])
+
+
+def _birth(row: Delivery, now: datetime) -> births.Birth:
+    ticket = births.new_ticket(delivery, now, cause=row.sender)
+    return births.Birth(ticket, row, Actor(f"ticket:{row.sender_id}"))

@@ -12,7 +12,7 @@ from django.utils import timezone
 from blocks.contract import Message, queue_name
 from tickets.builtin.deliveries.sending import enqueue, new_delivery
 from tickets.declaring import registry
-from tickets.engine import signals
+from tickets.engine import gathering, signals
 from tickets.models import Move, Ticket
 
 SETTING = "USHER_SUBSCRIPTIONS"
@@ -40,7 +40,9 @@ class Topic:
     def announce_many(self, message: str, each: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
         """The same for pairs of a ticket's id and an item, from a function of `call.write`."""
         if (destinations := self.destinations) and (pairs := list(each)):
-            senders = Ticket.objects.only("lane", "priority").in_bulk({pk for pk, _ in pairs})
+            senders, ids = gathering.locked_tickets(), {pk for pk, _ in pairs}
+            if not all(pk in senders for pk in ids):
+                senders = Ticket.objects.only("lane", "priority").in_bulk(ids)
             messages = [Message(message, destination) for destination in destinations]
             rows = [
                 new_delivery(senders[ticket], addressed, data)

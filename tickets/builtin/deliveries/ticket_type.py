@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef
 from handlers.outside.deliveries import DELIVER, RECIPIENT_REFUSED
 from tickets import Call, Field, Operation, Setting, Status, TicketType, engine
 from tickets.declaring import registry
+from tickets.engine.gathering import gather
 from tickets.models import Delivery
 
 PENDING, DEAD = "PENDING", "DEAD"
@@ -30,6 +31,12 @@ _ahead = Delivery.objects.filter(
     pk__lt=OuterRef("pk"),
 )
 
+# Two whole tickets for each row would be most of the cost of reading it.
+_rows = Delivery.objects.select_related("sender", "ticket").only(
+    *(field.name for field in Delivery._meta.concrete_fields),
+    *("sender__type", "sender__key", "ticket__created_at"),
+)
+
 delivery = TicketType(
     "delivery",
     statuses=[
@@ -39,7 +46,7 @@ delivery = TicketType(
         Status(REFUSED, "Its recipient was refused.", final=True),
         Status(DISCARDED, "It was given up.", final=True),
     ],
-    subjects=Delivery.objects.select_related("sender", "ticket").annotate(held=Exists(_ahead)),
+    subjects=_rows.annotate(held=Exists(_ahead)),
     context=[
         Field("message", "text", "What it is."),
         Field("destination", "text", "Where it goes."),
@@ -118,9 +125,15 @@ def discard(row: Delivery, call: Call) -> None:
 
 def _end(row: Delivery) -> None:
     row.ended, row.secrets = True, dict.fromkeys(row.secrets)
-    # Who is next is looked up after the commit, which also finds one that is being added now.
-    line = {"sender": row.sender_id, "destination": row.destination, "ended": False}
-    engine.wake(delivery, None, statuses=[PENDING], held=False, **line)
+    gather(_release_next, [row])
+
+
+def _release_next(ended: list[Delivery]) -> None:
+    """Who is next is looked up after the commit, which also finds one that is being added now."""
+    for destination in sorted({row.destination for row in ended}):
+        senders = sorted({row.sender_id for row in ended if row.destination == destination})
+        lines = {"sender__in": senders, "destination": destination, "ended": False}
+        engine.wake(delivery, None, statuses=[PENDING], held=False, **lines)
 
 
 def _tell_sender(row: Delivery, call: Call, event: str) -> None:

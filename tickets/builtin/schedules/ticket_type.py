@@ -14,7 +14,7 @@ from handlers.record import Spawn
 from tickets import Call, Explanation, Field, Refused, Status, TicketError, TicketType
 from tickets.builtin.schedules import outlook, times
 from tickets.declaring import registry
-from tickets.engine import creation
+from tickets.engine import spawns
 from tickets.engine.transactions import is_busy, is_not_the_apps_fault
 from tickets.models import Queue, Schedule
 
@@ -89,7 +89,7 @@ def plan(row: Schedule) -> None:
 
 def _check_first_child(row: Schedule, at: datetime, now: datetime) -> None:
     try:
-        creation.rehearse_spawn(schedule, row, _child(row, at, now), now)
+        spawns.rehearse(schedule, row, _child(row, at, now), now)
     except TicketError as error:
         raise ValidationError({"inputs": error.detail}) from None
     except Exception as error:
