@@ -17,7 +17,7 @@ from tests.support.leases import Lease, together
 from tickets import Field, Message, Refused, Status, TicketType
 from tickets.builtin.deliveries.ticket_type import delivery
 from tickets.deliveries import Topic, deliver
-from tickets.engine import actions, contexts, create_many, spawns
+from tickets.engine import actions, contexts, create_many, gathering, spawns
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
 from tickets.engine.batch import Done
@@ -127,6 +127,18 @@ def test_a_message_goes_with_a_savepoint_that_its_action_rolls_back(club):
     club.does, ids = does, club.new(2)
     assert perform(ids, "do") == [True, True]
     assert [sent_by(pk) for pk in ids] == [[1, 3], [1, 3]]
+
+
+def test_a_message_goes_with_a_savepoint_that_is_rolled_back_during_reports(club):
+    with transaction.atomic():
+        [sender] = lock_tickets(club.new(1)).values()
+        with gathering.until_the_end({sender.pk: sender}):
+            club.news.announce(sender.pk, "news", [{"n": 1}])
+            with transaction.atomic():
+                club.news.announce(sender.pk, "news", [{"n": 2}])
+                transaction.set_rollback(True)
+            deliver(sender, "hello", n=3, pin="1")
+    assert sent_by(sender) == [1, 3]
 
 
 @on_postgres

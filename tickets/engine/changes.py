@@ -43,7 +43,7 @@ class Changes:
         self._lanes_changed: dict[str, set[str]] = defaultdict(set)
 
     def update(self, row: Model, /, **values: Any) -> None:
-        """Set fields of a locked row. Call it at most once for each row."""
+        """Set fields of a locked row. Set each field of a row at most once."""
         # With the values' types, since 0 equals False. That would not tell (0,) from (False,).
         types = tuple(map(type, values.values()))
         key: Hashable = object() if tuple in types else (type(row), types, *values.items())

@@ -5,9 +5,12 @@ which has no `call` and may run for a report, or in no batch at all.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
+
+from django.db import connection
 
 from tickets.declaring.call import Writer
 from tickets.models import Ticket
@@ -34,6 +37,26 @@ class Gathering:
 
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
+
+
+@contextmanager
+def until_the_end(locked: Mapping[int, Ticket]) -> Iterator[None]:
+    """Gather writes that stand or fall with the whole transaction, and make them at the end."""
+    gathering = Gathering(lambda: locked)
+
+    def catch_up() -> None:
+        writes, gathering.writes = gathering.writes, []
+        write([writes])
+
+    def before_query(execute: Callable[..., Any], statement: Any, *rest: Any) -> Any:
+        # A child's creator may roll back a savepoint of its own, with what it has gathered there.
+        if str(statement).startswith(("SAVEPOINT", "ROLLBACK")):
+            catch_up()
+        return execute(statement, *rest)
+
+    with gathering, connection.execute_wrapper(before_query):
+        yield
+    catch_up()
 
 
 def gather(writer: Callable[[list[Item]], None], items: Iterable[Item]) -> None:

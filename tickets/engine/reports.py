@@ -140,7 +140,7 @@ def _write(
     in_queue = {pk: ticket for pk, ticket in locked.items() if ticket.queue == batch.queue}
     changes = Changes(timezone.now())
     released, joining, ask = [], {}, asking.together(in_queue)
-    with gathering.Gathering(lambda: in_queue) as gathered:
+    with gathering.until_the_end(in_queue):
         for report in reports:
             ticket = in_queue.get(report.ticket)
             if not ticket or ticket.stay != report.stay or ticket.erased_at:
@@ -153,7 +153,6 @@ def _write(
                     joining[ticket] = line
             else:
                 _keep_late_answers(ticket, report, batch.lease, changes)
-    gathering.write([gathered.writes])
     changes.save()
     lines.join(joining, changes.now)
     # A ticket that is still leased shows that the first request was not carried out.
