@@ -1,5 +1,6 @@
 """Each private or undocumented part of Django that Usher uses, in a test that names it."""
 
+import psycopg
 import pytest
 from django.contrib.auth.models import Group, Permission
 from django.core.exceptions import EmptyResultSet
@@ -107,7 +108,7 @@ def test_django_cursor_wrapper_cursor_can_be_one_that_binds_on_the_server(connec
     with (
         CaptureQueriesContext(connection) as queries,
         connection.execute_wrapper(watch),
-        internals.binding_cursor(connection) as cursor,
+        internals.wrap_cursor(connection, psycopg.Cursor) as cursor,
     ):
         cursor.execute("SELECT current_query(), %s::text", [text])
         assert cursor.fetchall() == [("SELECT current_query(), $1::text", text)]

@@ -107,9 +107,8 @@ class Batch:
         self.requests, self.job, self.actor, self.watch = requests, job, job.actor, watch
         ids = {request.ticket for request in requests}
         self.tickets = lock_tickets(ids, wait=job.waits_for_locks)
-        self.passed_over = Ticket.objects.in_bulk(
-            () if job.waits_for_locks else ids - self.tickets.keys()
-        )
+        missing = () if job.waits_for_locks else ids - self.tickets.keys()
+        self.passed_over = Ticket.objects.in_bulk(missing) if missing else {}
         """The tickets that another transaction has locked, as they were last committed."""
         queues = self.actor.key.queues if self.actor.key else ()
         self.keys_types = {split_queue(queue)[0] for queue in queues}

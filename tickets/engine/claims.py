@@ -26,7 +26,7 @@ from django.utils import timezone
 
 from blocks.contract import split_queue
 from handlers.record import Record
-from handlers.wire import Claim, Leased, Report, Reports
+from handlers.wire import MAX_BATCH, Claim, Leased, Report, Reports
 from tickets.declaring import conf, registry
 from tickets.engine import (
     contexts,
@@ -41,7 +41,7 @@ from tickets.engine import (
 )
 from tickets.engine.changes import Changes
 from tickets.engine.django_internals import Compilation
-from tickets.engine.sql import CompiledQuery, Slot, among
+from tickets.engine.sql import CompiledQuery, Slot, Unseen, among
 from tickets.engine.transactions import after_commit, batch_limit, sqlite_batch_lock, write
 from tickets.errors import Stale, TicketError
 from tickets.models import Queue, Ticket
@@ -146,7 +146,7 @@ def claim(queue: str, limit: int) -> Claim:
     durable = bool(ticket_type.operations)
     if ticket_type.tasks and split_queue(queue)[1] in ticket_type.tasks:
         limit = min(limit, TASK_BATCH)
-    limit = batch_limit(limit)
+    limit = batch_limit(min(limit, MAX_BATCH))
     batch, tickets, state = _lease_at_once(queue, limit, durable) or _lease_in_steps(queue, limit)
     if not tickets:
         return batch
@@ -237,8 +237,10 @@ def _one_statement() -> CompiledQuery:
     """The statement leases nothing if a laned ticket is due, or one of the first is unusual.
 
     Its UPDATE has the table's name, so that the ORM's SELECT after it reads the leased rows.
+    For a limit that it cannot see, the planner expects to read a tenth of the rows, and so walks
+    the index. The second limit keeps that estimate too low for the JIT compiler in a huge table.
     """
-    tickets = claimable(Slot("type"), Slot("status"), Slot("now"))
+    tickets = claimable(Unseen("type"), Unseen("status"), Unseen("now"))
     plain = tickets.filter(PLAIN, IsNull(_longest_due_lane(tickets), True))
     first = Compilation(plain.values("id", unusual=_UNUSUAL))
     version = Compilation(serving_version(Slot("queue")))
@@ -247,7 +249,10 @@ def _one_statement() -> CompiledQuery:
             version=RawSQL("version", ()), settings=settings.stored(Slot("type"))
         ),
         f"""
-        WITH first AS ({first.sql} LIMIT %s FOR NO KEY UPDATE SKIP LOCKED),
+        WITH first AS (
+            SELECT * FROM ({first.sql} LIMIT (SELECT %s) FOR NO KEY UPDATE SKIP LOCKED) AS due
+            LIMIT {MAX_BATCH}
+        ),
         tickets_ticket AS (
             UPDATE tickets_ticket t
             SET lease = %s::text || serving.version, due_at = %s, leased_wake_count = wake_count

@@ -7,14 +7,16 @@ import copy
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
-import psycopg
 from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import FileField, Model, QuerySet
 from django.db.models.base import ModelState
+from django.db.models.expressions import ColPairs  # type: ignore[attr-defined]
 from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttribute
+from django.db.models.query import ModelIterable, get_related_populators  # type: ignore[attr-defined]
 from django.db.models.query_utils import DeferredAttribute
 from django.db.models.signals import post_init, post_save, pre_init, pre_save
 
@@ -22,6 +24,9 @@ Hook = Callable[[], object]
 Row = TypeVar("Row", bound=Model)
 _PLAIN_DESCRIPTORS = (DeferredAttribute, ForeignKeyDeferredAttribute)
 _MAKING = ("__new__", "__init__", "__setattr__", "from_db")
+_READING = ("__iter__", "_fetch_all")
+_FETCH_MODE = {"fetch_mode": mode} if (mode := getattr(QuerySet(), "_fetch_mode", None)) else {}
+"""From Django 6.1, the default of an argument that whatever makes instances takes."""
 
 
 class Compilation:
@@ -36,35 +41,81 @@ class Compilation:
         converters = compiler.get_converters([column[0] for column in compiler.select])
         compiler.get_converters = lambda _: converters
         self._queryset: Any = queryset
-        self._compiler = compiler
+        self._compiler, self._converters = compiler, converters
+        self._models = list(_models_in(compiler.klass_info)) if compiler.klass_info else []
+        self._quick = _is_read_plainly(queryset, compiler)
+        if self._quick:
+            info = _with_quick_makers(compiler.klass_info)
+            self._from_db = info["model"].from_db
+            if isinstance(info["model"], _QuickMaker):  # A model's own may lack the argument.
+                self._from_db = partial(self._from_db, **_FETCH_MODE)
+            self._own = slice(info["select_fields"][0], info["select_fields"][-1] + 1)
+            self._names = [column[0].target.attname for column in compiler.select[self._own]]
+            self._related = get_related_populators(
+                info, compiler.select, DEFAULT_DB_ALIAS, **_FETCH_MODE
+            )
 
     def results(self, connection: Any, rows: list[Any]) -> list[Any]:
         """What the queryset yields for these rows, with its related objects and annotations."""
+        # A receiver may have been connected since the last query.
+        if self._quick and not any(map(_has_init_receivers, self._models)):
+            return self._make(connection, rows)
         queryset, compiler = self._queryset.all(), copy.copy(self._compiler)
         compiler.connection = connection
-        compiler.klass_info = compiler.klass_info and _with_quick_makers(compiler.klass_info)
         compiler.execute_sql = lambda *_, **__: [rows]
         queryset.query.get_compiler = lambda *_, **__: compiler
         return list(queryset)
 
+    def _make(self, connection: Any, rows: list[Any]) -> list[Any]:
+        """Do as `ModelIterable` does, which takes longer to set up than a lone row to fetch."""
+        made, annotations = [], self._compiler.annotation_col_map.items()
+        converters = self._converters.items()
+        for row in map(list, rows) if converters else rows:
+            for place, (functions, column) in converters:
+                for convert in functions:
+                    row[place] = convert(row[place], column, connection)
+            instance = self._from_db(DEFAULT_DB_ALIAS, self._names, row[self._own])
+            for related in self._related:
+                related.populate(row, instance)
+            for name, place in annotations:
+                setattr(instance, name, row[place])
+            made.append(instance)
+        return made
+
+
+def _is_read_plainly(queryset: Any, compiler: Any) -> bool:
+    """Whether a queryset gives an instance for each row, and does nothing more."""
+    return (
+        queryset._iterable_class is ModelIterable
+        and all(getattr(type(queryset), name) is getattr(QuerySet, name) for name in _READING)
+        and not (queryset._prefetch_related_lookups or queryset._known_related_objects)
+        and not any(isinstance(column[0], ColPairs) for column in compiler.select)
+        and queryset.db == DEFAULT_DB_ALIAS
+        and getattr(queryset, "_fetch_mode", None) is _FETCH_MODE.get("fetch_mode")
+    )
+
+
+def _models_in(info: dict[str, Any]) -> Iterator[type[Model]]:
+    """The models in the compiler's tree of those to make."""
+    yield info["model"]
+    for each in info.get("related_klass_infos", ()):
+        yield from _models_in(each)
+
 
 def _with_quick_makers(info: dict[str, Any]) -> dict[str, Any]:
-    """The compiler's tree of the models to make. It is decided for each query anew, since a
-    receiver may have been connected since the last."""
-    model = info["model"]
     related = [_with_quick_makers(each) for each in info.get("related_klass_infos", ())]
-    maker = _QuickMaker(model) if _is_made_plainly(model) else model
+    maker = _QuickMaker(model) if _is_made_plainly(model := info["model"]) else model
     return info | {"model": maker, "related_klass_infos": related}
 
 
+def _has_init_receivers(model: type[Model]) -> bool:
+    return pre_init.has_listeners(model) or post_init.has_listeners(model)
+
+
 def _is_made_plainly(model: type[Model]) -> bool:
-    """Whether no code of a project's would run as an instance is made of a row."""
+    """Whether a model has no code of its own that runs as an instance is made of a row."""
     own = [vars(each) for each in model.__mro__ if each not in Model.__mro__]
-    return not (
-        any(name in each for each in own for name in _MAKING)
-        or pre_init.has_listeners(model)
-        or post_init.has_listeners(model)
-    ) and all(
+    return not any(name in each for each in own for name in _MAKING) and all(
         type(getattr(model, field.attname, None)) in _PLAIN_DESCRIPTORS
         for field in model._meta.concrete_fields
     )
@@ -152,13 +203,13 @@ def writes_own_placeholder(field: Any) -> bool:
     return hasattr(field, "get_placeholder") or hasattr(field, "get_placeholder_sql")  # Django 6.1.
 
 
-def binding_cursor(connection: Any) -> Any:
-    """A cursor for PostgreSQL that sends parameters beside the statement. Django's own quotes them
-    into it, which is slow for long ones, and so is the server's reading of them."""
-    wrapper = connection.cursor()
-    wrapper.cursor.close()
-    wrapper.cursor = psycopg.Cursor(connection.connection)
-    return wrapper
+def wrap_cursor(connection: Any, make: Callable[[Any], Any]) -> Any:
+    """Do as `connection.cursor()` does, with the cursor that `make` gives for the driver's
+    connection."""
+    connection.close_if_health_check_failed()
+    connection.ensure_connection()
+    with connection.wrap_database_errors:
+        return connection._prepare_cursor(make(connection.connection))
 
 
 def count_commit_hooks(connection: Any) -> int:

@@ -4,6 +4,7 @@ The ORM spends longer writing a query than PostgreSQL does running it, and longe
 bulk insert. These give the ORM's results without those costs.
 """
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC
 from functools import cache
@@ -17,11 +18,11 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, F, Field, ForeignKey, Lookup, Model, QuerySet
 from psycopg.pq import Format
 
+from tickets.engine import prepared
 from tickets.engine.django_internals import (
     Compilation,
     Row,
     bare_instance,
-    binding_cursor,
     writes_own_placeholder,
 )
 from tickets.models.fields import JsonText
@@ -44,6 +45,14 @@ class Slot(Expression):
 
     def fill(self, values: Mapping[str, Any], connection: Any) -> Any:
         return values[self.name]
+
+
+class Unseen(Slot):
+    """A slot whose value the planner cannot see. PostgreSQL keeps a statement's plan only if it
+    would do no better by planning for each value."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        return "(SELECT %s)", [self]
 
 
 class _Ids(Slot):
@@ -91,17 +100,21 @@ class CompiledQuery:
     def __call__(self, **values: Any) -> list[Any]:
         database = _database()
         try:
-            compilation, sql, parameters = self._compile(database.vendor)
+            compilation, sql, parameters = self._compile(database)
         except EmptyResultSet:
             return []
         filled = [p.fill(values, database) if isinstance(p, Slot) else p for p in parameters]
         return compilation.results(database, _fetch(database, sql, filled))
 
-    def _compile(self, vendor: str) -> tuple[Compilation, str, list[Any]]:
+    def _compile(self, database: Any) -> tuple[Compilation, str, list[Any]]:
+        vendor = database.vendor
         if vendor not in self._compiled:
             made = Compilation(self._make())
             sql = f"{self._before}{made.sql} {self._locking * (vendor == 'postgresql')}".rstrip()
-            self._compiled[vendor] = made, sql, [*self._slots, *made.parameters]
+            parameters = [*self._slots, *made.parameters]
+            if vendor == "postgresql":
+                sql, parameters = _with_constants(database, sql, parameters)
+            self._compiled[vendor] = made, sql, parameters
         return self._compiled[vendor]
 
 
@@ -118,11 +131,11 @@ def update(model: type[Model], pks: Collection[Any], values: Mapping[str, Any]) 
     fields: list[Any] = [meta.get_field(name) for name in values]
     columns = ", ".join(f"{quote(field.column)} = %s" for field in fields)
     pairs = zip(fields, values.values(), strict=True)
-    prepared = [field.get_db_prep_save(value, connection) for field, value in pairs]
+    given = [field.get_db_prep_save(value, connection) for field, value in pairs]
     where = _among(connection, quote(meta.pk.column or ""))
-    with connection.cursor() as cursor:
+    with _cursor(connection) as cursor:
         statement = f"UPDATE {quote(meta.db_table)} SET {columns} WHERE {where}"
-        cursor.execute(statement, [*prepared, _array(connection, pks)])
+        cursor.execute(statement, [*given, _array(connection, pks)])
 
 
 def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
@@ -136,7 +149,7 @@ def insert(model: type[Model], rows: Sequence[Mapping[str, Any]]) -> None:
     if connection.vendor != "postgresql":
         model._base_manager.bulk_create([model(**row) for row in rows])
         return
-    with binding_cursor(connection) as cursor:
+    with _cursor(connection) as cursor:
         cursor.execute(*_insertion(model, {n: list(map(itemgetter(n), rows)) for n in rows[0]}))
 
 
@@ -162,7 +175,7 @@ def create(rows: Sequence[Model]) -> None:
             is_text = isinstance(field, JsonText)
             columns[field.attname] = list(map(field.get_prep_value, column)) if is_text else column
     statement, parameters = _insertion(model, columns)
-    with binding_cursor(connection) as cursor:
+    with _cursor(connection) as cursor:
         cursor.execute(f"{statement} RETURNING id", parameters)
         ids = cursor.fetchall()
     for row, [pk] in zip(rows, ids, strict=True):
@@ -281,8 +294,25 @@ def _database() -> Any:
     return connections[DEFAULT_DB_ALIAS]
 
 
+def _cursor(connection: Any) -> Any:
+    return prepared.cursor(connection) if connection.vendor == "postgresql" else connection.cursor()
+
+
+def _with_constants(connection: Any, sql: str, parameters: list[Any]) -> tuple[str, list[Any]]:
+    """Write all parameters but the slots into the SQL. A plan that is kept can use a partial index
+    only if the statement itself has the index's condition."""
+    remaining = iter(parameters)
+
+    def written(mark: re.Match[str]) -> str:
+        if mark[0] == "%%" or isinstance(value := next(remaining), Slot):
+            return mark[0]
+        return str(connection.ops.compose_sql("%s", [value])).replace("%", "%%")
+
+    return re.sub("%[%s]", written, sql), [each for each in parameters if isinstance(each, Slot)]
+
+
 def _fetch(connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
-    with connection.cursor() as cursor:
+    with _cursor(connection) as cursor:
         if connection.vendor == "postgresql" and connection.timezone is UTC:
             # Django loads timestamps in Python, to change their zone. In UTC there is nothing to
             # change, so psycopg's own loader, which is in C, gives the same values.
@@ -294,7 +324,8 @@ def _fetch(connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
 
 def _among(connection: Any, column: str) -> str:
     if connection.vendor == "postgresql":
-        return f"{column} = ANY(%s::bigint[])"
+        # As with `Unseen`. A planner that saw many ids would also read a middling table whole.
+        return f"{column} = ANY((SELECT %s::bigint[])::bigint[])"
     return f"{column} IN (SELECT value FROM json_each(%s))"
 
 

@@ -5,14 +5,23 @@ import logging
 import random
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
-from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db import (
+    DEFAULT_DB_ALIAS,
+    DatabaseError,
+    InterfaceError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
 from tickets.declaring import conf
+from tickets.engine import prepared
 from tickets.engine.sql import CompiledQuery, Slot, among
 from tickets.errors import BadArguments
 from tickets.models import Ticket
@@ -46,7 +55,7 @@ def write(work: Callable[[], Outcome]) -> Outcome:
     outermost = not connection.in_atomic_block
 
     def attempt() -> Outcome:
-        with transaction.atomic():
+        with transaction.atomic(), prepared.repeatable() if outermost else nullcontext():
             if outermost and connection.vendor == "postgresql":
                 _set_timeouts()
             outcome = work()
@@ -73,8 +82,9 @@ def retry_conflicts(work: Callable[[], Outcome]) -> Outcome:
 
 
 def is_conflict(error: Exception) -> bool:
-    """Whether a deadlock or a serialization failure means that the transaction must start over."""
-    return _sqlstate(error) in _CONFLICTS
+    """Whether the transaction must start over: after a deadlock, a serialization failure, or a
+    migration that outdated a prepared statement."""
+    return _sqlstate(error) in _CONFLICTS or prepared.is_outdated(error.__cause__)
 
 
 def is_busy(error: Exception) -> bool:
@@ -221,7 +231,7 @@ def limit_lock_waits() -> None:
 def _set_timeouts() -> None:
     # The idle timeout frees the locks of a frozen web process, by the time that its lease ends.
     seconds = (conf.value(conf.LOCK_TIMEOUT), max(conf.value(conf.LEASE_SECONDS), 5))
-    with connection.cursor() as cursor:
+    with prepared.cursor(connections[DEFAULT_DB_ALIAS]) as cursor:
         cursor.execute(
             "SELECT set_config('lock_timeout', %s, true),"
             " set_config('idle_in_transaction_session_timeout', %s, true)",

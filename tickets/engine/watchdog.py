@@ -8,6 +8,7 @@ queries fail. It can then run for as long as it likes, and commit nothing.
 
 import contextvars
 import logging
+import os
 import socket
 import sys
 import threading
@@ -16,6 +17,8 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -214,7 +217,7 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
     lent = connections.all()
     result: Future[Result] = Future()
 
-    def borrow_and_work() -> None:
+    def borrow_and_work() -> bool:
         for each in lent:
             connections[each.alias] = each
         try:
@@ -224,11 +227,13 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
         if watch._overran is not None:
             for each in lent:
                 each.close()
+        for each in lent:
+            del connections[each.alias]
+        return watch._overran is None
 
     for each in lent:
         each.inc_thread_sharing()
-    in_context = contextvars.copy_context().run
-    threading.Thread(target=in_context, args=[borrow_and_work], name="usher", daemon=True).start()
+    _start(partial(contextvars.copy_context().run, borrow_and_work))
     if (ticket := watch._supervise()) is not None:
         for each in lent:
             del connections[each.alias]
@@ -239,3 +244,25 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
     for each in lent:
         each.dec_thread_sharing()
     return result.result()
+
+
+_idle: list[SimpleQueue[Callable[[], bool]]] = []
+"""The inboxes of the threads that wait for work. A new thread is slow to start and to warm up."""
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _start(job: Callable[[], bool]) -> None:
+    """Run a job on the thread that came free last, or on a new one. The process's exit waits for
+    none, as it would for those of a `ThreadPoolExecutor`. The job says whether its thread is fit
+    for another."""
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        threading.Thread(target=_serve, args=[inbox], name="usher", daemon=True).start()
+    inbox.put(job)
+
+
+def _serve(inbox: SimpleQueue[Callable[[], bool]]) -> None:
+    while inbox.get()():
+        _idle.append(inbox)

@@ -49,6 +49,11 @@ class HandlerView(ApiMixin, APIView):
     schema = None
     stale_status = 404
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        # Every answer is JSON in Usher's own words, so there is no format or language to choose.
+        self.format_kwarg = None
+        self.check_permissions(request)
+
     @property
     def key(self) -> HandlerKey:
         return cast(HandlerKey, self.request.auth)

@@ -1,0 +1,116 @@
+"""Prepared statements for the engine's own SQL, on PostgreSQL.
+
+For a lone ticket, PostgreSQL spends longer parsing and planning a statement than running it. So a
+connection keeps the statements of `sql`. A project's own queries are left as Django sends them.
+
+| What could go wrong                           | What is done                                     |
+|-----------------------------------------------|--------------------------------------------------|
+| A pooler gives the session to another client  | Behind one, nothing is prepared                  |
+| A migration changes the type of a column      | The statement is prepared anew, and tried again  |
+| That fails a transaction of the project's own | In one of those, nothing is prepared             |
+| A plan was made when a table was small        | A slow statement has the connection plan afresh  |
+"""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from tickets.engine.django_internals import wrap_cursor
+
+SLOW_SECONDS = 0.01
+"""A statement that takes this long loses little by being planned again."""
+REPLAN_GAP_SECONDS = 1.0
+
+
+@dataclass
+class _Session:
+    prepares: bool
+    replanned_at: float = -REPLAN_GAP_SECONDS
+
+
+_sessions: WeakKeyDictionary[Any, _Session] = WeakKeyDictionary()
+_repeatable = ContextVar("repeatable", default=False)
+_edition = 0
+"""It is part of each statement's text, so raising it has every connection prepare them anew."""
+
+
+def cursor(connection: Any) -> Any:
+    """A cursor that sends parameters beside the statement. Django's own quotes them into it, which
+    is slow for long ones, and makes each statement a new one."""
+
+    def make(driver: Any) -> _Cursor:
+        if driver not in _sessions:
+            _sessions[driver] = _Session(_start(driver, connection.settings_dict["OPTIONS"]))
+        return _Cursor(driver)
+
+    return wrap_cursor(connection, make)
+
+
+@contextmanager
+def repeatable() -> Iterator[None]:
+    """Wrap a transaction that is begun again after an error that `is_outdated`."""
+    token = _repeatable.set(True)
+    try:
+        yield
+    finally:
+        _repeatable.reset(token)
+
+
+def is_outdated(error: BaseException | None) -> bool:
+    """Whether the driver's error says that a prepared statement's columns have changed type."""
+    return (
+        isinstance(error, psycopg.errors.FeatureNotSupported)
+        and error.diag.source_function == "RevalidateCachedQuery"
+    )
+
+
+def _start(driver: Any, options: dict[str, Any]) -> bool:
+    """Let a new connection prepare statements, if it safely can. Returns whether it does."""
+    if "prepare_threshold" in options:
+        return options["prepare_threshold"] is not None
+    # A pooler that shares sessions must route cancellations, so it makes up the id that it gives.
+    [(process,)] = psycopg.Cursor(driver).execute("SELECT pg_backend_pid()")
+    if process != driver.info.backend_pid:
+        return False
+    driver.prepare_threshold = sys.maxsize  # Only a statement that asks for it.
+    return True
+
+
+class _Cursor(psycopg.Cursor[Any]):
+    def execute(self, query: Any, params: Any = None, **_: Any) -> Any:
+        global _edition
+        driver = self.connection
+        session = _sessions[driver]
+        alone = driver.autocommit and driver.pgconn.transaction_status == TransactionStatus.IDLE
+        if not session.prepares or not (alone or _repeatable.get()):
+            return super().execute(query, params, prepare=False)
+        began = time.monotonic()
+        try:
+            super().execute(
+                f"{query} /* {_edition} */" if _edition else query, params, prepare=True
+            )
+        except psycopg.Error as error:
+            if not is_outdated(error):
+                raise
+            _edition += 1
+            if not alone:
+                raise
+            return super().execute(query, params, prepare=False)
+        now = time.monotonic()
+        if now - began > SLOW_SECONDS and now - session.replanned_at > REPLAN_GAP_SECONDS:
+            session.replanned_at = now
+            psycopg.Cursor(driver).execute("DISCARD PLANS", prepare=False)
+        return self
+
+    def _convert_query(self, *given: Any) -> Any:
+        # Django's log of queries reads this, which psycopg leaves unset for a prepared statement.
+        self._query = super()._convert_query(*given)
+        return self._query
