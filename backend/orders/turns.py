@@ -39,6 +39,11 @@ class Search:
     asked: Counter[int] = field(default_factory=Counter)
     declined: set[int] = field(default_factory=set)
 
+    def __deepcopy__(self, _: object) -> "Search":
+        """`call.read` copies its answers, but turns must be taken from the one ring. That is safe
+        because no action moves it: only the function of `call.write` does."""
+        return self
+
     def count_candidates(self) -> int:
         """How many `take_turns` will give, wherever the ring is by then."""
         return len(self._eligible_places(self.size))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Protocol
 
 from django.db import DEFAULT_DB_ALIAS, router
+from django.db.models import Model
 
 from blocks.renames import names_of
 from handlers.record import Spawn
@@ -16,8 +18,6 @@ from tickets.declaring.types import TicketType, declarations
 from tickets.errors import BadArguments
 
 if TYPE_CHECKING:
-    from django.db.models import Model
-
     from tickets.models import Ticket
 
 Reader = Callable[..., Mapping[Any, Any]]
@@ -32,13 +32,41 @@ class Sharing(Protocol):
     def write(self, call: Call, function: Writer, item: Any) -> None: ...
 
 
+def answers_of(
+    function: Reader, subjects: list[Model], arguments: tuple[Hashable, ...]
+) -> Mapping[Any, Any]:
+    """Call a function of `Call.read`. A dict by any other key would give actions wrong answers."""
+    keys = {subject.pk for subject in subjects}
+    answers: object = function(subjects, *arguments)
+    if isinstance(answers, Mapping) and keys.issuperset(answers):
+        return answers
+    wanted = f"{_name(function)} must return a dict by the primary keys of the subjects it is given"
+    if isinstance(answers, Mapping):
+        stray = next(key for key in answers if key not in keys)
+        raise ValueError(f"{wanted}, and has a key that is no subject's: {stray!r}.")
+    raise TypeError(f"{wanted}, and not {_kind(answers)}.")
+
+
+def _name(function: object) -> str:
+    return getattr(function, "__name__", "The function")
+
+
+def _kind(value: object) -> str:
+    return "None" if value is None else f"a {type(value).__name__}"
+
+
+def _require_function(method: str, function: object) -> None:
+    if not callable(function):
+        raise TypeError(f"call.{method} takes a function first, and not {_kind(function)}.")
+
+
 class _NoBatch:
     """For a call that a test has made by hand."""
 
     def read(self, call: Call, function: Reader, arguments: tuple[Hashable, ...]) -> Any:
         subjects = declarations.types[call.ticket.type].subjects
         subject = call.ticket if subjects is None else subjects.get(ticket=call.ticket.pk)
-        return function([subject], *arguments).get(subject.pk)
+        return answers_of(function, [subject], arguments).get(subject.pk)
 
     def write(self, call: Call, function: Writer, item: Any) -> None:
         function([item])
@@ -50,13 +78,30 @@ class Insert:
 
     model: type[Model]
 
+    @property
+    def tables(self) -> list[str]:
+        return [each._meta.db_table for each in (self.model, *self.model._meta.get_parent_list())]
+
     def __call__(self, rows: list[Model]) -> None:
+        if len(set(map(id, rows))) < len(rows):
+            raise ValueError(f"This {self.model.__name__} has been added already.")
         concrete: Any = self.model._meta.concrete_model
         if concrete._meta.parents:  # Django cannot insert into several tables in bulk.
             for row in rows:
                 row.save(force_insert=True)
-        else:
-            self.model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(rows)
+            return
+        links = [f for f in concrete._meta.concrete_fields if f.related_model is concrete]
+        while rows:  # A generation at a time, since a row may need the id of another.
+            ready: list[Model] = []
+            waiting: list[Model] = []
+            for row in rows:
+                parents = (link.get_cached_value(row, None) for link in links)
+                (waiting if any(each and each.pk is None for each in parents) else ready).append(
+                    row
+                )
+            # With none ready, Django names the row that was never added.
+            self.model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(ready or waiting)
+            rows = waiting if ready else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,11 +134,21 @@ class Call:
         The function returns its answers by the subjects' primary keys. It is called once for the
         batch, so they do not show what earlier actions have left to `add` and `write`.
         """
+        _require_function("read", function)
+        try:
+            hash(arguments)
+        except TypeError as error:
+            advice = "The arguments of call.read must be hashable, as a tuple is"
+            raise TypeError(f"{advice} ({error}).") from None
         return self._batch.read(self, function, arguments)
 
     def add(self, *rows: Model) -> None:
         """Insert new rows with those of the whole batch, if the action succeeds."""
         for row in rows:
+            if not isinstance(row, Model):
+                raise TypeError(
+                    f"call.add takes rows, and not {_kind(row)}. For a list, write call.add(*rows)."
+                )
             model = type(row)
             if not row._state.adding:
                 raise ValueError(f"This {model.__name__} is stored already, so it cannot be added.")
@@ -102,11 +157,14 @@ class Call:
                     f"This {model.__name__} belongs in another database, where a refusal could not"
                     " undo it."
                 )
-            self.write(Insert(model), row)
+            self._batch.write(self, Insert(model), row)
 
     def write(self, function: Writer, item: Any, /) -> None:
         """Have `function(items)` called in the batch's transaction, with the items of the actions
         that succeed, in their order."""
+        _require_function("write", function)
+        if inspect.isgeneratorfunction(function) or inspect.iscoroutinefunction(function):
+            raise TypeError(f"{_name(function)} would never run, since it yields or is async.")
         self._batch.write(self, function, item)
 
     def nothing_to_do(self, why: str) -> None:

@@ -66,6 +66,10 @@ class Edit:
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
 
+    def has_changes(self) -> bool:
+        """Whether the subject may differ from what it was, saved or not."""
+        return self.wrote or bool(self._unsaved())
+
     def finish(self, ticket_type: TicketType, status: str) -> dict[str, Any]:
         """Returns the columns that are yet to be written. `status` is the ticket's next one."""
         subject = self.subject

@@ -117,10 +117,13 @@ class Locked:
         rows = () if self.outdated else map(self._rows.get, tickets)
         return [row for row in rows if row is not None]
 
-    def are_read_from(self, model: type[Model]) -> bool:
-        """Whether a new row of this model could show in a subject, as in an annotation."""
-        tables = (each._meta.db_table for each in (model, *model._meta.get_parent_list()))
-        return any(each in self._related_tables or each in self._tables for each in tables)
+    def are_read_from(self, table: str) -> bool:
+        """Whether a row of this table could show in a subject, as in an annotation."""
+        return table in self._related_tables or table in self._tables
+
+    def is_edited(self) -> bool:
+        """Whether the action that is under way has changed its subject."""
+        return self._edit is not None and self._edit.has_changes()
 
     def edit(
         self,

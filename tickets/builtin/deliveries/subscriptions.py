@@ -13,6 +13,8 @@ from blocks.contract import Message, queue_name
 from tickets.builtin.deliveries.sending import enqueue, new_delivery
 from tickets.declaring import registry
 from tickets.engine import gathering, signals
+from tickets.engine.transactions import id_of
+from tickets.errors import BadArguments, TicketError
 from tickets.models import Move, Ticket
 
 SETTING = "USHER_SUBSCRIPTIONS"
@@ -39,10 +41,14 @@ class Topic:
 
     def announce_many(self, message: str, each: Iterable[tuple[int, Mapping[str, Any]]]) -> None:
         """The same for pairs of a ticket's id and an item, from a function of `call.write`."""
-        if (destinations := self.destinations) and (pairs := list(each)):
+        if (destinations := self.destinations) and (pairs := [(id_of(t), d) for t, d in each]):
+            if not all(isinstance(data, Mapping) for _, data in pairs):
+                raise BadArguments("bad_arguments", f"Each {message} takes a dict of data.")
             senders, ids = gathering.locked_tickets(), {pk for pk, _ in pairs}
             if not all(pk in senders for pk in ids):
                 senders = Ticket.objects.only("lane", "priority").in_bulk(ids)
+                if unknown := ids - senders.keys():
+                    raise TicketError("not_found", f"There is no ticket {min(unknown)}.")
             messages = [Message(message, destination) for destination in destinations]
             rows = [
                 new_delivery(senders[ticket], addressed, data)
