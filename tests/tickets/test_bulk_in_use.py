@@ -329,6 +329,22 @@ def test_a_rehearsal_keeps_nothing_and_a_handler_sells_what_is_in_stock(clock, s
     assert (Ware.objects.get(name="tea").stock, saves) == (0, [])
 
 
+@on_sqlite
+def test_a_type_with_no_subjects_shares_reads_of_its_tickets(database, own_types):
+    written = []
+    kind = TicketType("chore", statuses=[Status("OPEN"), Status("DONE", final=True)])
+
+    def sizes(tickets):
+        return {ticket.pk: len(tickets) for ticket in tickets}
+
+    def finish(_, call):
+        call.write(written.append, call.read(sizes))
+
+    kind.action("finish", source="OPEN", target="DONE")(finish)
+    perform([Request(create(kind, by="test").pk, "finish") for _ in "ab"], Actor("test"))
+    assert written == [[2, 2]]
+
+
 def _lazily(items):
     yield from items
 

@@ -23,6 +23,7 @@ from tickets.engine.gathering import Gathering, Write, write
 from tickets.engine.isolation import Guard
 from tickets.engine.subjects import Locked
 from tickets.engine.transactions import is_conflict
+from tickets.models import Ticket
 
 MAX_SHARED_READS = 10
 """A lambda, or an argument that differs with the subject, makes a new read in every action. If each
@@ -132,7 +133,7 @@ class Bulk:
 
     def keep(self, writes: list[Write]) -> None:
         self._kept.append(writes)
-        if self._has_function:
+        if self._has_function and not isinstance(self._subject, Ticket):
             self._lent.append(Edit(self._subject))
 
     def read(self, call: Call, function: Reader, arguments: tuple[Hashable, ...]) -> Any:
