@@ -10,15 +10,15 @@ from tickets.engine import keys
 WORKING, RESTING = "job:WORKING", "job:RESTING"
 
 
-def _idle_handler(queue):
+def _idle_handler(queue, child):
     """It does nothing when it runs, but has a block for each effect that a test makes by hand."""
     events = ["reply", "ping"] if queue == WORKING else ["reply"]
-    blocks = [long.remember("n", 1), long.progress(1), long.spawn("a", "job")]
+    blocks = [long.remember("n", 1), long.progress(1), long.spawn("a", child)]
     never = build.block("controls_if", IF0=False, DO0=(*blocks, *map(long.wait_for, events)))
     return build.handler(never, beside=[long.on_cancel()] * (queue == WORKING), queue=queue)
 
 
-def declare_jobs():
+def declare_jobs(child="job"):
     """The type, and a handler API client that may do all of it."""
     job = TicketType(
         "job",
@@ -33,7 +33,7 @@ def declare_jobs():
             Event("ping", expires_after=60),
             Event(CANCEL),
         ],
-        children=["job"],
+        children=[child],
     )
     both = ["WORKING", "RESTING"]
     job.move("finish", capability="job.move", source=both, target="DONE", outcome="finished")
@@ -42,7 +42,7 @@ def declare_jobs():
     job.move("note", capability="job.move", permission="tickets.add_event", source=both)
     install_own_types()
     for queue in (WORKING, RESTING):
-        publishing.publish(_idle_handler(queue), name="job")
+        publishing.publish(_idle_handler(queue, child), name="job")
     _, secret = keys.create_key("jobs", queues=[WORKING, RESTING], capabilities=["job.move"])
     client = client_with_key(secret)
     client.post("schedule/", {"worker": "jobs", "interval": 86400})

@@ -3,9 +3,10 @@
 from contextlib import suppress
 
 import pytest
-from django.db import connection, transaction
+from django.core.exceptions import ValidationError
+from django.db import DatabaseError, connection, models, transaction
 from django.db.models.signals import post_save
-from django.test.utils import CaptureQueriesContext
+from django.test.utils import CaptureQueriesContext, isolate_apps
 
 from backend.orders.models import Order
 from backend.orders.ticket_types import service_request
@@ -23,6 +24,16 @@ from tickets.engine.admission import Request
 from tickets.engine.batch import Done
 from tickets.engine.transactions import lock_tickets
 from tickets.models import Delivery, Ticket, Wake
+from tickets.models.tickets import TicketField
+
+with isolate_apps("tickets"):
+
+    class Seat(models.Model):
+        ticket = TicketField(related_name="+")
+        number = models.IntegerField()
+
+        class Meta:
+            app_label = "tickets"
 
 
 class Club:
@@ -113,10 +124,10 @@ def test_a_refusal_takes_back_its_own_births_and_no_hint_of_the_others(club, hin
     assert set(Delivery.objects.values_list("ticket", flat=True)) == kept
     children = set(Ticket.objects.filter(key="branch").values_list("pk", flat=True))
     assert len(children) == 3
-    assert {pk for hint in hints for pk in hint.tickets} - set(ids) == kept | children
+    assert hinted(hints) - set(ids) == kept | children
 
 
-def test_a_message_goes_with_a_savepoint_that_its_action_rolls_back(club):
+def test_a_message_goes_with_a_savepoint_that_its_action_rolls_back(club, hints):
     def does(call):
         hello(call, 1)
         with suppress(ZeroDivisionError), transaction.atomic():
@@ -127,18 +138,72 @@ def test_a_message_goes_with_a_savepoint_that_its_action_rolls_back(club):
     club.does, ids = does, club.new(2)
     assert perform(ids, "do") == [True, True]
     assert [sent_by(pk) for pk in ids] == [[1, 3], [1, 3]]
+    assert hinted(hints) == set(Ticket.objects.values_list("pk", flat=True))
 
 
-def test_a_message_goes_with_a_savepoint_that_is_rolled_back_during_reports(club):
+@pytest.mark.parametrize("failing", ["SELECT 1", "SELECT nothing"])
+def test_a_message_goes_with_a_savepoint_that_is_rolled_back_during_reports(club, hints, failing):
     with transaction.atomic():
         [sender] = lock_tickets(club.new(1)).values()
         with gathering.until_the_end({sender.pk: sender}):
             club.news.announce(sender.pk, "news", [{"n": 1}])
-            with transaction.atomic():
+            with suppress(DatabaseError), transaction.atomic():
+                club.news.announce(sender.pk, "news", [{"n": 2}])
+                connection.cursor().execute(failing)
                 club.news.announce(sender.pk, "news", [{"n": 2}])
                 transaction.set_rollback(True)
             deliver(sender, "hello", n=3, pin="1")
     assert sent_by(sender) == [1, 3]
+    assert hinted(hints) == set(Ticket.objects.values_list("pk", flat=True))
+
+
+def hinted(hints):
+    return {pk for hint in hints for pk in hint.tickets}
+
+
+@on_postgres
+def test_a_creator_finds_the_children_of_the_reports_before_it(database, own_types, clock):
+    with connection.schema_editor() as editor:
+        editor.create_model(Seat)
+    seat = TicketType("seat", statuses=[Status("NEW")], subjects=Seat.objects.all())
+
+    @seat.creator
+    def next_seat(inputs, parent):
+        if (taken := Seat.objects.count()) == 2:
+            raise ValidationError("Sold out.")
+        return Seat(number=taken + 1)
+
+    job, client = declare_jobs(child="seat")
+    parents = create_many(job, by="test", inputs=[{}] * 3)
+    Lease(client, WORKING).wait(CHILDREN, effects=Effects(spawns=[Spawn("seat", "a")]))
+    assert sorted(Seat.objects.values_list("number", flat=True)) == [1, 2]
+    assert sorted(each.child_counts["spawned"] for each in fresh(parents)) == [0, 1, 1]
+
+
+@on_postgres
+def test_the_ticket_that_deliver_returns_reads_as_a_stored_one(club):
+    seen = []
+
+    def does(call):
+        sent = hello(call, 1)
+        seen.append((sent._state.adding, sent._state.db, sent.pk, sent.delivery.pk))
+
+    club.does = does
+    assert all(perform(club.new(2), "do"))
+    stored = Delivery.objects.order_by("pk").values_list("ticket", "pk")
+    assert seen == [(False, "default", *ids) for ids in stored]
+
+
+@on_postgres
+def test_a_role_with_rights_on_tables_alone_can_deliver(club):
+    club.does, ids = lambda call: hello(call, 1), club.new(2)
+    with transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("CREATE ROLE clerk")
+        cursor.execute("GRANT SELECT, INSERT, UPDATE ON ALL TABLES IN SCHEMA public TO clerk")
+        cursor.execute("SET LOCAL ROLE clerk")
+        assert all(perform(ids, "do"))
+        assert [sent_by(pk) for pk in ids] == [[1], [1]]
+        transaction.set_rollback(True)  # A role belongs to the whole server.
 
 
 @on_postgres

@@ -92,12 +92,14 @@ def reserve_id() -> int | None:
     spare = gathering.once(_spare_ids)
     if not spare:
         with connection.cursor() as cursor:
+            # An insert takes its id with no right to the sequence, so a role may have none.
             cursor.execute(
-                "SELECT nextval(pg_get_serial_sequence(%s, 'id')) FROM generate_series(1, %s)",
+                "SELECT nextval(ids) FROM pg_get_serial_sequence(%s, 'id') AS ids,"
+                " generate_series(1, %s) WHERE has_sequence_privilege(ids, 'USAGE, UPDATE')",
                 [Ticket._meta.db_table, max(1, len(gathering.locked_tickets()))],
             )
             spare += sorted((pk for [pk] in cursor.fetchall()), reverse=True)
-    return spare.pop()
+    return spare.pop() if spare else None
 
 
 def _spare_ids(_: object) -> list[int]:

@@ -178,7 +178,7 @@ class Bulk:
         self._own.append((function, item))
 
     def note_query(self, statement: str) -> None:
-        self._write_own()
+        self._write_own(before=statement)
         if not self._together:
             return
         if not _ONLY_READS.match(statement):
@@ -186,15 +186,10 @@ class Bulk:
         for statements in self._reading:
             statements.append(statement)
 
-    def _write_own(self) -> None:
+    def _write_own(self, before: str = "") -> None:
         """Make the waiting writes of the action that is under way, as queries of its own."""
-        while self._own:
-            own = self._own.copy()
-            self._own.clear()
-            # The error comes out of some later query. An action that swallows it must still fail.
-            with transaction.atomic(savepoint=False):
-                write([own])
-            self._added += [(row, row.pk) for writer, row in own if isinstance(writer, Insert)]
+        made = self._gathering.catch_up(before)
+        self._added += [(row, row.pk) for writer, row in made if isinstance(writer, Insert)]
 
     def save(self) -> None:
         """Make the waiting writes of the actions that have succeeded."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
-from django.db import connection
+from django.db import connection, transaction
 
 from tickets.declaring.call import Writer
 from tickets.models import Ticket
@@ -38,25 +38,33 @@ class Gathering:
     def __exit__(self, *_: object) -> None:
         _current.reset(self._token)
 
+    def catch_up(self, before: str = "") -> list[Write]:
+        """Make the waiting writes, and return them. Call it `before` each statement too."""
+        if before.startswith("ROLLBACK"):
+            self.writes.clear()  # All are later than its savepoint, which was a statement too.
+        made: list[Write] = []
+        while waiting := self.writes.copy():
+            self.writes.clear()
+            # The error comes out of some later query. Code that swallows it must still fail.
+            with transaction.atomic(savepoint=False):
+                write([waiting])
+            made += waiting
+        return made
+
 
 @contextmanager
 def until_the_end(locked: Mapping[int, Ticket]) -> Iterator[None]:
-    """Gather writes that stand or fall with the whole transaction, and make them at the end."""
+    """Gather writes that stand or fall with the whole transaction. They are made at the end, or
+    before any query, since a child's creator may count the children that came before it."""
     gathering = Gathering(lambda: locked)
 
-    def catch_up() -> None:
-        writes, gathering.writes = gathering.writes, []
-        write([writes])
-
     def before_query(execute: Callable[..., Any], statement: Any, *rest: Any) -> Any:
-        # A child's creator may roll back a savepoint of its own, with what it has gathered there.
-        if str(statement).startswith(("SAVEPOINT", "ROLLBACK")):
-            catch_up()
+        gathering.catch_up(before=str(statement))
         return execute(statement, *rest)
 
     with gathering, connection.execute_wrapper(before_query):
         yield
-    catch_up()
+    gathering.catch_up()
 
 
 def gather(writer: Callable[[list[Item]], None], items: Iterable[Item]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
+from django.db import DEFAULT_DB_ALIAS
 from django.dispatch import receiver
 from django.utils import timezone
 from msgspec.structs import replace
@@ -53,10 +54,11 @@ def deliver(ticket: Ticket, message: str, /, **fields: Any) -> Ticket:
     if sender is None or (pk := births.reserve_id()) is None:
         return write(at_once)
     birth = birth_from(sender)
-    birth.ticket.pk = pk
-    row.ticket = birth.ticket
+    # The caller may use it as a stored ticket, since any query has it written first.
+    sent = birth.ticket
+    sent.pk, sent._state.adding, sent._state.db = pk, False, DEFAULT_DB_ALIAS
     gathering.gather(births.create_caused, [birth])
-    return birth.ticket
+    return sent
 
 
 def _has_text(value: Any) -> bool:
