@@ -24,7 +24,6 @@ from usher_start import clashes
 
 def main() -> None:
     collector.suit_batches()
-    collector.skip_at_exit()
     arguments = sys.argv[1:]
     try:
         _run(arguments)
@@ -46,12 +45,19 @@ def _run(arguments: list[str]) -> None:
         print(version("usher"))
         return
     _load_settings(arguments)
+    if _runs_only_our_code(arguments):
+        collector.skip_at_exit()
     if arguments in ([], ["--help"], ["-h"]):
         print(_overview())
         return
     if arguments[0] == "migrate" and _database_is_embedded():
         data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
     execute_from_command_line(["usher", *arguments])
+
+
+def _runs_only_our_code(arguments: list[str]) -> bool:
+    ours = os.environ["DJANGO_SETTINGS_MODULE"] == DEFAULT_SETTINGS
+    return ours and arguments[:1] not in (["shell"], ["test"])
 
 
 def _load_settings(arguments: list[str]) -> None:

@@ -12,5 +12,6 @@ def suit_batches() -> None:
 
 def skip_at_exit() -> None:
     """Python ends by collecting every class and function that was imported, which is a quarter of
-    a short command's time. Exit handlers still run, and modules still let go of their files."""
+    a short command's time. Without that, a file that was left open is never flushed, so this is
+    only for a process that runs no code but Usher's."""
     atexit.register(gc.freeze)

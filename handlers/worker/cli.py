@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from handlers import collector
 from handlers.worker import logs
 from handlers.worker.service import serve
 from handlers.worker.settings import read_settings
@@ -32,7 +31,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         metavar="N",
         help="processes that run batches (default: one for each core, from 2 to 4)",
     )
-    collector.skip_at_exit()
     options = parser.parse_args(arguments)
     try:
         settings = read_settings(options.queue, options.concurrency)
