@@ -17,7 +17,7 @@ from tests.support.jobs import WORKING
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, statuses, ticket_of
 from tests.support.waiting import wait_for
-from tickets import TicketError
+from tickets import Refused, TicketError
 from tickets.diagnosis import diagnose
 from tickets.engine import create, creators, watchdog
 from tickets.models import Ticket
@@ -314,3 +314,21 @@ def test_an_action_that_calls_act_after_it_is_cut_off_comes_to_an_end(
     assert Lease(handler_api).act(RETURN) == [OK, CUT_OFF, OK]
     hang.end()
     assert not fresh(orders[0]).paid
+
+
+def test_what_an_action_leaves_on_its_thread_reaches_no_later_request(
+    orders, handler_api, return_does
+):
+    """A project's middleware would clear such a cache or tenant, but on the request's thread."""
+    local, found = threading.local(), []
+
+    @return_does
+    def caching(order, call):
+        found.append(vars(local).setdefault("first", order.pk))
+        raise Refused("service_unavailable")
+
+    lease = Lease(handler_api)
+    for order in orders:
+        lease.ids = [order.ticket_id]
+        lease.act(RETURN)
+    assert found == [order.pk for order in orders]

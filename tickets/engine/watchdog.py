@@ -217,7 +217,7 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
     lent = connections.all()
     result: Future[Result] = Future()
 
-    def borrow_and_work() -> bool:
+    def borrow_and_work() -> None:
         for each in lent:
             connections[each.alias] = each
         try:
@@ -227,9 +227,6 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
         if watch._overran is not None:
             for each in lent:
                 each.close()
-        for each in lent:
-            del connections[each.alias]
-        return watch._overran is None
 
     for each in lent:
         each.inc_thread_sharing()
@@ -246,23 +243,29 @@ def _in_own_thread(watch: Watch, work: Callable[[Watch], Result]) -> Result:
     return result.result()
 
 
-_idle: list[SimpleQueue[Callable[[], bool]]] = []
-"""The inboxes of the threads that wait for work. A new thread is slow to start and to warm up."""
-os.register_at_fork(after_in_child=_idle.clear)
+_Inbox = SimpleQueue[Callable[[], None]]
+_spare: list[_Inbox] = []
+"""The inboxes of threads that were started beforehand, so that no request waits for a start."""
+os.register_at_fork(after_in_child=_spare.clear)
 
 
-def _start(job: Callable[[], bool]) -> None:
-    """Run a job on the thread that came free last, or on a new one. The process's exit waits for
-    none, as it would for those of a `ThreadPoolExecutor`. The job says whether its thread is fit
-    for another."""
+def _start(job: Callable[[], None]) -> None:
+    """Run a job on a thread that has run no other. A second job would find what an app's code had
+    left in a `threading.local`, which the project's middleware clears only on its own thread."""
     try:
-        inbox = _idle.pop()
+        inbox = _spare.pop()
     except IndexError:
-        inbox = SimpleQueue()
-        threading.Thread(target=_serve, args=[inbox], name="usher", daemon=True).start()
+        inbox = _new_thread()
     inbox.put(job)
 
 
-def _serve(inbox: SimpleQueue[Callable[[], bool]]) -> None:
-    while inbox.get()():
-        _idle.append(inbox)
+def _new_thread() -> _Inbox:
+    inbox = _Inbox()
+
+    def serve() -> None:
+        inbox.get()()
+        with suppress(RuntimeError):  # The process is ending, or has no room for a thread.
+            _spare.append(_new_thread())
+
+    threading.Thread(target=serve, name="usher", daemon=True).start()
+    return inbox
