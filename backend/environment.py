@@ -85,6 +85,8 @@ def database() -> dict[str, Any]:
         }
     else:
         options = {"connect_timeout": 10}
+        if config.get("OPTIONS", {}).get("prepare_threshold") == "None":  # A URL has only text.
+            config["OPTIONS"]["prepare_threshold"] = None
     return {
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,

@@ -113,6 +113,21 @@ def test_statistics_from_when_the_queue_was_empty_do_not_mislead_a_claim(jobs, c
     assert counts[0] < 20 * BATCH
 
 
+@on_postgres
+def test_a_plan_that_is_kept_for_any_values_reads_no_more_than_its_batch(jobs, clock):
+    fill(10 * SMALL, clock.now)
+    Ticket.objects.update(status="DONE", due_at=None)
+    analyze()
+    fill(10 * SMALL, clock.now)
+    counts = []
+    with counting(counts), connection.cursor() as cursor:
+        cursor.execute("SET LOCAL plan_cache_mode = force_generic_plan")
+        assert len(claims.claim(WORKING, BATCH).tickets) == BATCH
+        assert reconciliation.next_due(WORKING)
+        assert reconciliation.running_queues()
+    assert counts[0] < 20 * BATCH
+
+
 def test_a_backlog_that_comes_due_at_once_delays_another_lane_by_one_batch(jobs, clock):
     fill(10 * SMALL, clock.now + HOUR, lane="big")
     fill(SMALL, clock.now + 2 * HOUR, lane=own_lane)

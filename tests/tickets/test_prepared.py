@@ -1,11 +1,13 @@
 """The engine's statements are prepared, and that fails nobody."""
 
+import uuid
+
 import psycopg
 import pytest
 from django.contrib.auth.models import Group
 from django.db import connections, transaction
 
-from tests.support.databases import on_postgres
+from tests.support.databases import connect_to, on_postgres
 from tickets.engine import prepared
 from tickets.engine.sql import CompiledQuery, Slot, among
 from tickets.engine.transactions import write
@@ -40,18 +42,68 @@ def test_a_plan_is_kept_for_the_engines_statement_alone(connection):
     for _ in range(10):
         group = Group.objects.get(name="100%s 'sure'")
         assert query(ids=[group.pk]) == [group]
-    assert kept() == [5]
+    assert kept() == [4]
 
 
-def test_nothing_is_prepared_behind_a_pooler(connection, monkeypatch):
-    monkeypatch.setattr(psycopg.ConnectionInfo, "backend_pid", 1)
+def test_a_projects_own_statements_are_neither_prepared_nor_remembered(connection, monkeypatch):
+    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "server_side_binding", True)
+    connection.close()
     assert named(name="100%s 'sure'")
+    with connection.cursor() as cursor:
+        cursor.executemany("INSERT INTO auth_group (name) VALUES (%s)", [["a"], ["b"]])
+    assert not any(b"INSERT" in text for text, _ in connection.connection._prepared._names)
+    run("SELECT 'a text that may take megabytes'")
+    assert not any(b"megabytes" in text for text, _ in connection.connection._prepared._counts)
+
+
+def test_a_statement_that_a_wrapper_makes_different_each_time_is_not_prepared(connection):
+    def with_trace(execute, statement, *rest):
+        return execute(f"{statement} /* trace {uuid.uuid4()} */", *rest)
+
+    with connection.execute_wrapper(with_trace):
+        for _ in range(3):
+            assert named(name="100%s 'sure'")
     assert kept() == []
 
 
-def test_a_project_can_turn_it_off(connection, monkeypatch):
-    monkeypatch.setitem(connection.settings_dict["OPTIONS"], "prepare_threshold", None)
-    assert named(name="100%s 'sure'")
+def test_a_backend_that_sets_up_each_cursor_does_so_for_the_engine(connection, monkeypatch):
+    """As those do that give each tenant a schema."""
+    run("CREATE SCHEMA tenant; CREATE TABLE tenant.auth_group (LIKE auth_group)")
+    plain = connection._cursor
+
+    def for_tenant(name=None):
+        cursor = plain(name)
+        cursor.execute("SET search_path = tenant")
+        return cursor
+
+    for _ in range(3):
+        assert named(name="100%s 'sure'")
+    monkeypatch.setattr(connection, "_cursor", for_tenant)
+    assert named(name="100%s 'sure'") == []
+
+
+@pytest.mark.parametrize("way", [lambda f: f(), write], ids=["alone", "ours"])
+@pytest.mark.parametrize("reset", ["DISCARD ALL", "DO 'BEGIN EXECUTE ''DEALLOCATE ALL''; END'"])
+def test_a_session_may_lose_its_statements(connection, way, reset):
+    for _ in range(2):
+        for _ in range(3):
+            assert way(lambda: named(name="100%s 'sure'"))
+        assert kept()
+        run(reset)
+
+
+@pytest.mark.parametrize("options", [{}, {"prepare_threshold": 1}])
+def test_nothing_is_prepared_behind_a_pooler(connection, monkeypatch, options):
+    monkeypatch.setattr(psycopg.ConnectionInfo, "backend_pid", 1)
+    monkeypatch.setitem(connection.settings_dict, "OPTIONS", options)
+    connection.close()
+    assert all(named(name="100%s 'sure'") for _ in range(3))
+    assert kept() == []
+
+
+def test_an_operator_can_turn_it_off(connection, database):
+    connect_to(f"{database}?prepare_threshold=None")
+    assert all(named(name="100%s 'sure'") for _ in range(3))
     assert kept() == []
 
 
@@ -65,7 +117,7 @@ def test_a_column_may_change_its_type_under_a_running_process(connection, way):
         with psycopg.connect(**connection.get_connection_params()) as other:
             other.execute(f"ALTER TABLE auth_group ALTER name TYPE varchar({length})")
 
-    assert named(name="100%s 'sure'")
+    assert all(named(name="100%s 'sure'") for _ in range(3))
     migrate(200)
     try:
         for _ in range(2):
@@ -86,7 +138,7 @@ def test_a_plan_for_a_small_table_is_dropped_once_it_is_slow(connection, monkeyp
 
     monkeypatch.setattr(prepared, "SLOW_SECONDS", 1000)
     run("ANALYZE auth_group")
-    assert all(reads_whole_table() for _ in range(7))
+    assert all(reads_whole_table() for _ in range(8))
     run("INSERT INTO auth_group (name) SELECT generate_series(1, 3000)")
     monkeypatch.setattr(prepared, "SLOW_SECONDS", 0)
     named(name="7")

@@ -204,12 +204,13 @@ def writes_own_placeholder(field: Any) -> bool:
 
 
 def wrap_cursor(connection: Any, make: Callable[[Any], Any]) -> Any:
-    """Do as `connection.cursor()` does, with the cursor that `make` gives for the driver's
-    connection."""
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
+    """`connection.cursor()`, around the cursor that `make` gives for the driver's connection.
+    Django's own is made first, since a project's backend may choose a schema as it makes one."""
+    wrapper = connection.cursor()
     with connection.wrap_database_errors:
-        return connection._prepare_cursor(make(connection.connection))
+        wrapper.cursor.close()
+        wrapper.cursor = make(connection.connection)
+    return wrapper
 
 
 def count_commit_hooks(connection: Any) -> int:

@@ -7,11 +7,12 @@ connection keeps the statements of `sql`. A project's own queries are left as Dj
 |-----------------------------------------------|--------------------------------------------------|
 | A pooler gives the session to another client  | Behind one, nothing is prepared                  |
 | A migration changes the type of a column      | The statement is prepared anew, and tried again  |
+| The session loses its statements              | The same                                         |
 | That fails a transaction of the project's own | In one of those, nothing is prepared             |
+| A project's wrapper makes each text different | Only a text that comes again is prepared         |
 | A plan was made when a table was small        | A slow statement has the connection plan afresh  |
 """
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -48,7 +49,7 @@ def cursor(connection: Any) -> Any:
 
     def make(driver: Any) -> _Cursor:
         if driver not in _sessions:
-            _sessions[driver] = _Session(_start(driver, connection.settings_dict["OPTIONS"]))
+            _sessions[driver] = _Session(_may_prepare(driver, connection.settings_dict["OPTIONS"]))
         return _Cursor(driver)
 
     return wrap_cursor(connection, make)
@@ -65,23 +66,20 @@ def repeatable() -> Iterator[None]:
 
 
 def is_outdated(error: BaseException | None) -> bool:
-    """Whether the driver's error says that a prepared statement's columns have changed type."""
-    return (
+    """Whether the driver's error says that a prepared statement is gone, or that its columns have
+    changed type."""
+    return isinstance(error, psycopg.errors.InvalidSqlStatementName) or (
         isinstance(error, psycopg.errors.FeatureNotSupported)
         and error.diag.source_function == "RevalidateCachedQuery"
     )
 
 
-def _start(driver: Any, options: dict[str, Any]) -> bool:
-    """Let a new connection prepare statements, if it safely can. Returns whether it does."""
-    if "prepare_threshold" in options:
-        return options["prepare_threshold"] is not None
-    # A pooler that shares sessions must route cancellations, so it makes up the id that it gives.
-    [(process,)] = psycopg.Cursor(driver).execute("SELECT pg_backend_pid()")
-    if process != driver.info.backend_pid:
+def _may_prepare(driver: Any, options: dict[str, Any]) -> bool:
+    if options.get("prepare_threshold", 0) is None:
         return False
-    driver.prepare_threshold = sys.maxsize  # Only a statement that asks for it.
-    return True
+    # A pooler that shares sessions must route cancellations, so it makes up the id that it gives.
+    [(process,)] = psycopg.Cursor(driver).execute("SELECT pg_backend_pid()", prepare=False)
+    return bool(process == driver.info.backend_pid)
 
 
 class _Cursor(psycopg.Cursor[Any]):
@@ -93,10 +91,10 @@ class _Cursor(psycopg.Cursor[Any]):
         if not session.prepares or not (alone or _repeatable.get()):
             return super().execute(query, params, prepare=False)
         began = time.monotonic()
+        # While there is a threshold, psycopg keeps the text of every query, with its values.
+        projects_threshold, driver.prepare_threshold = driver.prepare_threshold, 1
         try:
-            super().execute(
-                f"{query} /* {_edition} */" if _edition else query, params, prepare=True
-            )
+            super().execute(f"{query} /* {_edition} */" if _edition else query, params)
         except psycopg.Error as error:
             if not is_outdated(error):
                 raise
@@ -104,6 +102,8 @@ class _Cursor(psycopg.Cursor[Any]):
             if not alone:
                 raise
             return super().execute(query, params, prepare=False)
+        finally:
+            driver.prepare_threshold = projects_threshold
         now = time.monotonic()
         if now - began > SLOW_SECONDS and now - session.replanned_at > REPLAN_GAP_SECONDS:
             session.replanned_at = now

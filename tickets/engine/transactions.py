@@ -82,8 +82,8 @@ def retry_conflicts(work: Callable[[], Outcome]) -> Outcome:
 
 
 def is_conflict(error: Exception) -> bool:
-    """Whether the transaction must start over: after a deadlock, a serialization failure, or a
-    migration that outdated a prepared statement."""
+    """Whether the transaction must start over: after a deadlock, a serialization failure, or the
+    use of a prepared statement that is outdated."""
     return _sqlstate(error) in _CONFLICTS or prepared.is_outdated(error.__cause__)
 
 
