@@ -1,10 +1,9 @@
 """gunicorn's settings: `gunicorn -c python:backend.gunicorn`. Its own flags override them."""
 
-import gc
 import os
 from typing import Any
 
-from handlers import collector
+from handlers import collector, forking
 from handlers.xmpp import publisher
 
 wsgi_app = "backend.wsgi"
@@ -25,7 +24,7 @@ def when_ready(server: Any) -> None:
 
     # Django would import every view at the first request, and so once in each process.
     _ = get_resolver().reverse_dict
-    gc.freeze()  # The collector would touch, and so copy, every page that they share.
+    forking.prepare("handlers.xmpp.client")
     collector.suit_batches()
 
 

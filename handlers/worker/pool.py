@@ -7,7 +7,6 @@ level, and `_start_pool_process` builds the rest from the app's configuration.
 """
 
 import contextlib
-import gc
 import logging
 import os
 import sys
@@ -20,7 +19,7 @@ from billiard.connection import Connection
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
-from handlers import collector, tracing
+from handlers import collector, forking, tracing
 from handlers.outside import functions
 from handlers.outside.calls import Caller
 from handlers.worker import celery_internals, logs
@@ -66,7 +65,8 @@ def main() -> None:
     )
     # These warnings are about Celery's options too. Making the worker turns them on again.
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
-    gc.freeze()  # The collector would touch, and so copy, every page that a forked pool shares.
+    # billiard parses C to tie a process to its parent, and a connection encodes its host's name.
+    forking.prepare("cffi.cparser", "encodings.idna")
     worker.start()
     sys.exit(worker.exitcode)
 
