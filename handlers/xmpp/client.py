@@ -124,7 +124,10 @@ class Connection:
             self._online = None
             if client:
                 client.cancel_connection_attempt()
-                client.abort()
+                # Early releases of Python 3.11, such as Debian 12's, raise this for a TLS
+                # connection that is closed already, as it is when the server has said goodbye.
+                with contextlib.suppress(AttributeError):
+                    client.abort()
                 slixmpp_internals.stop_sending_task(client)
 
     async def _stay_online(self, client: ClientXMPP, started: asyncio.Event) -> str:

@@ -4,6 +4,8 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from handlers.wire import Hint
 from handlers.xmpp import client, publisher, stanza
 from tests.handlers.xmpp.support import Ear
@@ -66,10 +68,11 @@ def test_tls_is_neither_skipped_nor_taken_on_trust(server):
     assert ear.logins == 0
 
 
-def test_both_sides_come_back_after_the_server_crashes(server, ear):
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+def test_both_sides_come_back_after_the_server_does(server, ear, ending):
     publisher.publish([HINT])
     wait_for(lambda: ear.hints)
-    server.kill()
+    getattr(server, ending)()
     publisher.publish([HINT])
     server.start()
     wait_for(lambda: ear.logins == 2)
