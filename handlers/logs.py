@@ -31,9 +31,23 @@ def formatter(text: str | None = None, datefmt: str | None = None) -> logging.Fo
     `text` and `datefmt` are the format strings of a text log. A JSON log ignores them.
     """
     if not is_json():
-        return logging.Formatter(text, datefmt)
+        return TextFormatter(text, datefmt)
     logging.captureWarnings(True)  # Or they would be the only lines that are not JSON.
     return JsonFormatter()
+
+
+class TextFormatter(logging.Formatter):
+    """Spells out each second once, since a busy worker logs thousands of lines in it."""
+
+    _latest: tuple[tuple[int, str], str] = ((0, ""), "")
+
+    def formatTime(self, record: logging.LogRecord, datefmt: str | None = None) -> str:
+        if not datefmt:  # The default form has milliseconds.
+            return super().formatTime(record)
+        wanted, latest = (int(record.created), datefmt), self._latest
+        if latest[0] != wanted:
+            latest = self._latest = wanted, super().formatTime(record, datefmt)
+        return latest[1]
 
 
 class JsonFormatter(logging.Formatter):

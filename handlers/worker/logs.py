@@ -59,8 +59,13 @@ def log_pass(queue: str, ticket: int, record: Record) -> None:
             parts.append(f"{step.operation} not tried ({why})")
         elif isinstance(step, Called):
             parts.append(f"{step.operation} {step.reply.result} {step.reply.code}".rstrip())
-    extra = {"fields": partial(_fields, queue, ticket, record)}
-    passes.log(level, "%s", one_line("; ".join(parts)), extra=extra)
+    # `passes.log` would search the stack for this place at every pass.
+    code, arguments = log_pass.__code__, (one_line("; ".join(parts)),)
+    entry = passes.makeRecord(
+        passes.name, level, __file__, code.co_firstlineno, "%s", arguments, None, code.co_name
+    )
+    entry.fields = partial(_fields, queue, ticket, record)
+    passes.handle(entry)
 
 
 def _fields(queue: str, ticket: int, record: Record) -> dict[str, object]:

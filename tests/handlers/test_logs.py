@@ -29,6 +29,15 @@ def test_users_text_stays_a_value_on_one_line(caplog):
     assert "request" not in other
 
 
+@pytest.mark.parametrize("datefmt", [None, "%Y-%m-%d %H:%M:%S"])
+def test_each_text_line_has_its_own_time(datefmt):
+    ours = logs.TextFormatter("%(asctime)s", datefmt)
+    plain = logging.Formatter("%(asctime)s", datefmt)
+    for at in (0, 100.25, 100.75, 101, 100.5, 3700.5):
+        record = logging.makeLogRecord({"created": at, "msecs": at % 1 * 1000})
+        assert ours.format(record) == plain.format(record)
+
+
 def test_a_wrong_format_is_named(monkeypatch):
     monkeypatch.setenv("USHER_LOG_FORMAT", " JSON\r")
     assert logs.is_json()

@@ -58,6 +58,8 @@ def parse(
     PostgreSQL's text and JSON cannot hold NUL. `allow_nul` lets it into lists and JSON values that
     will be stored as `JsonText`.
     """
+    if not (fields or given):
+        return {}
     for field in fields:
         if field.was and len(both := [n for n in names_of(field) if n in given]) > 1:
             raise BadArguments(

@@ -78,6 +78,13 @@ def failed(request: Request, error: Exception) -> TicketError:
     return failure
 
 
+def _recorded(action: DeclaredAction, parsed: Mapping[str, Any]) -> Any:
+    """The arguments as history shows them, or None if it shows none."""
+    shown = (each.name for each in action.spec.arguments if not each.secret)
+    given = {name: parsed[name] for name in shown if parsed[name] is not None}
+    return msgspec.to_builtins(given) if given else None
+
+
 @dataclass
 class Job:
     """What the transactions of one `perform` share."""
@@ -265,7 +272,7 @@ class Batch:
             if has_form:
                 parsed = self.watch.step(ticket.pk, self._through_form, request, action, subject)
             values, unchanged, task = self.watch.step(
-                ticket.pk, self._run, request, action, subject, parsed, target
+                ticket.id, self._run, request, action, subject, parsed, target
             )
         except isolation.TransactionLost as error:
             raise Spoiled(request, error.cause) from None
@@ -286,9 +293,7 @@ class Batch:
             if isinstance(error, watchdog.Overran) or is_not_the_apps_fault(error):
                 raise
             return failed(request, error)
-        shown = (each.name for each in spec.arguments if not each.secret)
-        given = {name: parsed[name] for name in shown if parsed[name] is not None}
-        recorded = msgspec.to_builtins(given) if given else None
+        recorded = _recorded(action, parsed) if spec.arguments else None
         if user is not None and (target or not unchanged):
             steps.record(ticket, action, user, self.changes)
         if target:

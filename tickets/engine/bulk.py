@@ -97,18 +97,25 @@ class Bulk:
         if (objections := _objections.get()) is not None:
             objections.append("called `act`")
 
-    @contextmanager
-    def around_action(self, call: Call, subject: Model) -> Iterator[list[Write]]:
-        """Gives the list of the action's waiting writes, which are lost unless `keep` gets it."""
+    def around_action(self, call: Call, subject: Model) -> "Bulk":
+        """In a `with`, gives the list of the action's waiting writes, which are lost unless `keep`
+        gets it. Every action pays for this, so it is no generator."""
         self._call, self._subject, self._added, self._has_function = call, subject, [], False
-        waiting: list[Write] = []
+        return self
+
+    def __enter__(self) -> list[Write]:
+        self._waiting: list[Write] = []
+        self._gathering.__enter__()
+        return self._waiting
+
+    def __exit__(self, failure: object, *_: object) -> None:
         try:
-            with self._gathering:
-                yield waiting
+            if failure is None:
                 if not self._together:  # Its children and its pass's messages come after `run`.
                     self._write_own()
-            waiting += self._own
+                self._waiting += self._own
         finally:
+            self._gathering.__exit__()
             self._call = None
             self._own.clear()
 

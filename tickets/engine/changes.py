@@ -45,8 +45,9 @@ class Changes:
     def update(self, row: Model, /, **values: Any) -> None:
         """Set fields of a locked row. Set each field of a row at most once."""
         # With the values' types, since 0 equals False. That would not tell (0,) from (False,).
-        types = tuple(map(type, values.values()))
-        key: Hashable = object() if tuple in types else (type(row), types, *values.items())
+        given = tuple(values.values())
+        types = tuple(map(type, given))
+        key: Hashable = object() if tuple in types else (type(row), tuple(values), types, given)
         try:
             group = self._updates.get(key)
         except TypeError:  # A list or a dict cannot be hashed, so its row is a group alone.
@@ -99,7 +100,8 @@ class Changes:
     def hint_due(self, queue: str, ticket: int, at: datetime) -> None:
         """Tell the queue's workers, after the commit, when this ticket is due."""
         self._hints["ticket.changed", queue].append(ticket)
-        self._soonest[queue] = min(at, self._soonest.get(queue, at))
+        if queue not in self._soonest or at < self._soonest[queue]:
+            self._soonest[queue] = at
 
     def hint_left(self, queue: str, ticket: int) -> None:
         """Tell the queue's workers, after the commit, that this ticket has moved away."""

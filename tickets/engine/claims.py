@@ -161,7 +161,7 @@ def claim(queue: str, limit: int) -> Claim:
         if isinstance(context, msgspec.Raw):
             encoded = cast(dict[str, Any], context)
             seed = random.getrandbits(SEED_BITS)
-            batch.tickets.append(Leased(ticket.pk, ticket.stay, seed, encoded, ticket.trace))
+            batch.tickets.append(Leased(ticket.id, ticket.stay, seed, encoded, ticket.trace))
         else:
             broken.append(_report_unreadable_context(ticket, context))
     if broken:

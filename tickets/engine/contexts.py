@@ -40,18 +40,19 @@ def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw
     involved = people(ticket_type, tickets) if ticket_type.keeps_steps else {}
 
     def read_the_rest(watch: watchdog.Watch) -> None:
-        rest = [ticket for ticket in tickets if ticket.pk not in found]
+        rest = [ticket for ticket in tickets if ticket.id not in found]
         subjects = _subjects(ticket_type, rest)
         inboxes = events.inboxes(ticket_type, rest, timezone.now()) if ticket_type.events else {}
         for ticket in rest:
-            subject, inbox = subjects.get(ticket.pk), inboxes.get(ticket.pk)
+            pk = ticket.id
+            subject, inbox = subjects.get(pk), inboxes.get(pk)
             if isinstance(subject, TicketError):
-                found[ticket.pk] = subject
+                found[pk] = subject
             elif time.monotonic() > last_start:
-                found[ticket.pk] = isolation.OutOfTime()
+                found[pk] = isolation.OutOfTime()
             else:
-                found[ticket.pk] = watch.step(
-                    ticket.pk, _encode, ticket_type, ticket, subject, inbox, involved.get(ticket.pk)
+                found[pk] = watch.step(
+                    pk, _encode, ticket_type, ticket, subject, inbox, involved.get(pk)
                 )
 
     if ticket_type.subjects is None:  # None of the app's code runs, so it needs no second thread.
@@ -62,13 +63,13 @@ def read(ticket_type: TicketType, tickets: Sequence[Ticket]) -> list[msgspec.Raw
         except watchdog.Overran as error:
             detail = f"Reading the context took more than {watchdog.limit():g} s."
             found[error.ticket] = TicketError(isolation.CONTEXT_TIMEOUT, detail)
-    return [found[ticket.pk] for ticket in tickets]
+    return [found[ticket.id] for ticket in tickets]
 
 
 def _subjects(ticket_type: TicketType, tickets: Sequence[Ticket]) -> dict[int, Any]:
     """Each ticket's subject, or the error that reading it gave."""
     try:
-        return read_subjects(ticket_type, [ticket.pk for ticket in tickets])
+        return read_subjects(ticket_type, [ticket.id for ticket in tickets])
     except Exception as error:
         if is_outage(error) or is_conflict(error):
             raise
@@ -79,7 +80,7 @@ def _subjects(ticket_type: TicketType, tickets: Sequence[Ticket]) -> dict[int, A
 
 def ticket_fields(ticket_type: TicketType, ticket: Ticket) -> dict[str, Any]:
     return {
-        "id": ticket.pk,
+        "id": ticket.id,
         "type": ticket.type,
         "type_number": ticket_type.number,
         "status": ticket.status,
@@ -110,8 +111,12 @@ def _encode(
         context["input"] = {f.name: inputs.get(f.name) for f in ticket_type.inputs}
     if ticket_type.children or ticket.children:
         context["children"] = ticket.child_counts
-    kept = {"memory": ticket.memory, "stay_memory": ticket.stay_memory, "events": inbox}
-    context |= {name: value for name, value in kept.items() if value}
+    if ticket.memory:
+        context["memory"] = ticket.memory
+    if ticket.stay_memory:
+        context["stay_memory"] = ticket.stay_memory
+    if inbox:
+        context["events"] = inbox
     context = renames.context(registry.names(ticket.type), context)
     return msgspec.Raw(_encoder.encode(context))
 

@@ -66,7 +66,7 @@ class Mover:
         trouble, example = "", ""
         if next_due.case is due.Case.CIRCLING:
             trouble = incidents.cause(ticket.type, incidents.CIRCLING)
-            example = f"Handlers moved ticket {ticket.pk} {quick_moves} times without a wait."
+            example = f"Handlers moved ticket {ticket.id} {quick_moves} times without a wait."
         if finished and not ticket.finished_at:
             values["finished_at"] = self.now
             self._count_for_parent(ticket, target, action.outcome, 1)
@@ -95,7 +95,7 @@ class Mover:
             ticket,
             sql.instance(
                 Move,
-                ticket_id=ticket.pk,
+                ticket_id=ticket.id,
                 stay=ticket.stay + 1,
                 source=ticket.status,
                 target=target,
@@ -105,5 +105,5 @@ class Mover:
                 at=self.now,
             ),
         )
-        changes.hint_due(ticket_type.queue(target), ticket.pk, next_due.at or self.now)
-        changes.hint_left(ticket.queue, ticket.pk)
+        changes.hint_due(ticket_type.queue(target), ticket.id, next_due.at or self.now)
+        changes.hint_left(ticket.queue, ticket.id)

@@ -331,5 +331,8 @@ def _among(connection: Any, column: str) -> str:
 
 def _array(connection: Any, ids: Iterable[int]) -> str:
     # An id beyond 64 bits matches no row, and the database would refuse the whole list for it.
-    listed = ",".join(str(int(each)) for each in ids if abs(each) < 2**63)
+    numbers = list(map(int, ids))
+    if max(map(abs, numbers), default=0) >= 2**63:
+        numbers = [each for each in numbers if abs(each) < 2**63]
+    listed = ",".join(map(str, numbers))
     return f"{{{listed}}}" if connection.vendor == "postgresql" else f"[{listed}]"

@@ -156,7 +156,7 @@ def lock_tickets(
     """Lock tickets, and return them by id. With a `lease`, take only those under that lease.
     Without `wait`, leave out those that another transaction has locked."""
     tickets = _locking(wait, lease is not None)(ids=ids, lease=lease)
-    return {ticket.pk: ticket for ticket in tickets}
+    return {ticket.id: ticket for ticket in tickets}
 
 
 def locked_by_others(ids: Collection[int]) -> set[int]:
