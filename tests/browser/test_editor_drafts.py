@@ -194,13 +194,14 @@ def test_files_go_in_and_out_whole_and_a_bad_one_replaces_nothing(ann):
 
     ann.open().retype("return_to_booked", "edited")
     ann.expect_python("edited")
-    after_defer = build.handler(build.defer(1), build.say("x"), queue=DECLINED_QUEUE)
+    below_a_function = build.define("f") | {"next": {"block": build.say("x")}}
+    misfit = build.handler(build.defer(1), beside=[below_a_function], queue=DECLINED_QUEUE)
     for content, why in (
         (mine[:-9], "not valid JSON"),
         (mine.replace("usher_reason", "usher_raeson"), 'Did you mean "usher_reason"'),
         (mine.replace('"ACTION"', '"action"'), "Nothing is picked"),
         (build.long_stack(3000), "at most 500 blocks in one stack"),
-        (after_defer, "Blockly cannot draw it"),
+        (misfit, "Blockly cannot draw it"),
         (XML[:-20], "not valid XML"),
         (XML.replace('"ACTION"', '"ACT"'), "Part of it would be lost"),
         ("<html></html>", "no blocks"),

@@ -1,5 +1,6 @@
 """What converts prints what CPython prints, and fails where CPython fails."""
 
+import ast
 import asyncio
 import io
 import sys
@@ -56,10 +57,20 @@ def kind_of_error(code):
     return "bad_value" if code == "wrong_type" else code
 
 
+def assigning_in_order(python):
+    """Debian 12's CPython gets `a, a = x, y` wrong in a function. It gets `a, a = [x, y]` right."""
+    module = ast.parse(python)
+    for each in ast.walk(module):
+        match each:
+            case ast.Assign([ast.Tuple()], ast.Tuple(items)):
+                each.value = ast.copy_location(ast.List(items, ast.Load()), each.value)
+    return module
+
+
 def in_cpython(python, is_handler, lines):
     """What is written, the code of the error if there is one, and when a ticket is next due."""
     with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
-        code = compile(python, TYPED, "exec")
+        code = compile(assigning_in_order(python), TYPED, "exec")
     out, error, due = io.StringIO(), "", None
     names = {"print": partial(print, file=out)}
     ticket = passes.Pass(inputs(), Script(), {})
