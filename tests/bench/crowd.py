@@ -14,6 +14,12 @@ def measure(usher, options, note):
             used = measures.drain(usher, RETURN, options.orders, most_runs=3)
             median, p95 = measures.wake(usher, options.wakes)
             note(name, drain_per_s=used["jobs_per_s"], cpu_ms_per_order=used["job_cpu_ms"])
+            # The worker's time cannot depend on the crowd, so it shows how the machine drifts.
+            note(
+                name,
+                crowd_worker_cpu_ms=used["worker_cpu_ms"],
+                crowd_postgres_cpu_ms=used["postgres_cpu_ms"],
+            )
             note(name, wake_p50_ms=median, wake_p95_ms=p95)
         if crowded:
             times = desk.time_pages(desk.pages())
