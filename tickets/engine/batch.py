@@ -1,13 +1,14 @@
 """One transaction of actions.
 
 A batch locks its tickets and then their subjects, admits each request, runs the action functions,
-and writes all their changes together.
+and writes all their changes together. An action that makes a query has the changes so far written
+first, so that it finds what it would if the actions were called one after another.
 """
 
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
@@ -35,9 +36,9 @@ from tickets.engine import (
 )
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request, admit
-from tickets.engine.bulk import Bulk
+from tickets.engine.bulk import UPDATES_TICKETS, Bulk
 from tickets.engine.changes import Changes
-from tickets.engine.gathering import Gathering
+from tickets.engine.gathering import Gathering, at_once
 from tickets.engine.moves import Mover
 from tickets.engine.tasks import opening, refusing, steps
 from tickets.engine.transactions import (
@@ -49,8 +50,6 @@ from tickets.errors import Refused, TicketError
 from tickets.models import Note, Task, Ticket
 
 logger = logging.getLogger(__name__)
-
-_UPDATES_TICKETS = f'UPDATE "{Ticket._meta.db_table}"'
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +82,12 @@ def _recorded(action: DeclaredAction, parsed: Mapping[str, Any]) -> Any:
     shown = (each.name for each in action.spec.arguments if not each.secret)
     given = {name: parsed[name] for name in shown if parsed[name] is not None}
     return msgspec.to_builtins(given) if given else None
+
+
+def _require_same_stay(ticket: Ticket, action: DeclaredAction) -> None:
+    if not Ticket.objects.filter(pk=ticket.pk, stay=ticket.stay).exists():
+        detail = f"{action.spec.name} moved its own ticket by another action, and has a target too."
+        raise TicketError("action_failed", detail)
 
 
 @dataclass
@@ -126,9 +131,14 @@ class Batch:
         self.guard = isolation.Guard(self._catch_up, self._note_query)
         self.outdated = False
         """An action has changed tickets, as by a call of `act`, and may have moved one of these."""
+        self.just_outdated = False
+        """The action that is under way has, and so may have changed its own ticket."""
         self.settings = cache(settings.values)
         """Gives a type's settings. They are read only if an action asks, and then once."""
         self.mover = Mover(self.actor, self.changes, self.settings)
+        self.trace = tracing.current()
+        self.bulk: Bulk
+        """That of the type whose turn it is."""
 
     def run(self) -> list[Outcome]:
         outcomes: dict[int, Outcome] = {}
@@ -141,22 +151,27 @@ class Batch:
                 outcomes[request.ticket] = error
         call = self._traced_call if tracing.ON else self._call
         for type_name, of_type in sorted(admitted.items()):
-            self.subjects.lock(registry.get(type_name), of_type, wait=self.job.waits_for_locks)
-            others = partial(self._yet_to_act, of_type, outcomes)
-            together = self.job.together and len(of_type) > 1
-            gathering = Gathering(lambda: {} if self.outdated else self.tickets)
-            self.bulk = Bulk(
-                self.guard, self.watch, self.subjects, others, gathering, together=together
-            )
+            self._begin_type(type_name, of_type, outcomes)
             with self.guard.around_batch():
                 for pk, (request, action) in of_type.items():
-                    excuse = self._excuse(pk) or self._admit_again(request)
+                    excuse = self._admit_again(request) or self._excuse(pk)
                     outcomes[pk] = excuse or call(request, action, self.subjects.get(pk))
             self._catch_up()
         self._keep_answers(outcomes)
         self.changes.save()
         wakes.tell_parents(self.mover.ended)
         return [outcomes[request.ticket] for request in self.requests]
+
+    def _begin_type(
+        self, type_name: str, tickets: Collection[int], outcomes: Mapping[int, Outcome]
+    ) -> None:
+        self.subjects.lock(registry.get(type_name), tickets, wait=self.job.waits_for_locks)
+        others = partial(self._yet_to_act, tickets, outcomes)
+        together = self.job.together and len(tickets) > 1
+        gathering = Gathering(lambda: {} if self.outdated else self.tickets)
+        self.bulk = Bulk(
+            self.guard, self.watch, self.subjects, others, gathering, together=together
+        )
 
     def _excuse(self, pk: int) -> TicketError | None:
         """Why an admitted request's action is not called in this transaction, if it is not."""
@@ -184,24 +199,35 @@ class Batch:
         """Write what the actions so far have left to be written."""
         self.bulk.save()
         self.subjects.save()
+        # The webhooks of these moves are no part of the action that is under way.
+        with at_once(), tracing.within(self.trace):
+            self.changes.write_rows()
 
     def _note_query(self, statement: str) -> None:
         self.bulk.note_query(statement)
-        self.outdated |= statement.startswith(_UPDATES_TICKETS)
+        if statement.startswith(UPDATES_TICKETS):
+            # A subject may have been read with its ticket.
+            self.outdated = self.just_outdated = self.subjects.outdated = True
         self.subjects.note_query(statement)
 
     def _admit_again(self, request: Request) -> TicketError | None:
         """Why a request is no longer admitted, if an earlier action has changed its ticket."""
         if self.outdated:
-            self.tickets[request.ticket].refresh_from_db()
+            self._read_again(self.tickets[request.ticket])
             try:
                 self._admit(request)
             except TicketError as error:
                 return error
         return None
 
+    def _read_again(self, ticket: Ticket) -> None:
+        """The clock too, or the ticket's next move would be dated before its last."""
+        ticket.refresh_from_db()
+        self.now = self.changes.now = timezone.now()
+        self.just_outdated = False
+
     def _next_status(self, ticket: Ticket, target: str | None) -> str:
-        if self.outdated and not target:
+        if self.just_outdated and not target:
             return Ticket.objects.values_list("status", flat=True).get(pk=ticket.pk)
         return target or ticket.status
 
@@ -216,6 +242,8 @@ class Batch:
             if not notes or isinstance(outcomes[request.ticket], Done):
                 continue
             ticket = self.tickets.get(request.ticket)
+            if ticket and self.outdated:
+                self._read_again(ticket)
             if not (ticket and request.lease and ticket.lease == request.lease):
                 continue
             if values := calls.keep(ticket, notes, {}):
@@ -296,6 +324,16 @@ class Batch:
         recorded = _recorded(action, parsed) if spec.arguments else None
         if user is not None and (target or not unchanged):
             steps.record(ticket, action, user, self.changes)
+        if self.just_outdated:
+            stay = ticket.stay
+            self._read_again(ticket)
+            if ticket.stay != stay:
+                values.pop("stay_memory", None)  # That stay is over.
+                if values:
+                    self.changes.update(ticket, **values)
+                if request.lease is None and not unchanged:
+                    self._add_note(ticket, action, recorded)
+                return Done(ticket.status, moved=True)
         if target:
             if task or ticket.status in registry.get(ticket.type).tasks:
                 self.changes.delete(Task, ticket.pk)
@@ -311,18 +349,16 @@ class Batch:
             # The call came from outside a pass, so the handler has not seen its result, and no
             # pass's record will show it.
             self.changes.wake(ticket, **values)
-            self.changes.insert(
-                Note(
-                    ticket_id=ticket.pk,
-                    action=spec.name,
-                    arguments=recorded,
-                    actor=self.actor.name,
-                    at=self.now,
-                )
-            )
+            self._add_note(ticket, action, recorded)
         elif values:
             self.changes.update(ticket, **values)
         return Done(target or ticket.status, moved=bool(target))
+
+    def _add_note(self, ticket: Ticket, action: DeclaredAction, recorded: Any) -> None:
+        name, actor = action.spec.name, self.actor.name
+        self.changes.insert(
+            Note(ticket_id=ticket.pk, action=name, arguments=recorded, actor=actor, at=self.now)
+        )
 
     def _through_form(
         self, request: Request, action: DeclaredAction, subject: Model | None
@@ -358,6 +394,9 @@ class Batch:
             changed = self.subjects.edit(
                 subject, status, partial(self.bulk.run, action.function), call
             )
+            if self.just_outdated:
+                # The rest stays as it was for now: a pass's effects are judged by its lease.
+                ticket.refresh_from_db(fields=["children"])
             values = spawns.spawn(ticket, call._spawns, self.now) if call._spawns else {}
             if call._references:
                 references.attach(ticket, call._references)
@@ -366,6 +405,8 @@ class Batch:
             ticket_type, task = registry.get(ticket.type), None
             if target and target in ticket_type.tasks:
                 task = opening.plan(ticket_type, target, ticket, subject, now)
+            if self.just_outdated and target:
+                _require_same_stay(ticket, action)
         if writes:
             self.bulk.keep(writes)
         if subject is not None and changed:

@@ -20,7 +20,7 @@ from tickets.declaring.call import Call, Insert, Reader, Writer, answers_of
 from tickets.engine import django_internals, watchdog
 from tickets.engine.edits import Edit
 from tickets.engine.gathering import Gathering, Write, write
-from tickets.engine.isolation import Guard
+from tickets.engine.isolation import BatchLost, Guard
 from tickets.engine.subjects import Locked
 from tickets.engine.transactions import is_conflict
 from tickets.models import Ticket
@@ -28,6 +28,9 @@ from tickets.models import Ticket
 MAX_SHARED_READS = 10
 """A lambda, or an argument that differs with the subject, makes a new read in every action. If each
 of those were for the whole batch, the cost would grow with the square of its size."""
+
+UPDATES_TICKETS = f'UPDATE "{Ticket._meta.db_table}"'
+"""How a statement begins by which the engine moves, wakes or otherwise changes tickets."""
 
 _ONLY_READS = re.compile(
     r"[\s(]*SELECT\b(?!.*\bFOR (?:NO KEY |KEY )?(?:UPDATE|SHARE)\b)", re.I | re.S
@@ -41,11 +44,8 @@ _objections: ContextVar[list[str] | None] = ContextVar("objections", default=Non
 """What the shared write that is under way has done that a batch cannot share."""
 
 
-class FailedTogether(Exception):
+class FailedTogether(BatchLost):
     """A function failed that was called for several tickets."""
-
-    def __init__(self, cause: Exception) -> None:
-        self.cause = cause
 
 
 class NotShareable(Exception):
@@ -92,8 +92,8 @@ class Bulk:
         """The rows of that action which have been inserted, each with the id that it got."""
         self._has_function = False
         """That action has given `write` a function of the app's."""
-        self._lent: list[Edit] = []
-        """Follows the subjects of the actions whose functions wait, for those may be items."""
+        self._lent: list[Edit | None] = []
+        """For each action whose functions wait: what follows its subject, which may be an item."""
         if (objections := _objections.get()) is not None:
             objections.append("called `act`")
 
@@ -140,8 +140,8 @@ class Bulk:
 
     def keep(self, writes: list[Write]) -> None:
         self._kept.append(writes)
-        if self._has_function and not isinstance(self._subject, Ticket):
-            self._lent.append(Edit(self._subject))
+        if self._has_function:
+            self._lent.append(None if isinstance(self._subject, Ticket) else Edit(self._subject))
 
     def read(self, call: Call, function: Reader, arguments: tuple[Hashable, ...]) -> Any:
         self._require_running(call)
@@ -208,8 +208,8 @@ class Bulk:
 
     @contextmanager
     def _sparing_subjects(self) -> Iterator[None]:
-        """Fail if an app's function changes subjects, or what they were read from. The batch has
-        read them already, and would overwrite the change or act without it."""
+        """Fail if an app's function changes tickets, subjects, or what those were read from. The
+        batch has read them already, and would overwrite the change or act without it."""
         lent, self._lent = self._lent, []
         if not lent:
             yield
@@ -219,6 +219,8 @@ class Bulk:
         def note(execute: Callable[..., Any], statement: Any, *rest: Any) -> Any:
             for table in filter(self._subjects.are_read_from, _TARGET.findall(str(statement))):
                 objections.append(f"wrote {table}, which the type's `subjects` read")
+            if str(statement).startswith(UPDATES_TICKETS):
+                objections.append("changed a ticket")
             return execute(statement, *rest)
 
         token = _objections.set(objections)
@@ -227,7 +229,7 @@ class Bulk:
                 yield
         finally:
             _objections.reset(token)
-        if any(edit.has_changes() for edit in lent):
+        if any(edit and edit.has_changes() for edit in lent):
             objections.append("changed a subject")
         if objections:
             raise NotShareable(f"A function of `call.write` {objections[0]}.")

@@ -23,7 +23,7 @@ _MOVE_COLUMNS = [field.attname for field in Move._meta.concrete_fields if not fi
 
 
 class Changes:
-    """One transaction's rows to write and hints to send. Nothing is done until `save`."""
+    """One transaction's rows to write and hints to send. Its owner must call `save`."""
 
     def __init__(self, now: datetime, *, announces: bool = True) -> None:
         self.now = now
@@ -115,7 +115,8 @@ class Changes:
             self._troubles[cause] = incidents.Example(example, ticket.pk)
         return cause
 
-    def save(self) -> None:
+    def write_rows(self) -> None:
+        """Write the rows so far. More may follow, and the hints for all wait for `save`."""
         by_columns: dict[Any, list[tuple[dict[str, Any], list[Any]]]] = defaultdict(list)
         for model, values, pks in self._updates.values():
             by_columns[model, frozenset(values)].append((values, pks))
@@ -133,6 +134,11 @@ class Changes:
                 signals.moved.send(None, moves=self._moves)
         for function, items in self._once_saved.items():
             function(items)
+        for done in (self._updates, self._deletes, self._inserts, self._moves, self._once_saved):
+            done.clear()
+
+    def save(self) -> None:
+        self.write_rows()
         # Lanes come before hints, so that a worker which hears a hint finds the lane in its turn.
         for queue, names in self._lanes_changed.items():
             after_commit(partial(lanes.renew, queue, names))

@@ -80,8 +80,7 @@ def write(actions: Sequence[Sequence[Write]]) -> None:
     """Call each function with as many items at a time as two orders allow. An action's writes keep
     their order, since one may need the ids of another, and so do a function's items."""
     queues = [deque(each) for each in actions]
-    token = _current.set(None)  # What a function gathers in its turn is written at once.
-    try:
+    with at_once():
         while queues := [each for each in queues if each]:
             function, items = queues[0][0][0], []
             for queue in queues:
@@ -90,6 +89,14 @@ def write(actions: Sequence[Sequence[Write]]) -> None:
                 if any(later == function for later, _ in queue):
                     break
             function(items)
+
+
+@contextmanager
+def at_once() -> Iterator[None]:
+    """Gather nothing. The action that is under way may be refused, and take its writes with it."""
+    token = _current.set(None)
+    try:
+        yield
     finally:
         _current.reset(token)
 

@@ -57,18 +57,20 @@ class MarkedForRollback(transaction.TransactionManagementError):
     name of this class."""
 
 
-class TransactionLost(Exception):
+class BatchLost(Exception):
+    """Carries an error that has ended the batch's transaction, past the code that would take it for
+    one action's failure."""
+
+    def __init__(self, cause: Exception) -> None:
+        self.cause = cause
+
+
+class TransactionLost(BatchLost):
     """An action failed in a way that its savepoint cannot undo."""
 
-    def __init__(self, cause: Exception) -> None:
-        self.cause = cause
 
-
-class NeighbourFailed(Exception):
+class NeighbourFailed(BatchLost):
     """An earlier action's changes could not be written, so the whole batch has failed."""
-
-    def __init__(self, cause: Exception) -> None:
-        self.cause = cause
 
 
 def write_each(

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any
 
 from blocks.contract import Action
@@ -20,11 +21,15 @@ class Mover:
     def __init__(
         self, actor: Actor, changes: Changes, settings: Callable[[TicketType], Mapping[str, float]]
     ) -> None:
-        self.actor, self.changes, self.settings, self.now = actor, changes, settings, changes.now
+        self.actor, self.changes, self.settings = actor, changes, settings
         self.timing = due.Timing.from_settings()
         self.ended: dict[int, Counter[str]] = defaultdict(Counter)
         """For each parent, the outcomes of its children that finish in this batch, less those of
         its children that are reopened."""
+
+    @property
+    def now(self) -> datetime:
+        return self.changes.now
 
     def _count_for_parent(self, ticket: Ticket, status: str, outcome: str, count: int) -> None:
         if ticket.parent_id:
