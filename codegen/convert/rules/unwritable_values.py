@@ -1,35 +1,16 @@
-"""The expressions that no block means, each with what to write in its place."""
+"""The operators, constants and names that no block means, each with what to write instead."""
 
 import ast
 
 from blocks.exact import FUNCTIONS
 from codegen.convert.rules.idioms import dotted
+from codegen.convert.rules.unwritable import DISTINCT, IN_A_LOOP, TWO_LISTS
 from codegen.convert.source import Refusal, Source, Tier, reads
 from codegen.emit.maths import FUNCTIONS as STANDARD_FUNCTIONS
 from codegen.tree import Node
 
-_LOOP = 'Start with items = [], and append to it in a "for" loop.'
-_PAIRS = "Keep a list of names and a list of values, and write values[names.index(name)]."
-_DISTINCT = "Use a list, and append to it only if the item is not in it."
 _BITS = "Blocks have no operators on bits or sets."
 _UNWRITABLE: dict[type, tuple[str, str]] = {
-    ast.Dict: ("Blocks cannot make a dictionary.", _PAIRS),
-    ast.DictComp: ("Blocks cannot make a dictionary.", _PAIRS),
-    ast.Set: ("Blocks cannot keep a set.", _DISTINCT),
-    ast.SetComp: ("Blocks cannot keep a set.", _DISTINCT),
-    ast.ListComp: ("Blocks have no comprehensions.", _LOOP),
-    ast.GeneratorExp: ("Blocks have no generators.", _LOOP),
-    ast.Tuple: ("Blocks cannot keep a tuple.", "Write a list, in square brackets."),
-    ast.Lambda: ("In blocks, a function is not a value.", 'Write it with "def", and call it.'),
-    ast.NamedExpr: (
-        "Blocks cannot set a variable inside a value.",
-        "Set it on the line above, with = alone.",
-    ),
-    ast.Starred: (
-        "Blocks cannot spread a list with *.",
-        "Write its items out, as in f(items[0], items[1]), or join lists with +.",
-    ),
-    ast.Slice: ("An index has one part in blocks.", "Write rows[first][second]."),
     ast.LShift: (_BITS, "For a << n, write a * 2**n."),
     ast.RShift: (_BITS, "For a >> n, write a // 2**n."),
     ast.BitAnd: (_BITS, 'For conditions, write "and". For a & 1, write a % 2.'),
@@ -64,8 +45,8 @@ _BUILTINS = {
     **dict.fromkeys(
         ("isinstance", "type"), 'Keep one kind in a variable, or test it with "is None".'
     ),
-    **dict.fromkeys(("map", "filter"), _LOOP),
-    **dict.fromkeys(("set", "frozenset"), _DISTINCT),
+    **dict.fromkeys(("map", "filter"), IN_A_LOOP),
+    **dict.fromkeys(("set", "frozenset"), DISTINCT),
     **dict.fromkeys(("enumerate", "zip"), 'Use it in a "for" loop, with a name for each part.'),
     **dict.fromkeys(("iter", "next"), 'Go through the items in a "for" loop.'),
     **dict.fromkeys(("exit", "quit"), 'Put the steps in a function, and leave it with "return".'),
@@ -74,7 +55,7 @@ _BUILTINS = {
     ),
     **dict.fromkeys(("eval", "exec"), "Write the code itself."),
     "bin": 'Write f"{n:#b}".',
-    "dict": _PAIRS,
+    "dict": TWO_LISTS,
     "divmod": "Write whole, rest = divmod(a, b).",
     "hex": 'Write f"{n:#x}".',
     "oct": 'Write f"{n:#o}".',
@@ -82,12 +63,6 @@ _BUILTINS = {
     "print": "Put it on a line of its own.",
     "tuple": "Write list(items).",
 }
-
-
-@reads(ast.Dict, ast.DictComp, ast.Set, ast.SetComp, ast.ListComp, ast.GeneratorExp, tier=Tier.LAST)
-@reads(ast.Tuple, ast.Lambda, ast.NamedExpr, ast.Starred, ast.Slice, tier=Tier.LAST)
-def unwritable(at: ast.expr, source: Source) -> Node:
-    raise source.refuse(at, *_UNWRITABLE[type(at)])
 
 
 @reads(ast.BinOp, ast.UnaryOp, tier=Tier.LAST)
