@@ -75,7 +75,9 @@ class CompileError(Exception):
 
     def report(self, source: object) -> str:
         """One line for each diagnostic, led by the file that it is about."""
-        return "\n".join(f"{source}: {each}" for each in self.diagnostics)
+        # Two in one line of Python may differ only by their columns, which are not shown.
+        lines = (f"{source}: {each}" for each in self.diagnostics)
+        return "\n".join(dict.fromkeys(lines) if any(e.line for e in self.diagnostics) else lines)
 
 
 def refuse(message: str, suggestion: str = "", *, line: int = 0, column: int = 0) -> CompileError:

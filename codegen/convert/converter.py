@@ -10,7 +10,7 @@ from blocks.contract import Contract
 from codegen.canonical import write_within_limit
 from codegen.compiler import Compiled
 from codegen.convert import rules as rules
-from codegen.convert.advice import IN_PYTHON
+from codegen.convert.advice import in_python
 from codegen.convert.bounds import TOO_DEEP, TOO_MANY_BLOCKS, deepest_line
 from codegen.convert.constants import check_constants
 from codegen.convert.fitting import fit
@@ -48,9 +48,11 @@ class Converted:
 
 def at_its_line(diagnostic: Diagnostic, places: Mapping[str, Position]) -> Diagnostic:
     """A diagnostic about a block, as one about the Python that the block was made from."""
-    line, column = places.get(diagnostic.block_id, (0, 0))
-    advice = IN_PYTHON.get(diagnostic.suggestion, diagnostic.suggestion)
-    return replace(diagnostic, line=line, column=column, suggestion=advice) if line else diagnostic
+    if diagnostic.block_id not in places:
+        return diagnostic
+    line, column = places[diagnostic.block_id]
+    message, advice = in_python(diagnostic.message), in_python(diagnostic.suggestion)
+    return replace(diagnostic, message=message, suggestion=advice, line=line, column=column)
 
 
 def convert(python: str, contract: Contract | None = None) -> Converted:

@@ -1,6 +1,7 @@
 """Turns a workspace into code that can run, and traces an error in that code back to its block."""
 
 import math
+import re
 import warnings
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from functools import cached_property
@@ -105,7 +106,10 @@ def locate(error: Exception, compiled: Compiled) -> RunError:
     if span is None:
         return problem
     block = compiled.where(CATALOGUE[span.block_type].label, span.block_type, span.block_id)
-    return RunError(problem.code, f"{block}: {problem.message}", span.block_id)
+    message = problem.message
+    if compiled.origin and problem.code == "wrong_type":
+        message = re.sub(r"\bnull\b", "None", message)
+    return RunError(problem.code, f"{block}: {message}", span.block_id)
 
 
 def _likely_runaway(compiled: Compiled, ranges: list[tuple[Position, Position]]) -> Span | None:

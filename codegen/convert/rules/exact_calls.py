@@ -96,6 +96,8 @@ def method(at: ast.Call, source: Source) -> Node | None:
     owner, name = found
     if name in METHODS:
         return _called(at, at, "usher_method", name, METHODS, source, source.value(owner))
+    # In `time.sleep(5)`, the name that is not defined is the better thing to tell.
+    source.value(owner)
     if name in CHANGES:
         why = f".{name}() changes its list and gives None."
         raise source.refuse(at, why, "Put it on a line of its own, and use the list afterwards.")

@@ -1,6 +1,7 @@
 """The operators, constants and names that no block means, each with what to write instead."""
 
 import ast
+import math
 
 from blocks.exact import FUNCTIONS
 from codegen.convert.rules.idioms import dotted
@@ -105,8 +106,10 @@ def _of_a_module(at: ast.expr, module: str, member: str, source: Source) -> Refu
     if module == "ops":
         return source.refuse(at, why, "Call it as the Python tab does for its block.")
     if module == "math":
-        instead = _INSTEAD.get(name) or source.problems.did_you_mean(name, _MATH - {name})
-        if name in _MATH:
+        instead = _INSTEAD.get(name)
+        if not hasattr(math, member):
+            instead = source.problems.did_you_mean(name, _MATH)
+        elif name in _MATH:
             instead = "Call a function with one argument, and a constant with no brackets."
         return source.refuse(at, why, instead or f"Use one of {', '.join(sorted(_MATH))}.")
     chance = "ticket.random" if source.queue else "random"

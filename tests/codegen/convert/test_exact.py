@@ -195,7 +195,9 @@ def test_nothing_huge_or_slow_is_begun(python):
         ("print(sorted(ws, key=len))", "pairs"),
         ("print(max(xs, default=0))", "empty list first"),
         ('print(w.startswith(["a"]))', '("a", "b")'),
-        ("print(n is 7)", "equality"),
+        ("print(n is 7)", "Write `==`"),
+        ("print(math.comb(n, 2))", "Use one of"),
+        ("print(math.sqroot(n))", 'Did you mean "math.sqrt"?'),
         ("xs[1:] = ws", "new list"),
     ],
 )

@@ -4,6 +4,8 @@ import pytest
 
 from codegen import CompileError
 from codegen.convert import convert
+from codegen.files import load_file
+from handlers.runtime import RunError, run_program
 from tests.codegen.convert.cpython import in_blocks, in_cpython
 from tests.codegen.convert.test_ticket import CONTRACT, handler, written
 
@@ -76,3 +78,16 @@ def test_a_misspelt_refusal_in_a_constant_is_told_there(constant, test):
     python = handler(f"{body}\nticket.defer(1)", f"CODE = {constant}")
     (found,) = convert(python, CONTRACT).warnings
     assert (found.line, found.message) == (2, 'The refusal code is never "lockd".')
+
+
+def test_an_error_in_a_run_calls_none_by_its_name(tmp_path):
+    (path := tmp_path / "sum.py").write_text("n = None\nprint(n + 1)")
+    with pytest.raises(RunError, match="line 2: It cannot work with None and a number"):
+        run_program(load_file(path).compiled, print)
+
+
+def test_a_line_with_one_fault_twice_is_reported_once():
+    with pytest.raises(CompileError) as raised:
+        convert(handler("ticket.log(ticket.now - ticket.now)"), CONTRACT)
+    assert len(raised.value.diagnostics) == 2
+    assert len(raised.value.report("a.py").splitlines()) == 1

@@ -173,7 +173,19 @@ def test_a_helper_may_take_the_ticket_under_any_name_and_return_a_wait():
 def test_a_refusal_is_never_none():
     python = handler("if ticket.refusal is None:\n    ticket.defer(1)\nticket.defer(2)")
     (warning,) = convert(python, CONTRACT).warnings
-    assert (warning.line, warning.message) == (4, "The refusal code is never null.")
+    assert (warning.line, warning.message) == (4, "The refusal code is never None.")
+
+
+@pytest.mark.parametrize(
+    ("above", "called"),
+    [
+        ("await ticket.require('finish')", "`ticket.require`"),
+        ("def stop():\n    ticket.defer(1)\nstop()", "the statement"),
+    ],
+)
+def test_what_ends_a_pass_is_named_as_python_names_it(above, called):
+    (warning,) = convert(handler(f"{above}\nticket.log(1)"), CONTRACT).warnings
+    assert warning.message == f"This never runs, because nothing gets past {called} above it."
 
 
 def test_advice_in_pythons_words_replaces_advice_that_the_checks_give():
@@ -254,6 +266,18 @@ def test_a_helper_may_take_the_ticket():
             "try:\n    pass\nexcept CallFailed:  # here\n    ticket.begin_failure()\nticket.log(1)",
             "around all that `handle` does",
         ),
+        ("ticket.defer('60')  # here", "but `ticket.defer` needs a number here"),
+        (
+            "ticket.is_due('noon') and 1  # here",
+            "`ticket.is_due` needs a date here. Read it with `ops.",
+        ),
+        ("for n in 5:  # here\n    pass", "but `for` needs a list here"),
+        ("ticket.log(-ticket.now)  # here", "but a number is needed here"),
+        ("ticket.log(ticket.refusal is 'busy')  # here", "None, True and False. Write `==`"),
+        ("ticket.log(ticket.ticket.status)  # here", "one field at a time"),
+        ("await ticket.touch()  # here", '`await ticket.require("touch")`'),
+        ("tiket.defer(60)  # here", '"tiket" is not defined'),
+        ("time.sleep(5)  # here", '"time" is not defined'),
         ("await ticket.attempt  # here", "is not called here"),
         ("await ticket.now  # here", "cannot be awaited"),
     ],

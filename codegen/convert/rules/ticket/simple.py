@@ -205,16 +205,23 @@ def _check_member(at: ast.expr, source: Source) -> None:
         why = "No block gives the whole of `ticket.last_call`."
         raise source.refuse(at, why, "Read its `result`, `code`, `error` or `operation`.")
     known = [each.rpartition(".")[2] for each in SPELLINGS if each.rpartition(".")[0] == owner]
-    instead = _as_field(member, source) or source.problems.did_you_mean(member, known)
+    instead = _as_declared(member, source) or source.problems.did_you_mean(member, known)
     instead = instead or 'Read a field with `ticket.field("…")`, or act with `ticket.attempt("…")`.'
     raise source.refuse(at, f"`{owner}` has no `{member}`.", instead)
 
 
-def _as_field(member: str, source: Source) -> str:
-    """The advice for `ticket.status`, or for any other field that is taken for an attribute."""
-    for field in source.ticket_type.context if source.ticket_type else ():
-        if field.name.rpartition(".")[2] == member:
-            return f"Write `{READERS.get(field.type, 'ticket.field')}({quoted(field.name)})`."
+def _as_declared(member: str, source: Source) -> str:
+    """The advice for a field that is taken for an attribute, as in `ticket.status` or
+    `ticket.order`, and for an action that is taken for a method."""
+    if not (ticket_type := source.ticket_type):
+        return ""
+    for end, words in ((-1, "Write"), (0, "Read one field at a time, as in")):
+        for field in ticket_type.context:
+            if field.name.split(".")[end] == member:
+                return f"{words} `{READERS.get(field.type, 'ticket.field')}({quoted(field.name)})`."
+    for action in ticket_type.handler_actions(split_queue(source.queue or "")[1]):
+        if action.name.replace("-", "_") == member:
+            return f"Write `await ticket.require({quoted(action.name)})`, or `ticket.attempt`."
     return ""
 
 
