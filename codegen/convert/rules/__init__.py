@@ -8,6 +8,7 @@ from codegen.convert.rules import lists as lists
 from codegen.convert.rules import logic as logic
 from codegen.convert.rules import loops as loops
 from codegen.convert.rules import maths as maths
+from codegen.convert.rules import printing as printing
 from codegen.convert.rules import text as text
 from codegen.convert.rules import ticket as ticket
 from codegen.convert.rules import unwritable as unwritable

@@ -1,9 +1,9 @@
-"""`if`, jumps, `print`, and values that stand alone."""
+"""`if`, jumps, and values that stand alone."""
 
 import ast
 
 from codegen import limits
-from codegen.convert.rewriting import listed, placed
+from codegen.convert.rewriting import listed
 from codegen.convert.rules.ticket.branching import is_own_block
 from codegen.convert.source import Source, Tier, reads
 from codegen.tree import Node
@@ -45,44 +45,6 @@ def return_(at: ast.Return, source: Source) -> Node:
     if value and function and function.name not in source.names.used_whole:
         value = listed(value)
     return source.block(at, "usher_return", VALUE=source.value(value) if value else None)
-
-
-@reads(ast.Expr, tier=Tier.IDIOM)
-def print_(at: ast.Expr, source: Source) -> Node | None:
-    match at.value:
-        case ast.Call(ast.Name("print"), values, keywords):
-            separator = _separator(keywords, source)
-        case _:
-            return None
-    if len(values) < 2:
-        text = values[0] if values else placed(ast.Constant(""), at)
-        return source.block(at, "text_print", TEXT=source.value(text))
-    pieces = [source.value(values[0])]
-    for value in values[1:]:
-        # Even an empty separator stays: of two pieces, the first becomes text too soon.
-        pieces += [source.block(value, "text", TEXT=separator), source.value(value)]
-    sockets = {f"ADD{n}": piece for n, piece in enumerate(pieces)}
-    joined = source.block(at.value, "text_join", len(pieces), **sockets)
-    return source.block(at, "text_print", TEXT=joined)
-
-
-def _separator(keywords: list[ast.keyword], source: Source) -> str:
-    separator = " "
-    for keyword in keywords:
-        match keyword.arg, keyword.value:
-            case "sep", ast.Constant(str(text)):
-                separator = text
-            case ("sep" | "end", ast.Constant(None)) | ("end", ast.Constant("\n")):
-                pass
-            case "flush", ast.Constant():
-                pass
-            case _:
-                raise source.refuse(
-                    keyword,
-                    'Blocks print whole lines, and take only a plain text as "sep".',
-                    "Build the line in a variable, and print that.",
-                )
-    return separator
 
 
 @reads(ast.Expr, tier=Tier.LAST)

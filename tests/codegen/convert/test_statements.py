@@ -173,6 +173,8 @@ def test_what_fails_in_cpython_fails_in_blocks(python):
         ("break  # here", "outside loop"),
         ("for i in range(1, 2, 0):  # here\n    pass", "step of 0"),
         ("print(1, end='')  # here", "whole lines"),
+        ("for s in ['-', None]:\n    print(1, 2, sep=s)  # here", "a constant"),
+        ("print(1, file=None)  # here", "Leave it out"),
         ("import os  # here", "import os"),
         ("from math import pi  # here\nprint(pi)", "import math"),
         ("print(math.pi)  # here", "not imported"),
