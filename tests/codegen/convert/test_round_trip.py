@@ -96,6 +96,18 @@ def test_values_come_back_from_the_deepest_that_blocks_may_be(wrap):
     there_and_back(compile_workspace(build.program(build.say(nested(wrap, MAX_DEPTH - 2)))))
 
 
+def test_a_block_that_comes_back_as_two_counts_twice_towards_the_limit():
+    def constrained(depth):
+        x = build.get("x")
+        value = nested(lambda v: build.block("math_constrain", VALUE=v, LOW=x, HIGH=x), depth)
+        return compile_workspace(build.program(build.say(value)))
+
+    there_and_back(constrained(74))
+    too_deep = constrained(75)
+    with pytest.raises(CompileError, match="nested too deeply"):
+        convert(too_deep.python)
+
+
 def test_names_come_back_that_sort_otherwise_in_python_or_are_kept_in_groups():
     names = [f"sum {n}" for n in range(30)]
     onces = [long.once(name, build.call("do it")) for name in names]
