@@ -15,7 +15,7 @@ from yarl import URL
 
 from blocks.contract import PLACEHOLDER, Http, Operation
 from handlers import tracing
-from handlers.outside import responses
+from handlers.outside import connections, responses
 from handlers.outside.errors import DeclaredError, Failure
 from handlers.outside.responses import Response
 from handlers.outside.settings import Variables
@@ -47,7 +47,7 @@ class Client:
         """
         if self._session is None:
             self._session = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(
+                connector=connections.Connector(
                     limit=0,
                     keepalive_timeout=KEEP_ALIVE_SECONDS,
                     resolver=aiohttp.ThreadedResolver(),

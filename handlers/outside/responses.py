@@ -11,6 +11,7 @@ import aiohttp
 from aiohttp.connector import Connection
 from aiohttp.http import HttpProcessingError
 
+from handlers.outside import connections
 from handlers.outside.errors import Failure
 from handlers.outside.results import bad_answer
 
@@ -116,7 +117,11 @@ class StatusKeeper(aiohttp.ClientResponse):
 
         protocol.data_received = keep_and_parse
         try:
-            return await super().start(connection)
+            await super().start(connection)
+            if self.status == 408:
+                # It may have crossed the request on the wire, and the true answer may yet follow.
+                connections.retire(protocol)
+            return self
         except (aiohttp.ClientError, OSError):
             if line := _STATUS_LINE.match(received):
                 raise OnlyStatus(int(line[1])) from None
