@@ -1,6 +1,9 @@
 """A shop's own type that reads and writes for its batch, which must give what `act` gives."""
 
+import threading
+from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from django.apps import apps
@@ -12,6 +15,7 @@ from django.test.utils import CaptureQueriesContext, isolate_apps
 from tests.codegen import build
 from tests.support import publishing
 from tests.support.databases import on_postgres, on_sqlite
+from tests.support.leases import together
 from tests.support.own_types import install_own_types
 from tickets import Refused, Status, TicketError, TicketType
 from tickets.deliveries import Topic
@@ -380,3 +384,42 @@ def test_a_mistake_fails_the_action_and_says_what_is_wrong(store, settings):
         with pytest.raises((TypeError, ValueError, TicketError), match=words):
             raise failure.value.__cause__ or failure.value
     assert not Entry.objects.exists()
+
+
+def _take_stock(ids):
+    for pk, count in sorted(Counter(ids).items()):
+        if not Ware.objects.filter(pk=pk, stock__gte=count).update(stock=F("stock") - count):
+            raise Refused("sold_out")
+
+
+def subtracts_in_a_write(sale, call):
+    call.write(_take_stock, sale.ware_id)
+
+
+def locks_the_row(sale, call):
+    ware = Ware.objects.select_for_update().get(pk=sale.ware_id)
+    if not ware.stock:
+        raise Refused("sold_out")
+    ware.stock -= 1
+    ware.save()
+
+
+@on_postgres
+@pytest.mark.parametrize("take", [subtracts_in_a_write, locks_the_row])
+def test_the_manuals_ways_with_stock_do_not_oversell_in_two_batches_at_once(store, take):
+    both_have_read, waiting = threading.Barrier(2), {"a", "c"}
+
+    def sell(sale, call):
+        if sale.buyer in waiting:
+            waiting.remove(sale.buyer)
+            assert call.read(wares).stock == 2
+            both_have_read.wait(30)
+        take(sale, call)
+
+    store.function = sell
+    requests = [Request(pk, "sell") for pk in store.tickets]
+    batches = (partial(perform, some, Actor("test")) for some in (requests[:2], requests[2:]))
+    a, _, c, d = (getattr(each, "code", "ok") for some in together(*batches) for each in some)
+    assert sorted([a, c, d]) == ["ok", "ok", "sold_out"]
+    assert Ware.objects.get(name="tea").stock == 0
+    assert Sale.objects.filter(ticket__status="SOLD").count() == 2
