@@ -25,9 +25,11 @@ Writer = Callable[[list[Any]], object]
 
 
 class Sharing(Protocol):
-    """The engine's side of `Call.read` and `Call.write`."""
+    """The engine's side of `Call.read`, `Call.add` and `Call.write`."""
 
     def read(self, call: Call, function: Reader, arguments: tuple[Hashable, ...]) -> Any: ...
+
+    def add(self, call: Call, row: Model) -> None: ...
 
     def write(self, call: Call, function: Writer, item: Any) -> None: ...
 
@@ -68,40 +70,15 @@ class _NoBatch:
         subject = call.ticket if subjects is None else subjects.get(ticket=call.ticket.pk)
         return answers_of(function, [subject], arguments).get(subject.pk)
 
+    def add(self, call: Call, row: Model) -> None:
+        concrete: Any = row._meta.concrete_model
+        if concrete._meta.parents:
+            row.save(force_insert=True)
+        else:
+            type(row)._base_manager.using(DEFAULT_DB_ALIAS).bulk_create([row])
+
     def write(self, call: Call, function: Writer, item: Any) -> None:
         function([item])
-
-
-@dataclass(frozen=True, slots=True)
-class Insert:
-    """Writes the rows that `Call.add` was given of one model."""
-
-    model: type[Model]
-
-    @property
-    def tables(self) -> list[str]:
-        return [each._meta.db_table for each in (self.model, *self.model._meta.get_parent_list())]
-
-    def __call__(self, rows: list[Model]) -> None:
-        if len(set(map(id, rows))) < len(rows):
-            raise ValueError(f"This {self.model.__name__} has been added already.")
-        concrete: Any = self.model._meta.concrete_model
-        if concrete._meta.parents:  # Django cannot insert into several tables in bulk.
-            for row in rows:
-                row.save(force_insert=True)
-            return
-        links = [f for f in concrete._meta.concrete_fields if f.related_model is concrete]
-        while rows:  # A generation at a time, since a row may need the id of another.
-            ready: list[Model] = []
-            waiting: list[Model] = []
-            for row in rows:
-                parents = (link.get_cached_value(row, None) for link in links)
-                (waiting if any(each and each.pk is None for each in parents) else ready).append(
-                    row
-                )
-            # With none ready, Django names the row that was never added.
-            self.model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(ready or waiting)
-            rows = waiting if ready else []
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +109,8 @@ class Call:
         """This subject's answer from `function(subjects, *arguments)`, or None if it has none.
 
         The function returns its answers by the subjects' primary keys. It is called once for the
-        batch, so they do not show what earlier actions have left to `add` and `write`.
+        batch, so they do not show what earlier actions have left to `add` and `write`. It takes no
+        lock, so do not write back a number that others change too, such as a stock level.
         """
         _require_function("read", function)
         try:
@@ -157,7 +135,7 @@ class Call:
                     f"This {model.__name__} belongs in another database, where a refusal could not"
                     " undo it."
                 )
-            self._batch.write(self, Insert(model), row)
+            self._batch.add(self, row)
 
     def write(self, function: Writer, item: Any, /) -> None:
         """Have `function(items)` called in the batch's transaction, with the items of the actions

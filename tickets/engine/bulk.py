@@ -16,10 +16,11 @@ from typing import Any, NamedTuple
 from django.db import connection, transaction
 from django.db.models import Model
 
-from tickets.declaring.call import Call, Insert, Reader, Writer, answers_of
+from tickets.declaring.call import Call, Reader, Writer, answers_of
 from tickets.engine import django_internals, watchdog
 from tickets.engine.edits import Edit
 from tickets.engine.gathering import Gathering, Write, write
+from tickets.engine.inserts import Insert
 from tickets.engine.isolation import BatchLost, Guard
 from tickets.engine.subjects import Locked
 from tickets.engine.transactions import is_conflict
@@ -179,9 +180,13 @@ class Bulk:
         self._reads[key] = _Read(answers, set(_WORD.findall(text.lower())))
         return self._reads[key]
 
+    def add(self, call: Call, row: Model) -> None:
+        self._require_running(call)
+        self._own.append((Insert(type(row)), row))
+
     def write(self, call: Call, function: Writer, item: Any) -> None:
         self._require_running(call)
-        self._has_function |= not isinstance(function, Insert)
+        self._has_function = True
         self._own.append((function, item))
 
     def note_query(self, statement: str) -> None:

@@ -5,6 +5,7 @@ defaults. Here a value that all the rows share is prepared once, and travels onc
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
@@ -12,6 +13,37 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, Manager, Model
 
 from tickets.engine import django_internals, sql
+
+
+@dataclass(frozen=True, slots=True)
+class Insert:
+    """Writes the rows that `Call.add` was given of one model."""
+
+    model: type[Model]
+
+    @property
+    def tables(self) -> list[str]:
+        return [each._meta.db_table for each in (self.model, *self.model._meta.get_parent_list())]
+
+    def __call__(self, rows: list[Model]) -> None:
+        if len(set(map(id, rows))) < len(rows):
+            raise ValueError(f"This {self.model.__name__} has been added already.")
+        concrete: Any = self.model._meta.concrete_model
+        if concrete._meta.parents:  # Django cannot insert into several tables in bulk.
+            for row in rows:
+                row.save(force_insert=True)
+            return
+        links = [f for f in concrete._meta.concrete_fields if f.related_model is concrete]
+        while rows:  # A generation at a time, since a row may need the id of another.
+            ready: list[Model] = []
+            waiting: list[Model] = []
+            for row in rows:
+                parents = (link.get_cached_value(row, None) for link in links)
+                must_wait = any(each and each.pk is None for each in parents)
+                (waiting if must_wait else ready).append(row)
+            # With none ready, Django names the row that was never added.
+            bulk_create(self.model, ready or waiting)
+            rows = waiting if ready else []
 
 
 def bulk_create(model: type[Model], rows: Sequence[Model]) -> None:
@@ -24,7 +56,7 @@ def bulk_create(model: type[Model], rows: Sequence[Model]) -> None:
             django_internals.take_keys_of_related_rows(row)
         columns = _columns(fields, rows, connection)
     if columns is None:
-        model._base_manager.bulk_create(rows)
+        model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(rows)
         return
     quote = connection.ops.quote_name
     selected, same, arrays = [], [], []
