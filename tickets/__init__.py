@@ -9,10 +9,11 @@ clashes.warn_of_hidden()
 
 from blocks.contract import CANCEL, Event, Field, Http, Message, Operation, Setting, Status
 from tickets.declaring import rules
+from tickets.declaring.actions import Explanation
 from tickets.declaring.arguments import Money
 from tickets.declaring.calendars import Calendar
 from tickets.declaring.call import Call
-from tickets.declaring.types import Explanation, TicketType
+from tickets.declaring.types import TicketType
 from tickets.errors import BadArguments, Forbidden, Refused, Stale, TicketError
 
 __all__ = [

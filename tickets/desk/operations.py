@@ -12,8 +12,9 @@ from django.http import HttpRequest
 
 from blocks.contract import CANCEL
 from tickets.declaring import registry
+from tickets.declaring.actions import DeclaredAction
 from tickets.declaring.arguments import MAX_TEXT
-from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.declaring.types import TicketType
 from tickets.diagnosis import words
 from tickets.engine import actions, admission, batch, controls, orphans
 from tickets.engine.actors import Actor

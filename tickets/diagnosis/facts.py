@@ -10,7 +10,8 @@ from blocks.contract import Action
 from handlers import renames
 from handlers.record import CHILDREN, Acted, Called, CheckedDeadline, Record
 from tickets.declaring import registry
-from tickets.declaring.types import Explanation, TicketType
+from tickets.declaring.actions import Explanation
+from tickets.declaring.types import TicketType
 from tickets.diagnosis import words
 from tickets.diagnosis.codes import Codes
 from tickets.diagnosis.failing_calls import FailingCall, failing_calls

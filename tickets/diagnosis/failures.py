@@ -1,7 +1,7 @@
 """Verdicts on a ticket whose last pass failed, or was refused an action."""
 
 from handlers.record import KEY_CHANGED, Acted, Called
-from tickets.declaring.types import Explanation
+from tickets.declaring.actions import Explanation
 from tickets.diagnosis import words
 from tickets.diagnosis.facts import Facts
 from tickets.diagnosis.outlook import Verdict

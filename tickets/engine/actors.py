@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.declaring.actions import DeclaredAction
+from tickets.declaring.types import TicketType
 from tickets.errors import Forbidden
 from tickets.models import HandlerKey
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from handlers.record import Effects
 from tickets.declaring import registry
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.engine import effects, orphans
 from tickets.engine.actors import Actor
 from tickets.errors import Erased, Refused, Stale, TicketError

@@ -20,8 +20,8 @@ from django.utils import timezone
 from blocks.contract import split_queue
 from handlers import tracing
 from tickets.declaring import arguments, own_forms, registry
+from tickets.declaring.actions import DeclaredAction
 from tickets.declaring.call import Call
-from tickets.declaring.types import DeclaredAction
 from tickets.engine import (
     calls,
     effects,

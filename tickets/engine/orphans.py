@@ -6,7 +6,8 @@ No declared action can have such a name.
 
 from blocks.contract import Action, Field
 from tickets.declaring import registry
-from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.declaring.actions import DeclaredAction
+from tickets.declaring.types import TicketType
 from tickets.models import Ticket
 
 ABANDON = "abandon"

@@ -13,7 +13,8 @@ from handlers.record import KEY_STAY
 from handlers.runtime import call_notes
 from handlers.runtime.tasks import for_new_task
 from tickets.declaring import registry
-from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.declaring.actions import DeclaredAction
+from tickets.declaring.types import TicketType
 from tickets.engine import calls, events
 from tickets.errors import Refused
 from tickets.models import Ticket

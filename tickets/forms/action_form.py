@@ -10,7 +10,7 @@ from django.utils.html import conditional_escape
 from django.utils.safestring import SafeString
 
 from tickets.declaring import arguments, own_forms, registry
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.errors import BadArguments, TicketError
 from tickets.forms.fields import field_for
 from tickets.models import Ticket

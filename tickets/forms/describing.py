@@ -8,7 +8,7 @@ from django.db.models import Model
 from django.utils.choices import flatten_choices
 
 from blocks.contract import Field
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.forms.action_form import ActionForm
 from tickets.forms.fields import label_of
 from tickets.models import Ticket

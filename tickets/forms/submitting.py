@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.functional import cached_property
 
 from tickets.declaring import registry
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.diagnosis import words
 from tickets.engine import actions, admission, batch
 from tickets.engine.actors import Actor

@@ -8,7 +8,7 @@ are left out. An erasure takes the steps, and so the rest.
 from dataclasses import dataclass, field
 from typing import Any
 
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.diagnosis.task_facts import TaskFacts
 from tickets.engine.tasks.assignment import no_task
 from tickets.engine.tasks.rights import Rights, can_go_back

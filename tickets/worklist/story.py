@@ -13,7 +13,7 @@ from typing import Any
 from django.db.models import Q
 
 from tickets.declaring import registry
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.diagnosis.words import as_label, listed
 from tickets.engine.tasks import assignment, effects, opening
 from tickets.engine.users import name_of, named

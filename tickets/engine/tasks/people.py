@@ -15,7 +15,7 @@ from django.contrib.auth.backends import BaseBackend, ModelBackend
 from django.db.models import Q, QuerySet
 
 from tickets.declaring import registry, rules
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.engine import orphans
 from tickets.engine.tasks.asking import Ask, alone, could_act, keeps
 from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users, is_held

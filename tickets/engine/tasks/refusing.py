@@ -5,7 +5,7 @@ Others get the rule alone, since they may not see the task.
 
 from typing import Any
 
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.engine.tasks.asking import alone
 from tickets.engine.tasks.assignment import ASSIGNED, CLAIMED, OFFERED, RELEASED
 from tickets.engine.tasks.effects import ESCALATED

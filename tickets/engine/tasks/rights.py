@@ -16,8 +16,9 @@ from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from tickets.declaring import registry, rules
+from tickets.declaring.actions import DeclaredAction
 from tickets.declaring.tasks import DeclaredTask
-from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.declaring.types import TicketType
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import is_not_the_apps_fault
 from tickets.errors import Forbidden

@@ -4,7 +4,7 @@ from typing import Any
 
 from blocks.tasks import CREATION
 from tickets.declaring import registry
-from tickets.declaring.types import DeclaredAction
+from tickets.declaring.actions import DeclaredAction
 from tickets.engine.changes import Changes
 from tickets.models import Step, Ticket
 

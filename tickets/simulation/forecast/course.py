@@ -14,7 +14,8 @@ from handlers import renames, wire
 from handlers.record import Answer, Effects, Record
 from handlers.simulation import Halted, LiveRunner, Unloadable
 from tickets.declaring import conf, registry
-from tickets.declaring.types import DeclaredAction, TicketType
+from tickets.declaring.actions import DeclaredAction
+from tickets.declaring.types import TicketType
 from tickets.diagnosis import words
 from tickets.diagnosis.queues import QueueState
 from tickets.engine import actions, controls, first_names, isolation, wakes
