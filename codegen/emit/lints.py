@@ -68,6 +68,10 @@ def _is_fixed(node: Node) -> bool:
     return not any(each.type in GETS or each.spec.needs_pass for each in walk([node]))
 
 
+def _is_sum_of_numbers(node: Node) -> bool:
+    return all(each.type in ("math_arithmetic", "math_number") for each in walk([node]))
+
+
 def _reads(nodes: list[Node], name: str) -> bool:
     return any(each.type in GETS and each.fields["VAR"] == name for each in walk(nodes))
 
@@ -108,6 +112,8 @@ def _of_block(node: Node, analysis: Analysis) -> Iterator[str]:
     elif node.type == "logic_compare":
         if _type(values.get("A")) in _LITERALS + _BUILT:
             yield from ("PLR0133", "SIM300")
+        elif _is_sum_of_numbers(values["A"]) and "B" in values:
+            yield "SIM300"
         if "logic_boolean" in map(_type, values.values()):
             yield "E712"
     elif node.type == "logic_ternary":
@@ -213,8 +219,11 @@ def _of_plain_returns(top: Node) -> Iterator[str]:
     returned = {each for each in given if each and each.type in GETS}
     for above, value in pairs:
         name = _assigned(above)
-        is_set = above.type in SETS and value and value in returned and name == _assigned(value)
-        if is_set and (returns or name in own):
+        if not (value and value in returned and name == _assigned(value)):
+            continue
+        # Nothing says that a parameter holds a number, so "change by" is written as an assignment.
+        is_changed = name in top.parameters and above.type in (*SETS, "math_change", "text_append")
+        if is_changed or (above.type in SETS and (returns or name in own)):
             yield "RET504"
     if not returns:
         return
