@@ -20,6 +20,7 @@ _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _PLAIN = _LITERALS + _BUILT
 _SINGLE = ("logic_boolean", "logic_null")
+_SUMS = ("math_arithmetic", "math_number", "usher_duration", "usher_numeral", "usher_operator")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
 
 
@@ -69,7 +70,7 @@ def _is_fixed(node: Node) -> bool:
 
 
 def _is_sum_of_numbers(node: Node) -> bool:
-    return all(each.type in ("math_arithmetic", "math_number") for each in walk([node]))
+    return all(each.type in _SUMS for each in walk([node]))
 
 
 def _reads(nodes: list[Node], name: str) -> bool:

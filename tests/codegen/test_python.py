@@ -139,4 +139,4 @@ def test_the_linter_is_told_of_a_sum_on_the_left_and_of_a_parameter_set_to_be_re
     assert "SIM300" in compile_workspace(program(test)).python
     change = block("math_change", var("n"), DELTA=1)
     function = define("next", change, parameters=["n"], returns=get("n"))
-    assert "RET504" in compile_workspace(program(beside=[function])).python
+    assert "RET504" in compile_workspace(program(say(1), beside=[function])).python
