@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -22,6 +21,7 @@ from handlers.worker.api import ApiError, HandlerApi
 from handlers.worker.bundling import Bundler, Unsendable, pack
 from handlers.worker.logs import log_pass, one_line
 from handlers.worker.port import CallContext, WorkerPort
+from handlers.worker.sending import Sender
 from handlers.worker.turns import BatchTurns
 
 logger = logging.getLogger("usher.worker")
@@ -32,9 +32,6 @@ CALLING_SHARE = 0.8
 """The share of a lease that outside calls may take. The rest is for acting and reporting."""
 ACTING_SHARE = 0.9
 """The share after which a pass that has made a call goes straight to its report."""
-REPORT_PAUSES = (0.25, 0.5, *[1] * 120)
-"""The seconds between tries to report answers, while the backend is down. They stay short, since an
-answer must be there before the ticket's next pass."""
 
 
 @dataclass(frozen=True)
@@ -169,12 +166,14 @@ class _Batch:
         outside: CallContext,
         tasks: asyncio.TaskGroup,
     ) -> None:
-        self._api, self._worker, self._claim = api, worker, claim
+        self._worker, self._claim = worker, claim
         self._handler, self._calendars = version.handler, version.calendars
         self._outside = outside
         calls = outside.under_way
-        self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, self._send_actions, calls)
-        self._reports: Bundler[bool] = Bundler(tasks, self._send_reports, calls)
+        digest = "" if isinstance(version.handler, _Failure) else version.handler.digest
+        sender = Sender(api, worker, claim, digest)
+        self._actions: Bundler[asyncio.Future[Answer]] = Bundler(tasks, sender.send_actions, calls)
+        self._reports: Bundler[bool] = Bundler(tasks, sender.send_reports, calls)
 
     async def make_pass(self, ticket: wire.Leased) -> Record:
         record, packed = self._pack(ticket, await self._run(ticket))
@@ -226,41 +225,3 @@ class _Batch:
         except Unsendable:
             report.context = {}
             return report.record, pack(report)
-
-    async def _send_actions(
-        self, actions: list[Any], futures: list[asyncio.Future[Answer]]
-    ) -> None:
-        answers = await self._api.act(wire.Actions(self._claim.lease, actions))
-        for future, answer in zip(futures, answers, strict=True):
-            if not future.done():  # A pass that ran out of time waits no longer.
-                future.set_result(answer)
-
-    async def _send_reports(self, reports: list[Any], have_answers: list[bool]) -> None:
-        claim = self._claim
-        request = wire.Reports(
-            queue=claim.queue,
-            lease=claim.lease,
-            version=claim.version,
-            now=claim.now,
-            settings=claim.settings,
-            worker=self._worker,
-            digest="" if isinstance(self._handler, _Failure) else self._handler.digest,
-            reports=reports,
-        )
-        # A lost report costs only time, unless it has answers: their calls would be made again.
-        for pause in (*(REPORT_PAUSES if any(have_answers) else ()), None):
-            try:
-                await self._api.report(request)
-                return
-            except ApiError as error:
-                if pause is None or not error.is_outage:
-                    logger.warning(
-                        "%s: reporting %d passes failed (%s);"
-                        " tickets still leased are due when that ends",
-                        claim.queue,
-                        len(reports),
-                        one_line(error),
-                    )
-                    return
-                request.repeated = True
-                await asyncio.sleep(pause)

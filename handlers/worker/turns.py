@@ -5,6 +5,7 @@
 
 import asyncio
 import itertools
+from functools import partial
 from typing import Any
 
 from handlers import wire
@@ -17,11 +18,11 @@ class BatchTurns:
     """The `Turns` of one claim. That protocol says what each method does."""
 
     def __init__(self, api: HandlerApi, claim: wire.Claim, tasks: asyncio.TaskGroup) -> None:
-        self._api, self._claim = api, claim
+        self._claim = claim
         self._numbers = itertools.count()
         # One request at a time, so that a call's end is known before its pass's next call asks.
         self._messages: Bundler[asyncio.Future[wire.Turn | ApiError]] = Bundler(
-            tasks, self._send, one_at_a_time=True
+            tasks, partial(_send, api, claim), one_at_a_time=True
         )
 
     def is_held_up(self, line: str) -> bool:
@@ -52,16 +53,18 @@ class BatchTurns:
         self._messages.add(pack(message), answer)
         return answer
 
-    async def _send(
-        self, messages: list[Any], futures: list[asyncio.Future[wire.Turn | ApiError]]
-    ) -> None:
-        answers: list[Any]
-        try:
-            answers = await self._api.turns(
-                wire.Turns(self._claim.queue, self._claim.lease, messages)
-            )
-        except ApiError as error:
-            answers = [error] * len(futures)
-        for future, answer in zip(futures, answers, strict=True):
-            if not future.done():
-                future.set_result(answer)
+
+async def _send(
+    api: HandlerApi,
+    claim: wire.Claim,
+    messages: list[Any],
+    futures: list[asyncio.Future[wire.Turn | ApiError]],
+) -> None:
+    answers: list[Any]
+    try:
+        answers = await api.turns(wire.Turns(claim.queue, claim.lease, messages))
+    except ApiError as error:
+        answers = [error] * len(futures)
+    for future, answer in zip(futures, answers, strict=True):
+        if not future.done():
+            future.set_result(answer)

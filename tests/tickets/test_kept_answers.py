@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from handlers.record import Effects, Record
-from handlers.worker import batch
+from handlers.worker import sending
 from handlers.worker.batch import CALLING_SHARE
 from tests.codegen import build, long
 from tests.support.backend import member_of
@@ -155,7 +155,7 @@ def test_an_answer_of_an_earlier_stay_is_not_kept(payments, handler_api, usher):
 
 @pytest.mark.parametrize("carried_out", [False, True])
 def test_a_report_with_answers_is_sent_until_it_arrives(payments, monkeypatch, carried_out):
-    monkeypatch.setattr(batch, "REPORT_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(sending, "REPORT_PAUSES", (0, 0, 0))
     payments.handler(calling("charge"), LATER)
     [ticket] = payments.start()
     worker = InProcessWorker()

@@ -11,6 +11,7 @@ from handlers.worker.api import HandlerApi
 from handlers.worker.batch import Runner
 from handlers.worker.logs import log_pass
 from tests.handlers.worker.support import NOW, QUEUE, RETURN, TYPE, Backend
+from tests.support.garbage import kinds_left_in_cycles
 
 
 @pytest.fixture
@@ -195,3 +196,9 @@ def test_each_pass_is_one_readable_line(backend, runner, caplog):
         f"{QUEUE} ticket 7: moved; reason return_to_booked; {RETURN} ok -> BOOKED",
         rf"{QUEUE} ticket 8: waiting; reason é\nERROR\u2028\x1b[2J%s",
     ]
+
+
+def test_a_batch_is_freed_as_it_ends(backend, runner):
+    backend.decline(1, 2)
+    assert wire.Leased not in kinds_left_in_cycles(lambda: run(runner))
+    assert endings(backend) == {1: "moved", 2: "moved"}
