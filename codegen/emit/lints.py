@@ -150,6 +150,8 @@ def _of_exact(node: Node) -> Iterator[str]:
         case "usher_operator", sign if sign in COMPARISONS:
             if _on_a_literal(node):
                 yield from ("F632", "PLR0133", "SIM300")
+            elif _is_sum_of_numbers(node.values["A"]):
+                yield "SIM300"
             if sign.endswith(" set"):
                 yield "B033"
             elif node.alternatives == []:

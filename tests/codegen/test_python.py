@@ -137,6 +137,8 @@ def test_comments_on_no_block_are_kept_as_comments_wherever_they_lie():
 def test_the_linter_is_told_of_a_sum_on_the_left_and_of_a_parameter_set_to_be_returned():
     test = say(compare(calc(1, "ADD", 90), "LTE", get("n")))
     assert "SIM300" in compile_workspace(program(test)).python
+    test = say(block("usher_operator", {"OP": "<="}, A=calc(1, "ADD", 90), B=get("n")))
+    assert "SIM300" in compile_workspace(program(test)).python
     change = block("math_change", var("n"), DELTA=1)
     function = define("next", change, parameters=["n"], returns=get("n"))
     assert "RET504" in compile_workspace(program(say(1), beside=[function])).python
