@@ -20,7 +20,7 @@ _WORDS_BEYOND_ASCII = re.compile(r"""^[^"'#]*["'#].*[^\x00-\x7f]""")
 _BUILT = ("lists_create_with", "lists_create_empty", "text_join")
 _PLAIN = _LITERALS + _BUILT
 _SINGLE = ("logic_boolean", "logic_null")
-_SUMS = ("math_arithmetic", "math_number", "usher_duration", "usher_numeral", "usher_operator")
+_SUMS = ("math_arithmetic", "math_number", "usher_numeral", "usher_operator")
 _NEGATIONS = ("logic_negate", "text_isEmpty", "lists_isEmpty")
 
 
