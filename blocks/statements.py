@@ -66,6 +66,16 @@ STATEMENTS = (
         "There or outside functions, reading the variable before it is set is an error, not null.",
     ),
     BlockType(
+        "usher_write",
+        "print on the same line",
+        CATEGORY,
+        (Value("TEXT", required=True),),
+        message="print %1 without ending the line",
+        wording="log {TEXT}",
+        help="In a plain program, what is printed next follows on the same line. A pass's log has "
+        "only whole lines, so in a handler this is the same as print.",
+    ),
+    BlockType(
         "usher_discard",
         "work out",
         CATEGORY,

@@ -96,11 +96,13 @@ def trim(node: Node, out: Writer) -> Code:
     return method(out.value(node, "TEXT", ""), TRIMS[node.fields["MODE"]])
 
 
-@emits("text_print")
+@emits("text_print", "usher_write")
 def print_(node: Node, out: Writer) -> Code:
     value = out.value(node, "TEXT", "")
     if out.in_handler:
         return call("ticket.log", value)
+    if node.type == "usher_write":
+        return call("print", value, 'end=""')
     return call("print") if value.parts == ('""',) else call("print", value)
 
 

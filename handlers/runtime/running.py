@@ -48,10 +48,10 @@ def run_program(
     It raises the recursion limit while it runs, so give it a process of its own.
     """
 
-    def print_(value: object = "") -> None:
+    def print_(value: object = "", end: str = "\n") -> None:
         text = text_of(value)
         allow_text(len(text))
-        write(f"{text}\n")
+        write(text + end)
 
     recursion_limit = sys.getrecursionlimit()
     code = build(compiled)

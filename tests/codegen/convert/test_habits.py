@@ -26,6 +26,8 @@ LOUD = "def f(n):\n    print('f', n)\n    return n\n"
         "SEP = ', '\nprint(1, [2], 'c', sep=SEP)\nprint(1, 2, sep=SEP + '|')\nprint(sep=SEP)",
         "xs = [1, 'a', [2.0], None]\nprint(*xs)\nprint(*xs, sep='')\nprint(*[])\nprint(*'ab')",
         "s = 'ab'\nprint(*s, sep='-')\nprint(*range(3))\nprint(*reversed(s))\nprint(*(1, 2))",
+        "for n in range(3):\n    print(n, end=' ')\nprint()\nprint([1], 2, sep='', end='')",
+        "E = '!'\nfor n in (1, 2):\n    print(*'ab', end=E if n > 1 else ', ')\nprint(end='')",
         "def f():\n    while True:\n        break\nprint(f())",
         "def f(n):\n    if n:\n        return 1\n    else:\n        return 2\nprint(f(0))",
     ],

@@ -172,7 +172,7 @@ def test_what_fails_in_cpython_fails_in_blocks(python):
         ("return  # here", "outside function"),
         ("break  # here", "outside loop"),
         ("for i in range(1, 2, 0):  # here\n    pass", "step of 0"),
-        ("print(1, end='')  # here", "whole lines"),
+        ("xs = [1]\nprint(xs, end='a' if xs.pop() else '')  # here", "a choice between"),
         ("for s in ['-', None]:\n    print(1, 2, sep=s)  # here", "a constant"),
         ("print(1, file=None)  # here", "Leave it out"),
         ("import os  # here", "import os"),

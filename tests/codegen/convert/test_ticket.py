@@ -276,6 +276,7 @@ def test_a_helper_may_take_the_ticket():
         ("ticket.log(ticket.refusal is 'busy')  # here", "None, True and False. Write `==`"),
         ("ticket.log(ticket.ticket.status)  # here", "one field at a time"),
         ("await ticket.touch()  # here", '`await ticket.require("touch")`'),
+        ("print(1, end='')  # here", "whole lines"),
         ("tiket.defer(60)  # here", '"tiket" is not defined'),
         ("time.sleep(5)  # here", '"time" is not defined'),
         ("await ticket.attempt  # here", "is not called here"),

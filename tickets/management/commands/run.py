@@ -26,7 +26,7 @@ class Command(BaseCommand):
             compiled = load_file(file).compiled
             for warning in compiled.warnings:
                 self.stderr.write(f"{file}: {warning}")
-            run_program(compiled, self.stdout.write, seed)
+            run_program(compiled, lambda text: self.stdout.write(text, ending=""), seed)
             self.stdout.flush()
         except CompileError as error:
             raise CommandError(error.report(file)) from None
