@@ -41,8 +41,9 @@ from handlers.runtime.memory import find
 from handlers.simulation.carrying import carried_by, with_assignee
 from handlers.simulation.replay.answers import Option, Question
 from handlers.simulation.replay.decisions import Decision, differences, ending_in_words
-from handlers.simulation.replay.guesses import Guesses, Thresholds
+from handlers.simulation.replay.guesses import Guesses
 from handlers.simulation.replay.reruns import ReplayedPass, ReplayHandler
+from handlers.simulation.replay.thresholds import Thresholds
 
 MAX_PASSES = 25
 """On one way."""
@@ -168,7 +169,7 @@ class Follower:
     def __init__(self, active: ReplayHandler, draft: ReplayHandler, leads: Leads) -> None:
         self.active, self.draft = active, draft
         both = active.compiled, draft.compiled
-        self.thresholds = Thresholds.in_handlers(both)
+        self.thresholds = Thresholds(both)
         self.cancellable = any(each.analysis.workspace.on_cancel for each in both)
         self.watches_clock = any(map(_watches_clock, both))
         self._listed_fields = [

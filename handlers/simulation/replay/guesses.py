@@ -1,11 +1,9 @@
 """The answers for passes that are still to come: what a ticket last got, and what else it might."""
 
-import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from blocks.contract import Field, TicketType
-from codegen import Compiled
 from handlers.record import Acted, Called, Inputs, Reply
 from handlers.runtime import call_notes
 from handlers.runtime.memory import find
@@ -19,6 +17,7 @@ from handlers.simulation.replay.answers import (
     listed_values,
 )
 from handlers.simulation.replay.decisions import Ask, comparable_json
+from handlers.simulation.replay.thresholds import Thresholds
 
 MAX_STAND_INS = 9
 """How many made-up values are tried for a field whose values cannot be listed."""
@@ -31,25 +30,6 @@ class Fork(NamedTuple):
     """The answers that had been given by then."""
     question: Question
     others: Sequence[Option]
-
-
-class Thresholds(NamedTuple):
-    """What some handlers compare values with. Stand-ins near these take both sides of a test."""
-
-    constants: list[Any]
-    settings: list[str]
-
-    @classmethod
-    def in_handlers(cls, handlers: Iterable[Compiled]) -> "Thresholds":
-        found = cls([], [])
-        for node in (node for each in handlers for node in ast.walk(ast.parse(each.python))):
-            for side in (node.left, *node.comparators) if isinstance(node, ast.Compare) else ():
-                match side:
-                    case ast.Constant(value):
-                        found.constants.append(value)
-                    case ast.Call(ast.Attribute(_, "setting"), [ast.Constant(str(name))]):
-                        found.settings.append(name)
-        return found
 
 
 class Guesses(KnownAnswers):
@@ -133,15 +113,14 @@ class Guesses(KnownAnswers):
         return [Option(words, last, recorded=True), *(o for o in options if o.value != last)]
 
     def _stand_ins(self, field: Field) -> list[Any]:
-        constants, settings = self._thresholds
+        limits = self._thresholds.under(self._inputs.settings)
         values: list[Any]
         match field.type:
             case "number":
-                limits: list[Any] = [*constants, *map(self._inputs.settings.get, settings)]
                 near = (n + d for n in limits if type(n) in (int, float) for d in (0, 1, -1))
                 values = list(dict.fromkeys([1, *near]))
             case "text":
-                texts = (storable(each) for each in constants if isinstance(each, str))
+                texts = (storable(each) for each in limits if isinstance(each, str))
                 values = list(dict.fromkeys(["example", *texts]))
             case "datetime":
                 values = [self._inputs.now.isoformat()]

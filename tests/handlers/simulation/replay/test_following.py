@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from codegen import compile_workspace
+from codegen.convert import convert
 from handlers.record import Acted, Answer, Called, Inputs, Reply
 from handlers.simulation import Ahead, Case, CompareJob, simulate
 from tests.codegen import build, long
@@ -196,3 +197,32 @@ def test_a_move_is_compared_with_what_the_other_version_has_done_by_then(pauses,
     assert tuple((at - NOW).total_seconds() for at in (due.old, due.new)) == pauses
     assert (move.before, move.after) == ("moved to REJECTED", f"be moved to REJECTED {word}")
     assert sorted((at - NOW).days for at in (move.times.old, move.times.new)) == [1, 400]
+
+
+@pytest.mark.parametrize(
+    ("test", "old", "new", "supposed"),
+    [
+        ("number > LIMIT", 5000, 6000, "number is 5001"),
+        ("number < -{}", 5, 9, "number is -6"),
+        ("number > ticket.setting('RETRY_SECONDS') * {}", 100, 200, "number is 701"),
+        ("number > 1 and number > 20 and number > 300 and number > {}", 800, 900, "number is 801"),
+        ("state in ('a', '{}')", "b", "c", 'state is "c"'),
+        ("state.startswith('{}')", "EU", "UK", 'state is "UK"'),
+    ],
+)
+def test_made_up_values_find_a_threshold_however_it_is_typed(test, old, new, supposed):
+    python = f"""
+QUEUE = "sale:OPEN"
+LIMIT = {"{}" if "LIMIT" in test else 0}
+async def handle(ticket):
+    ticket.wait_until(ticket.entered_plus(60))
+    await ticket.call("ship")
+    await ticket.call("look")
+    number, state = ticket.result("ship", "parcel.number"), ticket.result("look", "state")
+    if {test}:
+        await ticket.require("reject")
+    await ticket.require("finish")
+"""
+    draft, active = (convert(python.format(each), long.CONTRACT).compiled for each in (new, old))
+    (result,) = simulate(CompareJob(draft, active, [ticket()]), apart=False)
+    assert any(supposed in each.remark for each in result.later)
