@@ -8,6 +8,7 @@ import json
 from collections.abc import Sequence
 from datetime import datetime
 
+from blocks.exact import METHODS
 from blocks.tasks import in_blocks_words
 from codegen.diagnostics import printable
 
@@ -61,8 +62,15 @@ TERMS = {
     "seconds_between": "the seconds from {0} to {1}",
     "currency_of": "the currency of {0}",
     "json_field": "field {1} of {0}",
+    "item": "{0}[{1}]",
+    "exactly": "({0} as {1} items)",
 }
-"""By kind of term. The numbers stand for its operands. Any other kind reads `kind(operands)`."""
+"""By kind of term. The numbers stand for its operands. Any other kind reads `kind(operands)`,
+or as a method of its first operand."""
+
+_METHODS = {name: name for name in METHODS if name not in ("count", "join", "split")}
+_METHODS |= {"occurrences": "count", "split_at": "split"}
+"""By kind of term. As kinds, those three names stand for functions."""
 
 FACTS = {
     ("action", "ok"): "{about} succeeds",
@@ -127,6 +135,10 @@ def term(kind: str, operands: Sequence[str]) -> str:
         return TERMS[kind].format(*operands)
     if kind == "format":
         return " formatted with ".join(operands)
+    if kind == "slice":
+        return ":".join("" if each == "null" else each for each in operands).removesuffix(":")
+    if kind in _METHODS and operands:
+        return f"{operands[0]}.{_METHODS[kind]}({', '.join(operands[1:])})"
     if kind == "either":
         return " or ".join(operands)
     return f"[{', '.join(operands)}]" if kind == "list" else f"{kind}({', '.join(operands)})"
@@ -141,6 +153,8 @@ def literal(value: object) -> str:
     """The words for a known value that is not a list."""
     if isinstance(value, str | bool | None):
         return printable(json.dumps(value, ensure_ascii=False))
+    if isinstance(value, slice):
+        return term("slice", [literal(each) for each in (value.start, value.stop, value.step)])
     return value.isoformat() if isinstance(value, datetime) else str(value)
 
 

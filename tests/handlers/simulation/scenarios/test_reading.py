@@ -1,6 +1,7 @@
 """What people read of scenarios is short, tells them apart, and is true."""
 
 from codegen import compile_workspace
+from codegen.convert import convert
 from handlers.simulation import wording
 from handlers.simulation.scenarios.search import explore
 from tests.codegen import long
@@ -127,3 +128,15 @@ def test_a_settings_value_follows_its_name_but_not_in_an_authors_text():
             'RETRY_SECONDS, "RETRY_SECONDS", MY_RETRY_SECONDS'
         )
         assert said == f'RETRY_SECONDS [{words}], "RETRY_SECONDS", MY_RETRY_SECONDS'
+
+
+def test_items_parts_and_methods_read_as_they_are_typed():
+    python = """
+QUEUE = "sale:OPEN"
+async def handle(ticket):
+    if ticket.field("ticket.key").upper().split("-")[0][:2] == "EU":
+        await ticket.require("finish")
+    ticket.defer(5)
+"""
+    first = explore(convert(python, long.CONTRACT).compiled).scenarios[0]
+    assert first.story[0].words == 'ticket.key.upper().split("-")[0][:2] is "EU"'
