@@ -53,8 +53,8 @@ def _example(handler: Compiled, name: str, inputs: Inputs, record: Record) -> Pa
     steps = answers_in(record)
     example = simulate(PinJob(handler, name, shown, steps))
     decision = example.decision
-    again = (decision.ending, decision.error_code, len(decision.asked))
-    if again != (record.ending, record.error_code, len(steps)):
+    again = (decision.ending, decision.due_at, decision.error_code, len(decision.asked))
+    if again != (record.ending, record.due_at, record.error_code, len(steps)):
         why = "Run again on its record, with secrets hidden, it goes another way."
         raise TicketError("not_pinned", f"This pass cannot be pinned. {why}")
     return example

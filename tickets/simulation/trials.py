@@ -132,7 +132,8 @@ def _fields(values: dict[str, Any]) -> str:
 
 
 def _gist(record: Record) -> tuple[Any, ...]:
-    return record.ending, record.reason, record.error_code, list(map(type, record.steps))
+    steps = list(map(type, record.steps))
+    return record.ending, record.due_at, record.reason, record.error_code, steps
 
 
 def _effects_in_words(committed: list[Effects], memory: Any) -> Iterator[str]:
