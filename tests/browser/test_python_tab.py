@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from codegen import compile_workspace
 from codegen.annex import extend_annex, read_annex
 from codegen.canonical import blocks_in
+from codegen.convert import convert
 from tests.support import publishing
 from tests.support.backend import member_of
 from tests.support.databases import on_sqlite
@@ -22,6 +23,12 @@ KEPT = {"check": "dead_end", "about": "DECLINED", "reason": "meant"}
 VIEW = "(({scrollX, scrollY, scale}) => [scrollX, scrollY, scale])(Blockly.getMainWorkspace())"
 PLACES = """Object.fromEntries(Blockly.getMainWorkspace().getTopBoundedElements()
     .map(each => [each.id, {...each.getRelativeToSurfaceXY()}]))"""
+REPLACE = """([old, text]) => {
+    const { editor } = document.querySelector('.python').env;
+    editor.find(old, { caseSensitive: true, regExp: false });
+    editor.insert(text);
+    editor.focus();
+}"""
 BOTTOM = "Blockly.getMainWorkspace().getBlockById('handler').getBoundingRectangle().bottom"
 
 
@@ -143,3 +150,54 @@ def test_a_stack_that_grows_moves_only_what_it_would_cover(editor_for):
     opened = ann.open().page.evaluate(PLACES)
     assert [each for each in after if after[each] != opened[each]] == ["on far"]
     assert ann.complaints == []
+
+
+def test_apply_draws_only_what_differs_and_undo_restores_each_state(editor_for):
+    python = f"""
+QUEUE = "{QUEUE}"
+def fee(rate):
+    return rate * 2
+async def handle(ticket):
+    RATE = 3
+    if ticket.is_due(ticket.now):
+        ticket.log(fee(4))
+    ticket.log("moved")
+    ticket.defer(60)
+"""
+    publishing.publish(convert(python, registry.contract()).compiled.text, name="declined")
+    ann = editor_for(member_of("Handler author")).open()
+    page, keys = ann.page, ann.page.keyboard
+    states = [ann.blockly_state()]
+    top = ann.block(states[0]["blocks"]["blocks"][0]["id"]).element_handle()
+
+    def apply(old, new, typed=""):
+        page.evaluate(REPLACE, [old, new])
+        keys.type(typed)
+        ann.press("Apply")
+        expect(page.get_by_text("Type here to change the blocks.")).to_be_visible()
+        states.append(ann.blockly_state())
+
+    apply('ticket.log("moved")', '    ticket.log("moved")')
+    apply("ticket.defer(60)", "n = 5\n    ", 'ticket.log(f"{n}")')
+    ann.expect_python('        ticket.log("moved")\n    n = 5\n    ticket.log(f"{n}")\n')
+    for state in reversed(states[:-1]):
+        ann.press("Undo")
+        assert ann.blockly_state() == state
+    assert top.evaluate("top => top.isConnected")
+
+    # Blockly takes the call for a use of the variable that goes.
+    ann.expect_python('    ticket.log("moved")\n    ticket.defer(60)')
+    apply("RATE = 3", "ticket.log(3)")
+    assert "procedures_callreturn" in json.dumps(states[-1]) and ann.complaints == []
+
+
+def test_text_that_a_conflict_keeps_from_being_saved_is_not_applied(editor_for):
+    user = member_of("Handler author")
+    ann, other = editor_for(user).open(), editor_for(user).open()
+    before = ann.blockly_state()
+    other.retype("return_to_booked", "theirs")
+    expect(other.saved).to_have_text("Draft saved")
+    ann.page.evaluate(REPLACE, ["return_to_booked", "mine"])
+    ann.press("Apply")
+    expect(ann.notices).to_contain_text("Nothing was applied. The draft must be saved first.")
+    assert ann.blockly_state() == before

@@ -3,6 +3,7 @@
 import { blocklyTheme, defineBlocks } from "./blocks.js";
 import { byId, messageOf } from "./dom.js";
 import { notify } from "./notices.js";
+import { redraw } from "./redrawing.js";
 import { overlapsAmong, spaceOut, thingsOn } from "./spacing.js";
 import { onTheme } from "./theme.js";
 
@@ -174,13 +175,13 @@ export class Canvas {
     const show = (state, arrange = () => {}) => {
       const { scrollX, scrollY } = workspace;
       try {
-        this.#drawOrKeep(state);
+        this.#drawOrKeep(state, (before) => redraw(workspace, before, state));
       } finally {
         quietly(() => Blockly.renderManagement.triggerQueuedRenders());
         workspace.scroll(scrollX, scrollY);
       }
       quietly(arrange);
-      // Every block is drawn afresh, so the listeners have marks to put back even on the same ones.
+      // A block that is drawn afresh has lost its marks, even if it is the same.
       this.#announced = "";
       this.#announce();
     };
@@ -193,11 +194,14 @@ export class Canvas {
     workspace.fireChangeListener(new Step(workspace, (forward) => show(forward ? after : before)));
   }
 
-  /** @param {Json} state */
-  #drawOrKeep(state) {
+  /**
+   * @param {Json} state
+   * @param {(before: Json) => boolean} shortcut Tells whether it has drawn the state by itself.
+   */
+  #drawOrKeep(state, shortcut = () => false) {
     const before = Blockly.serialization.workspaces.save(this.workspace);
     try {
-      this.#draw(state);
+      if (!quietly(() => shortcut(before))) this.#draw(state);
     } catch (error) {
       this.#draw(before);
       throw new Error(`Blockly cannot draw it. ${messageOf(error)}`);

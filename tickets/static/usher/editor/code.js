@@ -28,6 +28,8 @@ export class Code {
       wrap: true,
       newLineMode: "unix",
       useWorker: false,
+      // Ace's pairing of quotes takes the closing one of f"{n}" for an opening one, and doubles it.
+      behavioursEnabled: false,
       showPrintMargin: false,
       showFoldWidgets: false,
       displayIndentGuides: false,

@@ -134,7 +134,7 @@ export function typingPanel(canvas, draft, page) {
 
   async function apply() {
     // The text as it was typed stays among the revisions.
-    await draft.save();
+    if (!(await draft.save())) throw new Error("The draft must be saved first.");
     if (!canvas.unapplied) return;
     const answer = await ask("python/apply/");
     canvas.edit(answer.workspace);
