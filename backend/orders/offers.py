@@ -10,6 +10,7 @@ from backend.orders import turns
 from backend.orders.models import Offer, Order, Provider
 from tickets import Call
 from tickets.deliveries import Topic
+from tickets.engine import bulk_create
 
 TOPIC = Topic("offers")
 
@@ -55,7 +56,7 @@ def end_round(order: Order, call: Call) -> None:
 
 def _make_offers(rounds: list[tuple[Order, turns.Search]]) -> None:
     """The providers are chosen only here, so that an action which fails uses up nobody's turn."""
-    made = Offer.objects.bulk_create(
+    offers = (
         Offer(
             order_id=order.pk,
             provider_id=provider,
@@ -66,6 +67,7 @@ def _make_offers(rounds: list[tuple[Order, turns.Search]]) -> None:
         for order, search in rounds
         for provider in search.take_turns()
     )
+    made = bulk_create(Offer, offers)
     _announce("offer.made", [order for order, _ in rounds], map(_describe, made))
 
 

@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import partial
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import pytest
 from django.db import DataError, connection, models, transaction
@@ -69,11 +70,19 @@ def test_a_text_that_is_too_long_is_refused_and_not_cut(shop):
         create_many(service_request, orders(shop, currency="EURO"), by="test")
 
 
+def test_a_number_that_is_too_large_is_refused(shop):
+    rows = orders(shop)
+    rows[0].rounds_used = 2**31
+    with pytest.raises(DataError):
+        create_many(service_request, rows, by="test")
+
+
 class Size(models.TextChoices):
     SMALL = "s"
     LARGE = "l"
 
 
+TWICE = datetime(2030, 10, 27, 2, 30, tzinfo=ZoneInfo("Europe/Berlin"))
 EXTREMES = [
     (models.SmallIntegerField, [-(2**15), 2**15 - 1]),
     (models.IntegerField, [-(2**31), "7"]),
@@ -87,6 +96,8 @@ EXTREMES = [
     (models.JSONField, [{"a": ['"\\', None]}, [], "null", False, 0]),
     (models.DateField, [date.min, "2030-01-02"]),
     (models.DateTimeField, [datetime(1, 1, 2, tzinfo=UTC), "2030-01-02T03:04:05.678901+05:30"]),
+    (models.DateTimeField, [TWICE, TWICE.replace(fold=1)]),
+    (models.TextField, [Decimal("1.0"), Decimal("1.00")]),
     (models.TimeField, [time.max, time.min]),
     (models.DurationField, [timedelta(days=-1, microseconds=1), timedelta(days=400)]),
     (models.UUIDField, [UUID(int=0), "f" * 32]),
@@ -110,7 +121,7 @@ def test_extreme_values_are_stored_as_by_the_orm_whether_or_not_rows_share_them(
         return stored
 
     for name, (_, values) in zip(fields, EXTREMES, strict=True):
-        for column in ([*values, None], *([each, each] for each in values)):
+        for column in (values, [*values, None], *([each, each] for each in values)):
             rows = [{name: value} for value in column]
             ours = stored_by(partial(inserts.bulk_create, model), rows)
             assert ours == stored_by(model.objects.bulk_create, rows)

@@ -8,6 +8,7 @@ from tickets.engine.adoption import adopt
 from tickets.engine.creation import create, create_many
 from tickets.engine.erasure import erase
 from tickets.engine.events import send_event
+from tickets.engine.inserts import bulk_create
 from tickets.engine.references import by_reference
 from tickets.engine.tasks.assignment import assign, claim, offer, release, set_due
 from tickets.engine.tasks.handover import hand_over
@@ -20,6 +21,7 @@ __all__ = [
     "adopt",
     "assign",
     "assignable",
+    "bulk_create",
     "by_reference",
     "claim",
     "create",

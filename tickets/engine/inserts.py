@@ -4,15 +4,18 @@ The ORM prepares and quotes every value of every row, though most of a new row's
 defaults. Here a value that all the rows share is prepared once, and travels once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, date, datetime
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Manager, Model
+from django.db.models import Field, IntegerField, Manager, Model
 
 from tickets.engine import django_internals, sql
+
+Row = TypeVar("Row", bound=Model)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +49,10 @@ class Insert:
             rows = waiting if ready else []
 
 
-def bulk_create(model: type[Model], rows: Sequence[Model]) -> None:
-    """Do as the ORM's `bulk_create` does, to which any unusual model or value is left."""
+def bulk_create(model: type[Row], rows: Iterable[Row]) -> list[Row]:
+    """Insert rows in the default database, and return them with their ids. It does as the ORM's
+    `bulk_create` does, to which any unusual model or value is left."""
+    rows = list(rows)
     connection, meta = connections[DEFAULT_DB_ALIAS], model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     columns = None
@@ -56,11 +61,10 @@ def bulk_create(model: type[Model], rows: Sequence[Model]) -> None:
             django_internals.take_keys_of_related_rows(row)
         columns = _columns(fields, rows, connection)
     if columns is None:
-        model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(rows)
-        return
+        return model._base_manager.using(DEFAULT_DB_ALIAS).bulk_create(rows)
     quote = connection.ops.quote_name
     selected, same, arrays = [], [], []
-    own: list[list[Any]] = []
+    own: list[list[Any] | str] = []
     for field, column in zip(fields, columns, strict=True):
         cast = f"%s::{sql.element_type(field, connection)}"
         if len(column) < len(rows):
@@ -69,7 +73,7 @@ def bulk_create(model: type[Model], rows: Sequence[Model]) -> None:
         else:
             selected.append(f"c{len(own)}")
             arrays.append(f"unnest({cast}[])")
-            own.append(column)
+            own.append(_as_parameter(column))
     names = ", ".join(quote(field.column or "") for field in fields)
     aliases = ", ".join(f"c{n}" for n in range(len(own)))
     with connection.cursor() as cursor:
@@ -82,6 +86,7 @@ def bulk_create(model: type[Model], rows: Sequence[Model]) -> None:
         ids = cursor.fetchall()
     for row, [pk] in zip(rows, ids, strict=True):
         row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+    return rows
 
 
 def _is_usual(model: type[Model], rows: Sequence[Model]) -> bool:
@@ -110,12 +115,35 @@ def _columns(fields: Sequence[Any], rows: Sequence[Model], connection: Any) -> l
             values = list(map(attrgetter(field.attname), rows))
         else:
             values = [field.pre_save(row, True) for row in rows]
-        if len(set(map(id, values))) == 1:
-            del values[1:]
         kinds = set(map(type, values))
+        if _are_alike(values, kinds):
+            del values[1:]
         if any(hasattr(kind, "resolve_expression") or issubclass(kind, Model) for kind in kinds):
             return None
-        columns.append([field.get_db_prep_save(value, connection) for value in values])
-        if not sql.fits_an_array(field, columns[-1]):
+        if not (kinds == {int} and _holds_integers(field)):
+            values = [field.get_db_prep_save(value, connection) for value in values]
+        if not sql.fits_an_array(field, values):
             return None
+        columns.append(values)
     return columns if len(rows) in map(len, columns) else None
+
+
+def _are_alike(values: list[Any], kinds: set[type]) -> bool:
+    """Being equal is not always enough: 1.0 equals 1.00, and so do the two 02:30s of a night on
+    which the clocks go back."""
+    is_plain = kinds in ({int}, {str}, {date}) or (
+        kinds == {datetime} and all(each.tzinfo is UTC for each in values)
+    )
+    return len(set(values if is_plain else map(id, values))) == 1
+
+
+def _holds_integers(field: Any) -> bool:
+    """Whether the field stores an integer as it is. A project's own class of key may not."""
+    while field.is_relation:
+        field = field.target_field
+    return isinstance(field, IntegerField) and type(field).__module__.startswith("django.")
+
+
+def _as_parameter(column: list[Any]) -> list[Any] | str:
+    """Integers go as an array's text, since the driver writes a list out an item at a time."""
+    return f"{{{','.join(map(str, column))}}}" if set(map(type, column)) == {int} else column
