@@ -6,6 +6,7 @@ only whether a connection is open, so the next call would take those bytes for i
 This leans on `should_close` and `force_close` of aiohttp's protocol.
 """
 
+import asyncio
 import select
 from typing import Any
 from weakref import WeakSet
@@ -13,9 +14,12 @@ from weakref import WeakSet
 import aiohttp
 from aiohttp.connector import Connection
 
+READING_TURNS = 3
+"""How often a TLS connection is looked at. The loop reads what waits within two of its turns."""
+
 
 class Connector(aiohttp.TCPConnector):
-    """Passes over a connection on which anything has arrived since its last answer."""
+    """Passes over a connection on which the service has written since its last answer."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -28,9 +32,14 @@ class Connector(aiohttp.TCPConnector):
             if connection.protocol not in self._used:
                 self._used.add(connection.protocol)
                 return connection
-            if _is_quiet(connection):
+            is_quiet = False
+            try:
+                is_quiet = await _is_quiet(connection)
+            finally:
+                if not is_quiet:
+                    connection.close()
+            if is_quiet:
                 return connection
-            connection.close()
 
 
 def retire(protocol: Any) -> None:
@@ -38,13 +47,20 @@ def retire(protocol: Any) -> None:
     protocol.force_close()
 
 
-def _is_quiet(connection: Connection) -> bool:
-    protocol, transport = connection.protocol, connection.transport
-    if protocol is None or transport is None or protocol.should_close:
-        return False
-    # The loop has read nothing if it was busy, or was not running between two batches.
-    if (socket := transport.get_extra_info("socket")) is None:
-        return False
-    waiting = select.poll()
-    waiting.register(socket, select.POLLIN)
-    return not waiting.poll(0)
+async def _is_quiet(connection: Connection) -> bool:
+    for _ in range(READING_TURNS):
+        protocol, transport = connection.protocol, connection.transport
+        if protocol is None or transport is None or protocol.should_close or transport.is_closing():
+            return False
+        # The loop has read nothing if it was busy, or was not running between two batches.
+        if (socket := transport.get_extra_info("socket")) is None:
+            return False
+        waiting = select.poll()
+        waiting.register(socket, select.POLLIN)
+        if not waiting.poll(0):
+            return True
+        if transport.get_extra_info("ssl_object") is None:
+            return False
+        # Only reading tells an answer from a record of TLS's own, such as a session ticket.
+        await asyncio.sleep(0)
+    return False

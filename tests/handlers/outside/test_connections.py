@@ -1,10 +1,15 @@
 """Connections that are kept alive, on which a service says something that nobody has asked."""
 
 import asyncio
+import select
+import ssl
+import subprocess
 
+import aiohttp
 import pytest
 from yarl import URL
 
+from handlers.outside.connections import Connector
 from handlers.outside.http import Client
 from tests.support import servers
 
@@ -61,3 +66,50 @@ def test_a_408_that_crosses_a_request_ends_its_connection_by_way_of_aiohttps_for
     monkeypatch,
 ):
     assert three_calls(monkeypatch, answers=[OK, TIMEOUT]) == ([200, 408, 200], [0, 0, 1])
+
+
+@pytest.fixture
+def tls_server(tmp_path):
+    """OpenSSL's server, which prints what it gets and sends what it is given, and its URL."""
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "cert.pem", servers.free_port()
+    make = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    names = ["-addext", f"subjectAltName=IP:{servers.HOST}", "-keyout", key, "-out", certificate]
+    subprocess.run([*make.split(), *names], check=True, capture_output=True)
+    serve = f"openssl s_server -tls1_3 -accept {servers.HOST}:{port}".split()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        [*serve, "-key", key, "-cert", certificate], bufsize=0, **pipes
+    ) as server:
+        try:
+            assert b"ACCEPT\n" in server.stdout
+            trust = ssl.create_default_context(cafile=certificate)
+            yield server, f"https://{servers.HOST}:{port}/", trust
+        finally:
+            server.kill()
+
+
+# To a line "k", the server sends a key update. Like a session ticket, that is for TLS alone.
+@pytest.mark.parametrize(("said", "kept"), [(b"k\n", True), (TIMEOUT, False)], ids=["tls", "http"])
+def test_an_unread_record_ends_a_tls_connection_only_if_it_is_for_http(tls_server, said, kept):
+    (server, url, trust), sockets = tls_server, []
+
+    class Watched(Connector):
+        async def connect(self, *arguments, **options):
+            connection = await super().connect(*arguments, **options)
+            sockets.append(connection.transport.get_extra_info("socket"))
+            return connection
+
+    def answer():
+        assert b"\r\n" in server.stdout
+        server.stdin.write(OK)
+
+    async def run():
+        async with aiohttp.ClientSession(connector=Watched(ssl=trust)) as session:
+            first, _ = await asyncio.gather(session.post(url), asyncio.to_thread(answer))
+            server.stdin.write(said)
+            assert select.select(sockets, [], [], 30)[0]
+            second, _ = await asyncio.gather(session.post(url), asyncio.to_thread(answer))
+            return first.status, second.status
+
+    assert asyncio.run(run()) == (200, 200)
+    assert (sockets[0] is sockets[1]) == kept
