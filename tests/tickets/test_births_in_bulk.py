@@ -21,7 +21,7 @@ from tickets.deliveries import Topic, deliver
 from tickets.engine import actions, contexts, create_many, gathering, spawns
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
-from tickets.engine.batch import Done
+from tickets.engine.performing import Done
 from tickets.engine.transactions import lock_tickets
 from tickets.models import Delivery, Ticket, Wake
 from tickets.models.tickets import TicketField

@@ -25,7 +25,7 @@ from tickets.diagnosis import diagnose
 from tickets.engine import act, actions, create, renames
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
-from tickets.engine.batch import Done
+from tickets.engine.performing import Done
 from tickets.models import Ticket, TicketField
 
 with isolate_apps("tickets"):

@@ -15,7 +15,7 @@ from tickets.declaring import registry
 from tickets.engine import act, actions, create
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
-from tickets.engine.batch import Done
+from tickets.engine.performing import Done
 from tickets.errors import Stale, TicketError
 from tickets.models import TicketField
 
@@ -230,6 +230,18 @@ def test_later_subjects_count_an_added_row_of_any_kind(sell, model):
     subjects = Seat.objects.annotate(in_hall=models.Subquery(same_hall))
     sell(subjects, add_one, Seat(hall=hall), Seat(hall=hall), with_call=True)
     assert (seen, model.objects.filter(ticket=None).count()) == ([2, 3], 2)
+
+
+def test_an_annotation_over_the_batchs_other_tickets_may_be_behind_where_a_query_is_not(sell):
+    seen, hall = [], Hall.objects.create()
+    sold = Seat.objects.filter(hall=hall, ticket__status="SOLD")
+    subjects = Seat.objects.annotate(any_sold=models.Exists(sold))
+    sell(
+        subjects,
+        lambda seat: seen.append((seat.any_sold, sold.exists())),
+        *(Seat(hall=hall) for _ in range(2)),
+    )
+    assert seen == [(False, False), (False, True)]
 
 
 def test_own_kinds_of_column_take_a_different_value_in_each_row(sell):

@@ -19,7 +19,7 @@ from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, s
 from tests.support.waiting import wait_for
 from tickets import Refused, TicketError
 from tickets.diagnosis import diagnose
-from tickets.engine import create, creators, watchdog
+from tickets.engine import create, creators, signals, watchdog
 from tickets.models import Ticket
 
 OK, CUT_OFF = ("ok", ""), ("error", "action_timeout")
@@ -112,6 +112,23 @@ def test_a_hanging_action_frees_its_neighbours_and_commits_nothing(
     assert [fresh(order).description for order in orders] == ["touched", "", "touched"]
     assert [Service.objects.filter(name=name).count() for name in ("good", "bad")] == [2, 0]
     assert hooks == ["good", "good"]
+
+
+def test_an_action_is_not_charged_for_writing_the_moves_before_it(
+    orders, handler_api, return_does, hang, request
+):
+    timed = []
+
+    def note_whose_time_runs(**_):
+        timed.extend(watch._step for watch in wait_for(lambda: hang._watches))
+
+    return_does(lambda order, call: Service.objects.count())
+    lease = Lease(handler_api)
+    hang._watches.clear()
+    signals.moved.connect(note_whose_time_runs)
+    request.addfinalizer(lambda: signals.moved.disconnect(note_whose_time_runs))
+    assert lease.act(RETURN) == [OK] * 3
+    assert timed == [None] * 3
 
 
 @on_postgres

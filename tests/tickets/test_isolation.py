@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from backend.orders.models import Order, Service
 from backend.orders.ticket_types import service_request
 from tests.support.databases import on_postgres
+from tests.support.garbage import kinds_left_in_cycles
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, statuses
 from tickets import Refused
@@ -216,3 +217,12 @@ def test_a_lost_connection_is_not_tried_again(orders, return_does):
     connection.close()
     assert len(calls) == 1
     assert Ticket.objects.filter(status="DECLINED").count() == 3
+
+
+@pytest.mark.parametrize("active", [True, False], ids=["moved", "refused"])
+def test_a_batch_is_freed_as_it_ends(orders, handler_api, active):
+    Service.objects.update(is_active=active)
+    lease, answers = Lease(handler_api), []
+    left = kinds_left_in_cycles(lambda: answers.extend(lease.act(RETURN)))
+    assert [result for result, _ in answers] == ["ok" if active else "refused"] * 3
+    assert left.isdisjoint({Ticket, Order})

@@ -12,7 +12,7 @@ from tests.support.databases import on_postgres
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, passes_of, statuses, ticket_of
 from tests.support.waiting import wait_for
-from tickets.engine import actions, admission, batch, wake, wakes
+from tickets.engine import actions, admission, performing, wake, wakes
 from tickets.engine.actors import Actor
 from tickets.engine.transactions import is_busy
 from tickets.models import Incident, Wake
@@ -58,7 +58,7 @@ def test_a_batch_commits_the_others_and_comes_back_for_a_locked_row(orders, lock
             other.rollback()
 
         outcomes, _ = together(lambda: actions.perform(requests, Actor("test")), unlock)
-    assert outcomes == [batch.Done("BOOKED", moved=True)] * 3
+    assert outcomes == [performing.Done("BOOKED", moved=True)] * 3
 
 
 def test_a_locked_subject_is_tried_soon_and_opens_an_incident_only_if_that_lasts(

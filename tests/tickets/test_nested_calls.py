@@ -8,12 +8,13 @@ from django.db import transaction
 from handlers.record import Effects
 from tests.support.own_types import install_own_types
 from tests.support.purchases import person
-from tickets import Event, Refused, Status, TicketError, TicketType
-from tickets.engine import act, assign, create, erase, send_event
+from tickets import Event, Message, Refused, Status, TicketError, TicketType
+from tickets.deliveries import Topic, deliver
+from tickets.engine import act, assign, create, erase, send_event, signals
 from tickets.engine.actions import perform
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
-from tickets.models import Delivery, Task, Ticket
+from tickets.models import Delivery, Lane, Task, Ticket
 
 TARGETS = {"start": "STARTED", "rest": "RESTING", "ask": "ASKED", "end": "DONE", "look": None}
 
@@ -34,6 +35,7 @@ class Chores:
             ],
             events=[Event("ping", (), ("NEW", "STARTED", "RESTING"))],
             children=["chore"],
+            messages=[Message("hello", "shop")],
         )
         live = ["NEW", "STARTED", "RESTING", "ASKED"]
         chore.task("ASKED")
@@ -44,7 +46,7 @@ class Chores:
         chore.action("bear", source=live)(lambda _, call: call.spawn(chore, "nested"))
         install_own_types()
         self.user = person("ada")
-        self.ids = [create(chore, by="test").pk for _ in range(3)]
+        self.ids = [create(chore, by="test", lane=lane).pk for lane in "abc"]
 
     def _act(self, _, call):
         if call.ticket.pk == self.ids[1]:
@@ -72,9 +74,8 @@ class Chores:
         with transaction.atomic():
             outcomes = self.do(action, noting, batches)
             stored = [_story(each) for each in Ticket.objects.filter(type="chore").order_by("pk")]
-            webhooks = Delivery.objects.count()
             transaction.set_rollback(True)
-        return outcomes, told[-1], stored, webhooks  # A batch may have been done again.
+        return outcomes, told[-1], stored  # A batch may have been done again.
 
 
 def _story(ticket):
@@ -83,22 +84,26 @@ def _story(ticket):
     assert [move.at for move in moves] == sorted(move.at for move in moves)
     assert (moves[-1].target, moves[-1].stay) == (ticket.status, ticket.stay)
     assert ticket.child_counts["spawned"] == Ticket.objects.filter(parent=ticket).count()
+    sent = Delivery.objects.filter(sender=ticket).order_by("pk")
     return (
         [move.action for move in moves],
         (ticket.due_at is None, ticket.finished_at is None, ticket.erased_at is None),
         list(ticket.notes.order_by("pk").values_list("action", flat=True)),
         list(Task.objects.filter(pk=ticket.pk).values_list("stay", "assignee")),
         ticket.children,
+        [(each.message, each.fields) for each in sent],
     )
 
 
 @pytest.fixture
-def chores(database, own_types, settings):
-    settings.USHER_SUBSCRIPTIONS = {"shop": ["chore"]}
+def chores(database, own_types, settings, monkeypatch):
+    monkeypatch.setattr("tickets.builtin.deliveries.subscriptions.declared_topics", set())
+    settings.USHER_SUBSCRIPTIONS = {"shop": ["chore", "news"]}
     return Chores()
 
 
 def _calls(chores, pk):
+    ticket = Ticket.objects.get(pk=pk)
     return {
         "read": lambda call: Ticket.objects.get(pk=pk).status,
         "drop": lambda call: act(pk, "drop", by="nested"),
@@ -106,6 +111,8 @@ def _calls(chores, pk):
         "spawn": lambda call: (act(pk, "bear", by="nested"), call.spawn(chores.type, "own")),
         "event": lambda call: send_event(pk, "ping", id="1", by="nested"),
         "assign": lambda call: assign(pk, chores.user, by="nested"),
+        "deliver": lambda call: bool(deliver(ticket, "hello")),
+        "announce": lambda call: Topic("news").announce(pk, "news", [{}]),
         "erase": lambda call: bool(erase(pk, by="nested")),
     }
 
@@ -132,6 +139,7 @@ def test_a_batch_gives_what_its_actions_give_one_after_another(chores, place):
     calls |= {f"{name}, refused": _then_refuses(calls[name]) for name in ("restart", "event")}
     calls |= {f"{name}, in a write": _in_a_write(calls[name]) for name in ("restart", "event")}
     actions = {"drop": ["start"], "assign": ["ask"], "erase": ["end"], "read": ["start"]}
+    actions |= {"deliver": ["start"], "announce": ["start"]}
     for name, function in calls.items():
         for action in actions.get(name, ["rest", "look"]):
             singly = chores.result(action, function, [[pk] for pk in chores.ids])
@@ -178,3 +186,45 @@ def test_a_parent_counts_each_child_once(chores):
     assert chores.do("end", end_the_child, [[child, parent, middle]]) == ["DONE"] * 3
     counts = {"spawned": 1, "ended": 1, "outcomes": {"DONE": 1}}
     assert Ticket.objects.get(pk=parent).children == counts
+
+
+def _reads(call):
+    Ticket.objects.count()
+
+
+def _reads_and_swallows(call):
+    with suppress(Exception), transaction.atomic():
+        _reads(call)
+
+
+def _crashes(call):
+    Ticket.objects.update(status=None)
+
+
+@pytest.mark.parametrize("function", [_then_refuses(_reads), _crashes], ids=["refuses", "crashes"])
+def test_an_early_write_keeps_its_hints_lanes_and_webhooks_whatever_follows(
+    chores, hints, function
+):
+    first, _, last = chores.ids
+    hints.clear()
+    assert chores.do("start", function)[::2] == ["STARTED"] * 2
+    told = [(hint.queue, hint.tickets) for hint in hints if hint.event == "ticket.changed"]
+    assert [each for queue, each in told if queue == "chore:STARTED"] == [(first, last)]
+    assert {lane.name for lane in Lane.objects.filter(queue="chore:STARTED")} == {"a", "c"}
+    webhooks = [each for each in Delivery.objects.order_by("pk") if each.fields["to"] == "STARTED"]
+    assert [each.sender_id for each in webhooks] == [first, last]
+    woken = {pk for queue, each in told if queue.startswith("delivery:") for pk in each}
+    assert woken == {each.ticket_id for each in webhooks}
+
+
+@pytest.mark.parametrize("function", [_reads, _reads_and_swallows])
+def test_an_early_write_that_fails_is_the_fault_of_its_own_ticket(chores, function, request):
+    def fail(moves, **_):
+        if moves[0][0].pk == chores.ids[0]:
+            _crashes(None)
+
+    signals.moved.connect(fail)
+    request.addfinalizer(lambda: signals.moved.disconnect(fail))
+    assert chores.do("start", function) == ["action_failed", "STARTED", "STARTED"]
+    stories = [_story(Ticket.objects.get(pk=pk)) for pk in chores.ids]
+    assert [(len(each[0]), len(each[-1])) for each in stories] == [(1, 1), (2, 2), (2, 2)]

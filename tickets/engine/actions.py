@@ -15,8 +15,9 @@ from tickets.declaring import conf
 from tickets.engine import isolation, watchdog
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
-from tickets.engine.batch import Batch, Done, Job, Outcome, Spoiled, failed
+from tickets.engine.batch import Batch, Job
 from tickets.engine.bulk import FailedTogether
+from tickets.engine.performing import Done, Outcome, Spoiled, failed
 from tickets.engine.transactions import id_of, is_outage, write
 from tickets.errors import Refused, Stale, TicketError
 from tickets.models import Ticket
@@ -90,7 +91,14 @@ def perform(
     patience = conf.value(conf.LOCK_TIMEOUT)
     if for_passes:
         patience = min(patience, WORKERS_PATIENCE_SECONDS)
-    return isolation.write_each(requests, write_batch, failed, patience)
+    outcomes = isolation.write_each(requests, write_batch, failed, patience)
+    if for_passes:
+        # A traceback leads to the frames that hold its error, and through them to the whole batch,
+        # which would wait for the collector. Nobody raises a pass's error again.
+        for outcome in outcomes:
+            if isinstance(outcome, TicketError):
+                outcome.__traceback__ = None
+    return outcomes
 
 
 def answer_for(outcome: Outcome) -> Answer:

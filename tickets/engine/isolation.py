@@ -13,6 +13,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, Error, connections, transaction
@@ -118,10 +119,7 @@ class Guard:
     action sends its first query.
     """
 
-    def __init__(self, catch_up: Callable[[], None], note_query: Callable[[str], None]) -> None:
-        """`catch_up` writes what earlier actions have left to be written, and is called before an
-        action's savepoint. `note_query` is told of each statement of an action."""
-        self._catch_up, self._note_query = catch_up, note_query
+    def __init__(self) -> None:
         self._in_action = False
         self._neighbours_error: Exception | None = None
         self._connection: Any = connections[DEFAULT_DB_ALIAS]
@@ -130,9 +128,15 @@ class Guard:
         self._earlier_hooks = 0
         """How many of the waiting commit hooks are not those of the action that is under way."""
 
-    def around_batch(self) -> AbstractContextManager[None]:
-        """Watch for the actions' queries. This is done once a batch, which is quicker."""
-        return self._connection.execute_wrapper(self._before_query)
+    def around_batch(
+        self, catch_up: Callable[[], None], note_query: Callable[[str], None]
+    ) -> AbstractContextManager[None]:
+        """Watch for the actions' queries. This is done once a batch, which is quicker.
+
+        `catch_up` writes what earlier actions have left to be written, and is called before an
+        action's savepoint. `note_query` is told of each statement of an action.
+        """
+        return self._connection.execute_wrapper(partial(self._before_query, catch_up, note_query))
 
     @contextmanager
     def around_action(self) -> Iterator[None]:
@@ -182,13 +186,20 @@ class Guard:
         except Error:
             raise TransactionLost(error) from error
 
-    def _before_query(self, execute: Callable[..., Any], statement: Any, *rest: Any) -> Any:
+    def _before_query(
+        self,
+        catch_up: Callable[[], None],
+        note_query: Callable[[str], None],
+        execute: Callable[..., Any],
+        statement: Any,
+        *rest: Any,
+    ) -> Any:
         if self._needs_savepoint:
             self._in_action = self._needs_savepoint = False
             try:
                 # Hooks that come of earlier actions' writes must outlive a refusal of this one.
                 with django_internals.commit_hooks_set_aside(self._connection, self._earlier_hooks):
-                    self._catch_up()
+                    catch_up()
                     self._earlier_hooks = django_internals.count_commit_hooks(self._connection)
             except Exception as error:
                 self._neighbours_error = error
@@ -197,5 +208,5 @@ class Guard:
             self._savepoint = self._connection.savepoint()
             self._in_action = True
         if self._in_action:
-            self._note_query(str(statement))
+            note_query(str(statement))
         return execute(statement, *rest)

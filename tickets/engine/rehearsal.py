@@ -37,7 +37,8 @@ from tickets.engine import (
 )
 from tickets.engine.actors import Actor
 from tickets.engine.admission import Request
-from tickets.engine.batch import Batch, Job, Outcome, Spoiled, failed
+from tickets.engine.batch import Batch, Job
+from tickets.engine.performing import Outcome, Spoiled, failed
 from tickets.engine.transactions import is_busy, is_cancelled, lock_tickets, write
 from tickets.errors import TicketError
 from tickets.models import Ticket

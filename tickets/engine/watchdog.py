@@ -14,9 +14,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -87,9 +87,17 @@ class Watch:
 
     def shared_step(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Make a step for several tickets. A step that is under way is not charged its time."""
-        outer, began = self._step, time.monotonic()
-        try:
+        with self.paused():
             return self.step(SHARED, function, *arguments)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock of any step that is under way, for work that is not its own."""
+        with self._stepping:
+            outer, self._step = self._step, None
+        began = time.monotonic()
+        try:
+            yield
         finally:
             if outer:
                 ticket, deadline, thread = outer
