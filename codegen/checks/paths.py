@@ -15,6 +15,7 @@ from codegen.checks.conditions import Conditions, Facts, Ways, either, without
 from codegen.checks.expressions import Expressions
 from codegen.checks.flow import Control
 from codegen.checks.ranges import is_number
+from codegen.checks.waits import sharing_a_deadline
 from codegen.diagnostics import Problems, quoted
 from codegen.tree import CALLS, IFS, Node, walk
 
@@ -80,6 +81,7 @@ class _Paths:
         self._rank = {function: n for n, function in enumerate(self.calls)}
         values = (n for n in analysis.workspace.nodes() if n.type in CALLS and n.output)
         self._asked_for_value = set(map(analysis.function, values))
+        self._sharing = sharing_a_deadline(analysis.workspace)
         self._function: Node | None = None
         self.early_returns: list[Node] = []
         """The "return" blocks outside functions that a pass can reach."""
@@ -152,7 +154,7 @@ class _Paths:
         if node.spec.once:
             self.stack(node.stacks["DO"], facts)
             return without(facts, self.expressions.changes(walk([node])))
-        if branches := node.branches():
+        if branches := node.stacks if node in self._sharing else node.branches():
             return either([self.stack(each, facts) for each in branches.values()])
         if "VAR" in node.fields and not node.output:
             values = self.expressions.changes(walk(node.values.values()))

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from codegen.analysis import Analysis, constant
+from codegen.checks.waits import is_blank, sharing_a_deadline
 from codegen.diagnostics import Problems, quoted
 from codegen.limits import MAX_NAME
 from codegen.tree import CALLS, GETS, RETURNS, Node, walk
@@ -30,12 +31,22 @@ def check_process(analysis: Analysis, problems: Problems) -> None:
         places.update(_places([workspace.functions[name]], _Place(name)))
     places = {node: place for node, place in places.items() if not node.broken}
 
+    sharing = sharing_a_deadline(workspace)
     for node, place in places.items():
         _block(node, place, problems)
+        if node in sharing:
+            problems.warn(
+                node,
+                "It has no deadline, but times out at once if another wait for the same thing "
+                "with the same key has timed out.",
+                "Give each wait a key of its own.",
+            )
+        elif (late := node.stacks.get("TIMEOUT")) and "DEADLINE" not in node.values:
+            problems.never_runs(late[0], "the wait has no deadline", "Plug a date into the wait.")
     _idle(analysis, problems)
     _keys(places, analysis, problems)
     _readers(places, analysis, problems)
-    _Sends(analysis, problems).check()
+    _Sends(analysis, problems, sharing).check()
 
 
 def _places(stack: list[Node], place: _Place) -> Iterator[tuple[Node, _Place]]:
@@ -65,11 +76,7 @@ def _block(node: Node, place: _Place, problems: Problems) -> None:
         )
     if len(events := node.picked("events")) > len(set(events)):
         problems.error(node, "It names the same event twice.", "Pick two different events.")
-    if node.stacks.get("TIMEOUT") and "DEADLINE" not in node.values:
-        problems.never_runs(
-            node.stacks["TIMEOUT"][0], "the wait has no deadline", "Plug a date into the wait."
-        )
-    if (needed := node.spec.one_needed) and all(_is_blank(node.values.get(n)) for n in needed):
+    if (needed := node.spec.one_needed) and all(is_blank(node.values.get(n)) for n in needed):
         wanted = " or a ".join(name.lower() for name in needed)
         problems.error(node, f"It needs a {wanted}.", "Give one's name.")
     if node.spec.timer and place.in_once:
@@ -114,10 +121,6 @@ def _is_next_opening(node: Node) -> bool:
     return bool(node.picked("calendars") and amount == 0 and time and time.spec.varies)
 
 
-def _is_blank(value: Node | None) -> bool:
-    return value is None or (value.type == "text" and not value.fields.get("TEXT"))
-
-
 def _counts_from_now(node: Node) -> bool:
     """Whether a date socket of the block holds the clock's time, or a date made from that."""
     return any(
@@ -133,7 +136,7 @@ def _subject(node: Node) -> tuple[str, ...] | None:
         return None
     if node.spec.timer:
         # One timer may go without a key. Giving it one would repeat it for tickets that wait.
-        return node.type, node.label, *(() if _is_blank(node.values.get("KEY")) else ("keyed",))
+        return node.type, node.label, *(() if is_blank(node.values.get("KEY")) else ("keyed",))
     for source in node.spec.picks:
         return source, *sorted(node.picked(source))
     name = node.typed("name")
@@ -163,7 +166,7 @@ def _keys(places: dict[Node, _Place], analysis: Analysis, problems: Problems) ->
         report = problems.error if insist else problems.warn
         for node in nodes:
             place, key = places[node], node.values.get("KEY")
-            if _is_blank(key):
+            if is_blank(key):
                 key = None
             in_loop = place.in_loop or place.function in looped
             # A value block may be repeated: that is how an author reads its result again.
@@ -261,9 +264,10 @@ class _Sends:
     """Warns of each send that a later pass would repeat: one that is in no "once", and after which
     the ticket can stay in its status."""
 
-    def __init__(self, analysis: Analysis, problems: Problems) -> None:
+    def __init__(self, analysis: Analysis, problems: Problems, sharing: set[Node]) -> None:
         self.analysis = analysis
         self.problems = problems
+        self._sharing = sharing
         self._repeated: set[Node] = set()
         self._functions: dict[Node, tuple[_Pending, bool]] = {}
         self._pauses = 0
@@ -317,7 +321,7 @@ class _Sends:
                 ends = [self._stack(each, sent, inside) for each in node.stacks.values()]
                 if node.spec.loop or node.spec.once:
                     ends.append(sent)
-                taken = node.branches()
+                taken = node.stacks if node in self._sharing else node.branches()
                 open_ = [
                     end
                     for name, end in zip([*node.stacks, ""], ends, strict=False)

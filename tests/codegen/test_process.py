@@ -145,6 +145,22 @@ def test_a_likely_mistake_is_a_warning(statements, message):
     assert message in warning
 
 
+@pytest.mark.parametrize("key", [(), "reply", recall("round", 0)])
+def test_a_wait_with_no_deadline_is_told_that_it_shares_a_timeout(key):
+    first = wait_for("reserved", (END,), deadline=SOON, key=key)
+    found = warnings(first, wait_for("reserved", (END,), (say(1),), key=key), END)
+    assert "times out at once" in found[0] and "a key of its own" in found[0]
+    assert not any("never runs" in each for each in found)
+
+
+def test_only_a_wait_for_the_same_thing_and_key_shares_a_timeout():
+    (warning,) = warnings(wait_children(deadline=SOON), wait_children((END,), (say(1),)), END)
+    assert "times out at once" in warning
+    for first in (wait_for("reserved", deadline=SOON, key=1), wait_for("refused", deadline=SOON)):
+        (warning,) = warnings(first, wait_for("reserved", (END,), (END,), key=2))
+        assert "never runs, because the wait has no deadline" in warning
+
+
 @pytest.mark.parametrize(
     "statements",
     [
