@@ -73,18 +73,7 @@ class Names:
                 known.add(key)
                 declared.append({"name": self._names[key], "id": key})
         if declared or "variables" in merged:
-            merged["variables"] = self._distinct(declared, merged)
-
-    def _distinct(self, declared: list[Json], merged: Json) -> list[Json]:
-        """Blockly cannot load two variables whose names differ only in case. Where Python has
-        brought in the second, the blocks that do not run follow it."""
-        old = {each["name"] for each in self._data.get("variables") or []}
-        new = {each["name"].lower(): each for each in declared if each["name"] not in old}
-        clashing = {e["name"] for e in declared if e["name"] in old and e["name"].lower() in new}
-        for reference in _references(merged) if clashing else ():
-            if (name := self._name(reference)) in clashing:
-                reference.update(new[name.lower()])
-        return [each for each in declared if each["name"] not in clashing]
+            merged["variables"] = declared
 
     def _used(self, data: Json) -> set[str]:
         return set(map(self._name, _references(data)))

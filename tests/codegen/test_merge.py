@@ -194,13 +194,12 @@ def test_variables_and_functions_keep_their_names_and_ids():
     assert [kind for kind, _ in applied.changes] == ["added"] * 3
 
 
-def test_a_renamed_variable_leaves_no_name_that_blockly_would_take_for_it():
-    loose = say(block("variables_get", {"VAR": {"id": "v"}}))
-    base = json.loads(long.handler(put("total", 1), beside=[loose]))
-    base = json.dumps(base | {"variables": [{"name": "total", "id": "v"}]})
-    applied = Applied(base, "total", "Total")
-    assert [each["name"] for each in applied.data["variables"]] == ["Total"]
-    assert '"v"' not in applied.result.text
+def test_a_name_that_differs_only_in_case_is_another_variable():
+    base = long.handler(put("total", block("usher_now")))
+    base = json.dumps(json.loads(base) | {"variables": [{"name": "total", "id": "v"}]})
+    applied = Applied(base, "total = ticket.now", "total = ticket.now\n    Total = total")
+    assert applied.python == applied.typed
+    assert [each["name"] for each in applied.data["variables"]] == ["total", "Total"]
 
 
 def test_a_renamed_function_keeps_its_place():

@@ -1,5 +1,7 @@
 // Teaches Blockly the catalogue's blocks, and our look.
 
+import { tellCaseApart } from "./variables.js";
+
 const ROOT_COLOUR = "#4f46e5";
 
 /**
@@ -26,6 +28,7 @@ class NameField extends Blockly.FieldDropdown {
 export function defineBlocks(page) {
   // Blockly would give this comment to each function that has none, and so to its Python.
   Blockly.Msg.PROCEDURES_DEFNORETURN_COMMENT = Blockly.Msg.PROCEDURES_DEFRETURN_COMMENT = "";
+  tellCaseApart();
   Blockly.fieldRegistry.register("field_name", NameField);
   for (const definition of page.definitions) {
     const isRoot = definition.type === page.root.type;
