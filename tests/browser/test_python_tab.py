@@ -29,6 +29,12 @@ REPLACE = """([old, text]) => {
     editor.insert(text);
     editor.focus();
 }"""
+DROP_LAST_ITEM = """async () => {
+    const [list] = Blockly.getMainWorkspace().getBlocksByType("lists_create_with");
+    const mutator = list.getIcon("mutator");
+    await mutator.setBubbleVisible(true);
+    mutator.getWorkspace().getAllBlocks(true).at(-1).dispose();
+}"""
 BOTTOM = "Blockly.getMainWorkspace().getBlockById('handler').getBoundingRectangle().bottom"
 
 
@@ -185,10 +191,25 @@ async def handle(ticket):
         assert ann.blockly_state() == state
     assert top.evaluate("top => top.isConnected")
 
-    # Blockly takes the call for a use of the variable that goes.
+    # The call, whose input is `rate`, is no use of the variable that goes.
     ann.expect_python('    ticket.log("moved")\n    ticket.defer(60)')
     apply("RATE = 3", "ticket.log(3)")
     assert "procedures_callreturn" in json.dumps(states[-1]) and ann.complaints == []
+
+
+def test_a_mutator_that_was_open_during_an_undo_unplugs_nothing(editor_for):
+    python = f'QUEUE = "{QUEUE}"\nasync def handle(ticket):\n'
+    python += "    ticket.log([1, 2, 3])\n    ticket.defer(60)"
+    publishing.publish(convert(python, registry.contract()).compiled.text, name="declined")
+    ann = editor_for(member_of("Handler author")).open()
+    ann.page.locator(".blocklySvg .blocklyMutatorIcon").click()
+    ann.page.evaluate(REPLACE, ["[1, 2, 3]", "[1, 7, 3]"])
+    ann.press("Apply")
+    expect(ann.page.get_by_text("Type here to change the blocks.")).to_be_visible()
+    ann.press("Undo")
+    ann.expect_python("[1, 2, 3]")
+    ann.page.evaluate(DROP_LAST_ITEM)
+    ann.expect_python("ticket.log([1, 2])")
 
 
 def test_text_that_a_conflict_keeps_from_being_saved_is_not_applied(editor_for):

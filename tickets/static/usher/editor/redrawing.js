@@ -20,6 +20,11 @@ export function redraw(workspace, before, after) {
   if (kept.size < now.size / 2 || !same(before.workspaceComments, after.workspaceComments)) {
     return false;
   }
+  // An open mutator remembers what its block held, and would plug that back in.
+  const { MUTATOR } = Blockly.icons.IconType;
+  if (workspace.getAllBlocks().some((each) => each.getIcon(MUTATOR)?.bubbleIsVisible())) {
+    return false;
+  }
   const stays = (/** @type {string} */ id) => {
     const [a, b] = [old.get(id), now.get(id)];
     const isPluggedAlike = !!a && a.holder === b?.holder && a.socket === b.socket;
@@ -40,7 +45,9 @@ export function redraw(workspace, before, after) {
     for (const [id, { holder, socket }] of now) {
       if (!holder || stays(id)) continue;
       const to = socket ? block(holder).getInput(socket)?.connection : block(holder).nextConnection;
-      if (!needed(to).connect(plugOf(id))) return false;
+      needed(to).connect(plugOf(id));
+      // A socket that refuses a block still counts as connected if it has a shadow.
+      if (!plugOf(id).isConnected()) return false;
     }
     for (const { id, x = 0, y = 0 } of after.blocks.blocks) {
       const at = block(id).getRelativeToSurfaceXY();
@@ -66,7 +73,7 @@ function declare(workspace, wanted) {
   const map = workspace.getVariableMap();
   const ids = new Set(wanted.map(({ id }) => id));
   for (const each of map.getAllVariables().filter((each) => !ids.has(each.getId()))) {
-    // Blockly would delete its uses too. It takes a call with the input `rate` for a use of `RATE`.
+    // Blockly would delete the blocks that use it too.
     if (Blockly.Variables.getVariableUsesById(workspace, each.getId()).length) return false;
     map.deleteVariable(each);
   }
