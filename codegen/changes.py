@@ -13,11 +13,11 @@ from blocks.model import Choice
 from codegen.aligning import rising
 from codegen.diagnostics import printable, quoted
 from codegen.diagrams.words import option
-from codegen.pairing import Block, Pairs, pair, read_blocks
+from codegen.pairing import Block, Pairs, former_inputs, pair, read_blocks
 from codegen.tree import Node
 
 _SHOWN = 80
-_LITERALS = {"math_number": "number", "text": "text"}
+_NUMBERS = ("math_number", "usher_numeral")
 
 Kind = Literal["added", "removed", "changed", "moved", "disabled", "enabled"]
 
@@ -71,9 +71,10 @@ def changes(old: str, new: str) -> list[Change]:
 
 
 def _changes(before: list[Block], after: list[Block], pairs: Pairs) -> list[Change]:
+    signed = set(_pair_numbers(after, pairs))
     settled = set(_settled(after, pairs))
     found = []
-    for block in after:
+    for block in (each for each in after if each not in signed):
         old = pairs.get(block)
         if old is None:
             found.append(_change("added", None, block, pairs))
@@ -84,8 +85,35 @@ def _changes(before: list[Block], after: list[Block], pairs: Pairs) -> list[Chan
         elif block not in settled:
             found.append(_change("moved", old, block, pairs))
     places = _places(before, pairs, settled)
-    removed = (block for block in before if block not in pairs)
+    removed = (block for block in before if block not in pairs and block not in signed)
     return found + [_change("removed", block, None, pairs, places[block]) for block in removed]
+
+
+def _pair_numbers(after: list[Block], pairs: Pairs) -> Iterator[Block]:
+    """Pairs two numbers in one socket, even if other blocks hold them, as for 20.0 and 20.5.
+    Gives the digits under a minus, which then count as a part of it."""
+    for block in after:
+        if (old := pairs.get(block)) is None:
+            continue
+        former = former_inputs(old, block)
+        for name, stack in block.inputs.items():
+            both = [*old.inputs.get(former.get(name, name), ()), *stack]
+            digits = [held for each in both for held in each.inputs.get("NUM", ())]
+            is_free = not any(each in pairs or each.disabled for each in (*both, *digits))
+            if len(both) == 2 and is_free and all(map(_number, both)):
+                pairs[both[0]], pairs[both[1]] = both[1], both[0]
+                yield from digits
+
+
+def _number(block: Block) -> str:
+    """The number that a block spells out, if it does."""
+    node = block.node
+    if block.type in _NUMBERS:
+        return _value(node)
+    if block.type == "math_single" and node.fields.get("OP") == "NEG":
+        held = block.inputs.get("NUM", ())
+        return "".join(f"-{_number(each)}" for each in held if each.type == "usher_numeral")
+    return ""
 
 
 def _change(
@@ -96,7 +124,7 @@ def _change(
     return Change(
         kind,
         block.type,
-        _words(block) + (_was(old.node, new.node) if old and new else ""),
+        _words(block) + (_was(old, new) if old and new else ""),
         old=old.id if old else None,
         new=new.id if new else None,
         old_statement=old.statement if old else None,
@@ -110,20 +138,21 @@ def _words(block: Block) -> str:
     statement = block
     while statement.parent and statement.id != block.statement:
         statement = statement.parent
-    return _named(block.node) + ("" if statement is block else f", in {_named(statement.node)}")
+    return _named(block) + ("" if statement is block else f", in {_named(statement)}")
 
 
-def _named(node: Node) -> str:
-    value = _value(node)
-    if noun := _LITERALS.get(node.type):
-        return f"the {noun} {value}"
-    return f'"{node.label}"' + (f" ({value})" if value else "")
+def _named(block: Block) -> str:
+    if number := _number(block):
+        return f"the number {number}"
+    value = _value(block.node)
+    if block.type == "text":
+        return f"the text {value}"
+    return f'"{block.node.label}"' + (f" ({value})" if value else "")
 
 
-def _was(old: Node, new: Node) -> str:
-    if old.type != new.type:
-        return f" (was {_named(old)})"
-    return f" (was {_value(old) or 'empty'})" if _value(old) != _value(new) else ""
+def _was(old: Block, new: Block) -> str:
+    before, now = (_number(each) or _value(each.node) for each in (old, new))
+    return f" (was {before or 'empty'})" if before != now else ""
 
 
 def _value(node: Node) -> str:

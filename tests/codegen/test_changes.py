@@ -5,6 +5,7 @@ import pytest
 from codegen import CompileError
 from codegen.canonical import blocks_in, with_ids
 from codegen.changes import Place, changes
+from codegen.convert import convert
 from tests.codegen.build import block, compare, defer, handler, if_, long_stack, put, say
 
 FIRST, SECOND, THIRD = (say(text, id=text) for text in ("first", "second", "third"))
@@ -54,6 +55,14 @@ def test_one_edit_is_one_change_whatever_became_of_the_ids(rewritten, statements
 def test_a_change_names_its_block_and_the_statement_that_it_is_in():
     [change] = changes(handler(branch()), handler(branch(seconds=61)))
     assert change.words == 'the number 61, in "defer" (was 60)'
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("20.0", "20.5"), ("20", "20.0"), ("-20.0", "-20.5"), ("3", "-3.0")]
+)
+def test_a_number_that_needs_another_block_is_one_changed_number(old, new):
+    [change] = changes(*(convert(f"print({each})").text for each in (old, new)))
+    assert (change.kind, change.words) == ("changed", f'the number {new}, in "print" (was {old})')
 
 
 def test_a_dropdowns_options_are_in_words():
