@@ -58,7 +58,8 @@ def _compared(handler: Compiled, settings: Mapping[str, float]) -> Iterator[Any]
 def _fixed_values(nodes: list[ast.AST], settings: Mapping[str, float]) -> dict[ast.AST, Any]:
     """The value of each expression that is made of constants, settings, and variables that only one
     statement sets. Any other has None."""
-    names = (each for each in nodes if isinstance(each, ast.Name))
+    ours = set(_set_by_the_compiler(nodes))
+    names = (each for each in nodes if isinstance(each, ast.Name) and each not in ours)
     writes = Counter(each.id for each in names if isinstance(each.ctx, ast.Store))
     values: dict[ast.AST, Any] = {}
     variables: dict[str, Any] = {}
@@ -77,9 +78,17 @@ def _fixed_values(nodes: list[ast.AST], settings: Mapping[str, float]) -> dict[a
                     values[node] = _sum(operator.sub, 0, values.get(operand))
                 case ast.BinOp(left, sign, right) if type(sign) in _SUMS:
                     values[node] = _sum(_SUMS[type(sign)], values.get(left), values.get(right))
-                case ast.Assign([ast.Name(name)], source) if writes[name] == 1:
-                    variables[name] = values.get(source)
+                case ast.Assign([ast.Name(name) as target], source) if target not in ours:
+                    variables[name] = values.get(source) if writes[name] == 1 else None
     return values
+
+
+def _set_by_the_compiler(nodes: list[ast.AST]) -> Iterator[ast.AST]:
+    """Where a variable starts as null, or gets back what a "once" has kept. No block does that."""
+    for node in nodes:
+        match node:
+            case ast.AnnAssign(target) | ast.Assign([target], ast.Call(ast.Attribute(_, "kept"))):
+                yield target
 
 
 def _sum(function: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:

@@ -8,6 +8,7 @@ from codegen import compile_workspace
 from codegen.convert import convert
 from handlers.record import Acted, Answer, Called, Inputs, Reply
 from handlers.simulation import Ahead, Case, CompareJob, simulate
+from handlers.simulation.replay.thresholds import Thresholds
 from tests.codegen import build, long
 from tests.codegen.build import attempt, calc, compare, context, defer, get, if_, require
 from tests.codegen.long import answer, entered_plus, outside, payload, recall, remember, send
@@ -226,3 +227,13 @@ async def handle(ticket):
     draft, active = (convert(python.format(each), long.CONTRACT).compiled for each in (new, old))
     (result,) = simulate(CompareJob(draft, active, [ticket()]), apart=False)
     assert any(supposed in each.remark for each in result.later)
+
+
+def test_a_threshold_is_found_in_a_variable_that_starts_as_null_or_that_a_once_keeps():
+    test = build.say(build.compare(long.recall("n"), "GT", build.get("limit")))
+    limit = build.put("limit", 500)
+    for text in (
+        long.handler(limit, build.call("check"), beside=[build.define("check", test)]),
+        long.handler(long.once("start", limit), test),
+    ):
+        assert Thresholds([compile_workspace(text, long.CONTRACT)]).under({}) == [500]
