@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from blocks.exact import COMPARISONS, MAX_DIGITS, numeral
-from blocks.model import KIND_WORDS, Kind
+from blocks.model import KIND_WORDS, Kind, Value
 from codegen.analysis import Analysis, constant
 from codegen.checks.sockets import wanted
 from codegen.diagnostics import Problems, quoted
@@ -17,6 +17,8 @@ _RULES: dict[str, Rule] = {}
 """Checks of Blockly's standard blocks, by type."""
 
 _OWN_KINDS = {"datetime", "money"}
+_NEVER_NULL = {"number", "money"}
+"""Null stands for none of these, though it may stand for no date, or no person."""
 _TAKE_ANYTHING = {
     *COMPARISONS,
     "and",
@@ -74,14 +76,18 @@ def fits(node: Node, name: str, analysis: Analysis) -> bool:
 
 def _sockets(node: Node, analysis: Analysis, problems: Problems) -> None:
     for name, value in node.values.items():
+        socket = node.sockets[name]
         if not value.broken and not fits(node, name, analysis):
-            kind, socket = analysis.kind(value), node.sockets[name]
-            problems.error(
-                value,
-                f"This gives {KIND_WORDS[kind]}, "
-                f"but {quoted(node.label)} needs {wanted(socket)} here.",
-                _ADVICE.get((kind, socket.accepts[0]), "") if socket.accepts else "",
-            )
+            kind = analysis.kind(value)
+            advice = _ADVICE.get((kind, socket.accepts[0]), "") if socket.accepts else ""
+            problems.error(value, f"This gives {KIND_WORDS[kind]}, {_but(node, socket)}", advice)
+        elif value.type == "logic_null" and _NEVER_NULL.intersection(socket.accepts):
+            message = f"This gives null, {_but(node, socket)}"
+            problems.mistake(value, message, f"Plug in {wanted(socket)}.")
+
+
+def _but(node: Node, socket: Value) -> str:
+    return f"but {quoted(node.label)} needs {wanted(socket)} here."
 
 
 def _formats(node: Node, problems: Problems) -> None:

@@ -44,6 +44,7 @@ IN_PYTHON = {
         "`is` can compare only with None, True and False."
     ),
     "Compare other values for equality.": "Write `==` or `!=`.",
+    "This gives null,": "This gives None,",
     " is never null.": " is never None.",
     "Compare it with empty text.": 'Compare it with "".',
     "This is always null, because no block of this handler ": (
@@ -73,7 +74,8 @@ _CALLED = {
 }
 """What Python calls a block, by its label. Many blocks, such as "arithmetic", have no one name."""
 
-_PHRASE = re.compile("|".join(map(re.escape, IN_PYTHON)))
+_PHRASE = re.compile("|".join([*map(re.escape, IN_PYTHON), '"[^"]*"']))
+"""It also matches what stands in quotes, so that a phrase in an author's text is passed over."""
 _NEEDS = re.compile(r', but "([^"]+)" needs (.+) here\.$')
 _EMPTY = re.compile(r"^Its (\w+) socket is empty\.$")
 _PAST = re.compile(r'(?<=nothing gets past )"([^"]+)"(?= above it\.$)')
@@ -83,7 +85,7 @@ def in_python(words: str) -> str:
     """A message or a suggestion of the checks, with no name of a block or of its parts."""
     words = _NEEDS.sub(_needs, words)
     words = _PAST.sub(lambda found: _CALLED.get(found[1], "the statement"), words)
-    words = _PHRASE.sub(lambda found: IN_PYTHON[found[0]], words)
+    words = _PHRASE.sub(lambda found: IN_PYTHON.get(found[0], found[0]), words)
     return _EMPTY.sub(r"Its \1 is missing.", words)
 
 

@@ -72,6 +72,15 @@ def mistakes(*statements, beside=()):
     return [(each.block_id, each.message) for each in compile_workspace(text, CONTRACT).mistakes]
 
 
+def test_null_is_a_mistake_in_place_of_a_number_or_a_key_but_not_of_a_date():
+    null = block("logic_null", id="null")
+    assert mistakes(if_(UNKNOWN, (defer(null),))) == [
+        ("null", 'This gives null, but "defer" needs a number here.')
+    ]
+    assert [key for key, _ in mistakes(long.wait_for("reserved", key=null))] == ["null"]
+    assert mistakes(long.wait_for("reserved", deadline=null), say(null)) == []
+
+
 def while_(test, *body, mode="WHILE", id="it"):
     return block("controls_whileUntil", {"MODE": mode}, BOOL=test, DO=body, id=id)
 

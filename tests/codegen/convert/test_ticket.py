@@ -188,6 +188,17 @@ def test_what_ends_a_pass_is_named_as_python_names_it(above, called):
     assert warning.message == f"This never runs, because nothing gets past {called} above it."
 
 
+def test_none_in_place_of_a_number_is_a_mistake_in_pythons_words():
+    (mistake,) = convert(handler("ticket.defer(None)"), CONTRACT).warnings
+    assert mistake.message == "This gives None, but `ticket.defer` needs a number here."
+    assert (mistake.severity, mistake.suggestion) == ("mistake", "Write a number.")
+
+
+def test_an_authors_text_in_a_message_is_not_reworded():
+    with pytest.raises(CompileError, match='no action "Plug in it"'):
+        convert(handler('await ticket.require("Plug in it")'), CONTRACT)
+
+
 def test_advice_in_pythons_words_replaces_advice_that_the_checks_give():
     files = Path(checks.__file__).parent.glob("*.py")
     given = "".join(each.read_text(encoding="utf-8") for each in files)
