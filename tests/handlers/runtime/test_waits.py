@@ -74,6 +74,13 @@ def test_a_timeout_misses_the_event_once_and_holds_when_it_comes_after_all():
     assert (record.log, record.effects, len(sale.inbox)) == (["late"], None, 1)
 
 
+@pytest.mark.parametrize("deadline", [entered_plus(9999), ()])
+@pytest.mark.parametrize(("key", "log"), [((), ["late", "late again"]), (2, ["late"])])
+def test_a_second_wait_shares_a_timeout_unless_it_has_its_own_key(deadline, key, log):
+    again = wait_for("reserved", (), (say("late again"),), deadline, key)
+    assert Sale(RESERVED, again, end()).run(at=30).log == log
+
+
 def test_a_payload_is_typed_and_remembered_and_a_second_event_is_left():
     until = block("usher_date_plus", TIME=payload("reserved.until"), SECONDS=1)
     price = block("usher_currency", MONEY=payload("reserved.price"))
