@@ -1,6 +1,7 @@
 """`usher`: Django's command line, with a message instead of a traceback for a user's mistake."""
 
 import os
+import shlex
 import sys
 from argparse import ArgumentError, ArgumentParser
 from importlib.metadata import version
@@ -20,6 +21,8 @@ from backend.dev.folder import DataFolder
 from backend.environment import DEFAULT_SETTINGS, choose_settings, data_dir
 from handlers import collector
 from usher_start import clashes
+
+BUNDLED_ONLY = (["demo"], ["dev"])
 
 
 def main() -> None:
@@ -67,8 +70,11 @@ def _load_settings(arguments: list[str]) -> None:
     parser.add_argument("--pythonpath")
     options = parser.parse_known_args(arguments)[0]
     handle_default_options(options)
+    settings_are_named = bool(os.environ.get("DJANGO_SETTINGS_MODULE"))
     choose_settings()
     _refuse_clashes(arguments, options.pythonpath)
+    if not settings_are_named:
+        _say_which_project(arguments)
     _honour_examples(arguments)
     if arguments[:1] != ["dev"]:
         DataFolder(data_dir()).join_running_dev()
@@ -85,8 +91,20 @@ def _refuse_clashes(arguments: list[str], pythonpath: str | None) -> None:
     """Usher's packages are imported by now, so a project could not import its own of those names.
     A folder that holds no project may have any files, and `demo` and `dev` need no project."""
     own_settings = os.environ["DJANGO_SETTINGS_MODULE"] != DEFAULT_SETTINGS
-    if own_settings or (os.path.isfile("manage.py") and arguments[:1] not in (["demo"], ["dev"])):
+    if own_settings or (os.path.isfile("manage.py") and arguments[:1] not in BUNDLED_ONLY):
         clashes.refuse_hidden(Path(), Path(pythonpath or ""))
+
+
+def _say_which_project(arguments: list[str]) -> None:
+    """Inside a project of the user's, a check of the bundled one would pass for theirs."""
+    if not arguments or arguments[0].startswith("-") or arguments[:1] in BUNDLED_ONLY:
+        return
+    if manage := clashes.other_manage_py():
+        print(
+            "usher: This runs in Usher's bundled project. For your own, write"
+            f" `python {shlex.quote(os.path.relpath(manage))}` in place of `usher`.",
+            file=sys.stderr,
+        )
 
 
 def _honour_examples(arguments: list[str]) -> None:

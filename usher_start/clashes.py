@@ -4,6 +4,7 @@ Python imports only one module of a name. Either the project's is *hiding* Usher
 *hidden* by it, and both would end in an import error that names neither cause nor cure.
 """
 
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,7 @@ from pathlib import Path
 WORKER_PACKAGES = ("blocks", "codegen", "handlers")
 PACKAGES = (*WORKER_PACKAGES, "tickets", "backend")
 EXAMPLES = "backend.examples."
+_RUNS_BUNDLED = re.compile(rb"(?<![\w.])backend\.(cli|settings)\b")
 
 
 def refuse_hiding(*names: str) -> None:
@@ -52,6 +54,18 @@ def warn_of_hidden() -> None:
     for path in _own_modules(_projects_on_path(), PACKAGES):
         if _is_ushers(path.stem):
             warnings.warn(_explain(path), stacklevel=2)
+
+
+def other_manage_py() -> Path | None:
+    """The nearest `manage.py`, here or above, unless it runs Usher's bundled project."""
+    try:
+        for folder in (Path.cwd(), *Path.cwd().parents):
+            if isfile(manage := folder / "manage.py"):
+                is_ours = _holds_usher(folder) or _RUNS_BUNDLED.search(manage.read_bytes())
+                return None if is_ours else manage
+    except OSError:
+        pass  # The folder is gone, or the file may not be read.
+    return None
 
 
 def _is_ushers(name: str) -> bool:

@@ -77,3 +77,25 @@ def test_another_checkout_of_usher_is_no_clash(project, tmp_path):
         shutil.copytree(CHECKOUT / name, tmp_path / name, ignore=lambda *_: ["__pycache__"])
     done = project({}, USHER, "diffsettings")
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_in_a_project_a_bare_command_says_that_it_uses_the_bundled_one(project, sandbox, tmp_path):
+    done = project({"loans/apps.py": ""}, USHER, "diffsettings")
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 0 and "ROOT_URLCONF = 'backend." in done.stdout
+    assert "bundled project" in line and "`python manage.py` in place" in line
+    below = run(USHER, "diffsettings", env=sandbox.env, cwd=tmp_path / "loans")
+    assert "`python ../manage.py` in place" in below.stderr
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments"),
+    [
+        ({}, ("diffsettings", "--settings=mine")),
+        ({}, ("dev", "--help")),
+        ({"manage.py": "from backend.cli import main"}, ("diffsettings",)),
+    ],
+)
+def test_it_does_not_say_so_where_manage_py_would_do_no_better(project, files, arguments):
+    done = project(files, USHER, *arguments)
+    assert (done.returncode, done.stderr) == (0, "")
