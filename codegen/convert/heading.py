@@ -26,6 +26,7 @@ _HEADING = re.compile(r"The handler of (\S+:.*)\.$", re.MULTILINE)
 _HANDLE = re.compile(r"^(async[ \t]+)?def[ \t]+handle\b\W*ticket\b", re.MULTILINE)
 _QUEUE = re.compile(r"""^(QUEUE[ \t]*[:=]|\ufeff?["']{3}The handler of \S+:)""", re.MULTILINE)
 _EXAMPLE = 'QUEUE = "type:STATUS"'
+_OF_TIME = ("datetime", "time", "django.utils.timezone")
 
 
 def is_handler(python: str) -> bool:
@@ -95,10 +96,17 @@ def _check_queue(queue: str, at: ast.stmt, source: Source) -> None:
         return
     type_name, status = split_queue(queue)
     ticket_type = source.contract.type(type_name)
-    if not (ticket_type and ticket_type.status(status)):
-        suggestion = source.problems.did_you_mean(queue, names(source.contract, queue)["queues"])
-        why = f"There is no queue {quoted(queue)}."
-        raise source.refuse(at, why, suggestion or f"Write {_EXAMPLE}.")
+    if ticket_type and ticket_type.status(status):
+        return
+    why = f"There is no queue {quoted(queue)}."
+    instead = source.problems.did_you_mean(queue, names(source.contract, queue)["queues"])
+    if not (type_name and status):
+        instead = instead or f"Write {_EXAMPLE}."
+    elif ticket_type:
+        why += f" The type {type_name} has no status {quoted(status)}."
+    else:
+        why += f" This project declares no ticket type {quoted(type_name)}."
+    raise source.refuse(at, why, instead)
 
 
 def check_import(statement: ast.Import | ast.ImportFrom, source: Source) -> None:
@@ -114,6 +122,12 @@ def check_import(statement: ast.Import | ast.ImportFrom, source: Source) -> None
         elif module in ("typing", "__future__", "collections.abc"):
             instead = (
                 "Delete it, and annotate with built-in types, such as list[int] or int | None."
+            )
+        elif module in _OF_TIME or f"{module}.{alias.name}" in _OF_TIME:
+            instead = (
+                "Delete it. A duration is a number of seconds, as in ticket.defer(24 * 60 * 60)."
+                " For dates there are ticket.now, ops.date_plus, ops.seconds_between and"
+                " ops.to_date."
             )
         elif module.startswith("handlers"):
             instead = "From handlers.runtime, import CallFailed, LongPass, Money, Pass or ops."

@@ -226,6 +226,7 @@ def test_a_helper_may_take_the_ticket():
         ("ticket.wait_for_people  # here", "ticket.wait_for_people()"),
         ("ticket.log(ops.date_pls(ticket.now, 1))  # here", "date_plus"),
         ("await ticket.attempt('tuch')  # here", 'Did you mean "touch"?'),
+        ("ticket.log(ticket.field('fine'))  # here", "declares in `context=`"),
         ("ticket.log(ticket.field('crad'))  # here", 'Did you mean "card"?'),
         ("ticket.log(ticket.setting('RETRY_SECOND'))  # here", 'Did you mean "RETRY_SECONDS"?'),
         ("ticket.wait_for('reservd')  # here", 'Did you mean "reserved"?'),
