@@ -117,6 +117,8 @@ class Version(Struct):
     renamed_operations: dict[str, Any] = {}
     """The workspace and the contract use first names. This has, by its first name, each
     `Operation` that has or holds a later one, as it is declared: that is how the call goes out."""
+    number: int = 0
+    """What people know it by: the 2 of "v2". A backend that does not say leaves it 0."""
 
 
 REFERENCES_GUARD = Delivery("(references, which need a newer backend)")

@@ -126,7 +126,7 @@ class Runner:
                 fetched = await self._api.version(claim.version)
                 handler, operations = versions.load(fetched)
             except ApiError as error:
-                message = f"Version {claim.version} could not be fetched. {error.detail}"
+                message = f"The handler of {claim.queue} could not be fetched. {error.detail}"
                 return _Version(_Failure(error.code, message))
             except versions.Declined as error:
                 # A failure is not kept. During a rolling deploy, the contract may have come from a

@@ -41,12 +41,17 @@ def load(version: wire.Version) -> tuple[runtime.Handler, dict[str, Operation]]:
         found = [each for each in error.diagnostics if each.severity == "error"]
         why = "\n".join(str(dataclasses.replace(each, suggestion="")) for each in found)
     except Exception as error:
-        logger.exception("The compiler failed on version %d", version.id)
+        logger.exception("The compiler failed on %s", _label(version))
         why = str(error)
     raise Declined(
-        f"Version {version.id} of {version.name} does not compile here. This worker may be too"
-        f" old for it, or the ticket type has changed since it was published. {why}"
+        f"The handler {_label(version)} does not compile here. A web process may need a restart to"
+        " load the code that it was published with, this worker may be too old for it, or the"
+        f" ticket type has changed since. {why}"
     )
+
+
+def _label(version: wire.Version) -> str:
+    return f"{version.name} v{version.number}" if version.number else version.name
 
 
 def _understand(declared: Any, shape: type[T]) -> T:

@@ -103,7 +103,9 @@ class VersionView(HandlerView):
             Version, pk=pk, queue__in=registry.queue_names(*self.key.queues)
         )
         contract, installation = registry.contract(), str(Installation.objects.get())
-        answer = wire.Version(pk, version.name, version.workspace, contract, installation)
+        answer = wire.Version(
+            pk, version.name, version.workspace, contract, installation, number=version.number
+        )
         answer = first_names.version(answer, version.queue_id)
         # With a block that only a newer worker knows, all of the contract may be needed.
         with contextlib.suppress(CompileError):

@@ -72,6 +72,16 @@ def test_a_failure_to_compile_against_an_older_contract_is_not_kept(backend, run
     assert endings(backend) == {1: "compile_error", 2: "moved"}
 
 
+@pytest.mark.parametrize(("said", "label"), [({"number": 2}, "watch v2"), ({}, "watch")])
+def test_a_failure_to_compile_names_the_version_as_people_know_it(backend, runner, said, label):
+    sent = {"id": 14, "name": "watch", "workspace": backend.workspace, "contract": Contract(())}
+    backend._versions = lambda body: sent | said
+    backend.decline(1)
+    run(runner)
+    error = backend.records()[1].error
+    assert error.startswith(f"The handler {label} does not compile") and "restart" in error
+
+
 def test_no_pass_waits_for_a_slow_one(backend, runner):
     async def transport(method, path, body):
         while b"close-declined" in (body or b"") and 1 not in backend.records():

@@ -107,7 +107,9 @@ def versions_of(
     """The type's active handlers as workers get them, each under its key."""
 
     def fetch(version: Version) -> wire.Version:
-        given = wire.Version(version.pk, version.name, version.workspace, registry.contract())
+        given = wire.Version(
+            version.pk, version.name, version.workspace, registry.contract(), number=version.number
+        )
         return first_names.version(given, version.queue_id)
 
     active = (each.version for each in queues.values() if each.type is ticket_type)
