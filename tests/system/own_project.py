@@ -71,7 +71,7 @@ class Project:
         printed, latest = {}, ""
         for language, title, text in code_blocks(page):
             if language == "sh":
-                for words in map(str.split, text.splitlines()):
+                for words in map(str.split, text.replace("\\\n", "").splitlines()):
                     latest = printed[words[2 + (words[2] == "adopt")]] = self.sh(" ".join(words))
             elif language == "text":
                 assert latest == text
