@@ -275,3 +275,14 @@ def test_subjects_with_different_values_share_an_update(shop, orders, return_doe
     assert sum('UPDATE "orders_order"' in each["sql"] for each in queries) == 1
     for order in orders:
         assert values(order).items() <= vars(fresh(order)).items()
+
+
+@pytest.mark.parametrize("error", [Refused("service_unavailable"), ValueError("A bug")])
+def test_a_shared_writes_refusal_is_logged_with_no_traceback(run, caplog, error):
+    def fail(items):
+        raise error
+
+    run(lambda order, call: call.write(fail, order.pk))
+    [record] = [each for each in caplog.records if "done again" in each.message]
+    is_refusal = isinstance(error, Refused)
+    assert ("service_unavailable" in record.message, not record.exc_info) == (is_refusal,) * 2

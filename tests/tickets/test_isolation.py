@@ -14,6 +14,7 @@ from tests.support.garbage import kinds_left_in_cycles
 from tests.support.leases import Lease, together
 from tests.support.orders import DECLINED_QUEUE, RETURN, do, fresh, passes_of, statuses
 from tickets import Refused
+from tickets.diagnosis import diagnose
 from tickets.engine import transactions
 from tickets.models import Note, Ticket
 
@@ -119,6 +120,17 @@ def test_an_undeclared_refusal_is_an_error(orders, handler_api, return_does):
         raise Refused("surprise")
 
     assert Lease(handler_api).act(RETURN) == [("error", "undeclared_refusal")] * 3
+
+
+def test_an_undeclared_refusal_is_for_a_developer_to_mend(orders, worker, return_does):
+    @return_does
+    def surprising(order, call):
+        raise Refused("surprise")
+
+    worker.drain(DECLINED_QUEUE)
+    why = diagnose(orders[0].ticket_id)
+    assert "'surprise'" in why.summary
+    assert why.next_step.startswith("Tell a developer") and "refusals=" in why.next_step
 
 
 def test_a_broken_foreign_key_fails_its_own_ticket_alone(orders, handler_api, return_does):

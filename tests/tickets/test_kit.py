@@ -3,6 +3,7 @@
 import pytest
 from django.contrib.auth.models import User
 
+from codegen import CompileError
 from handlers.outside import DeclaredError, Failure
 from tests.codegen import build, long
 from tests.support import publishing
@@ -148,3 +149,14 @@ def test_calls_and_messages_to_a_real_server_are_listed_too(payments, usher):
     charge, hook = payments.service.requests
     assert [call.key for call in usher.calls] == [charge.headers["idempotency-key"]]
     assert [sent.key for sent in usher.sent] == [hook.headers["webhook-id"]]
+
+
+def test_an_unknown_queue_and_a_missing_file_are_named(usher, tmp_path, monkeypatch):
+    for queue in ("service_request:declined", "DECLINED", "service_request:DECLIND"):
+        with pytest.raises(TicketError, match=r"no queue .*'service_request:DECLINED'"):
+            usher.run(queue)
+    usher.run("service_request:CLOSED")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(CompileError) as raised:
+        usher.publish("missing.py")
+    assert str(tmp_path / "missing.py") in str(raised.value)

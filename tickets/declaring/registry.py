@@ -8,6 +8,7 @@ from django.db.models import Q
 from blocks.contract import Contract, queue_name, split_queue
 from blocks.renames import Names
 from tickets.declaring.types import TicketType, declarations
+from tickets.errors import BadArguments
 
 
 def get(name: str) -> TicketType:
@@ -17,6 +18,14 @@ def get(name: str) -> TicketType:
 def find(name: str) -> TicketType | None:
     """The type of this name, or None if its app was removed while its tickets stayed."""
     return declarations.types.get(name)
+
+
+def require_type(given: object) -> None:
+    """Refuse what an application has passed in place of a type, such as its name or its model."""
+    if not isinstance(given, TicketType):
+        what = f"the class {given.__name__}" if isinstance(given, type) else type(given).__name__
+        detail = f"Give the TicketType itself, as your app declares it, and not {what}."
+        raise BadArguments("bad_arguments", detail)
 
 
 def is_stop(type_name: str, status: str) -> bool:

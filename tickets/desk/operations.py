@@ -16,7 +16,7 @@ from tickets.declaring.actions import DeclaredAction
 from tickets.declaring.arguments import MAX_TEXT
 from tickets.declaring.types import TicketType
 from tickets.diagnosis import words
-from tickets.engine import actions, admission, batch, controls, orphans
+from tickets.engine import actions, admission, controls, orphans, performing
 from tickets.engine.actors import Actor
 from tickets.engine.delays import Later
 from tickets.engine.tasks.rights import Rights
@@ -110,7 +110,7 @@ class Operation:
             return [Stale(stale.code, f"{stale.detail} {what_moved(pk, stay, user)}".strip())]
         return [
             Refused("unchanged", each.unchanged)
-            if isinstance(each, batch.Done) and each.unchanged
+            if isinstance(each, performing.Done) and each.unchanged
             else each
             for each in outcomes
         ]

@@ -7,6 +7,12 @@ from tickets.diagnosis.facts import Facts
 from tickets.diagnosis.outlook import Verdict
 from tickets.engine import calls, events, isolation
 
+_FIXES_IN_THE_ACTION = {
+    "undeclared_refusal": "the action must list that code in its `refusals=`",
+    "bad_edit": "the action's own code must change",
+}
+"""Errors that arise at a handler's block, but that its author cannot mend."""
+
 
 def processing_error(facts: Facts) -> Verdict:
     summary, advice, _ = _failure(facts)
@@ -66,6 +72,8 @@ def _failure(facts: Facts) -> Verdict:
             f"{failed} The cause ({record.error_code}): {words.FAILURES[record.error_code]}.",
             f"Do not repeat the action by hand. {again} If it goes on, tell an operator.",
         )
+    if fix := _FIXES_IN_THE_ACTION.get(record.error_code):
+        return Verdict(f"{failed} {words.plain_error(record)}", f"Tell a developer: {fix}. {again}")
     who = "an operator"
     if words.is_at_block(record):
         who = "the handler's author"

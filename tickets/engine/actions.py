@@ -73,7 +73,7 @@ def perform(
             try:
                 return watchdog.run(work, leave_behind=for_passes)
             except FailedTogether as error:
-                logger.warning("A batch is done again, one action at a time.", exc_info=error.cause)
+                _log_repeat(error.cause)
                 job.together = False
             except watchdog.Overran as error:
                 if connection.in_atomic_block:
@@ -99,6 +99,14 @@ def perform(
             if isinstance(outcome, TicketError):
                 outcome.__traceback__ = None
     return outcomes
+
+
+def _log_repeat(cause: Exception) -> None:
+    again = "A batch is done again, one action at a time."
+    if isinstance(cause, Refused):  # That is no bug, so nobody needs to know where it arose.
+        logger.warning("%s A shared function refused with %r.", again, cause.code)
+    else:
+        logger.warning(again, exc_info=cause)
 
 
 def answer_for(outcome: Outcome) -> Answer:

@@ -6,7 +6,7 @@ from typing import Any
 
 from tickets.declaring.actions import DeclaredAction
 from tickets.declaring.types import TicketType
-from tickets.errors import Forbidden
+from tickets.errors import BadArguments, Forbidden
 from tickets.models import HandlerKey
 
 MAX_NAME = 200
@@ -25,6 +25,10 @@ class Actor:
             return cls(by[:MAX_NAME])
         if isinstance(by, HandlerKey):
             return cls(f"key:{by.name}", key=by)
+        if not hasattr(by, "get_username"):
+            given = "None" if by is None else type(by).__name__
+            detail = f"`by` is a user, or a name for your own code, and not {given}."
+            raise BadArguments("bad_arguments", detail)
         return cls(f"user:{by.get_username()}"[:MAX_NAME], user=by)
 
     def check(self, action: DeclaredAction) -> None:

@@ -17,6 +17,7 @@ from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, reset_queries
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
+from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.engine import controls, django_internals, linking
 from tickets.engine.actors import Actor
@@ -65,6 +66,7 @@ def adopt(
     `status_field` are written, and subscribers are told nothing. A row that cannot be adopted is
     left as it is: once the others are done, a `TicketError` with the code `bad_rows` names it.
     """
+    registry.require_type(ticket_type)
     if not isinstance(queryset, QuerySet) or not django_internals.gives_plain_rows(queryset):
         detail = "adopt takes a queryset of whole rows, with no values() and no union()."
         raise BadArguments("bad_arguments", detail)

@@ -41,6 +41,7 @@ def create(
     The lanes of a queue take turns, and within a lane a higher `priority` goes sooner. The ticket
     keeps both for life, and its children and deliveries inherit them.
     """
+    registry.require_type(ticket_type)
     now = timezone.now()
     status = status or _start_of(ticket_type, subject)
     ticket = requested_ticket(ticket_type, now, key, status, lane, priority)
@@ -66,6 +67,7 @@ def create_many(
     for all, or a list. New subjects are inserted in bulk, so their `save()` is called only if the
     type has `save_subjects`.
     """
+    registry.require_type(ticket_type)
     lists = {"subjects": subjects, "inputs": inputs, "keys": keys}
     shared = {"status": status, "lane": lane, "priority": priority}
     columns = _columns(lists, shared)

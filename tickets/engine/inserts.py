@@ -14,6 +14,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Field, IntegerField, Manager, Model
 
 from tickets.engine import django_internals, sql
+from tickets.errors import BadArguments
 
 Row = TypeVar("Row", bound=Model)
 
@@ -52,6 +53,8 @@ class Insert:
 def bulk_create(model: type[Row], rows: Iterable[Row]) -> list[Row]:
     """Insert rows in the default database, and return them with their ids. It does as the ORM's
     `bulk_create` does, to which any unusual model or value is left."""
+    if not (isinstance(model, type) and issubclass(model, Model)):
+        raise BadArguments("bad_arguments", f"Give a model class, and not {type(model).__name__}.")
     rows = list(rows)
     connection, meta = connections[DEFAULT_DB_ALIAS], model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]

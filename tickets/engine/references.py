@@ -6,6 +6,7 @@ Among the tickets of one type, a reference leads to one ticket, and is never mov
 from collections.abc import Iterable
 
 from handlers.record import REFERENCE_RULE, is_reference
+from tickets.declaring import registry
 from tickets.declaring.types import TicketType
 from tickets.errors import TicketError
 from tickets.models import Reference, Ticket
@@ -19,6 +20,7 @@ def by_reference(ticket_type: TicketType, reference: str | int) -> Ticket:
     Raises `TicketError`. With the code `unknown_reference`, try again later: the other system may
     have been quicker than the pass that is to attach it.
     """
+    registry.require_type(ticket_type)
     value = _checked(reference)
     found = Ticket.objects.filter(references__type=ticket_type.name, references__value=value)
     if (ticket := found.first()) is None:

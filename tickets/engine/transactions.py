@@ -23,7 +23,7 @@ from django.db import (
 from tickets.declaring import conf
 from tickets.engine import prepared
 from tickets.engine.sql import CompiledQuery, Slot, among
-from tickets.errors import BadArguments
+from tickets.errors import BadArguments, TicketError
 from tickets.models import Ticket
 
 logger = logging.getLogger(__name__)
@@ -139,6 +139,13 @@ def id_of(ticket: Ticket | int) -> int:
         return ticket
     given = "None, as for a row that has no ticket" if ticket is None else type(ticket).__name__
     raise BadArguments("bad_arguments", f"Give a Ticket or its id, and not {given}.")
+
+
+def as_stored(ticket: Ticket | int) -> Ticket:
+    """The ticket, read afresh, since an application's object may date from before a move."""
+    if (found := Ticket.objects.filter(pk=(pk := id_of(ticket))).first()) is None:
+        raise TicketError("not_found", f"There is no ticket {pk}.")
+    return found
 
 
 @cache

@@ -30,7 +30,9 @@ from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.transactions import (
     after_commit,
+    as_stored,
     batch_limit,
+    id_of,
     is_busy,
     is_outage,
     lock_tickets,
@@ -65,6 +67,9 @@ def wake(
 
     This takes no lock, so it is safe inside an action and inside your own transactions.
     """
+    registry.require_type(ticket_type)
+    if isinstance(ticket, str) and ticket.isdecimal():  # An id as a URL gives it.
+        ticket = int(ticket)
     open_statuses = [name for name, status in ticket_type.statuses.items() if not status.final]
     names = registry.names(ticket_type.name)
     wanted = open_statuses if statuses is None else [names.of("status", each) for each in statuses]
@@ -73,7 +78,7 @@ def wake(
     row = Wake(
         type=ticket_type.name,
         statuses=[status for status in wanted if status in open_statuses],
-        ticket_id=ticket.pk if isinstance(ticket, Ticket) else ticket,
+        ticket_id=None if ticket is None else id_of(ticket),
         lookups=lookups,
     )
     _matching(row)  # So that a wrong lookup raises now, and not after the commit.
@@ -81,10 +86,12 @@ def wake(
 
 
 def post_event(
-    ticket: Ticket, name: str, *, id: str, by: Any, payload: Mapping[str, Any] | None = None
+    ticket: Ticket | int, name: str, *, id: str, by: Any, payload: Mapping[str, Any] | None = None
 ) -> None:
     """Put an event in a ticket's inbox just after the present transaction commits. Use this in
     place of `send_event` inside an action, or wherever you hold other locks."""
+    if not isinstance(ticket, Ticket):
+        ticket = as_stored(ticket)
     ticket_type = registry.get(ticket.type)
     incoming = events.check(ticket_type, name, id, payload, Actor.of(by).name)
     statuses = list(ticket_type.statuses)

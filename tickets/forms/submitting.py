@@ -13,7 +13,7 @@ from django.utils.functional import cached_property
 from tickets.declaring import registry
 from tickets.declaring.actions import DeclaredAction
 from tickets.diagnosis import words
-from tickets.engine import actions, admission, batch
+from tickets.engine import actions, admission, performing
 from tickets.engine.actors import Actor
 from tickets.engine.tasks import refusing
 from tickets.engine.users import name_of, named
@@ -130,18 +130,18 @@ def submit(request: HttpRequest, ticket: Ticket) -> Result:
 def carry_out(form: TicketForm, stay: int) -> Result:
     """Call a bound form's action, if the ticket is still in the stay that the person saw."""
     ticket, action = form.ticket, form.action
-    outcome: batch.Outcome | None = Stale("stale") if stay != ticket.stay else form.obstacle
+    outcome: performing.Outcome | None = Stale("stale") if stay != ticket.stay else form.obstacle
     if outcome is None and (given := form.given()) is not None:
         request = admission.Request(ticket.pk, action.spec.name, given, stay=stay)
         [outcome] = actions.perform([request], Actor.of(form.user))
-    if isinstance(outcome, batch.Done) and not outcome.unchanged:
+    if isinstance(outcome, performing.Done) and not outcome.unchanged:
         return Result(True, _success(action), form)
     if isinstance(outcome, Stale | Forbidden):
         # Errors in its fields would be beside the point, and the ticket may be out of date.
         form.ticket = Ticket.objects.filter(pk=ticket.pk).first() or ticket
         vars(form).pop("obstacle", None)
         form.overlook_errors()
-    if isinstance(outcome, batch.Done):
+    if isinstance(outcome, performing.Done):
         form.problem = f"Nothing was changed. {outcome.unchanged}"
     elif outcome is None or form.place(outcome):
         form.problem = CORRECT

@@ -4,17 +4,21 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from os.path import isfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import time_machine
 from django.utils import timezone
 
+from codegen.diagnostics import refuse
 from handlers.outside import Failure
+from tickets.declaring import registry
 from tickets.diagnosis import Diagnosis, diagnose
 from tickets.engine.actors import Actor
 from tickets.engine.tasks.assignment import OpenTask
 from tickets.engine.tasks.people import MAX_ASKED, able_to_act
+from tickets.errors import require_known
 from tickets.models import Task, Ticket
 from tickets.publishing import service
 from tickets.publishing.obstacles import as_error
@@ -93,6 +97,14 @@ class Kit:
 
     def run(self, *queues: str) -> None:
         """Make passes, in these queues or in all, until nothing is due."""
+        # A final status has no passes, but a test may run whichever status its ticket is in.
+        declared = [each.queue(status) for each in registry.types() for status in each.statuses]
+        for queue in map(registry.present_queue, queues):
+            if queue not in declared:
+                # By spelling alone, "loan:lent" is no nearer to one status than to another.
+                ending = f":{queue}".lower()
+                alike = [each for each in declared if f":{each}".lower().endswith(ending)]
+                require_known("queue", [queue], alike or declared)
         self._worker.drain(*queues)
 
     def skip(self, **duration: float) -> None:
@@ -107,6 +119,8 @@ class Kit:
 
     def publish(self, path: str | Path) -> None:
         """Use this file, of JSON or Python, instead of the handler that its app ships."""
+        if not isfile(path):
+            raise refuse(f"There is no file {Path(path).absolute()}.")
         [found] = service.publish([service.Submission(Path(path))], service.KIT, author="test")
         if found.obstacles:
             error = as_error(found.obstacles[0])

@@ -19,9 +19,9 @@ from tickets.declaring.actions import DeclaredAction
 from tickets.engine import orphans
 from tickets.engine.tasks.asking import Ask, alone, could_act, keeps
 from tickets.engine.tasks.rights import ANYONE, NOBODY, Rights, active_users, is_held
-from tickets.engine.transactions import id_of
+from tickets.engine.transactions import as_stored
 from tickets.engine.users import matching
-from tickets.errors import Refused, TicketError
+from tickets.errors import Refused
 from tickets.models import Offer, Task, Ticket
 
 MAX_ASKED = 60
@@ -37,7 +37,7 @@ class People(NamedTuple):
 def able_to_act(ticket: Ticket | int, *, limit: int = 20) -> People:
     """Those who may call an action that the ticket waits for, at once or after claiming its task.
     In a status that is no task, these are all of its actions that have a permission."""
-    ticket = _as_stored(ticket)
+    ticket = as_stored(ticket)
     task = Task.objects.open().filter(pk=ticket.pk)
     actions, has_task = _awaited(ticket), task.exists()
     held = task.filter(is_held()).first()
@@ -57,7 +57,7 @@ def able_to_act(ticket: Ticket | int, *, limit: int = 20) -> People:
 
 def assignable(ticket: Ticket | int, *, search: str = "", limit: int = 20) -> People:
     """Those to whom `assign` would give the ticket's task, with `search` in their names."""
-    ticket = _as_stored(ticket)
+    ticket = as_stored(ticket)
     users = _candidates(ticket, _awaited(ticket), holding=True).filter(matching(search))
     return _ask(users, lambda user: alone(user, could_act, ticket), limit)
 
@@ -98,13 +98,6 @@ def cannot_act(name: str, user: Any, ticket: Ticket) -> Refused:
     return Refused(
         "cannot_act", f"{name} could not act on this task: {name} {obstacle(user, ticket)}."
     )
-
-
-def _as_stored(ticket: Ticket | int) -> Ticket:
-    """An application's object may date from before a move."""
-    if (found := Ticket.objects.filter(pk=(pk := id_of(ticket))).first()) is None:
-        raise TicketError("not_found", f"There is no ticket {pk}.")
-    return found
 
 
 def _ask(users: QuerySet[Any], is_able: Callable[[Any], bool], limit: int) -> People:
