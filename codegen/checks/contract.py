@@ -28,6 +28,7 @@ _SUBJECTS = {"refusals": "refusal code", "call_results": "call's result"}
 """What a message calls a block's text, where that is not the noun of its list."""
 _EQUALITIES = ("EQ", "NEQ", "==", "!=", "is", "is not")
 _OF_A_STATUS = ("refusals", "outcomes", "payloads")
+_ONLY_DECLARED = "A handler reads only the fields that its TicketType declares in `context=`."
 
 
 def check_contract(analysis: Analysis, contract: Contract | None, problems: Problems) -> None:
@@ -72,7 +73,10 @@ def check_contract(analysis: Analysis, contract: Contract | None, problems: Prob
                 if name not in known:
                     owner = status if part.source in _OF_A_STATUS else ticket_type.name
                     message = f"{owner} has no {_NOUNS[part.source]} {quoted(name)}."
-                    problems.error(node, message, problems.did_you_mean(name, known))
+                    advice = problems.did_you_mean(name, known)
+                    if part.source == "context":  # Any column looks as if it would do.
+                        advice = f"{advice} {_ONLY_DECLARED}".strip()
+                    problems.error(node, message, advice)
 
 
 def _action(

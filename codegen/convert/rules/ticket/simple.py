@@ -3,12 +3,10 @@
 import ast
 from difflib import get_close_matches
 
-from blocks.catalogue import names
 from blocks.contract import split_queue
 from blocks.model import Source as Offered
 from blocks.model import Stack, Value
 from blocks.process import payload_fields, result_fields
-from blocks.renames import names_of
 from codegen.convert.rewriting import has_effects, placed
 from codegen.convert.rules.idioms import dotted
 from codegen.convert.rules.ticket.uses import Use, called, check_place, the_call
@@ -132,25 +130,11 @@ def value(at: ast.Call | ast.Await, source: Source) -> Node | None:
         raise source.refuse(at, f"`{name}` gives no value.", instead)
     use = Use.of(at, source)
     if "context" in spec.picks:
-        _check_declared(use)
         _check_reader(use)
     for offered in ("payloads", "results"):
         if offered in spec.picks:
             return use.block(FIELD=_answer_field(use, offered))
     return use.block()
-
-
-def _check_declared(use: Use) -> None:
-    """The editor offers only declared fields, but in Python any column looks as if it would do."""
-    path, source = use.text("path"), use.source
-    if not (source.contract and source.ticket_type and source.queue):
-        return
-    known = names(source.contract, source.queue)["context"]
-    if not any(path in names_of(field) for field in source.ticket_type.context):
-        why = f"{source.ticket_type.name} has no context field {quoted(path)}."
-        declare = "A handler reads only the fields that its TicketType declares in `context=`."
-        instead = f"{source.problems.did_you_mean(path, known)} {declare}".strip()
-        raise source.refuse(use.at, why, instead)
 
 
 def _check_reader(use: Use) -> None:
