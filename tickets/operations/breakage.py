@@ -29,6 +29,7 @@ from tickets.declaring.types import TicketType
 from tickets.diagnosis.words import count
 from tickets.engine import settings
 from tickets.models import Event, Pass, Schedule, Ticket, TypeSettings, Version
+from tickets.publishing import shipping
 from tickets.publishing.sources import shipped_workspaces
 
 MOST_READ = 100_000
@@ -138,14 +139,11 @@ def _handlers(ticket_type: TicketType) -> Iterator[Breakage]:
 
 
 def _is_replaced_by_migrate(version: Version) -> bool:
-    shipped = Version.objects.filter(queue=version.queue_id, shipped=True).order_by("pk")
-    if shipped.values_list("pk", flat=True).last() != version.pk:
-        return False
-    for each in shipped_workspaces():
+    for each in reversed(shipped_workspaces()):
         with suppress(CompileError):
-            queue = load_file(each.path, registry.contract()).compiled.queue
-            if queue == registry.present_queue(version.queue_id):
-                return True
+            file = load_file(each.path, registry.contract())
+            if file.compiled.queue == registry.present_queue(version.queue_id):
+                return shipping.may_replace(version.queue_id, version, file)
     return False
 
 

@@ -13,7 +13,7 @@ from tickets.engine import renames
 from tickets.engine.tasks import upkeep
 from tickets.models import Installation, Queue, Version
 from tickets.operations import groups
-from tickets.publishing import second_person, service
+from tickets.publishing import second_person, service, shipping, versions
 from tickets.publishing.obstacles import as_error
 from tickets.publishing.sources import doubled, shipped_workspaces
 
@@ -50,20 +50,51 @@ def prepare(
     if conf.value(conf.KEEP_HANDLERS):
         say("No handler was published. Migrate again without USHER_KEEP_HANDLERS to publish them.")
         return []
-    published, every = [], shipped_workspaces()
+    return _publish_shipped(say, warn)
+
+
+def _publish_shipped(say: Callable[[str], object], warn: Callable[[str], object]) -> list[Version]:
+    every = shipped_workspaces()
     if lines := doubled(every):
         raise CommandError("\n".join([*lines, "No handler was published."]))
-    for shipped in every:
-        [found] = service.publish(
-            [service.Submission(shipped.path)], service.MIGRATE, author="migrate"
-        )
+    examined = [service.examine(service.Submission(each.path), service.MIGRATE) for each in every]
+    for found in examined:
         if found.obstacles:
             why = as_error(found.obstacles[0])
-            raise CommandError(f"{shipped.path} was not published.\n{why}")
-        for warning in found.compiled.warnings if found.compiled else ():
-            warn(f"{shipped.path}: {warning}")
-        if found.version:
-            for line in found.lost_pins:
-                warn(f"{shipped.path}: warning: {line}")
-            published.append(found.version)
-    return published
+            raise CommandError(f"{found.submission.workspace} was not published.\n{why}")
+    # Were each file of a queue published, they would take turns at every `migrate`.
+    last = {found.queue: found for found in examined}
+    for found in examined:
+        if (other := last[found.queue]) is found:
+            service.publish_examined([found], service.MIGRATE, author="migrate", note="")
+            _report(found, say, warn)
+        else:
+            warn(
+                f"{found.submission.workspace} is passed over: {other.submission.workspace} handles"
+                f" {found.queue} too, and comes later. If that is only a copy, remove it."
+            )
+    for remark in shipping.left_behind(last):
+        warn(str(remark))
+    return [found.version for found in examined if found.version]
+
+
+def _report(
+    found: service.Findings, say: Callable[[str], object], warn: Callable[[str], object]
+) -> None:
+    assert found.compiled and found.queue
+    path = found.submission.workspace
+    for warning in found.compiled.warnings:
+        warn(f"{path}: {warning}")
+    if found.version:
+        for line in found.lost_pins:
+            warn(f"{path}: warning: {line}")
+    elif found.held_back:
+        warn(str(found.held_back))
+    elif found.follows_again:
+        say(f"{path} says what is live, so migrate will publish its next change.")
+    elif (
+        (active := versions.active(found.queue))
+        and active.name != found.submission.given_name
+        and shipping.follows(found.queue, active)
+    ):
+        say(f"{path} is live as {active}. It takes the file's name at its next change.")

@@ -3,6 +3,7 @@
 - `service`: publishing. Start there.
 - `obstacles`: all that can stop it.
 - `reverting`: going back to an earlier version.
+- `shipping`: when an app's file may take the place of what is live.
 - `requests`: asking a publisher, and what they decide.
 - `second_person`: whether people may publish what they drew.
 - `review`: what a publish would change, for the person who is about to do it.

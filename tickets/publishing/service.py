@@ -18,14 +18,22 @@ from blocks import toolbox
 from blocks.contract import split_queue
 from codegen import Compiled, CompileError, Diagnostic, compile_workspace
 from codegen.diagnostics import Problems, refuse
-from codegen.files import PythonFile, load_file
+from codegen.files import PythonFile, WorkspaceFile, load_file
 from codegen.parser import parse
 from codegen.tree import Node
 from tickets import simulation
 from tickets.declaring import registry
 from tickets.engine import wake
 from tickets.models import Note, Queue, Version
-from tickets.publishing import drafts, lineage, second_person, unapplied, undoing, versions
+from tickets.publishing import (
+    drafts,
+    lineage,
+    second_person,
+    shipping,
+    unapplied,
+    undoing,
+    versions,
+)
 from tickets.publishing.obstacles import (
     BrokenExample,
     DraftChanged,
@@ -92,6 +100,8 @@ class Submission:
     """The revision that the queue's draft had when the person looked, if that matters."""
     drawn_by: Sequence[str] = ()
     """By default the authors of the queue's draft, if this is it and comes from the editor."""
+    is_apps_file: bool = False
+    """It is the very file that `migrate` publishes, so its queue follows it from now on."""
 
     @property
     def given_name(self) -> str:
@@ -111,9 +121,17 @@ class Findings:
     """Found once its queue is locked. Empty if it is not known."""
     version: Version | None = None
     """The version that it became, if any."""
-    python: PythonFile | None = None
+    file: WorkspaceFile | None = None
     lost_pins: list[str] = field(default_factory=list)
     """Warnings of the queue's pins and acknowledgements that those beside the Python lack."""
+    held_back: shipping.Remark | None = None
+    """Why a shipped file that has changed became no version."""
+    follows_again: bool = False
+    """Whether this has handed its queue back to the app's file."""
+
+    @property
+    def python(self) -> PythonFile | None:
+        return self.file if isinstance(self.file, PythonFile) else None
 
     @property
     def queue(self) -> str | None:
@@ -160,6 +178,22 @@ def publish_examined(found: list[Findings], channel: Channel, *, author: str, no
                 if channel.from_draft:
                     drafts.clear_if_same(version, author)
                     drafts.go_on_from(version)
+            for queue, each in locked:
+                if channel.shipped or each.submission.is_apps_file:
+                    _note_file(queue, each, author)
+
+
+def _note_file(queue: Queue, found: Findings, author: str) -> None:
+    """Record whether a locked queue now runs what its app's file says."""
+    if (file := found.file) is None:
+        return
+    if queue.active and (
+        versions.holds(queue.active, found.text) or shipping.says(file, queue.active)
+    ):
+        found.follows_again = shipping.follow(queue.active, author)
+    elif remark := shipping.held_back(queue.name, queue.active, file):
+        found.held_back = remark
+        shipping.hold(queue.name, file, author)
 
 
 def lock_as_seen(found: list[Findings], channel: Channel) -> list[tuple[Queue, Findings]]:
@@ -195,7 +229,7 @@ def examine(submission: Submission, channel: Channel) -> Findings:
         if isinstance(source, str):
             found.compiled = compile_for(submission.queue, source)
         else:
-            file = load_file(source, registry.contract())
+            file = found.file = load_file(source, registry.contract())
             found.compiled = file.compiled
             if isinstance(file, PythonFile):
                 _apply_python(file, found, channel)
@@ -224,12 +258,14 @@ def examine(submission: Submission, channel: Channel) -> Findings:
 
 def _apply_python(file: PythonFile, found: Findings, channel: Channel) -> None:
     """Keep what authors have arranged and pinned in the version that the Python replaces."""
-    found.python = file
     if not found.queue or not (base := versions.active_or_withdrawn(found.queue)):
         return
-    if channel.shipped and not base.shipped:
-        return  # It gives way to that version.
-    found.compiled = lineage.applied(file, base)
+    try:
+        found.compiled = lineage.applied(file, base)
+    except CompileError:
+        if channel.shipped and not shipping.follows(found.queue, versions.active(found.queue)):
+            return  # It gives way to that version.
+        raise
     found.lost_pins = list(undoing.of_pins(found.text, base))
     # What is pinned in a version that becomes active meanwhile would be lost with no word. A
     # shipped handler never replaces such a version.
@@ -290,7 +326,7 @@ def _make_version(
     """Store a new version of a locked queue.
 
     There is none if the workspace is the active version already. Nor is there if it is shipped, and
-    a user has published their own, rolled back or withdrawn: an upgrade must not undo that.
+    would undo a user's publish, rollback or withdrawal.
     """
     compiled, submission = found.compiled, found.submission
     assert compiled is not None
@@ -299,9 +335,7 @@ def _make_version(
     # Web processes of the last release could not read a version that has only new names.
     if channel.shipped and versions.means(queue.active, compiled.text):
         return None
-    latest_shipped = queue.versions.filter(shipped=True).order_by("id")
-    is_withdrawn = queue.active is None and queue.versions.exists()
-    if channel.shipped and (is_withdrawn or queue.active != latest_shipped.last()):
+    if channel.shipped and not shipping.may_replace(queue.name, queue.active, found.file):
         return None
     name = submission.given_name or versions.handler_name(queue.name, queue.active)
     return Version.objects.create(

@@ -1,5 +1,6 @@
 """Where workspaces are found: in the installed apps, in a named file, or among active versions."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +12,7 @@ from blocks.contract import split_queue
 from codegen import Compiled, CompileError, compile_workspace
 from codegen.canonical import with_ids
 from codegen.diagnostics import refuse
-from codegen.files import PythonFile, is_generated, is_python, list_folder, load_file
+from codegen.files import PythonFile, WorkspaceFile, is_generated, is_python, list_folder, load_file
 from tickets.declaring import registry
 from tickets.errors import TicketError, require_known
 from tickets.models import Version
@@ -55,8 +56,7 @@ def shipped_workspaces() -> list[Shipped]:
     may name other folders, as `usher_workspaces` and `usher_generated`."""
     found = []
     for app in apps.get_app_configs():
-        workspaces = Path(getattr(app, "usher_workspaces", Path(app.path, "workspaces")))
-        generated = _generated(app)
+        workspaces, generated = _workspaces(app), _generated(app)
         for path in list_folder(workspaces).handlers:
             if not is_python(path):
                 found.append(Shipped(path.stem, path, generated / f"{path.stem}.py"))
@@ -66,9 +66,25 @@ def shipped_workspaces() -> list[Shipped]:
     return found
 
 
+def shipped_files() -> Iterator[WorkspaceFile]:
+    """Those that have no errors. Of several for one queue, the last is the one that counts."""
+    for each in shipped_workspaces():
+        with suppress(CompileError):
+            yield load_file(each.path, registry.contract())
+
+
+def shipped_by_queue() -> dict[str, WorkspaceFile]:
+    """The sound file that `migrate` takes for each queue."""
+    return {file.compiled.queue: file for file in shipped_files() if file.compiled.queue}
+
+
+def is_apps_folder(folder: Path) -> bool:
+    return any(folder.resolve() == _workspaces(app).resolve() for app in apps.get_app_configs())
+
+
 def doubled(shipped: list[Shipped]) -> list[str]:
-    """A line for each Python handler whose queue has another file in the same folder. They would
-    take turns to be active, with new versions at every `migrate`."""
+    """A line for each Python handler whose queue has another file in the same folder. Two
+    workspaces are let pass, as release 0.1.0 let them."""
     folders = {each.path.parent for each in shipped if is_python(each.path)}
     first: dict[tuple[Path, str | None], Path] = {}
     lines = []
@@ -124,6 +140,10 @@ def choose(draft: Source | None, type_name: str, active: bool) -> tuple[str, lis
             raise TicketError("wrong_type", message)
         handlers[draft.queue], type_name = draft, draft.type
     return type_name, list(handlers.values())
+
+
+def _workspaces(app: AppConfig) -> Path:
+    return Path(getattr(app, "usher_workspaces", Path(app.path, "workspaces")))
 
 
 def _generated(app: AppConfig) -> Path:

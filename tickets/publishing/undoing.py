@@ -57,7 +57,7 @@ def of_pins(workspace: str, base: Version) -> Iterator[str]:
 
 def of_withdrawal(queue: str) -> Iterator[str]:
     if (last := versions.last_switch(queue)) and last.action == "withdraw":
-        yield f"This undoes a withdrawal. {_told(last)}"
+        yield f"This undoes a withdrawal. {told(last)}"
 
 
 def base_of_file(workspace: lineage.Candidate, active: Version | None) -> Version | None:
@@ -90,11 +90,11 @@ def _lost(base: Version, active: Version) -> str:
     if base.number < active.number:
         return "Publishing it undoes changes made since then."
     last = versions.last_switch(active.queue_id)
-    why = f" {_told(last)}" if last and last.action == "activate" else ""
+    why = f" {told(last)}" if last and last.action == "activate" else ""
     return f"Publishing it undoes the rollback.{why}"
 
 
-def _told(reversal: Note) -> str:
+def told(reversal: Note) -> str:
     number = reversal.arguments["version"]
     did = f"withdrew v{number}" if reversal.action == "withdraw" else f"made v{number} active again"
     why = f" “{reversal.text}”" if reversal.text else ""

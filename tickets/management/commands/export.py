@@ -3,6 +3,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError
@@ -14,7 +15,7 @@ from codegen.files import PythonFile, is_python, list_folder, load_python, pins_
 from codegen.patching import as_own_python, patched, rewritten
 from tickets.declaring.registry import contract, present_queue
 from tickets.models import Version
-from tickets.publishing import lineage, unapplied, versions
+from tickets.publishing import lineage, shipping, sources, unapplied, versions
 
 
 class Command(BaseCommand):
@@ -35,18 +36,23 @@ class Command(BaseCommand):
         try:
             folder.mkdir(parents=True, exist_ok=True)
             kept = _kept_as_python(folder)
+            is_apps = sources.is_apps_folder(folder)
+            own, foreign = _shipped(folder) if is_apps else ({}, {})
             for version in active:
-                name = version.name
+                name, queue = version.name, present_queue(version.queue_id)
+                if queue in foreign and queue not in own:
+                    self.stdout.write(f"{version} is left out: another app ships {foreign[queue]}")
+                    continue
                 if names[name.casefold()] > 1:
                     name += f".{version.queue_id.replace(':', '.')}"
-                path = folder / f"{name}.json"
+                path = own.get(queue, folder / f"{name}.json")
                 try:
-                    if file := kept.get(present_queue(version.queue_id)):
+                    if file := kept.get(queue):
                         self._update_python(version, file, python)
                     elif python and not path.exists():
                         self._write_python(version, folder / f"{name}.py")
                     else:
-                        self._write(version, path)
+                        self._write(version, path, keeps_changes=is_apps)
                 except CommandError as error:
                     problems.append(str(error))
                 except CompileError as error:
@@ -55,20 +61,23 @@ class Command(BaseCommand):
             raise CommandError(f"{error.filename} cannot be written: {error.strerror}.") from None
         for version in versions.withdrawn():
             file = kept.get(version.queue_id)
-            path = file.path if file else folder / f"{version.name}.json"
+            known = file.path if file else own.get(version.queue_id)
+            path = known or folder / f"{version.name}.json"
             # Publishing the folder would bring the handler back.
-            if file or (path.exists() and version.name.casefold() not in names):
+            if known or (path.exists() and version.name.casefold() not in names):
                 gone = f"the handler of {version.queue_id} is withdrawn"
                 self.stdout.write(f"{path} is left as it is, but {gone}.")
         if problems:
             raise CommandError("\n".join(problems))
 
-    def _write(self, version: Version, path: Path) -> None:
+    def _write(self, version: Version, path: Path, keeps_changes: bool) -> None:
         try:
             unchanged = versions.holds(version, read_workspace(path))
         except CompileError:
             unchanged = False
         if not unchanged:
+            if keeps_changes and path.exists() and not _is_a_version(path, version.queue_id):
+                raise _never_published(path, version)
             path.write_bytes(version.workspace.encode())
         self.stdout.write(f"{path} is unchanged." if unchanged else f"Wrote {version} to {path}")
 
@@ -94,10 +103,7 @@ class Command(BaseCommand):
             how = "" if own else ", all of it as the compiler writes it"
             self.stdout.write(f"Wrote {version} to {path}{how}")
         else:
-            raise CommandError(
-                f"{path} is left as it is: it differs from {version}, and has changes that were"
-                " never published. Set those aside, as with `git stash`, and export again."
-            )
+            raise _never_published(path, version)
         self._write_pins(version, live, path)
 
     def _write_pins(self, version: Version, live: Compiled, path: Path) -> None:
@@ -109,10 +115,37 @@ class Command(BaseCommand):
             if _has_own_pins(file, version.queue_id):
                 raise CommandError(
                     f"{pins_of(path)} is left as it is: it has pins or acknowledgements that no"
-                    " version has. Publish them or set them aside, and export again."
+                    " version has. Publish them, or move that file away, and export again."
                 )
             pins_of(path).write_bytes(write({KEY: lists}).encode())
             self.stdout.write(f"Wrote the pins of {version} to {pins_of(path)}")
+
+
+def _never_published(path: Path, version: Version) -> CommandError:
+    return CommandError(
+        f"{path} is left as it is: it differs from {version}, and has changes that were never"
+        f" published. To replace v{version.number} with it, run `usher publish {quote(str(path))}`."
+        f" {shipping.how_to_merge(path)}"
+    )
+
+
+def _shipped(folder: Path) -> tuple[dict[str | None, Path], dict[str | None, Path]]:
+    """By queue, the files that apps ship from this folder, and from others."""
+    own: dict[str | None, Path] = {}
+    foreign: dict[str | None, Path] = {}
+    for file in sources.shipped_files():
+        if file.path.parent.resolve() == folder.resolve():
+            own[file.compiled.queue] = folder / file.path.name
+        else:
+            foreign[file.compiled.queue] = file.path
+    return own, foreign
+
+
+def _is_a_version(path: Path, queue: str) -> bool:
+    with suppress(CompileError):
+        workspace = read_workspace(path)
+        return any(versions.means(version, workspace) for version in _history(queue))
+    return False
 
 
 def _kept_as_python(folder: Path) -> dict[str | None, PythonFile]:

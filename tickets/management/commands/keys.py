@@ -5,6 +5,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from tickets.engine import keys
 from tickets.errors import TicketError, require_known
 from tickets.models import Version
+from tickets.publishing.sources import shipped_by_queue
 
 
 class Command(BaseCommand):
@@ -26,12 +27,16 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         queues, capabilities = list(options["queue"]), list(options["capability"])
         active = list(Version.objects.active().defer("workspace"))
+        named = [(version.name, version) for version in active]
+        if set(options["for_handler"]) - dict(named).keys():
+            # A file that was renamed gives its name only to its next version.
+            files = shipped_by_queue()
+            named += [(files[it.queue_id].path.stem, it) for it in active if it.queue_id in files]
         try:
-            names = require_known("handler", options["for_handler"], [each.name for each in active])
-            for version in active:
-                if version.name in names:
-                    queues.append(version.queue_id)
-                    capabilities += version.capabilities
+            names = require_known("handler", options["for_handler"], list(dict(named)))
+            for version in dict.fromkeys(version for name, version in named if name in names):
+                queues.append(version.queue_id)
+                capabilities += version.capabilities
             key, secret = keys.create_key(options["name"], queues=queues, capabilities=capabilities)
         except TicketError as error:
             raise CommandError(error) from None

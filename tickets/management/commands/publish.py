@@ -23,7 +23,7 @@ from tickets.publishing.obstacles import (
     SameQueue,
     as_error,
 )
-from tickets.publishing.sources import HANDLER_HAS
+from tickets.publishing.sources import HANDLER_HAS, is_apps_folder, shipped_by_queue
 
 SUBMITTED = 3
 """The exit status when the files wait for review. A script must not take them for live."""
@@ -46,7 +46,11 @@ class Command(BaseCommand):
             self.stdout.write(f"{file} is passed over: {why}.")
         if not files:
             raise CommandError(f"{path} has no .json file, and no handler in a .py file.")
-        submissions = [service.Submission(file) for file in files]
+        shipped = shipped_by_queue().values() if is_apps_folder(files[0].parent) else ()
+        of_apps = {each.path.resolve() for each in shipped}
+        submissions = [
+            service.Submission(file, is_apps_file=file.resolve() in of_apps) for file in files
+        ]
         found = service.examine_all(submissions, service.COMMAND)
         undone = [
             f"{each.submission.workspace}: warning: {text}"
@@ -104,6 +108,8 @@ class Command(BaseCommand):
                 self.stdout.write(f"Published {each.version} for {queue}.")
             else:
                 self.stdout.write(f"{file} is unchanged.")
+            if each.follows_again:
+                self.stdout.write(f"`migrate` will publish the next change of {file}.")
             if lacks := ", ".join(states[queue].missing):
                 self.stderr.write(f"{file}: warning: no key for {queue} has {lacks}.")
 

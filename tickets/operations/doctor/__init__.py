@@ -16,7 +16,7 @@ _DATABASE: dict[str, Check] = {"database": parts.database, "migrations": parts.m
 _STORED: dict[str, Check] = {
     "workers": queues.workers,
     "keys": lambda: [*queues.keys(), *tokens.warnings()],
-    "versions": queues.versions,
+    "versions": lambda: [*queues.versions(), *queues.shipped()],
     "handlers": lambda: [*queues.handlers(), *queues.undeclared(), *queues.tasks()],
 }
 _CHECKS: dict[str, Check] = {

@@ -22,7 +22,8 @@ from tickets.operations import breakage
 from tickets.operations.breakage import OPEN
 from tickets.operations.doctor.findings import Finding, cause, failed, ok, warning
 from tickets.operations.metrics import RECENT_MINUTES, overdue_seconds, recent_passes
-from tickets.publishing.versions import present
+from tickets.publishing import shipping, sources
+from tickets.publishing.versions import active, present
 
 EXPIRY_NOTICE = timedelta(days=7)
 
@@ -132,6 +133,18 @@ def versions() -> list[Finding]:
             fix = "Read its code in the editor, and run `usher replay` on its exported workspace."
             found.append(warning(text, fix))
     return found or [ok(f"{words.count(len(handled), 'active version')}: each compiles as before.")]
+
+
+def shipped() -> Iterator[Finding]:
+    sound = list(sources.shipped_files())
+    files = {file.compiled.queue: file for file in sound if file.compiled.queue}
+    held = (shipping.held_back(queue, active(queue), file) for queue, file in files.items())
+    remarks = [*filter(None, held)]
+    # A file with errors does not say which queue it is for.
+    if len(sound) == len(sources.shipped_workspaces()):
+        remarks += shipping.left_behind(files)
+    for remark in remarks:
+        yield warning(remark.text, remark.fix)
 
 
 def handlers() -> list[Finding]:
