@@ -14,7 +14,7 @@ from handlers.simulation.replay.pins import read_examples
 from handlers.supervisor import Supervisor, python
 from tests.fixtures import make_release as made
 from tests.support.waiting import wait_for
-from tests.system.support import wait_until_returned
+from tests.system.support import usher, wait_until_returned
 from tickets import simulation
 from tickets.declaring import registry
 from tickets.publishing import unapplied
@@ -65,6 +65,13 @@ def test_a_releases_data_folder_opens_whole_and_goes_on_working(release, sandbox
             assert_the_task_can_be_done(api, expected)
     assert shipment.state == "shipped"
     assert "Reminder 1" not in shipment.messages  # It remembers having sent that one.
+
+
+def test_migrate_runs_its_checks_on_the_tables_of_the_first_release(sandbox):
+    """`usher dev` migrates without them."""
+    shutil.copytree(made.RELEASES / "0.1.0/data", sandbox.folder.path)
+    done = usher(sandbox, "migrate", USHER_EXAMPLES="true")
+    assert "Published open_service_request_booked v2" in done.stdout, done.stderr
 
 
 def assert_staff_find_their_work(staff, expected):

@@ -119,7 +119,7 @@ def _statuses(ticket_type: TicketType) -> Iterator[Breakage]:
 
 def _handlers(ticket_type: TicketType) -> Iterator[Breakage]:
     active = _versions(ticket_type).filter(pk__in=Version.objects.active().values("pk"))
-    for version in active.order_by("queue"):
+    for version in active.only("queue", "name", "number", "workspace").order_by("queue"):
         try:
             compile_workspace(version.workspace, registry.contract())
         except CompileError as error:
