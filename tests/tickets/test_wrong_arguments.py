@@ -1,5 +1,8 @@
 """The engine's public functions say what they take, when they are given something else."""
 
+from decimal import Decimal
+from fractions import Fraction
+
 import pytest
 
 from backend.orders.models import Order
@@ -41,3 +44,14 @@ def test_an_id_does_for_a_ticket(database, own_types):
     assert ticket.wake_count == 1
     engine.post_event(ticket.pk, "knock", id="1", by="test")
     assert engine.send_event(ticket, "knock", id="1", by="test") == "duplicate"
+
+
+def test_an_id_may_be_any_kind_of_whole_number(database, own_types):
+    kind = TicketType("door", statuses=[Status("SHUT", handled=True)], events=[Event("knock")])
+    ticket = engine.create(kind, by="test")
+    for number in (Decimal, float, Fraction):
+        engine.send_event(number(ticket.pk), "knock", id=number.__name__, by="test")
+    assert ticket.events.count() == 3
+    for wrong in (ticket.pk + 0.5, float("inf"), Decimal("NaN"), str(ticket.pk), None):
+        with pytest.raises(BadArguments, match="a Ticket or its id"):
+            engine.send_event(wrong, "knock", id="wrong", by="test")

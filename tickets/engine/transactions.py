@@ -5,7 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -137,6 +137,10 @@ def id_of(ticket: Ticket | int) -> int:
         return ticket.pk
     if isinstance(ticket, int):
         return ticket
+    # Raw SQL and data frames give ids as a Decimal, a float or an integer of their own.
+    with suppress(TypeError, ValueError, ArithmeticError):
+        if ticket == (whole := int(ticket)):
+            return whole
     given = "None, as for a row that has no ticket" if ticket is None else type(ticket).__name__
     raise BadArguments("bad_arguments", f"Give a Ticket or its id, and not {given}.")
 
