@@ -1,11 +1,15 @@
 """Without `was=`, a deploy says what would break, and for how many tickets."""
 
+import re
+from functools import cache
 from io import StringIO
 
 import pytest
 from django.core.management import call_command
 from django.core.management.base import SystemCheckError
 from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.test.utils import CaptureQueriesContext
 
 from tests.support.databases import on_sqlite
 from tests.support.loans import FIRST, SECOND
@@ -20,8 +24,25 @@ def rename(loans, part):
     loans.declare(FIRST, {part: SECOND[part]}, was=False)
 
 
+@cache
+def first_columns():
+    state = MigrationLoader(None).project_state(("tickets", "0001_initial"))
+    # The check looks whether the table of settings is there before it reads that.
+    models = [*state.apps.get_models(), TypeSettings]
+    return {(it._meta.db_table, field.column) for it in models for field in it._meta.fields}
+
+
+def find_all():
+    """It runs before `migrate`, so whatever it finds, it may read only what release 0.1.0 has."""
+    with CaptureQueriesContext(connection) as queries:
+        found = list(breakage.find_all())
+    read = set(re.findall(r'"(tickets_\w+)"\."(\w+)"', " ".join(it["sql"] for it in queries)))
+    assert read and not read - first_columns()
+    return found
+
+
 def errors():
-    return "\n".join(each.text for each in breakage.find_all() if each.harms_open_tickets)
+    return "\n".join(each.text for each in find_all() if each.harms_open_tickets)
 
 
 @on_sqlite
@@ -68,7 +89,7 @@ def test_a_key_that_was_used_in_an_earlier_stay_is_warned_of(loans):
     Ticket.objects.filter(pk=loans.under_way().pk).update(stay=2, stay_memory=None)
     rename(loans, "operation")
     loans.publish()
-    [found] = breakage.find_all()
+    [found] = find_all()
     assert "'reserve' is not declared, but 1 unfinished ticket" in found.text
     assert not found.harms_open_tickets
 
