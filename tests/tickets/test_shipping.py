@@ -118,6 +118,13 @@ def test_a_rollback_outlasts_both_releases_and_a_reverted_file_ships_on(file):
     assert migrate() == "Published declined v4"
 
 
+def test_a_rollback_to_what_the_file_last_gave_hands_the_queue_back(file):
+    author_edits()
+    roll_back_to(2)
+    edit(file)
+    assert migrate() == "Published declined v4"
+
+
 @pytest.mark.parametrize("is_deployed", [False, True])
 def test_a_rollback_of_an_exported_change_is_not_undone(file, is_deployed):
     author_edits()
