@@ -7,8 +7,10 @@ import pytest
 from django.contrib.auth.models import Group
 from django.db import connections, transaction
 
+from backend.orders.models import Order
+from backend.orders.ticket_types import service_request
 from tests.support.databases import connect_to, on_postgres
-from tickets.engine import prepared
+from tickets.engine import create_many, prepared
 from tickets.engine.sql import CompiledQuery, Slot, among
 from tickets.engine.transactions import write
 
@@ -143,3 +145,19 @@ def test_a_plan_for_a_small_table_is_dropped_once_it_is_slow(connection, monkeyp
     monkeypatch.setattr(prepared, "SLOW_SECONDS", 0)
     named(name="7")
     assert not reads_whole_table()
+
+
+def test_a_first_import_does_not_read_all_tickets_to_check_each_foreign_key(shop, connection):
+    def create(count):
+        same = {"service": shop.service, "price": 1, "currency": "EUR"}
+        create_many(service_request, [Order(client="c", **same) for _ in range(count)], by="test")
+
+    create(20)
+    run("ANALYZE tickets_ticket")
+    create(20)
+    with transaction.atomic():
+        create(prepared.REPLAN_TICKETS)
+        scans = "SELECT pg_stat_get_xact_numscans('tickets_ticket'::regclass)"
+        before = run(scans)
+        connection.check_constraints()
+        assert run(scans) == before

@@ -14,7 +14,7 @@ from django.db import IntegrityError, connection
 from handlers import tracing
 from tickets.declaring import registry
 from tickets.declaring.types import TicketType
-from tickets.engine import due, gathering, lanes, linking, sql
+from tickets.engine import due, gathering, lanes, linking, prepared, sql
 from tickets.engine.actors import Actor
 from tickets.engine.changes import Changes
 from tickets.engine.tasks import opening, steps
@@ -125,6 +125,7 @@ def insert(tickets: Sequence[Ticket]) -> None:
             raise
         which = f"the key {min(keys)!r}" if len(keys) == 1 else "one of these keys"
         raise _duplicate(tickets[0].type, which) from None
+    prepared.note_new_tickets(connection, len(tickets))
     # This check comes after the insert, which has waited for any erasure that was under way.
     if digests := {erased_key(key): key for key in keys}:
         for erased in Ticket.objects.filter(type=tickets[0].type, key__in=digests, parent=None)[:1]:

@@ -11,6 +11,7 @@ connection keeps the statements of `sql`. A project's own queries are left as Dj
 | That fails a transaction of the project's own | In one of those, nothing is prepared             |
 | A project's wrapper makes each text different | Only a text that comes again is prepared         |
 | A plan was made when a table was small        | A slow statement has the connection plan afresh  |
+| So was that of a foreign key's check          | Inserting many tickets does the same             |
 """
 
 import time
@@ -29,12 +30,20 @@ from tickets.engine.django_internals import wrap_cursor
 SLOW_SECONDS = 0.01
 """A statement that takes this long loses little by being planned again."""
 REPLAN_GAP_SECONDS = 1.0
+REPLAN_TICKETS = 1000
+"""Checking so many keys by reading a table of that size takes under a tenth of a second."""
 
 
 @dataclass
 class _Session:
     prepares: bool
     replanned_at: float = -REPLAN_GAP_SECONDS
+    new_tickets: int = 0
+    """How many it has inserted since it last planned afresh."""
+
+    def replan(self, driver: Any) -> None:
+        self.replanned_at, self.new_tickets = time.monotonic(), 0
+        psycopg.Cursor(driver).execute("DISCARD PLANS", prepare=False)
 
 
 _sessions: WeakKeyDictionary[Any, _Session] = WeakKeyDictionary()
@@ -53,6 +62,16 @@ def cursor(connection: Any) -> Any:
         return _Cursor(driver)
 
     return wrap_cursor(connection, make)
+
+
+def note_new_tickets(connection: Any, count: int) -> None:
+    """Call it after inserting them. PostgreSQL keeps the plan of a foreign key's check by itself,
+    and one from when the table was small would read all of it for each row, at the commit."""
+    if connection.vendor == "postgresql" and (session := _sessions.get(connection.connection)):
+        session.new_tickets += count
+        if session.new_tickets >= REPLAN_TICKETS:
+            with connection.wrap_database_errors:
+                session.replan(connection.connection)
 
 
 @contextmanager
@@ -106,8 +125,7 @@ class _Cursor(psycopg.Cursor[Any]):
             driver.prepare_threshold = projects_threshold
         now = time.monotonic()
         if now - began > SLOW_SECONDS and now - session.replanned_at > REPLAN_GAP_SECONDS:
-            session.replanned_at = now
-            psycopg.Cursor(driver).execute("DISCARD PLANS", prepare=False)
+            session.replan(driver)
         return self
 
     def _convert_query(self, *given: Any) -> Any:
