@@ -9,8 +9,8 @@ from tickets.declaring import registry
 from tickets.declaring.types import declarations
 from tickets.engine import create, send_event
 from tickets.models import Queue, Version
-from tickets.operations import breakage, install
-from tickets.publishing.sources import Shipped
+from tickets.operations import install
+from tickets.publishing import sources
 from tickets.testing.kit import Kit
 
 FIRST = {
@@ -135,13 +135,13 @@ def loans(database, clock, service, monkeypatch, tmp_path):
     """The examples' handlers are left out, for speed. A deploy ships those in `tmp_path`."""
 
     def shipped():
-        return [Shipped(path.stem, path, path) for path in tmp_path.glob("*.json")]
+        return [sources.Shipped(path.stem, path, path) for path in tmp_path.glob("*.json")]
 
     examples = Queue.objects.exclude(name__regex="^(delivery|schedule):")
     examples.update(active=None)
     Version.objects.filter(queue__in=examples).delete()
     monkeypatch.setattr(install, "shipped_workspaces", shipped)
-    monkeypatch.setattr(breakage, "shipped_workspaces", shipped)
+    monkeypatch.setattr(sources, "shipped_workspaces", shipped)
     try:
         yield Loans(clock, service)
     finally:

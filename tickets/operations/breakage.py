@@ -6,7 +6,6 @@ only tables that exist. Whatever harms an unfinished ticket is an error, and the
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +19,6 @@ from blocks.contract import Field, split_queue
 from blocks.renames import Kind, chosen_name, names_of
 from codegen import CompileError, compile_workspace
 from codegen.diagnostics import Problems
-from codegen.files import load_file
 from codegen.parser import parse
 from codegen.reach import settings_read
 from handlers import renames
@@ -30,7 +28,7 @@ from tickets.diagnosis.words import count
 from tickets.engine import settings
 from tickets.models import Event, Pass, Schedule, Ticket, TypeSettings, Version
 from tickets.publishing import shipping
-from tickets.publishing.sources import shipped_workspaces
+from tickets.publishing.sources import shipped_by_queue
 
 MOST_READ = 100_000
 """How many of a type's inputs, notes and payloads are read. A larger count says "at least"."""
@@ -139,12 +137,8 @@ def _handlers(ticket_type: TicketType) -> Iterator[Breakage]:
 
 
 def _is_replaced_by_migrate(version: Version) -> bool:
-    for each in reversed(shipped_workspaces()):
-        with suppress(CompileError):
-            file = load_file(each.path, registry.contract())
-            if file.compiled.queue == registry.present_queue(version.queue_id):
-                return shipping.may_replace(version.queue_id, version, file)
-    return False
+    file = shipped_by_queue().get(registry.present_queue(version.queue_id))
+    return file is not None and shipping.may_replace(version.queue_id, version, file)
 
 
 class _Tally:
